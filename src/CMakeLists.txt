@@ -1,0 +1,30 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0>=2.74 libdw libelf libzstd zlib jansson)
+find_library(ZYDIS Zydis REQUIRED)
+find_library(IBERTY iberty REQUIRED)
+
+# Everything but the command line, so that unit tests and benchmarks can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]+$")
+add_library(jitscope_core STATIC ${sources})
+target_include_directories(jitscope_core PUBLIC . ../include ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(jitscope_core PUBLIC JITSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(jitscope_core PUBLIC
+  PkgConfig::LIBRARIES ${ZYDIS} ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+jitscope_list(commands cli command_)
+jitscope_list(export_formats export format_)
+jitscope_list(import_readers import reader_)
+jitscope_list(runtime_adapters runtime adapter_)
+
+# A folder that embeds files or needs a library of its own says so in a .cmake file.
+file(GLOB_RECURSE additions CONFIGURE_DEPENDS *.cmake)
+foreach(addition ${additions})
+  include(${addition})
+endforeach()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(jitscope ${cli_sources})
+target_link_libraries(jitscope PRIVATE jitscope_core)
+install(TARGETS jitscope)

@@ -1,0 +1,169 @@
+#include "cli/cli.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "import/import.h"
+
+void cli_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(message, strlen(message));
+    fprintf(stderr, "jitscope: %s\n", printable);
+}
+
+int cli_fail(const GError *error)
+{
+    cli_say("%s", error->message);
+    return g_error_matches(error, JITSCOPE_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int cli_usage(const struct command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    cli_say("%s; see 'jitscope %s --help'", message, command->name);
+    return EXIT_USAGE;
+}
+
+void cli_print_json(json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    putchar('\n');
+    json_decref(value);
+}
+
+static void add_filter_options(GOptionContext *context, struct cli_filter_options *filter)
+{
+    const GOptionEntry options[] = {
+        {"thread", 't', 0, G_OPTION_ARG_FILENAME, &filter->thread,
+         "Keep the threads with this id, process id or name (a glob)", "THREAD"},
+        {"time", 0, 0, G_OPTION_ARG_FILENAME, &filter->time,
+         "Keep a range of seconds, as in 1.5-3, 2- or -500ms", "FROM-TO"},
+        {"tier", 0, 0, G_OPTION_ARG_FILENAME, &filter->tier,
+         "Keep the samples taken in code of this tier", "TIER"},
+        {0},
+    };
+    g_option_context_add_main_entries(context, options, NULL);
+}
+
+bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
+               struct cli_filter_options *filter, struct cli_arguments *arguments, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (int i = 0; i < argc && !arguments->launch; i++) {
+        if (g_str_equal(argv[i], "--")) {
+            arguments->launch = argv + i + 1;
+        } else if (argv[i][0] == '-' && g_ascii_isalpha(argv[i][1]) &&
+                   g_ascii_isdigit(argv[i][2])) {
+            /* GLib does not know the habit of writing -F999. */
+            g_strv_builder_add_many(builder, (char[]){'-', argv[i][1], '\0'}, argv[i] + 2, NULL);
+        } else {
+            g_strv_builder_add(builder, argv[i]);
+        }
+    }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+
+    g_autofree char *program = g_strconcat("jitscope ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    g_option_context_add_main_entries(context, options, NULL);
+    if (filter)
+        add_filter_options(context, filter);
+
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &words, &cause))
+        return error_set_code(error, ERROR_USAGE, "%s; see '%s --help'", cause->message, program);
+    arguments->operands = g_strdupv(words + 1);
+    arguments->operand_count = g_strv_length(arguments->operands);
+    return true;
+}
+
+bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error)
+{
+    for (char **word = g_steal_pointer(&arguments->launch); word && *word; word++) {
+        arguments->operands = g_renew(char *, arguments->operands, arguments->operand_count + 2);
+        arguments->operands[arguments->operand_count++] = g_strdup(*word);
+        arguments->operands[arguments->operand_count] = NULL;
+    }
+    if (arguments->operand_count > limit)
+        return error_set_code(error, ERROR_USAGE, "unexpected operand '%s'; see '%s --help'",
+                              arguments->operands[limit], g_get_prgname());
+    return true;
+}
+
+void cli_arguments_clear(struct cli_arguments *arguments)
+{
+    g_strfreev(arguments->operands);
+}
+
+void cli_filter_options_clear(struct cli_filter_options *options)
+{
+    g_free(options->thread);
+    g_free(options->time);
+    g_free(options->tier);
+}
+
+bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t length;
+    } units[] = {
+        {"", SECOND}, {"s", SECOND}, {"ms", MILLISECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND},
+    };
+    char *suffix;
+    double number = g_ascii_strtod(text, &suffix);
+    for (size_t i = 0; suffix != text && i < G_N_ELEMENTS(units); i++) {
+        double length = number * units[i].length;
+        if (g_str_equal(suffix, units[i].suffix) && length >= 0 && length < 0x1p62) {
+            *duration = llround(length);
+            return true;
+        }
+    }
+    return error_set_code(error, ERROR_USAGE, "%s needs a time such as 2.5 or 300ms, not '%s'",
+                          option, text);
+}
+
+static bool parse_time_range(const char *text, struct filter *filter, GError **error)
+{
+    g_auto(GStrv) ends = g_strsplit_set(text, "-,:", 2);
+    if (g_strv_length(ends) != 2)
+        return error_set_code(error, ERROR_USAGE, "--time needs a range such as 1.5-3, not '%s'",
+                              text);
+    if ((*ends[0] && !cli_parse_duration("--time", ends[0], &filter->from, error)) ||
+        (*ends[1] && !cli_parse_duration("--time", ends[1], &filter->to, error)))
+        return false;
+    if (*ends[1] && filter->to <= filter->from)
+        return error_set_code(error, ERROR_USAGE, "--time %s ends before it starts", text);
+    return true;
+}
+
+struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
+                                 GError **error)
+{
+    struct filter selection = {0};
+    if (filter) {
+        selection = (struct filter){.thread = filter->thread, .tier = filter->tier};
+        if (filter->time && !parse_time_range(filter->time, &selection, error))
+            return NULL;
+    }
+    AUTO(profile) profile = import_open(path ? path : CLI_DEFAULT_RECORDING, error);
+    if (!profile)
+        return NULL;
+    for (size_t i = 0; i < profile->warnings->len; i++)
+        cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
+    return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
+}

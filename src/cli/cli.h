@@ -1,0 +1,76 @@
+/* What the commands share. This folder is the only code that prints errors or decides to exit. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "profile/profile.h"
+#include "view/filter.h"
+
+#define CLI_DEFAULT_RECORDING "profile.jitscope"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+/* cli/command_NAME.c defines `const struct command command_NAME`. */
+struct command {
+    const char *name;
+    int rank; /* its place in the list that --help prints */
+    const char *operands;
+    const char *summary;
+    const char *examples;
+    /* argv[0] is the command's name. Returns the exit status. */
+    int (*run)(const struct command *command, int argc, char **argv);
+};
+
+/* What is left of a command line when the options are taken out. */
+struct cli_arguments {
+    char **operands;
+    int operand_count;
+    char **launch; /* the words after "--", or NULL */
+};
+
+/* The options that select samples, as the user gave them. */
+struct cli_filter_options {
+    char *thread;
+    char *time;
+    char *tier;
+};
+
+/*
+ * Parses the options, wherever they stand before "--". If `filter` is not NULL, the command also
+ * takes --thread, --time and --tier. Strings are stored as given, whatever the locale, so declare
+ * them as G_OPTION_ARG_FILENAME.
+ */
+bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
+               struct cli_filter_options *filter, struct cli_arguments *arguments, GError **error);
+
+void cli_arguments_clear(struct cli_arguments *arguments);
+
+void cli_filter_options_clear(struct cli_filter_options *options);
+
+/* For commands that launch nothing: words after "--" are operands, and there are at most `limit`.
+ */
+bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error);
+
+/* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */
+bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error);
+
+/*
+ * Opens `path`, or the default recording if it is NULL, prints its warnings, and keeps the samples
+ * that `filter` (which may be NULL) selects.
+ */
+struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
+                                 GError **error);
+
+/* One line of our own on standard error. */
+void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* These print their line and return the exit status. */
+int cli_fail(const GError *error);
+int cli_usage(const struct command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Prints the value on standard output and releases it. */
+void cli_print_json(json_t *value);

@@ -1,0 +1,21 @@
+/* Opens a file of any format that we read, recognising it by its content. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum import_confidence {
+    IMPORT_NO,
+    IMPORT_PLAUSIBLE, /* text with a line that fits */
+    IMPORT_LIKELY,
+    IMPORT_CERTAIN, /* a magic number */
+};
+
+/* import/reader_NAME.c defines `const struct import_reader reader_NAME`. */
+struct import_reader {
+    const char *description; /* "a jitdump" */
+    enum import_confidence (*recognize)(GBytes *content);
+    /* Damage that leaves something to show is a warning in the profile, not an error. */
+    bool (*read)(GBytes *content, const char *path, struct profile *profile, GError **error);
+};
+
+struct profile *import_open(const char *path, GError **error);

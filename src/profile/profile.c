@@ -1,0 +1,234 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static GArray *create_table(size_t row_size)
+{
+    return g_array_new(false, true, row_size);
+}
+
+static uint32_t append(GArray *table, const void *row)
+{
+    return g_array_append_vals(table, row, 1)->len - 1;
+}
+
+static void clear_code(void *row)
+{
+    struct profile_code *code = row;
+    g_clear_pointer(&code->bytes, g_bytes_unref);
+    g_clear_pointer(&code->positions, g_array_unref);
+}
+
+/* Strings are interned, so their pointers stand for them. */
+static guint hash_function(const void *key)
+{
+    const struct profile_function *function = key;
+    return id_table_hash((uintptr_t)function->name ^ function->module,
+                         (uintptr_t)function->file + (uintptr_t)function->linkage_name +
+                             function->line);
+}
+
+static gboolean functions_equal(const void *a, const void *b)
+{
+    const struct profile_function *left = a, *right = b;
+    return left->name == right->name && left->linkage_name == right->linkage_name &&
+           left->file == right->file && left->line == right->line && left->module == right->module;
+}
+
+static void add_fixed_rows(struct profile *profile)
+{
+    profile_add_module(profile, (struct profile_module){0});
+    append(profile->functions, &(struct profile_function){"", "", "", .label = ""});
+    append(profile->sources, &(struct profile_source){.file = ""});
+    profile_add_code(profile, (struct profile_code){0});
+    append(profile->locations, &(struct profile_location){0});
+    append(profile->stacks, &(struct profile_stack){0});
+    profile_add_thread(profile, (struct profile_thread){0});
+
+    const char *name = "[truncated]";
+    struct profile_function function = {.name = profile_string(profile, name, strlen(name))};
+    struct profile_code code = {.function = profile_intern_function(profile, function)};
+    struct profile_location location = {.code = profile_add_code(profile, code)};
+    uint32_t stack = profile_intern_stack(profile, 0, profile_intern_location(profile, location));
+    profile_stack(profile, stack)->flags = PROFILE_STACK_TRUNCATED;
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .info = {.command = "", .directory = "", .engine = "", .architecture = ""},
+        .modules = create_table(sizeof(struct profile_module)),
+        .functions = create_table(sizeof(struct profile_function)),
+        .sources = create_table(sizeof(struct profile_source)),
+        .codes = create_table(sizeof(struct profile_code)),
+        .locations = create_table(sizeof(struct profile_location)),
+        .stacks = create_table(sizeof(struct profile_stack)),
+        .threads = create_table(sizeof(struct profile_thread)),
+        .samples = create_table(sizeof(struct profile_sample)),
+        .warnings = g_ptr_array_new(),
+        .strings = g_string_chunk_new(1 << 16),
+        .function_ids = g_hash_table_new_full(hash_function, functions_equal, g_free, NULL),
+    };
+    g_array_set_clear_func(profile->codes, clear_code);
+    add_fixed_rows(profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    GArray *tables[] = {profile->modules,   profile->functions, profile->sources, profile->codes,
+                        profile->locations, profile->stacks,    profile->threads, profile->samples};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_array_unref(tables[i]);
+    g_ptr_array_unref(profile->warnings);
+    g_string_chunk_free(profile->strings);
+    g_hash_table_unref(profile->function_ids);
+    id_table_clear(&profile->source_ids);
+    id_table_clear(&profile->location_ids);
+    id_table_clear(&profile->stack_ids);
+    id_table_clear(&profile->line_ids);
+    g_free(profile);
+}
+
+/* One object, so that every empty string in a row is the same pointer. */
+static const char empty[] = "";
+
+static const char *or_empty(const char *text)
+{
+    return text && *text ? text : empty;
+}
+
+const char *profile_string(struct profile *profile, const char *text, size_t length)
+{
+    if (length == 0)
+        return empty;
+    g_autofree char *copy =
+        text_is_printable(text, length) ? g_strndup(text, length) : text_printable(text, length);
+    return g_string_chunk_insert_const(profile->strings, copy);
+}
+
+uint32_t profile_add_module(struct profile *profile, struct profile_module module)
+{
+    module.path = or_empty(module.path);
+    module.build_id = or_empty(module.build_id);
+    return append(profile->modules, &module);
+}
+
+uint32_t profile_add_code(struct profile *profile, struct profile_code code)
+{
+    if (!code.tier || !*code.tier)
+        code.tier = code_kind_name(code.kind);
+    return append(profile->codes, &code);
+}
+
+uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
+{
+    thread.name = or_empty(thread.name);
+    return append(profile->threads, &thread);
+}
+
+static const char *make_label(struct profile *profile, const struct profile_function *function)
+{
+    if (!function->is_script || !*function->file)
+        return function->name;
+    const char *file = function->file;
+    size_t length = strlen(profile->info.directory);
+    if (length > 0 && strncmp(file, profile->info.directory, length) == 0 && file[length] == '/')
+        file += length + 1;
+    g_autofree char *label =
+        function->line ? g_strdup_printf("%s (%s:%u)", function->name, file, function->line)
+                       : g_strdup_printf("%s (%s)", function->name, file);
+    return g_string_chunk_insert_const(profile->strings, label);
+}
+
+uint32_t profile_intern_function(struct profile *profile, struct profile_function function)
+{
+    function.name = or_empty(function.name);
+    function.linkage_name = or_empty(function.linkage_name);
+    function.file = or_empty(function.file);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(profile->function_ids, &function));
+    if (!id) {
+        function.label = make_label(profile, &function);
+        id = append(profile->functions, &function);
+        g_hash_table_insert(profile->function_ids, g_memdup2(&function, sizeof function),
+                            GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
+uint32_t profile_intern_source(struct profile *profile, struct profile_source source)
+{
+    source.file = or_empty(source.file);
+    uint32_t *line = id_table_slot(&profile->line_ids, (uintptr_t)source.file, source.line);
+    if (!*line)
+        *line = profile->line_ids.count;
+    uint32_t *id =
+        id_table_slot(&profile->source_ids, (uint64_t)source.function << 32 | source.caller, *line);
+    if (!*id)
+        *id = append(profile->sources, &source);
+    return *id;
+}
+
+uint32_t profile_source_at(const struct profile_code *code, uint32_t offset)
+{
+    size_t low = 0, high = code->positions ? code->positions->len : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (g_array_index(code->positions, struct profile_position, middle).offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? g_array_index(code->positions, struct profile_position, low - 1).source : 0;
+}
+
+uint32_t profile_intern_location(struct profile *profile, struct profile_location location)
+{
+    const struct profile_code *code = profile_code(profile, location.code);
+    if (!location.source)
+        location.source = profile_source_at(code, location.offset);
+    if (!location.source) {
+        struct profile_source source = {.function = code->function,
+                                        .file = profile_function(profile, code->function)->file};
+        location.source = profile_intern_source(profile, source);
+    }
+    uint32_t *id =
+        id_table_slot(&profile->location_ids, (uint64_t)location.code << 32 | location.offset,
+                      location.source << 1 | location.guessed);
+    if (!*id)
+        *id = append(profile->locations, &location);
+    return *id;
+}
+
+uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location)
+{
+    uint32_t *id = id_table_slot(&profile->stack_ids, caller, location);
+    if (*id)
+        return *id;
+    const struct profile_location *place = profile_location(profile, location);
+    const struct profile_code *code = profile_code(profile, place->code);
+    struct profile_stack stack = {caller, location, profile_stack(profile, caller)->flags};
+    if (place->guessed)
+        stack.flags |= PROFILE_STACK_GUESSED;
+    if (code->kind == CODE_UNKNOWN)
+        stack.flags |= PROFILE_STACK_UNKNOWN;
+    if (code->flags & PROFILE_CODE_AMBIGUOUS)
+        stack.flags |= PROFILE_STACK_AMBIGUOUS;
+    return *id = append(profile->stacks, &stack);
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *warning = profile_string(profile, text, strlen(text));
+    if (!g_ptr_array_find(profile->warnings, warning, NULL))
+        g_ptr_array_add(profile->warnings, (char *)warning);
+}

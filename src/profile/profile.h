@@ -1,0 +1,184 @@
+/*
+ * A whole profile in memory: what every view and export reads.
+ *
+ *   sample -> stack -> location -> code      where the machine was
+ *                               -> source    what that place means: function, line, inlined into
+ *
+ * Tables refer to each other by id, which is an index. Row 0 of each is a blank that stands for
+ * "none", and an id only ever refers to an earlier row, so chains end. Strings are never NULL and
+ * are already printable (base/text.h). Times are nanoseconds since the recording began.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/auto.h"
+#include "base/code_kind.h"
+#include "base/id_table.h"
+
+/* A file of native code, or a runtime's generated code. */
+struct profile_module {
+    const char *path;
+    const char *build_id; /* hexadecimal */
+};
+
+struct profile_function {
+    const char *name;
+    const char *linkage_name; /* mangled, or with its signature; "" if the same as the name */
+    const char *file;
+    uint32_t line;
+    uint32_t module;
+    bool is_script;    /* its label carries its file */
+    const char *label; /* how a frame reads: the name, or `parse (lib/a.js:12)` */
+};
+
+/* A line of a function. If `caller` is set, the function was inlined at that source. */
+struct profile_source {
+    uint32_t function;
+    uint32_t caller;
+    const char *file;
+    uint32_t line;
+};
+
+/* The source of the instructions from `offset` up to the next position. */
+struct profile_position {
+    uint32_t offset;
+    uint32_t source; /* 0: not known */
+};
+
+enum profile_code_flag {
+    PROFILE_CODE_GENERATED = 1 << 0, /* announced by a JIT; `code` lists these */
+    PROFILE_CODE_LATE = 1 << 1,      /* announced after samples were taken in it */
+    PROFILE_CODE_AMBIGUOUS = 1 << 2, /* an untimed map gave its address to another name too */
+};
+
+/* One compiled version of a function, or one function of a native file. */
+struct profile_code {
+    uint32_t function;
+    uint32_t module;
+    uint32_t pid; /* 0 for native code, whose address is the one in its file */
+    uint32_t flags;
+    enum code_kind kind;
+    const char *tier;
+    uint64_t address;
+    uint64_t size;
+    uint64_t load_time;
+    uint64_t unload_time; /* 0: never, or not known */
+    GBytes *bytes;        /* NULL unless it was sampled and its bytes could be read */
+    GArray *positions;    /* of struct profile_position, ascending; may be NULL */
+};
+
+/* In a caller, `offset` lies inside the call instruction: it is the return address less one. */
+struct profile_location {
+    uint32_t code;
+    uint32_t offset;
+    uint32_t source; /* the innermost; never 0 */
+    bool guessed;    /* its caller was found without unwind tables or a runtime's rules */
+};
+
+enum profile_stack_flag {
+    PROFILE_STACK_TRUNCATED = 1 << 0, /* it does not reach the thread's root */
+    PROFILE_STACK_GUESSED = 1 << 1,   /* some location in it is */
+    PROFILE_STACK_UNKNOWN = 1 << 2,   /* some code in it is */
+    PROFILE_STACK_AMBIGUOUS = 1 << 3, /* some code in it is */
+};
+
+struct profile_stack {
+    uint32_t caller; /* 0 at the root */
+    uint32_t location;
+    uint32_t flags;
+};
+
+/* Every incomplete stack has this one as its root. Its function is named "[truncated]". */
+enum {
+    PROFILE_TRUNCATED_STACK = 1
+};
+
+struct profile_thread {
+    uint32_t pid;
+    uint32_t tid;
+    const char *name;
+};
+
+struct profile_sample {
+    uint64_t time;
+    uint32_t thread;
+    uint32_t stack;
+    uint64_t weight; /* how many samples it stands for */
+};
+
+/* What the recorder knows of its own quality. Recordings store these in order: add to the end. */
+struct profile_totals {
+    uint64_t duration;
+    uint64_t cpu_time;    /* of the program, while sampling was on */
+    uint64_t kernel_time; /* the part of that in a kernel that we could not sample */
+    uint64_t lost;        /* samples taken and dropped */
+    uint64_t throttled;   /* times that the kernel suspended sampling */
+    uint64_t joined;      /* whole stacks that were finished from the live process */
+};
+
+struct profile_info {
+    const char *command;
+    const char *directory; /* labels show script files relative to it */
+    const char *engine;    /* or the format that was imported */
+    const char *architecture;
+    uint64_t start_date;   /* nanoseconds since 1970; 0 if not known */
+    uint32_t requested_hz; /* 0 if not known */
+    bool has_times;        /* samples carry their times */
+    bool has_kernel_stacks;
+};
+
+struct profile {
+    struct profile_info info;
+    struct profile_totals totals;
+    GArray *modules, *functions, *sources, *codes, *locations, *stacks, *threads;
+    GArray *samples;     /* in time order; unlike the tables, it has no blank row */
+    GPtrArray *warnings; /* of strings: what the reader of this profile should know */
+
+    GStringChunk *strings;
+    GHashTable *function_ids;
+    struct id_table source_ids, location_ids, stack_ids, line_ids;
+};
+
+#define PROFILE_TABLE(row, table) \
+    static inline struct profile_##row *profile_##row(const struct profile *profile, uint32_t id) \
+    { \
+        return &g_array_index(profile->table, struct profile_##row, id); \
+    }
+PROFILE_TABLE(module, modules)
+PROFILE_TABLE(function, functions)
+PROFILE_TABLE(source, sources)
+PROFILE_TABLE(code, codes)
+PROFILE_TABLE(location, locations)
+PROFILE_TABLE(stack, stacks)
+PROFILE_TABLE(thread, threads)
+PROFILE_TABLE(sample, samples)
+#undef PROFILE_TABLE
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* A printable copy that lives as long as the profile. Equal texts get the same pointer. */
+const char *profile_string(struct profile *profile, const char *text, size_t length);
+
+/*
+ * These add a row and return its id. Strings in the row are NULL or come from profile_string().
+ * The "intern" ones return the id of an equal row if there is one.
+ */
+uint32_t profile_add_module(struct profile *profile, struct profile_module module);
+uint32_t profile_add_code(struct profile *profile, struct profile_code code);
+uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread);
+uint32_t profile_intern_function(struct profile *profile, struct profile_function function);
+uint32_t profile_intern_source(struct profile *profile, struct profile_source source);
+/* With no source given, it takes the code's position, or else the code's function. */
+uint32_t profile_intern_location(struct profile *profile, struct profile_location location);
+uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location);
+
+void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The innermost source of the instruction at `offset`, or 0. */
+uint32_t profile_source_at(const struct profile_code *code, uint32_t offset);
+
+DEFINE_AUTO(profile, profile_destroy)

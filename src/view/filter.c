@@ -1,0 +1,88 @@
+#include "view/filter.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+static bool glob_matches(const char *pattern, const char *name)
+{
+    return g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0;
+}
+
+bool filter_function_matches(const struct profile_function *function, const char *pattern)
+{
+    return glob_matches(pattern, function->name) ||
+           (function->is_script && glob_matches(pattern, function->label)) ||
+           (*function->linkage_name && g_str_equal(pattern, function->linkage_name));
+}
+
+bool filter_no_function(const struct profile *profile, const char *pattern, GError **error)
+{
+    g_autofree const char **names = g_new(const char *, profile->functions->len);
+    for (size_t id = 0; id < profile->functions->len; id++)
+        names[id] = profile_function(profile, id)->name;
+    g_autofree char *near = text_near_names(pattern, names + 1, profile->functions->len - 1, 5);
+    if (near)
+        return error_set(error, "no function matches '%s'; did you mean %s?", pattern, near);
+    return error_set(error, "no function matches '%s'; 'jitscope report' lists the functions",
+                     pattern);
+}
+
+/* A main thread shares its number with its process, and then the number means the thread. */
+static bool *select_threads(const struct profile *profile, const char *wanted)
+{
+    guint64 number = 0;
+    bool is_number =
+        wanted && g_ascii_string_to_unsigned(wanted, 10, 1, G_MAXUINT32, &number, NULL);
+    bool is_thread_id = false;
+    for (size_t id = 1; id < profile->threads->len; id++)
+        is_thread_id |= profile_thread(profile, id)->tid == number;
+
+    bool *selected = g_new(bool, profile->threads->len);
+    for (size_t id = 0; id < profile->threads->len; id++) {
+        const struct profile_thread *thread = profile_thread(profile, id);
+        selected[id] = !wanted || glob_matches(wanted, thread->name) ||
+                       (is_number && number == (is_thread_id ? thread->tid : thread->pid));
+    }
+    return selected;
+}
+
+static bool in_tier(const struct profile *profile, uint32_t stack, const char *tier)
+{
+    uint32_t location = profile_stack(profile, stack)->location;
+    const struct profile_code *code =
+        profile_code(profile, profile_location(profile, location)->code);
+    return g_ascii_strcasecmp(tier, code->tier) == 0 ||
+           g_ascii_strcasecmp(tier, code_kind_name(code->kind)) == 0;
+}
+
+bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)
+{
+    bool by_time = filter->from || filter->to;
+    if (!filter->thread && !filter->tier && !by_time)
+        return true;
+    if (by_time && !profile->info.has_times)
+        return error_set(error, "this profile has no times, so --time cannot select from it");
+
+    g_autofree bool *threads = select_threads(profile, filter->thread);
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        if (threads[sample->thread] && sample->time >= filter->from &&
+            (!filter->to || sample->time < filter->to) &&
+            (!filter->tier || in_tier(profile, sample->stack, filter->tier)))
+            *profile_sample(profile, kept++) = *sample;
+    }
+    g_array_set_size(profile->samples, kept);
+    /* They are known only for the whole run. */
+    profile->totals.cpu_time = profile->totals.kernel_time = profile->totals.joined = 0;
+
+    if (kept > 0)
+        return true;
+    return error_set(error,
+                     "no sample is selected; the profile lasts %.2f s, and 'jitscope report --by "
+                     "thread' or '--by tier' lists what it holds",
+                     clock_seconds(profile->totals.duration));
+}

@@ -1,0 +1,20 @@
+/* Selecting samples and functions. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Zeroed fields select everything. */
+struct filter {
+    const char *thread; /* a thread id, a process id, or a glob on the thread's name */
+    const char *tier;   /* of the code that the sample was taken in: its tier or its kind */
+    uint64_t from, to;
+};
+
+/* Drops the other samples. Selecting none is an error that says what there is. */
+bool filter_apply(const struct filter *filter, struct profile *profile, GError **error);
+
+/* Whether the glob matches the function's name or label. A name also matches itself. */
+bool filter_function_matches(const struct profile_function *function, const char *pattern);
+
+/* Sets the error for a pattern that matched nothing, with near names. Returns false. */
+bool filter_no_function(const struct profile *profile, const char *pattern, GError **error);

@@ -1,0 +1,12 @@
+if(NOT JITSCOPE_TESTS)
+  return()
+endif()
+
+find_library(CMOCKA cmocka REQUIRED)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE jitscope_core ${CMOCKA})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+endforeach()

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Installs what ./dev needs and the machine lacks.
+
+# Debian's interpreter, which sees Debian's pytest and mypy whatever else is on PATH.
+export PYTHON=/usr/bin/python3
+
+# Programs from conda-forge. As root the tests drop to a plain user, who cannot enter /root.
+if [[ $EUID -eq 0 ]]; then
+    export JITSCOPE_TOOLS=${JITSCOPE_TOOLS:-/opt/jitscope-tools}
+else
+    export JITSCOPE_TOOLS=${JITSCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitscope-tools}
+fi
+
+apt_install() {
+    local as_root=()
+    [[ $EUID -eq 0 ]] || as_root=(sudo)
+    echo "dev: installing Debian packages: $*" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# install_packages GROUP...: the groups are the first column of tools/packages.txt.
+install_packages() {
+    local group packages package installed missing=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: not Debian; install the equivalents of tools/packages.txt yourself" >&2
+        return
+    fi
+    installed=$(dpkg-query -W -f '${db:Status-Status}:${Package}\n')
+    while read -r group packages; do
+        [[ " $* " == *" $group "* ]] || continue
+        for package in $packages; do
+            grep -qxF "installed:$package" <<<"$installed" || missing+=("$package")
+        done
+    done <tools/packages.txt
+    [[ ${#missing[@]} -eq 0 ]] || apt_install "${missing[@]}"
+}
+
+# Any Node will do, and another build's package would conflict with Debian's.
+install_node() {
+    command -v node >/dev/null || apt_install nodejs
+}
+
+install_node_modules() {
+    install_node
+    command -v npm >/dev/null || apt_install npm
+    if [[ package-lock.json -nt node_modules/.package-lock.json ]]; then
+        echo "dev: installing the npm packages of package.json" >&2
+        npm ci --silent --no-audit --no-fund
+    fi
+}
+
+# install_conda NAME PACKAGE...: makes $JITSCOPE_TOOLS/NAME.
+install_conda() {
+    local prefix=$JITSCOPE_TOOLS/$1
+    shift
+    [[ -f $prefix/conda-meta/history ]] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "dev: $* comes from conda-forge, which needs micromamba on PATH" >&2
+        return 1
+    fi
+    echo "dev: installing from conda-forge: $*" >&2
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+}
