@@ -1,0 +1,98 @@
+/* One machine instruction, in terms that hold on every architecture. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Where control goes next. A branch, jump or call without an OPERAND_TARGET is indirect. */
+enum instruction_flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, /* to its target, or on to the next instruction */
+    FLOW_JUMP,
+    FLOW_CALL,
+    FLOW_RETURN,
+    FLOW_TRAP, /* it does not go on: int3, ud2, hlt */
+};
+
+enum instruction_flag {
+    INSTRUCTION_NOP = 1 << 0,
+    INSTRUCTION_LANDING = 1 << 1,     /* indirect branches must land on it: endbr64 */
+    INSTRUCTION_SYSTEM_CALL = 1 << 2, /* its flow is FLOW_NEXT */
+    /* Valid, but no compiler emits it for a program: a sign that the bytes are data. */
+    INSTRUCTION_UNLIKELY = 1 << 3,
+    INSTRUCTION_READS_MEMORY = 1 << 4,
+    INSTRUCTION_WRITES_MEMORY = 1 << 5,
+    INSTRUCTION_READS_FLAGS = 1 << 6, /* the arithmetic ones */
+    INSTRUCTION_CHANGES_FLAGS = 1 << 7,
+    INSTRUCTION_KILLS_FLAGS = 1 << 8, /* none of them keeps its earlier value */
+};
+
+enum operand_kind {
+    OPERAND_TARGET,       /* where a direct branch, jump or call goes */
+    OPERAND_MEMORY,       /* a fixed address that is read or written */
+    OPERAND_ADDRESS,      /* a fixed address that is only computed: lea, adr */
+    OPERAND_IMMEDIATE,    /* a constant, which may be an address */
+    OPERAND_DISPLACEMENT, /* added to a register; it may be the address of a table */
+};
+
+/* A number in an instruction. */
+struct instruction_operand {
+    uint64_t value; /* sign-extended if the machine does so; if pc-relative, the address meant */
+    enum operand_kind kind;
+    bool is_relative;    /* the encoding depends on the address of the instruction */
+    uint8_t offset;      /* the bytes that hold it; where fields are not whole bytes, ... */
+    uint8_t size;        /* ... the whole instruction */
+    uint8_t access_size; /* of OPERAND_MEMORY: how many bytes; 0 if not known or above 255 */
+    bool is_float;       /* of OPERAND_MEMORY: those bytes are one floating-point number */
+};
+
+enum {
+    INSTRUCTION_MAX_LENGTH = 15,
+    INSTRUCTION_MAX_OPERANDS = 3,
+};
+
+struct instruction {
+    uint64_t address;
+    uint8_t length;
+    uint8_t operand_count;
+    uint16_t flags;
+    enum instruction_flow flow;
+    struct instruction_operand operands[INSTRUCTION_MAX_OPERANDS];
+};
+
+struct instruction_set {
+    uint8_t alignment;   /* every instruction starts at a multiple of this */
+    const char *comment; /* what starts a comment in its assembly text */
+
+    /* Decodes the instruction at the start of `bytes`. False if they hold none, or only a part. */
+    bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
+                   struct instruction *instruction);
+
+    /*
+     * Appends the text of an instruction that `decode` made from `bytes`. `names` is NULL, or has
+     * an entry for each operand: NULL, or a symbol to write in the place of its value.
+     */
+    void (*format)(const struct instruction *instruction, const uint8_t *bytes,
+                   const char *const *names, GString *text);
+};
+
+extern const struct instruction_set x86_64_instruction_set;
+
+/* The first operand of that kind, or NULL. */
+static inline const struct instruction_operand *
+instruction_operand(const struct instruction *instruction, enum operand_kind kind)
+{
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == kind)
+            return &instruction->operands[i];
+    return NULL;
+}
+
+/* Whether the next instruction can run after this one, if a call is taken to return. */
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH ||
+           instruction->flow == FLOW_CALL;
+}
