@@ -1,0 +1,91 @@
+/* One offline page: the files of web/, and the profile as blocks of data. */
+#include "base/clock.h"
+#include "export/export.h"
+#include "export/html/samples.h"
+#include "profile/summary.h"
+
+extern const char page_body[], page_scripts[], page_styles[];
+
+static json_t *describe_recording(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    const struct profile_totals *totals = &profile->totals;
+    struct profile_summary summary = profile_summarize(profile);
+    json_t *facts =
+        json_pack("{ss ss ss ss sb sb s[]}", "version", JITSCOPE_VERSION, "command", info->command,
+                  "engine", info->engine, "architecture", info->architecture, "hasTimes",
+                  info->has_times, "hasKernelStacks", info->has_kernel_stacks, "warnings");
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {
+        {"date", clock_seconds(info->start_date)},
+        {"duration", clock_seconds(totals->duration)},
+        {"cpuTime", clock_seconds(totals->cpu_time)},
+        {"kernelTime", clock_seconds(totals->kernel_time)},
+        {"requestedHz", info->requested_hz},
+        {"achievedHz", summary.achieved_hz},
+        {"samples", summary.samples},
+        {"complete", summary.complete},
+        {"guessed", summary.guessed},
+        {"unknown", summary.unknown},
+        {"ambiguous", summary.ambiguous},
+        {"joined", totals->joined},
+        {"lost", totals->lost},
+        {"throttled", totals->throttled},
+        {"threads", summary.threads},
+        {"processes", summary.processes},
+        {"generatedFunctions", summary.generated_functions},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        json_object_set_new(facts, numbers[i].name, json_real(numbers[i].value));
+    for (size_t i = 0; i < profile->warnings->len; i++)
+        json_array_append_new(json_object_get(facts, "warnings"),
+                              json_string(profile->warnings->pdata[i]));
+    return facts;
+}
+
+/* The scripts are modules that import each other. Joined, they need no imports. */
+static char *joined_script(void)
+{
+    g_autoptr(GRegex) imports = g_regex_new("^import [^;]*;\n", G_REGEX_MULTILINE, 0, NULL);
+    return g_regex_replace_literal(imports, page_scripts, -1, 0, "", 0, NULL);
+}
+
+/* The policy lets this one script run, and lets nothing reach the network. */
+static void write_head(const char *script, FILE *stream)
+{
+    uint8_t digest[32];
+    gsize size = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const uint8_t *)script, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    g_autofree char *hash = g_base64_encode(digest, size);
+    fprintf(stream,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "img-src data:; style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
+            "<title>jitscope</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n%s</style>\n",
+            hash, page_styles);
+}
+
+static bool write_html(const struct profile *profile,
+                       G_GNUC_UNUSED const struct export_options *options, FILE *stream,
+                       GError **error)
+{
+    g_autofree char *script = joined_script();
+    write_head(script, stream);
+    fprintf(stream, "%s<script type=\"module\">%s</script>\n", page_body, script);
+
+    AUTO(html_block) samples = html_block_create();
+    json_object_set_new(samples->head, "facts", describe_recording(profile));
+    html_add_samples(samples, profile);
+    return html_block_write(samples, "profile-data", stream, error);
+}
+
+const struct export_format format_html = {
+    .name = "html",
+    .extensions = {".html", ".htm"},
+    .write = write_html,
+};

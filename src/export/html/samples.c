@@ -1,0 +1,227 @@
+/*
+ * The page's stacks are a tree of frames. A frame is a function in one compiled version; call
+ * sites are dropped, which merges most of a profile's stacks. Each sample keeps its own time,
+ * thread and instruction, so that the page can count any selection exactly.
+ */
+#include "export/html/samples.h"
+
+#include <inttypes.h>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "view/frame.h"
+
+#define TICK (100 * MICROSECOND)
+
+enum frame_flag {
+    FRAME_INLINED = 1 << 0,
+    FRAME_GUESSED = 1 << 1,
+    FRAME_TRUNCATED = 1 << 2,
+};
+
+/*
+ * A column of values that depend on a context, as a callee does on its caller. A value is written
+ * as its rank among those seen in its context, which is small and compresses well. Rank 0 brings
+ * in a new value.
+ */
+struct ranked_column {
+    GByteArray *ranks, *values;
+    struct id_table ranks_by_value, counts;
+};
+
+struct node {
+    uint32_t id;
+    uint32_t frame;
+};
+
+struct writer {
+    const struct profile *profile;
+    json_t *functions, *codes;
+    GByteArray *frames, *parents;
+    struct ranked_column node_frames, offsets;
+
+    GHashTable *function_by_label;
+    struct id_table code_ids, frame_ids, node_ids;
+    uint32_t frame_count, node_count;
+    struct node *node_of_stack;
+    GArray *expanded, *pending;
+};
+
+static void put_ranked(struct ranked_column *column, uint32_t context, uint32_t value)
+{
+    uint32_t *rank = id_table_slot(&column->ranks_by_value, context, value);
+    bytes_put_uleb(column->ranks, *rank);
+    if (!*rank) {
+        *rank = ++*id_table_slot(&column->counts, context, 0);
+        bytes_put_uleb(column->values, value);
+    }
+}
+
+static void ranked_column_clear(struct ranked_column *column)
+{
+    id_table_clear(&column->ranks_by_value);
+    id_table_clear(&column->counts);
+}
+
+/* Frames that read the same are one function, as in every other view. */
+static uint32_t intern_function(struct writer *writer, const struct frame *frame)
+{
+    char *label = frame_label(writer->profile, frame);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->function_by_label, label));
+    if (!id) {
+        const struct profile_function *function =
+            profile_function(writer->profile, frame->function);
+        json_array_append_new(writer->functions, json_pack("[ssI]", label, function->file,
+                                                           (json_int_t)function->line));
+        id = json_array_size(writer->functions);
+    }
+    g_hash_table_insert(writer->function_by_label, label, GUINT_TO_POINTER(id));
+    return id;
+}
+
+static uint32_t intern_code(struct writer *writer, uint32_t code_id)
+{
+    uint32_t *id = id_table_slot(&writer->code_ids, code_id, 0);
+    if (!*id) {
+        const struct profile_code *code = profile_code(writer->profile, code_id);
+        json_array_append_new(
+            writer->codes,
+            json_pack("{sI si ss sI so sI sf sf sb sb sb}", "id", (json_int_t)code_id, "kind",
+                      code->kind, "tier", code->tier, "module", (json_int_t)code->module, "address",
+                      json_sprintf("0x%" PRIx64, code->address), "size", (json_int_t)code->size,
+                      "made", clock_seconds(code->load_time), "freed",
+                      clock_seconds(code->unload_time), "generated",
+                      code->flags & PROFILE_CODE_GENERATED, "late", code->flags & PROFILE_CODE_LATE,
+                      "ambiguous", code->flags & PROFILE_CODE_AMBIGUOUS));
+        *id = json_array_size(writer->codes);
+    }
+    return *id;
+}
+
+static uint32_t intern_frame(struct writer *writer, const struct frame *frame, uint32_t flags)
+{
+    flags |= (frame->inlined ? FRAME_INLINED : 0) | (frame->guessed ? FRAME_GUESSED : 0);
+    uint32_t *id =
+        id_table_slot(&writer->frame_ids, (uint64_t)frame->function << 32 | frame->code, flags);
+    if (!*id) {
+        *id = ++writer->frame_count;
+        bytes_put_uleb(writer->frames, intern_function(writer, frame));
+        bytes_put_uleb(writer->frames, intern_code(writer, frame->code));
+        bytes_put_uleb(writer->frames, flags);
+    }
+    return *id;
+}
+
+static struct node intern_node(struct writer *writer, struct node parent, uint32_t frame)
+{
+    uint32_t *id = id_table_slot(&writer->node_ids, parent.id, frame);
+    if (!*id) {
+        bytes_put_uleb(writer->parents, writer->node_count - parent.id);
+        put_ranked(&writer->node_frames, parent.frame, frame);
+        *id = ++writer->node_count;
+    }
+    return (struct node){*id, frame};
+}
+
+/* Stacks are added as samples first reach them, so those of filtered samples never are. */
+static struct node intern_stack(struct writer *writer, uint32_t stack)
+{
+    g_array_set_size(writer->pending, 0);
+    for (; stack && !writer->node_of_stack[stack].id;
+         stack = profile_stack(writer->profile, stack)->caller)
+        g_array_append_val(writer->pending, stack);
+
+    struct node node = writer->node_of_stack[stack];
+    for (size_t i = writer->pending->len; i-- > 0;) {
+        stack = g_array_index(writer->pending, uint32_t, i);
+        uint32_t flags = stack == PROFILE_TRUNCATED_STACK ? FRAME_TRUNCATED : 0;
+        g_array_set_size(writer->expanded, 0);
+        frame_expand(writer->profile, profile_stack(writer->profile, stack)->location,
+                     writer->expanded);
+        for (size_t j = 0; j < writer->expanded->len; j++) {
+            const struct frame *frame = &g_array_index(writer->expanded, struct frame, j);
+            node = intern_node(writer, node, intern_frame(writer, frame, flags));
+        }
+        writer->node_of_stack[stack] = node;
+    }
+    return node;
+}
+
+static void put_samples(struct writer *writer, struct html_block *block)
+{
+    const struct profile *profile = writer->profile;
+    GByteArray *growth = html_block_column(block, "sampleGrowth");
+    GByteArray *nodes = html_block_column(block, "sampleNodes");
+    GByteArray *times = html_block_column(block, "sampleTimes");
+    GByteArray *threads = html_block_column(block, "sampleThreads");
+    GByteArray *weights = html_block_column(block, "sampleWeights");
+    uint64_t previous_tick = 0;
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        uint32_t known_nodes = writer->node_count;
+        struct node node = intern_stack(writer, sample->stack);
+        uint64_t tick = MAX(sample->time / TICK, previous_tick);
+        /* A stack that is new is told by how many nodes it added; an old one by its id. */
+        bytes_put_uleb(growth, writer->node_count - known_nodes);
+        if (writer->node_count == known_nodes)
+            bytes_put_uleb(nodes, node.id);
+        bytes_put_uleb(times, tick - previous_tick);
+        bytes_put_uleb(threads, sample->thread);
+        bytes_put_uleb(weights, sample->weight);
+        uint32_t location = profile_stack(profile, sample->stack)->location;
+        put_ranked(&writer->offsets, node.frame, profile_location(profile, location)->offset);
+        previous_tick = tick;
+    }
+}
+
+static void add_threads_and_modules(struct html_block *block, const struct profile *profile)
+{
+    json_t *threads = html_block_array(block, "threads");
+    for (size_t id = 0; id < profile->threads->len; id++) {
+        const struct profile_thread *thread = profile_thread(profile, id);
+        json_array_append_new(threads,
+                              json_pack("{ss sI sI}", "name", thread->name, "pid",
+                                        (json_int_t)thread->pid, "tid", (json_int_t)thread->tid));
+    }
+    json_t *modules = html_block_array(block, "modules");
+    for (size_t id = 0; id < profile->modules->len; id++)
+        json_array_append_new(modules, json_string(profile_module(profile, id)->path));
+    json_t *kinds = html_block_array(block, "kinds");
+    for (enum code_kind kind = 0; kind < CODE_KIND_COUNT; kind++)
+        json_array_append_new(kinds, json_string(code_kind_name(kind)));
+}
+
+static void writer_clear(struct writer *writer)
+{
+    ranked_column_clear(&writer->node_frames);
+    ranked_column_clear(&writer->offsets);
+    g_hash_table_unref(writer->function_by_label);
+    id_table_clear(&writer->code_ids);
+    id_table_clear(&writer->frame_ids);
+    id_table_clear(&writer->node_ids);
+    g_free(writer->node_of_stack);
+    g_array_unref(writer->expanded);
+    g_array_unref(writer->pending);
+}
+
+void html_add_samples(struct html_block *block, const struct profile *profile)
+{
+    AUTO_CLEAR(writer) writer = {
+        .profile = profile,
+        .function_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .node_of_stack = g_new0(struct node, profile->stacks->len),
+        .expanded = g_array_new(false, false, sizeof(struct frame)),
+        .pending = g_array_new(false, false, sizeof(uint32_t)),
+    };
+    writer.functions = html_block_array(block, "functions");
+    writer.codes = html_block_array(block, "codes");
+    writer.frames = html_block_column(block, "frames");
+    writer.parents = html_block_column(block, "nodeParents");
+    writer.node_frames.ranks = html_block_column(block, "nodeFrameRanks");
+    writer.node_frames.values = html_block_column(block, "nodeFrameValues");
+    writer.offsets.ranks = html_block_column(block, "sampleOffsetRanks");
+    writer.offsets.values = html_block_column(block, "sampleOffsetValues");
+    put_samples(&writer, block);
+    add_threads_and_modules(block, profile);
+    json_object_set_new(block->head, "tick", json_real(clock_seconds(TICK)));
+}

@@ -1,0 +1,111 @@
+// The samples of some threads in a range of time, summed in the ways that the views need.
+
+/** @import { Profile } from "./profile.js" */
+
+export class Counts {
+  /** @type {Float64Array | undefined} */
+  #totalByFunction;
+
+  /**
+   * @param {Profile} profile
+   * @param {{ threads: number[], from: number, to: number }} filter Zeros select everything.
+   */
+  constructor(profile, { threads, from, to }) {
+    const { samples, nodes, frames } = profile;
+    this.profile = profile;
+    this.first = profile.sampleAt(from);
+    this.last = profile.sampleAt(to || Infinity);
+    const wanted = new Set(threads);
+    this.hasThread = Uint8Array.from(profile.threads, ({ tid }) =>
+      Number(!wanted.size || wanted.has(tid)),
+    );
+
+    // Running sums over the nodes in preorder give the total of any subtree by one subtraction.
+    const before = (this.before = new Float64Array(nodes.count + 1));
+    const selfByFrame = (this.selfByFrame = new Float64Array(frames.length));
+    for (let i = this.first; i < this.last; i++) {
+      if (!this.hasThread[samples.thread[i]]) continue;
+      before[samples.node[i] + 1] += samples.weight[i];
+      selfByFrame[samples.frame[i]] += samples.weight[i];
+    }
+    for (let node = 0; node < nodes.count; node++) before[node + 1] += before[node];
+    this.all = before[nodes.count];
+
+    this.selfByFunction = new Float64Array(profile.functions.length);
+    this.selfByKind = new Float64Array(profile.categories.length);
+    frames.forEach((frame, id) => {
+      this.selfByFunction[frame.function] += selfByFrame[id];
+      this.selfByKind[frame.code.kind] += selfByFrame[id];
+    });
+    this.largestSelf = this.selfByFunction.reduce((a, b) => Math.max(a, b));
+  }
+
+  /** @param {number} node */
+  self(node) {
+    return this.before[node + 1] - this.before[node];
+  }
+
+  /** @param {number} node */
+  total(node) {
+    return this.before[this.profile.nodes.end[node]] - this.before[node];
+  }
+
+  /** A sample counts once for a function, however often its stack holds it. */
+  get totalByFunction() {
+    if (this.#totalByFunction) return this.#totalByFunction;
+    const { nodes, functions } = this.profile;
+    const totals = new Float64Array(functions.length);
+    for (let node = 0; node < nodes.count; node++)
+      if (!nodes.recursive[node]) totals[nodes.function[node]] += this.total(node);
+    return (this.#totalByFunction = totals);
+  }
+
+  /**
+   * The outermost nodes with samples whose function is marked.
+   * @param {Uint8Array} marks By function.
+   */
+  outermost(marks) {
+    const { nodes } = this.profile;
+    const found = [];
+    for (let node = 1; node < nodes.count; ) {
+      if (!marks[nodes.function[node]]) {
+        node++;
+        continue;
+      }
+      if (this.total(node) > 0) found.push(node);
+      node = nodes.end[node];
+    }
+    return found;
+  }
+
+  /** The samples taken at each offset of one compiled version. @param {number} codeId */
+  byOffset(codeId) {
+    const { samples, frames } = this.profile;
+    const inCode = Uint8Array.from(frames, (frame) => Number(frame.code.id === codeId));
+    /** @type {Map<number, number>} */
+    const counts = new Map();
+    for (let i = this.first; i < this.last; i++) {
+      if (inCode[samples.frame[i]] && this.hasThread[samples.thread[i]])
+        counts.set(samples.offset[i], (counts.get(samples.offset[i]) ?? 0) + samples.weight[i]);
+    }
+    return counts;
+  }
+}
+
+/**
+ * Marks the functions whose label holds the text, or matches it as a regular expression.
+ * Trying both lets `operator[]` and `^java\.` each do what was meant.
+ * @param {Profile} profile @param {string} text
+ */
+export function matchFunctions(profile, text) {
+  const literal = text.toLowerCase();
+  let pattern = /$./;
+  try {
+    pattern = new RegExp(text, "i");
+  } catch {
+    // It is only text, then.
+  }
+  return Uint8Array.from(profile.functions, ({ label }, id) =>
+    Number(id > 0 && (label.toLowerCase().includes(literal) || pattern.test(label))),
+  );
+}

@@ -1,0 +1,110 @@
+// Loads the profile, and redraws the views whenever the state changes.
+import { readBlock } from "./block.js";
+import { Counts, matchFunctions } from "./counts.js";
+import { byId } from "./dom.js";
+import { FlameGraph } from "./flame_graph.js";
+import { FlameTree } from "./flame_tree.js";
+import { FunctionTable } from "./function_table.js";
+import { Inspector } from "./inspector.js";
+import { Profile } from "./profile.js";
+import { showQuality } from "./quality.js";
+import { Store } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { Toolbar, VIEWS } from "./toolbar.js";
+
+/** @import { State } from "./state.js" */
+
+/**
+ * Keeps the last result of a function until its arguments change.
+ * @template {any[]} Arguments
+ * @template Result
+ * @param {(...values: Arguments) => Result} compute
+ */
+function remembering(compute) {
+  /** @type {{ values: Arguments, result: Result } | undefined} */
+  let last;
+  return (/** @type {Arguments} */ ...values) => {
+    if (!last || last.values.some((value, i) => value !== values[i]))
+      last = { values, result: compute(...values) };
+    return last.result;
+  };
+}
+
+/** A URL may have been edited, or made for another page.
+ * @param {Profile} profile @param {State} state @returns {State} */
+function mendState(profile, state) {
+  const timed = profile.facts.hasTimes && (!state.to || state.to > state.from);
+  return {
+    ...state,
+    view: VIEWS.includes(state.view) ? state.view : VIEWS[0],
+    theme: ["light", "dark"].includes(state.theme) ? state.theme : "",
+    focus: state.focus in profile.functions ? state.focus : 0,
+    function: state.function in profile.functions ? state.function : 0,
+    from: timed ? state.from : 0,
+    to: timed ? state.to : 0,
+  };
+}
+
+/** @param {Counts} counts @param {Uint8Array} marks */
+function countMatches(counts, marks) {
+  return {
+    functions: counts.totalByFunction.filter((total, id) => total && marks[id]).length,
+    samples: counts.outermost(marks).reduce((sum, node) => sum + counts.total(node), 0),
+  };
+}
+
+/** @param {Profile} profile */
+function start(profile) {
+  const store = new Store((state) => mendState(profile, state));
+  const flameGraph = new FlameGraph(store);
+  const table = new FunctionTable(profile, store);
+  const timeline = new Timeline(profile, store);
+  const inspector = new Inspector(profile, store);
+  const toolbar = new Toolbar(profile, store, (step) =>
+    store.state.view === "table" ? toolbar.focusView() : flameGraph.selectMatch(step),
+  );
+
+  const countsFor = remembering((threads, from, to) => new Counts(profile, { threads, from, to }));
+  const treeFor = remembering((counts, inverted, focus) => new FlameTree(counts, inverted, focus));
+  const marksFor = remembering((text) => (text ? matchFunctions(profile, text) : null));
+  const matchesFor = remembering(countMatches);
+  const applyTheme = remembering((theme) => {
+    document.documentElement.style.colorScheme = theme;
+    timeline.draw();
+  });
+
+  store.onChange = () => {
+    const { view, threads, from, to, search, focus, theme } = store.state;
+    const counts = countsFor(threads, from, to);
+    const marks = marksFor(search);
+    applyTheme(theme);
+    byId("flame").hidden = view === "table";
+    byId("table").hidden = view !== "table";
+    byId("empty").hidden = counts.all > 0;
+    toolbar.show(counts, marks && matchesFor(counts, marks));
+    timeline.show();
+    inspector.show(counts);
+    if (view === "table") table.show(counts, marks);
+    else flameGraph.show(treeFor(counts, view === "inverted", focus), marks);
+  };
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => {
+    timeline.draw();
+    flameGraph.draw();
+  };
+
+  showQuality(profile.facts);
+  byId("loading").hidden = true;
+  byId("page").hidden = false;
+  store.onChange();
+  toolbar.focusView();
+}
+
+try {
+  start(new Profile(await readBlock("profile-data")));
+} catch (error) {
+  byId("page").hidden = true;
+  byId("loading").hidden = false;
+  byId("loading").textContent =
+    `Cannot show this profile (${error}). If the file was cut or changed, export it again; ` +
+    "otherwise try a newer browser.";
+}

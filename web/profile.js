@@ -1,0 +1,177 @@
+// The profile that src/export/html/samples.c writes, as flat arrays:
+//
+//   sample -> node -> frame -> function, code
+//
+// Row 0 of each table stands for the root above all stacks.
+import { RankedColumn } from "./block.js";
+
+/** @import { Block } from "./block.js" */
+/** @import { Facts } from "./quality.js" */
+/** @typedef {{ name: string, pid: number, tid: number }} Thread */
+/** @typedef {{ label: string, file: string, line: number }} ProfileFunction */
+/**
+ * @typedef {object} Code One compiled version of a function.
+ * @property {number} id Its key among the listings.
+ * @property {number} kind
+ * @property {string} tier
+ * @property {number} module
+ * @property {string} address
+ * @property {number} size
+ * @property {number} made
+ * @property {number} freed
+ * @property {boolean} generated
+ * @property {boolean} late
+ * @property {boolean} ambiguous
+ */
+/**
+ * @typedef {object} Frame A function in one compiled version.
+ * @property {number} function
+ * @property {Code} code
+ * @property {boolean} inlined
+ * @property {boolean} guessed
+ * @property {number} category What colours it: an index into `categories`.
+ */
+
+const FRAME_INLINED = 1;
+const FRAME_GUESSED = 2;
+const FRAME_TRUNCATED = 4;
+
+export class Profile {
+  /** @param {Block} block */
+  constructor(block) {
+    const { head } = block;
+    /** @type {Facts} */
+    this.facts = head.facts;
+    /** @type {Thread[]} */
+    this.threads = head.threads;
+    /** @type {string[]} */
+    this.modules = head.modules;
+    /** The kinds of code, by their number, and then the frames that have a colour of their own.
+     * @type {string[]} */
+    this.categories = [...head.kinds, "inlined", "truncated", "root"];
+    /** @type {ProfileFunction[]} */
+    this.functions = [["all", "", 0], ...head.functions].map(([label, file, line]) => ({
+      label,
+      file,
+      line,
+    }));
+    this.frames = readFrames(block, this.categories);
+
+    const written = readNodes(block, this.frames.length);
+    this.nodes = arrangeNodes(written, this.frames, this.functions.length);
+    this.samples = readSamples(block, this.nodes, this.frames.length);
+    const last = this.samples.time.at(-1) ?? 0;
+    this.duration = Math.max(this.facts.duration, last + head.tick);
+  }
+
+  /** @param {number} node */
+  frameOf(node) {
+    return this.frames[this.nodes.frame[node]];
+  }
+
+  /** The index of the first sample at or after a time. @param {number} time */
+  sampleAt(time) {
+    let [low, high] = [0, this.samples.count];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.samples.time[middle] < time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+/** @param {Block} block @param {string[]} categories @returns {Frame[]} */
+function readFrames({ head, columns }, categories) {
+  const root = categories.indexOf("root");
+  const code = { ...head.codes[0], id: 0, kind: root, size: 0, module: 0 };
+  const frames = [{ function: 0, code, inlined: false, guessed: false, category: root }];
+  for (let left = columns.frames.count() / 3; left > 0; left--) {
+    const id = columns.frames.next();
+    const code = head.codes[columns.frames.next() - 1];
+    const flags = columns.frames.next();
+    const inlined = Boolean(flags & FRAME_INLINED);
+    if (flags & FRAME_TRUNCATED) code.kind = categories.indexOf("truncated");
+    const category = inlined ? categories.indexOf("inlined") : code.kind;
+    frames.push({ function: id, code, inlined, guessed: Boolean(flags & FRAME_GUESSED), category });
+  }
+  return frames;
+}
+
+/** The tree in the order of the file. @param {Block} block @param {number} frameCount */
+function readNodes({ columns }, frameCount) {
+  const count = columns.nodeParents.count() + 1;
+  const frames = new RankedColumn(columns.nodeFrameRanks, columns.nodeFrameValues, frameCount);
+  const parent = new Uint32Array(count);
+  const frame = new Uint32Array(count);
+  for (let node = 1; node < count; node++) {
+    parent[node] = node - 1 - columns.nodeParents.next();
+    frame[node] = frames.next(frame[parent[node]]);
+  }
+  return { count, parent, frame };
+}
+
+/**
+ * Renumbers the tree in preorder, so that a subtree is the range from `node` up to `end[node]`.
+ * Nothing here recurses: stacks may be deeper than the browser's own.
+ * @param {ReturnType<typeof readNodes>} written @param {Frame[]} frames
+ * @param {number} functionCount
+ */
+function arrangeNodes(written, frames, functionCount) {
+  const { count } = written;
+  const size = new Uint32Array(count).fill(1);
+  for (let old = count - 1; old > 0; old--) size[written.parent[old]] += size[old];
+
+  const table = () => new Uint32Array(count);
+  const [renumbered, parent, end, frame] = [table(), table(), table(), table()];
+  end[0] = 1;
+  for (let old = 1; old < count; old++) {
+    // Until a node has all its children, its `end` is where the next one goes.
+    const above = renumbered[written.parent[old]];
+    const node = (renumbered[old] = end[above]);
+    end[above] += size[old];
+    end[node] = node + 1;
+    parent[node] = above;
+    frame[node] = written.frame[old];
+  }
+
+  const functionOfFrame = Uint32Array.from(frames, (each) => each.function);
+  const [owner, depth] = [table(), table()];
+  const recursive = new Uint8Array(count);
+  const activeUntil = new Uint32Array(functionCount);
+  for (let node = 1; node < count; node++) {
+    const id = (owner[node] = functionOfFrame[frame[node]]);
+    depth[node] = depth[parent[node]] + 1;
+    if (node < activeUntil[id]) recursive[node] = 1;
+    else activeUntil[id] = end[node];
+  }
+  return { count, renumbered, parent, end, frame, function: owner, depth, recursive };
+}
+
+/** @param {Block} block @param {ReturnType<typeof arrangeNodes>} nodes
+ * @param {number} frameCount */
+function readSamples({ head, columns }, nodes, frameCount) {
+  const count = columns.sampleWeights.count();
+  const samples = {
+    count,
+    node: new Uint32Array(count),
+    frame: new Uint32Array(count),
+    thread: new Uint32Array(count),
+    offset: new Uint32Array(count),
+    time: new Float64Array(count),
+    weight: new Float64Array(count),
+  };
+  const { sampleOffsetRanks, sampleOffsetValues } = columns;
+  const offsets = new RankedColumn(sampleOffsetRanks, sampleOffsetValues, frameCount);
+  const ticksInSecond = Math.round(1 / head.tick);
+  for (let i = 0, ticks = 0, newest = 0; i < count; i++) {
+    const growth = columns.sampleGrowth.next();
+    samples.node[i] = nodes.renumbered[growth ? (newest += growth) : columns.sampleNodes.next()];
+    samples.frame[i] = nodes.frame[samples.node[i]];
+    samples.thread[i] = columns.sampleThreads.next();
+    samples.offset[i] = offsets.next(samples.frame[i]);
+    samples.time[i] = (ticks += columns.sampleTimes.next()) / ticksInSecond;
+    samples.weight[i] = columns.sampleWeights.next();
+  }
+  return samples;
+}

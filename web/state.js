@@ -1,0 +1,87 @@
+// Everything that the user has chosen. It lives in the URL's fragment, so that a view can be
+// reloaded, sent to somebody with the file, or left with the Back button.
+
+const INITIAL_STATE = {
+  /** "flame", "inverted" or "table" */
+  view: "flame",
+  /** Thread ids; none means all. */
+  threads: /** @type {number[]} */ ([]),
+  /** Seconds; a `to` of 0 means the end. */
+  from: 0,
+  to: 0,
+  search: "",
+  /** The function whose calls the graph merges. */
+  focus: 0,
+  /** Addresses of boxes: the one that fills the width, and the one that is selected. */
+  zoom: "",
+  frame: "",
+  /** The function in the inspector, and which of its compiled versions. */
+  function: 0,
+  code: 0,
+  /** A column of the table, after "-" when descending. */
+  sort: "-self",
+  /** "light", "dark", or "" for the system's. */
+  theme: "",
+};
+
+/** @typedef {typeof INITIAL_STATE} State */
+
+/** What makes no sense is left at its initial value. @param {string} fragment @returns {State} */
+function parseState(fragment) {
+  const given = new URLSearchParams(fragment);
+  /** @param {string} text */
+  const number = (text) => (Number.isFinite(Number(text)) ? Math.max(0, Number(text)) : 0);
+  const entries = Object.entries(INITIAL_STATE).map(([key, initial]) => {
+    const text = given.get(key);
+    if (!text) return [key, initial];
+    if (Array.isArray(initial)) return [key, text.split(",").map(number)];
+    return [key, typeof initial === "number" ? number(text) : text];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** @param {State} state */
+function formatState(state) {
+  const keys = /** @type {(keyof State)[]} */ (Object.keys(state));
+  const changed = keys.filter((key) => String(state[key]) !== String(INITIAL_STATE[key]));
+  return String(new URLSearchParams(changed.map((key) => [key, String(state[key])])));
+}
+
+export class Store {
+  /** @param {(state: State) => State} mend Drops what this profile does not have. */
+  constructor(mend) {
+    this.mend = mend;
+    this.state = mend(parseState(location.hash.slice(1)));
+    this.onChange = () => {};
+    addEventListener("hashchange", () => this.#enter(parseState(location.hash.slice(1))));
+  }
+
+  /** Makes a change that Back undoes. @param {Partial<State>} change */
+  go(change) {
+    this.#change(change, history.pushState);
+  }
+
+  /** Makes a change too small for the history, such as a keystroke.
+   * @param {Partial<State>} change */
+  adjust(change) {
+    this.#change(change, history.replaceState);
+  }
+
+  /** @param {Partial<State>} change @param {History["pushState"]} record */
+  #change(change, record) {
+    const state = { ...this.state, ...change };
+    if (formatState(state) === formatState(this.state)) return;
+    this.#enter(state);
+    try {
+      record.call(history, null, "", `#${formatState(this.state)}`);
+    } catch {
+      // Sandboxed frames have no history, and Safari rations it. The view works without.
+    }
+  }
+
+  /** @param {State} state */
+  #enter(state) {
+    this.state = this.mend(state);
+    this.onChange();
+  }
+}
