@@ -62,7 +62,7 @@ struct disasm_block {
 /* A natural loop: its header dominates its blocks, which need not be next to each other. */
 struct disasm_loop {
     uint32_t header; /* a block */
-    uint32_t parent; /* or DISASM_NONE */
+    uint32_t parent; /* a later loop, or DISASM_NONE */
     uint32_t depth;  /* 1 for an outermost loop */
 };
 

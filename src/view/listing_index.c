@@ -1,0 +1,216 @@
+#include "view/listing_index.h"
+
+struct listing_index {
+    const struct profile *profile;
+    uint32_t code_count;
+    uint64_t total;
+    uint64_t *code_samples;
+    GArray *hits;        /* by code, then offset */
+    uint32_t *first_hit; /* for each code, and one more */
+    uint32_t *version_numbers;
+    struct id_table version_counts; /* by function and process */
+    GArray *by_address;             /* of codes; made when first needed */
+};
+
+enum {
+    /* How far back a search by address looks among ranges that nest or were reused. */
+    MOST_OVERLAPS = 64
+};
+
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+static struct listing_hit *count_by_location(const struct profile *profile)
+{
+    g_autofree uint64_t *weights = g_new0(uint64_t, profile->stacks->len);
+    for (size_t i = 0; i < profile->samples->len; i++)
+        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+
+    struct listing_hit *hits = g_new0(struct listing_hit, profile->locations->len);
+    g_autofree uint32_t *counted_for = g_new0(uint32_t, profile->locations->len);
+    for (uint32_t leaf = 1; leaf < profile->stacks->len; leaf++) {
+        if (!weights[leaf])
+            continue;
+        const struct profile_stack *stack = profile_stack(profile, leaf);
+        hits[stack->location].samples += weights[leaf];
+        while (stack->caller) {
+            stack = profile_stack(profile, stack->caller);
+            if (counted_for[stack->location] != leaf)
+                hits[stack->location].call_samples += weights[leaf];
+            counted_for[stack->location] = leaf;
+        }
+    }
+    return hits;
+}
+
+static int compare_hits(const void *a, const void *b, void *profile)
+{
+    const struct profile_location *left =
+        profile_location(profile, ((const struct listing_hit *)a)->location);
+    const struct profile_location *right =
+        profile_location(profile, ((const struct listing_hit *)b)->location);
+    if (left->code != right->code)
+        return COMPARE(left->code, right->code);
+    if (left->offset != right->offset)
+        return COMPARE(left->offset, right->offset);
+    return COMPARE(left->source, right->source);
+}
+
+static int compare_load_times(const void *a, const void *b, void *profile)
+{
+    return COMPARE(profile_code(profile, *(const uint32_t *)a)->load_time,
+                   profile_code(profile, *(const uint32_t *)b)->load_time);
+}
+
+static void number_versions(struct listing_index *index)
+{
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t id = 1; id < index->code_count; id++)
+        g_array_append_val(order, id);
+    g_array_sort_with_data(order, compare_load_times, (void *)index->profile);
+    for (size_t i = 0; i < order->len; i++) {
+        uint32_t id = g_array_index(order, uint32_t, i);
+        const struct profile_code *code = profile_code(index->profile, id);
+        index->version_numbers[id] =
+            ++*id_table_slot(&index->version_counts, code->function, code->pid);
+    }
+}
+
+struct listing_index *listing_index_create(const struct profile *profile)
+{
+    struct listing_index *index = g_new(struct listing_index, 1);
+    *index = (struct listing_index){
+        .profile = profile,
+        .code_count = profile->codes->len,
+        .code_samples = g_new0(uint64_t, profile->codes->len),
+        .hits = g_array_sized_new(false, false, sizeof(struct listing_hit), 1),
+        .first_hit = g_new0(uint32_t, profile->codes->len + 1),
+        .version_numbers = g_new0(uint32_t, profile->codes->len),
+    };
+    number_versions(index);
+    g_autofree struct listing_hit *hits = count_by_location(profile);
+    for (uint32_t id = 1; id < profile->locations->len; id++) {
+        if (!hits[id].samples && !hits[id].call_samples)
+            continue;
+        uint32_t code = profile_location(profile, id)->code;
+        hits[id].location = id;
+        g_array_append_val(index->hits, hits[id]);
+        index->first_hit[code + 1]++;
+        index->code_samples[code] += hits[id].samples;
+        index->total += hits[id].samples;
+    }
+    g_array_sort_with_data(index->hits, compare_hits, (void *)profile);
+    for (uint32_t code = 0; code < index->code_count; code++)
+        index->first_hit[code + 1] += index->first_hit[code];
+    return index;
+}
+
+void listing_index_destroy(struct listing_index *index)
+{
+    if (!index)
+        return;
+    g_free(index->code_samples);
+    g_array_unref(index->hits);
+    g_free(index->first_hit);
+    g_free(index->version_numbers);
+    id_table_clear(&index->version_counts);
+    g_clear_pointer(&index->by_address, g_array_unref);
+    g_free(index);
+}
+
+const struct profile *listing_index_profile(const struct listing_index *index)
+{
+    return index->profile;
+}
+
+uint64_t listing_index_samples(const struct listing_index *index, uint32_t code)
+{
+    return code < index->code_count ? index->code_samples[code] : 0;
+}
+
+uint64_t listing_index_total(const struct listing_index *index)
+{
+    return index->total;
+}
+
+const struct listing_hit *listing_index_hits(const struct listing_index *index, uint32_t code,
+                                             size_t *count)
+{
+    bool is_known = code < index->code_count;
+    *count = is_known ? index->first_hit[code + 1] - index->first_hit[code] : 0;
+    return &g_array_index(index->hits, struct listing_hit, is_known ? index->first_hit[code] : 0);
+}
+
+struct listing_version listing_index_version(const struct listing_index *index, uint32_t code)
+{
+    if (code >= index->code_count)
+        return (struct listing_version){0};
+    const struct profile_code *row = profile_code(index->profile, code);
+    return (struct listing_version){index->version_numbers[code],
+                                    id_table_get(&index->version_counts, row->function, row->pid)};
+}
+
+/* Generated code has its process's addresses, and native code its file's. */
+static uint64_t space_of(const struct profile_code *code)
+{
+    bool is_in_file = !code->pid && !(code->flags & PROFILE_CODE_GENERATED);
+    return is_in_file ? (uint64_t)code->module << 32 : code->pid;
+}
+
+static int compare_places(const struct profile_code *code, uint64_t space, uint64_t address)
+{
+    return space_of(code) != space ? COMPARE(space_of(code), space)
+                                   : COMPARE(code->address, address);
+}
+
+static int compare_addresses(const void *a, const void *b, void *profile)
+{
+    const struct profile_code *right = profile_code(profile, *(const uint32_t *)b);
+    return compare_places(profile_code(profile, *(const uint32_t *)a), space_of(right),
+                          right->address);
+}
+
+static GArray *sort_by_address(const struct listing_index *index)
+{
+    GArray *codes = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t id = 1; id < index->code_count; id++)
+        if (profile_code(index->profile, id)->kind != CODE_UNKNOWN)
+            g_array_append_val(codes, id);
+    g_array_sort_with_data(codes, compare_addresses, (void *)index->profile);
+    return codes;
+}
+
+/* The last code to be loaded before `time` is the best, and else the first one after it. */
+static bool is_better_at(const struct profile_code *code, const struct profile_code *best,
+                         uint64_t time)
+{
+    if (best->load_time > time)
+        return code->load_time < best->load_time;
+    return code->load_time <= time && code->load_time > best->load_time;
+}
+
+uint32_t listing_index_code_at(struct listing_index *index, uint32_t from, uint64_t address)
+{
+    if (!index->by_address)
+        index->by_address = sort_by_address(index);
+    const struct profile *profile = index->profile;
+    const struct profile_code *user = profile_code(profile, from);
+    const uint32_t *codes = (const uint32_t *)index->by_address->data;
+
+    size_t low = 0, high = index->by_address->len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_places(profile_code(profile, codes[middle]), space_of(user), address) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint32_t best = 0;
+    for (size_t i = low; i > 0 && low - i < MOST_OVERLAPS; i--) {
+        const struct profile_code *code = profile_code(profile, codes[i - 1]);
+        bool was_gone = code->unload_time && code->unload_time <= user->load_time;
+        if (space_of(code) == space_of(user) && address - code->address < code->size && !was_gone &&
+            (!best || is_better_at(code, profile_code(profile, best), user->load_time)))
+            best = codes[i - 1];
+    }
+    return best;
+}
