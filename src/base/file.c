@@ -35,6 +35,11 @@ int file_open_regular(const char *path)
 {
     /* Merely opening a device can have effects, so look first. */
     AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+    return file_reopen_regular(handle);
+}
+
+int file_reopen_regular(int handle)
+{
     struct stat status;
     if (handle < 0 || fstat(handle, &status) < 0)
         return -1;
@@ -42,8 +47,8 @@ int file_open_regular(const char *path)
         errno = EINVAL;
         return -1;
     }
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
+    char link[48];
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", handle);
     return open(link, O_RDONLY | O_CLOEXEC);
 }
 

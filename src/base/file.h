@@ -24,6 +24,8 @@ bool file_write_all(int fd, const void *data, size_t size);
 
 /* Opens for reading, without blocking, and only if the path is a regular file. Else -1. */
 int file_open_regular(const char *path);
+/* The same for what an O_PATH descriptor refers to. */
+int file_reopen_regular(int handle);
 
 /* The whole of a file, pipe or, for "-", standard input. */
 GBytes *file_read_whole(const char *path, GError **error);

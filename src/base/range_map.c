@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/search.h"
+
 enum {
     LEAF_CAPACITY = 64
 };
@@ -19,7 +21,7 @@ struct range_map {
     void (*release)(void *value);
 };
 
-struct place {
+struct spot {
     size_t leaf;
     size_t index;
 };
@@ -63,38 +65,25 @@ struct range_map *range_map_copy(const struct range_map *map)
     return copy;
 }
 
-/* Finds the first range that ends above `address`, or returns NULL with the place past the last. */
-static struct range *locate(const struct range_map *map, uint64_t address, struct place *place)
+/* Finds the first range that ends above `address`, or returns NULL with the spot past the last. */
+static struct range *locate(const struct range_map *map, uint64_t address, struct spot *spot)
 {
-    size_t low = 0, high = map->leaves->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (leaf_at(map, middle)->end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == map->leaves->len) {
-        *place = low ? (struct place){low - 1, leaf_at(map, low - 1)->count} : (struct place){0};
+    size_t below = SEARCH_COUNT(map->leaves->len, i, leaf_at(map, i)->end <= address);
+    if (below == map->leaves->len) {
+        *spot = (struct spot){0};
+        if (below > 0)
+            *spot = (struct spot){below - 1, leaf_at(map, below - 1)->count};
         return NULL;
     }
-    const struct leaf *leaf = leaf_at(map, low);
-    place->leaf = low;
-    for (low = 0, high = leaf->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (leaf->ranges[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    place->index = low;
-    return &leaf->ranges[low];
+    const struct leaf *leaf = leaf_at(map, below);
+    *spot = (struct spot){below, SEARCH_COUNT(leaf->count, i, leaf->ranges[i].end <= address)};
+    return &leaf->ranges[spot->index];
 }
 
 const struct range *range_map_next(const struct range_map *map, uint64_t address)
 {
-    struct place place;
-    return locate(map, address, &place);
+    struct spot spot;
+    return locate(map, address, &spot);
 }
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address)
@@ -115,65 +104,65 @@ static struct leaf *add_leaf(struct range_map *map, size_t index)
     return leaf_at(map, index);
 }
 
-static void insert_at(struct range_map *map, struct place place, struct range range)
+static void insert_at(struct range_map *map, struct spot spot, struct range range)
 {
     const size_t half = LEAF_CAPACITY / 2;
-    struct leaf *leaf = map->leaves->len ? leaf_at(map, place.leaf) : add_leaf(map, 0);
+    struct leaf *leaf = map->leaves->len ? leaf_at(map, spot.leaf) : add_leaf(map, 0);
     if (leaf->count == LEAF_CAPACITY) {
-        struct leaf *upper = add_leaf(map, place.leaf + 1);
+        struct leaf *upper = add_leaf(map, spot.leaf + 1);
         leaf = upper - 1;
         memcpy(upper->ranges, leaf->ranges + half, half * sizeof range);
         leaf->count = upper->count = half;
         update_end(leaf);
         update_end(upper);
-        if (place.index > half) {
+        if (spot.index > half) {
             leaf = upper;
-            place.index -= half;
+            spot.index -= half;
         }
     }
-    struct range *slot = &leaf->ranges[place.index];
-    memmove(slot + 1, slot, (leaf->count++ - place.index) * sizeof range);
+    struct range *slot = &leaf->ranges[spot.index];
+    memmove(slot + 1, slot, (leaf->count++ - spot.index) * sizeof range);
     *slot = range;
     update_end(leaf);
 }
 
-static void remove_at(struct range_map *map, struct place place)
+static void remove_at(struct range_map *map, struct spot spot)
 {
-    struct leaf *leaf = leaf_at(map, place.leaf);
-    struct range *slot = &leaf->ranges[place.index];
+    struct leaf *leaf = leaf_at(map, spot.leaf);
+    struct range *slot = &leaf->ranges[spot.index];
     void *value = slot->value;
-    memmove(slot, slot + 1, (--leaf->count - place.index) * sizeof *slot);
+    memmove(slot, slot + 1, (--leaf->count - spot.index) * sizeof *slot);
     if (leaf->count) {
         update_end(leaf);
     } else {
         g_free(leaf->ranges);
-        g_array_remove_index(map->leaves, place.leaf);
+        g_array_remove_index(map->leaves, spot.leaf);
     }
     if (map->release)
         map->release(value);
 }
 
-/* Frees [start, end) and returns the place for a range there. */
-static struct place make_room(struct range_map *map, uint64_t start, uint64_t end)
+/* Frees [start, end) and returns the spot for a range there. */
+static struct spot make_room(struct range_map *map, uint64_t start, uint64_t end)
 {
-    struct place place;
-    for (struct range *range; (range = locate(map, start, &place)) && range->start < end;) {
+    struct spot spot;
+    for (struct range *range; (range = locate(map, start, &spot)) && range->start < end;) {
         if (range->start < start) {
             struct range above = {end, range->end, range->value};
             range->end = start;
-            update_end(leaf_at(map, place.leaf));
+            update_end(leaf_at(map, spot.leaf));
             if (above.start < above.end) {
                 if (map->retain)
                     map->retain(above.value);
-                insert_at(map, (struct place){place.leaf, place.index + 1}, above);
+                insert_at(map, (struct spot){spot.leaf, spot.index + 1}, above);
             }
         } else if (range->end > end) {
             range->start = end;
         } else {
-            remove_at(map, place);
+            remove_at(map, spot);
         }
     }
-    return place;
+    return spot;
 }
 
 void range_map_remove(struct range_map *map, uint64_t start, uint64_t end)

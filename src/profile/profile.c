@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "base/text.h"
 
 static GArray *create_table(size_t row_size)
@@ -19,6 +20,8 @@ static void clear_code(void *row)
     struct profile_code *code = row;
     g_clear_pointer(&code->bytes, g_bytes_unref);
     g_clear_pointer(&code->positions, g_array_unref);
+    g_clear_pointer(&code->notes, g_array_unref);
+    g_clear_pointer(&code->references, g_array_unref);
 }
 
 /* Strings are interned, so their pointers stand for them. */
@@ -68,6 +71,7 @@ struct profile *profile_create(void)
         .stacks = create_table(sizeof(struct profile_stack)),
         .threads = create_table(sizeof(struct profile_thread)),
         .samples = create_table(sizeof(struct profile_sample)),
+        .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .warnings = g_ptr_array_new(),
         .strings = g_string_chunk_new(1 << 16),
         .function_ids = g_hash_table_new_full(hash_function, functions_equal, g_free, NULL),
@@ -85,6 +89,7 @@ void profile_destroy(struct profile *profile)
                         profile->locations, profile->stacks,    profile->threads, profile->samples};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    g_hash_table_unref(profile->source_files);
     g_ptr_array_unref(profile->warnings);
     g_string_chunk_free(profile->strings);
     g_hash_table_unref(profile->function_ids);
@@ -176,15 +181,11 @@ uint32_t profile_intern_source(struct profile *profile, struct profile_source so
 
 uint32_t profile_source_at(const struct profile_code *code, uint32_t offset)
 {
-    size_t low = 0, high = code->positions ? code->positions->len : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(code->positions, struct profile_position, middle).offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? g_array_index(code->positions, struct profile_position, low - 1).source : 0;
+    if (!code->positions)
+        return 0;
+    const struct profile_position *positions = (const void *)code->positions->data;
+    size_t count = SEARCH_COUNT(code->positions->len, i, positions[i].offset <= offset);
+    return count ? positions[count - 1].source : 0;
 }
 
 uint32_t profile_intern_location(struct profile *profile, struct profile_location location)

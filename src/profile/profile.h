@@ -17,6 +17,7 @@
 #include "base/auto.h"
 #include "base/code_kind.h"
 #include "base/id_table.h"
+#include "base/note_kind.h"
 
 /* A file of native code, or a runtime's generated code. */
 struct profile_module {
@@ -48,6 +49,24 @@ struct profile_position {
     uint32_t source; /* 0: not known */
 };
 
+struct profile_note {
+    uint32_t offset, size;
+    enum note_kind kind;
+    const char *text;
+};
+
+/* What an address that some code uses was called, where that code ran. */
+struct profile_reference {
+    uint64_t address;
+    const char *name;
+};
+
+/* A source file as it was at the time of recording. */
+struct profile_source_file {
+    uint64_t size;
+    uint32_t crc32;
+};
+
 enum profile_code_flag {
     PROFILE_CODE_GENERATED = 1 << 0, /* announced by a JIT; `code` lists these */
     PROFILE_CODE_LATE = 1 << 1,      /* announced after samples were taken in it */
@@ -68,6 +87,8 @@ struct profile_code {
     uint64_t unload_time; /* 0: never, or not known */
     GBytes *bytes;        /* NULL unless it was sampled and its bytes could be read */
     GArray *positions;    /* of struct profile_position, ascending; may be NULL */
+    GArray *notes;        /* of struct profile_note; may be NULL */
+    GArray *references;   /* of struct profile_reference; may be NULL */
 };
 
 /* In a caller, `offset` lies inside the call instruction: it is the return address less one. */
@@ -134,8 +155,9 @@ struct profile {
     struct profile_info info;
     struct profile_totals totals;
     GArray *modules, *functions, *sources, *codes, *locations, *stacks, *threads;
-    GArray *samples;     /* in time order; unlike the tables, it has no blank row */
-    GPtrArray *warnings; /* of strings: what the reader of this profile should know */
+    GArray *samples;          /* in time order; unlike the tables, it has no blank row */
+    GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
+    GPtrArray *warnings;      /* of strings: what the reader of this profile should know */
 
     GStringChunk *strings;
     GHashTable *function_ids;
