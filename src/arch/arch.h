@@ -1,0 +1,46 @@
+/* Everything that differs between processors, as one table for each. */
+#pragma once
+
+#include "arch/frame_rule.h"
+#include "base/memory.h"
+
+enum {
+    ARCH_LONGEST_CALL = 8
+};
+
+/* What trace_frame() may assume. */
+struct trace_request {
+    struct memory code;
+    uint64_t pc;
+    bool keeps_frame_pointer; /* the function sets one up before it calls anything */
+};
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    const struct instruction_set *instruction_set;
+
+    uint8_t stack_pointer, frame_pointer; /* DWARF numbers */
+    uint32_t callee_saved;
+    struct frame_rule frame_pointer_rule; /* for a frame that is fully built */
+    struct frame_rule entry_rule;         /* at a function's first instruction */
+
+    /* The registers to ask of a perf event, and how to read those that it gives. */
+    uint64_t perf_registers;
+    void (*registers_from_perf)(uint64_t mask, const uint64_t *values, struct registers *registers);
+
+    /* Finds the rule at a pc by following the instructions from there to where the frame ends. */
+    bool (*trace_frame)(const struct trace_request *request, struct frame_rule *rule);
+
+    /* Whether these bytes, which precede a would-be return address, end in a call. */
+    bool (*ends_in_call)(const uint8_t bytes[ARCH_LONGEST_CALL]);
+
+    /* The slot of the offset table that a PLT stub at `address` jumps through, or 0. */
+    uint64_t (*plt_slot)(const uint8_t *bytes, size_t size, uint64_t address);
+};
+
+/* These return NULL for an architecture that we do not know. */
+const struct arch *arch_named(const char *name);
+const struct arch *arch_for_elf_machine(unsigned machine);
+
+const struct arch *arch_host(void);
