@@ -1,0 +1,13 @@
+/* Lines and inlined calls from DWARF. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "code/code.h"
+
+/* It reads nothing until it is asked. The module must outlive it. */
+struct debug_info *debug_info_create(Dwfl_Module *module);
+void debug_info_destroy(struct debug_info *info);
+
+/* Gives the code its sources, and its function a file and line, if the DWARF knows them. */
+void debug_info_describe(struct debug_info *info, struct code *code);

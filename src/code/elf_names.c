@@ -1,0 +1,187 @@
+#include "code/elf_names.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/range_map.h"
+#include "base/search.h"
+#include "code/debug_info.h"
+#include "code/elf_linkage.h"
+#include "code/elf_parts.h"
+#include "code/symbols.h"
+
+/* Code with neither symbol nor unwind entry is named by blocks of this size. */
+enum {
+    ANONYMOUS_BLOCK = 4096
+};
+
+struct elf_names {
+    Dwfl *session;
+    Elf *elf;
+    GArray *symbols;
+    GStringChunk *made_names;
+    GArray *unwind_extents; /* NULL until needed */
+    struct debug_info *debug_info;
+    struct range_map *functions;
+};
+
+static void add_symbols(Dwfl_Module *module, GArray *symbols)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !*name || *name == '$' || section == SHN_UNDEF || section == SHN_ABS)
+            continue;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE && type != STT_OBJECT)
+            continue;
+        struct symbol entry = {address, symbol.st_size, name,
+                               .binding = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                               .is_data = type == STT_OBJECT};
+        g_array_append_val(symbols, entry);
+    }
+}
+
+/* Labels inside a function would hide it from the search. */
+static void drop_inner_labels(GArray *symbols)
+{
+    struct symbol *all = (struct symbol *)symbols->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < symbols->len; i++)
+        if (kept == 0 || all[i].size ||
+            all[i].address - all[kept - 1].address >= all[kept - 1].size)
+            all[kept++] = all[i];
+    g_array_set_size(symbols, kept);
+}
+
+static struct elf_names *names_of(struct elf_image *image)
+{
+    /* Looks by build id, by debug link, and asks debuginfod if the user has set that up. */
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    if (image->names)
+        return image->names;
+    struct elf_names *names = image->names = g_new0(struct elf_names, 1);
+    names->session = dwfl_begin(&callbacks);
+    names->symbols = g_array_new(false, false, sizeof(struct symbol));
+    names->made_names = g_string_chunk_new(4096);
+    names->functions = range_map_create(image_retain, image_release);
+
+    int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+    Dwfl_Module *module =
+        fd < 0 ? NULL
+               : dwfl_report_elf(names->session, image->path, image->lookup_path, fd, 0, true);
+    dwfl_report_end(names->session, NULL, NULL);
+    if (!module) {
+        close(fd);
+        return names;
+    }
+    names->elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
+    add_symbols(module, names->symbols);
+    elf_linkage_add_symbols(names->elf, image->arch, names->symbols, names->made_names);
+    symbols_sort(names->symbols);
+    drop_inner_labels(names->symbols);
+    names->debug_info = debug_info_create(module);
+    return names;
+}
+
+void elf_names_destroy(struct elf_names *names)
+{
+    if (!names)
+        return;
+    range_map_destroy(names->functions);
+    debug_info_destroy(names->debug_info);
+    g_clear_pointer(&names->unwind_extents, g_array_unref);
+    g_array_unref(names->symbols);
+    g_string_chunk_free(names->made_names);
+    dwfl_end(names->session);
+    g_free(names);
+}
+
+/* The unwind entry around the address; or else, returning false, the gap between two. */
+static bool find_unwind_extent(struct elf_names *names, uint64_t address, struct extent *extent)
+{
+    if (!names->unwind_extents)
+        names->unwind_extents = elf_unwind_extents(names->elf);
+    const struct extent *all = (const struct extent *)names->unwind_extents->data;
+    size_t count = SEARCH_COUNT(names->unwind_extents->len, i, all[i].start <= address);
+    if (count > 0 && address < all[count - 1].end) {
+        *extent = all[count - 1];
+        return true;
+    }
+    extent->start = count > 0 ? all[count - 1].end : 0;
+    extent->end = count < names->unwind_extents->len ? all[count].start : UINT64_MAX;
+    return false;
+}
+
+/* Returns the function's symbol, or NULL if it has none. */
+static const struct symbol *find_function(struct elf_names *names, uint64_t address,
+                                          struct extent *extent)
+{
+    const struct symbol *above, *symbol = symbols_around(names->symbols, address, &above);
+    if (symbol && address - symbol->address < symbol->size) {
+        *extent = (struct extent){symbol->address, symbol->address + symbol->size};
+        return symbol;
+    }
+    bool has_entry = find_unwind_extent(names, address, extent);
+    bool is_label = symbol && !symbol->size && !symbol->is_data && symbol->address >= extent->start;
+    if (!has_entry && !is_label)
+        extent->start = MAX(extent->start, address - address % ANONYMOUS_BLOCK);
+    if (!has_entry && (!is_label || !above))
+        extent->end = MIN(extent->end, address - address % ANONYMOUS_BLOCK + ANONYMOUS_BLOCK);
+    if (symbol)
+        extent->start = MAX(extent->start, symbol->address + symbol->size);
+    if (above)
+        extent->end = MIN(extent->end, above->address);
+    return is_label ? symbol : NULL;
+}
+
+/* Returns the name to show, and the mangled one if that differs. */
+static char *display_name(const struct symbol *symbol, char **linkage_name)
+{
+    const char *suffix = strchrnul(symbol->name, '@');
+    g_autofree char *plain = g_strndup(symbol->name, suffix - symbol->name);
+    g_autofree char *demangled = symbol_demangle(plain);
+    bool is_version = !g_str_equal(suffix, "@plt") && !g_str_equal(suffix, "@got");
+    char *name = g_strconcat(demangled ? demangled : plain, is_version ? "" : suffix, NULL);
+    if (demangled && is_version && linkage_name)
+        *linkage_name = g_steal_pointer(&plain);
+    return name;
+}
+
+struct code *elf_names_function(struct elf_image *image, uint64_t address)
+{
+    struct elf_names *names = names_of(image);
+    const struct range *known = range_map_find(names->functions, address);
+    if (known)
+        return known->value;
+
+    struct extent extent;
+    const struct symbol *symbol = find_function(names, address, &extent);
+    if (extent.end <= address || address - extent.start > UINT32_MAX)
+        extent = (struct extent){address, address + 1};
+    g_autofree char *linkage_name = NULL;
+    g_autofree char *file_name = g_path_get_basename(image->path);
+    g_autofree char *name = symbol ? display_name(symbol, &linkage_name)
+                                   : g_strdup_printf("%s+0x%" PRIx64, file_name, extent.start);
+
+    AUTO(code) code = code_create(CODE_NATIVE, extent.start, extent.end - extent.start);
+    code_set_function(code, (struct function_name){.name = name, .linkage_name = linkage_name});
+    debug_info_describe(names->debug_info, code);
+    range_map_insert(names->functions, extent.start, extent.end, code);
+    return extent.start < extent.end ? code : elf_names_function(image, address - 1);
+}
+
+char *elf_names_describe(struct elf_image *image, uint64_t address)
+{
+    const struct symbol *above, *symbol = symbols_around(names_of(image)->symbols, address, &above);
+    uint64_t offset = symbol ? address - symbol->address : 0;
+    if (!symbol || (offset > 0 && offset >= symbol->size))
+        return NULL;
+    g_autofree char *name = display_name(symbol, NULL);
+    return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
+}

@@ -1,0 +1,15 @@
+/* The functions of an ELF image, from its symbols and debug files. For the naming thread. */
+#pragma once
+
+#include "code/elf_image.h"
+
+/*
+ * The function around an address, which the image keeps. Without a symbol it is named by its
+ * offset and bounded by its unwind entry. It has its sources; code_complete() reads its bytes.
+ */
+struct code *elf_names_function(struct elf_image *image, uint64_t address);
+
+/* What to call an address that code refers to: `name` or `name+0x10`. NULL if nothing names it. */
+char *elf_names_describe(struct elf_image *image, uint64_t address);
+
+void elf_names_destroy(struct elf_names *names);

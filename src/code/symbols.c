@@ -1,0 +1,61 @@
+#include "code/symbols.h"
+
+#include <libiberty/demangle.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/search.h"
+
+static int compare_addresses(const void *a, const void *b)
+{
+    const struct symbol *left = a, *right = b;
+    return (left->address > right->address) - (left->address < right->address);
+}
+
+/* `malloc` rather than `__libc_malloc`, and `free` rather than `cfree@GLIBC_2.2.5`. */
+static bool is_better_known(const struct symbol *symbol, const struct symbol *other)
+{
+    if (!symbol->size != !other->size)
+        return symbol->size;
+    size_t underscores = strspn(symbol->name, "_"), other_underscores = strspn(other->name, "_");
+    if (underscores != other_underscores)
+        return underscores < other_underscores;
+    if (symbol->binding != other->binding)
+        return symbol->binding < other->binding;
+    size_t length = strcspn(symbol->name, "@"), other_length = strcspn(other->name, "@");
+    return length != other_length ? length < other_length : strcmp(symbol->name, other->name) < 0;
+}
+
+void symbols_sort(GArray *symbols)
+{
+    g_array_sort(symbols, compare_addresses);
+    struct symbol *all = (struct symbol *)symbols->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < symbols->len; i++) {
+        if (kept == 0 || all[i].address != all[kept - 1].address)
+            all[kept++] = all[i];
+        else if (is_better_known(&all[i], &all[kept - 1]))
+            all[kept - 1] = all[i];
+    }
+    g_array_set_size(symbols, kept);
+}
+
+const struct symbol *symbols_around(const GArray *symbols, uint64_t address,
+                                    const struct symbol **above)
+{
+    const struct symbol *all = (const struct symbol *)symbols->data;
+    size_t count = SEARCH_COUNT(symbols->len, i, all[i].address <= address);
+    *above = count < symbols->len ? &all[count] : NULL;
+    return count ? &all[count - 1] : NULL;
+}
+
+char *symbol_demangle(const char *name)
+{
+    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+        return NULL;
+    char *demangled = cplus_demangle(name, DMGL_AUTO);
+    char *copy = g_strdup(demangled);
+    free(demangled);
+    return copy;
+}
