@@ -1,0 +1,132 @@
+/*
+ * What a source of generated code must tell us, and what it may ask of us. Each runtime is one
+ * adapter: runtime/ANYWHERE/adapter_NAME.c defines `const struct runtime_adapter adapter_NAME`.
+ *
+ * After start() and prepare_launch(), every call comes from the one thread that unwinds. That
+ * thread runs a few milliseconds behind the program, which may therefore have changed or gone.
+ */
+#pragma once
+
+#include "unwind/unwind.h"
+
+struct runtime_options {
+    const char *const *plugins; /* paths; may be NULL */
+    /* What the user said with --runtime-option, as "NAME=VALUE"; see runtime_option(). */
+    const char *const *settings;
+    bool wants_all_code; /* each function is wanted, as it appears, sampled or not */
+    bool is_one_look;    /* we look once and leave, so change nothing in the process */
+};
+
+/* What the adapters of one recording share. */
+struct runtime_host;
+
+/* One process, from its start or exec to its exit or next exec. */
+struct runtime_process {
+    struct runtime_host *host;
+    struct target target;
+    struct address_space space;
+    bool was_running;                    /* we attached to it, and did not see it start */
+    uint64_t time;                       /* how far `space` has been brought */
+    struct runtime_process_state *state; /* private to runtime/ */
+};
+
+/* A command that is about to start. An adapter may replace any of these, which are from g_malloc.
+ */
+struct runtime_launch {
+    char *program; /* its path */
+    char **arguments;
+    char **environment;
+};
+
+enum runtime_end {
+    RUNTIME_EXITED,
+    RUNTIME_EXECUTED, /* its pid now belongs to another program */
+    RUNTIME_LEFT,     /* it runs on without us */
+};
+
+/* A choice that the user can make with --runtime-option NAME=VALUE. */
+struct runtime_setting {
+    const char *name;   /* "hotspot.precise-inlining" */
+    const char *values; /* "on|off"; the first is the default */
+    const char *help;
+};
+
+/* Any function may be NULL. */
+struct runtime_adapter {
+    const char *name;
+    const struct runtime_setting *settings; /* ends with a zeroed one; may be NULL */
+
+    /* Once for each recording. `shared` is the adapter's own. An error ends the recording. */
+    bool (*start)(struct runtime_host *host, void **shared, GError **error);
+    void (*prepare_launch)(void *shared, struct runtime_launch *launch);
+    void (*stop)(void *shared);
+
+    /*
+     * Called when jitscope starts, before anything else: if argv[0] is a link that prepare_launch()
+     * put in the program's way, it does what that link is for, and does not return.
+     */
+    void (*stand_in)(char **argv);
+
+    /*
+     * Told of each executable mapping, after it has entered the address space. `state` is what the
+     * last call returned for this process, at first NULL. The functions below are called only for a
+     * process whose state is not NULL.
+     */
+    void *(*mapped)(void *shared, void *state, struct runtime_process *process,
+                    const struct map_entry *entry, const struct mapping *mapping);
+
+    /* Returns the state of a child that was forked. The child has its parent's code already. */
+    void *(*fork)(void *state, struct runtime_process *child);
+
+    /*
+     * Publishes what is new. It is called every few milliseconds, before the samples taken since
+     * the last call are unwound, so it must cost little when nothing happened.
+     */
+    void (*poll)(void *state);
+
+    /* Publishes the code at an address where we know of none, if it is this runtime's. */
+    void (*find_code)(void *state, uint64_t address);
+
+    /* Publishes all the code that exists now, if poll() does not. */
+    void (*list_code)(void *state);
+
+    /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
+    enum unwind_step (*step)(void *state, struct unwind_walk *walk);
+
+    /* A better name than the kernel's 15 bytes, or NULL. Asked now and then for sampled threads. */
+    char *(*thread_name)(void *state, pid_t tid);
+
+    /* Publishes what is left to read, and frees the state. */
+    void (*finish)(void *state, enum runtime_end end);
+};
+
+/*
+ * Announces code, and takes a reference to it. It holds its addresses from its `load_time` until
+ * other code takes them or they are retired. Code whose time has come is in place on return;
+ * samples that were unwound before it was published are put right when the recording is read.
+ */
+void runtime_publish(struct runtime_process *process, struct code *code);
+
+/* Announces code for only those of its addresses that no other code has held. */
+void runtime_publish_in_gaps(struct runtime_process *process, struct code *code);
+
+/* From `time` on, the code in this range is gone. */
+void runtime_retire(struct runtime_process *process, uint64_t start, uint64_t end, uint64_t time);
+
+/* Something that the user should know: one line, with the cure. A repeat is dropped. */
+void runtime_warn(struct runtime_host *host, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+const struct runtime_options *runtime_options(const struct runtime_host *host);
+
+/* The value of one of the adapter's settings. */
+const char *runtime_option(const struct runtime_host *host, const char *name);
+
+/* Another adapter's state for this process, or NULL. */
+void *runtime_state_of(const struct runtime_process *process,
+                       const struct runtime_adapter *adapter);
+
+/*
+ * A private folder for what runtimes write on our account, or NULL if none can be made. It goes,
+ * with its content, when the recording ends, unless a process that may use it still runs.
+ */
+const char *runtime_folder(struct runtime_host *host);

@@ -1,0 +1,129 @@
+/*
+ * Registers and stack bytes to frames. The unwinder knows nothing of where they came from, nor of
+ * any one runtime: those take part through two hooks.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "code/address_space.h"
+
+struct unwind_frame {
+    struct image *image; /* valid until address_space_collect() */
+    uint64_t address;    /* in the image; in a caller, the return address less one */
+    uint64_t pc, sp;     /* in the process */
+    bool guessed;        /* its caller was found without tables or a runtime's rules */
+};
+
+/* A copy of part of a thread's stack. */
+struct stack_copy {
+    uint64_t start;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+struct stack_word {
+    uint64_t address, value;
+};
+
+enum unwind_step {
+    UNWIND_DECLINED, /* the frame is not this runtime's */
+    UNWIND_CALLER,   /* the registers are now the caller's */
+    UNWIND_ROOT,     /* there is no caller */
+    UNWIND_FAILED,
+};
+
+struct unwind_walk;
+
+/* Either function may be NULL. */
+struct unwind_hooks {
+    /* No file and no known code is at this address. It may place code there. */
+    void (*discover)(void *context, uint64_t address);
+    /* Offered each frame that is not in an ELF file, before the unwinder's own rules. */
+    enum unwind_step (*step)(void *context, struct unwind_walk *walk);
+    void *context;
+};
+
+struct unwind_walk {
+    const struct arch *arch;
+    struct address_space *space;
+    struct unwind_hooks hooks;
+    pid_t tid;
+    uint64_t time;
+
+    struct stack_copy stack;
+    struct stack_copy beyond; /* read where `stack` ends; may be empty */
+    GArray *words;            /* NULL, or gets the struct stack_word that the frames depend on */
+
+    struct registers registers; /* of the frame that is being stepped over */
+    bool is_return;             /* their pc is a return address, not an interrupted instruction */
+
+    GArray *frames;    /* of struct unwind_frame, appended innermost first */
+    uint64_t high_end; /* of the stack bytes that were needed */
+    bool ran_out;      /* bytes above the copy were asked for */
+};
+
+enum {
+    UNWIND_MAX_FRAMES = 1 << 17
+};
+
+/* Appends the frames, and returns whether they reach the thread's root. */
+bool unwind_stack(struct unwind_walk *walk);
+
+/* The rest is for the `step` hook. */
+
+/*
+ * The frame that is being stepped over. A runtime may change what it shows, as from its interpreter
+ * to a method and a bytecode index, and may append more frames.
+ */
+static inline struct unwind_frame *unwind_current(const struct unwind_walk *walk)
+{
+    return &g_array_index(walk->frames, struct unwind_frame, walk->frames->len - 1);
+}
+
+static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uint64_t *value)
+{
+    uint64_t offset = address - copy->start;
+    if (offset >= copy->size || copy->size - offset < sizeof *value)
+        return false;
+    memcpy(value, copy->bytes + offset, sizeof *value);
+    return true;
+}
+
+/* Reads a word of the stack that does not decide which frames there are: a saved register. */
+static inline bool unwind_peek(struct unwind_walk *walk, uint64_t address, uint64_t *value)
+{
+    if (stack_copy_read(&walk->stack, address, value) ||
+        stack_copy_read(&walk->beyond, address, value)) {
+        walk->high_end = MAX(walk->high_end, address + sizeof *value);
+        return true;
+    }
+    const uint64_t largest_stack = 1 << 28;
+    walk->ran_out |= address - walk->stack.start < largest_stack;
+    return false;
+}
+
+/* Reads one that does: a return address, or a pointer to a method. */
+static inline bool unwind_read(struct unwind_walk *walk, uint64_t address, uint64_t *value)
+{
+    if (!unwind_peek(walk, address, value))
+        return false;
+    if (walk->words)
+        g_array_append_vals(walk->words, &(struct stack_word){address, *value}, 1);
+    return true;
+}
+
+/* Works out the caller's registers by a rule of type RULE_OFFSETS. It changes no frame. */
+bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
+                       struct registers *caller);
+
+/* Whether the address is in code, right after a call. */
+bool unwind_follows_call(struct unwind_walk *walk, uint64_t address);
+
+static inline enum unwind_step unwind_return_to(struct unwind_walk *walk,
+                                                const struct registers *caller)
+{
+    walk->registers = *caller;
+    walk->is_return = true;
+    return UNWIND_CALLER;
+}
