@@ -104,6 +104,19 @@ bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **err
     return true;
 }
 
+const char *cli_split_operands(const struct cli_arguments *arguments, const char **pattern)
+{
+    const char *first = arguments->operands[0];
+    /* `annotate main` means the function, even beside a program or a folder of that name. */
+    bool is_lone_pattern =
+        arguments->operand_count == 1 && g_file_test(CLI_DEFAULT_RECORDING, G_FILE_TEST_EXISTS) &&
+        !g_str_equal(first, "-") && !g_str_has_suffix(first, ".jitscope") && !strchr(first, '/') &&
+        (!g_file_test(first, G_FILE_TEST_EXISTS) || g_file_test(first, G_FILE_TEST_IS_DIR) ||
+         g_file_test(first, G_FILE_TEST_IS_EXECUTABLE));
+    *pattern = first && !is_lone_pattern ? arguments->operands[1] : first;
+    return first && !is_lone_pattern ? first : CLI_DEFAULT_RECORDING;
+}
+
 void cli_arguments_clear(struct cli_arguments *arguments)
 {
     g_strfreev(arguments->operands);

@@ -55,6 +55,9 @@ void cli_filter_options_clear(struct cli_filter_options *options);
  */
 bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error);
 
+/* For "[FILE] [PATTERN]": returns the file. A lone operand that names no file is the pattern. */
+const char *cli_split_operands(const struct cli_arguments *arguments, const char **pattern);
+
 /* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */
 bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error);
 

@@ -114,4 +114,7 @@ void disasm_append_label(const struct disasm_item *item, GString *text);
 void disasm_append_text(const struct disasm *disasm, const struct disasm_item *item,
                         const struct disasm_symbols *symbols, GString *text);
 
+/* The floating-point number in the low 4 or 8 bytes, in decimal. */
+char *disasm_float_text(uint64_t bits, size_t size);
+
 DEFINE_AUTO(disasm, disasm_destroy)

@@ -186,12 +186,6 @@ static void follow_everything(struct search *search)
     }
 }
 
-static void start_at(struct search *search, uint32_t offset)
-{
-    push(search->reached, offset);
-    follow_everything(search);
-}
-
 static void sweep_gaps(struct search *search)
 {
     const struct disasm *disasm = search->disasm;
@@ -201,10 +195,12 @@ static void sweep_gaps(struct search *search)
         /* The last of some zeros would swallow the start of the code after them. */
         bool pads_data = disasm->set->alignment == 1 && disasm->bytes[offset] == 0 && offset > 0 &&
                          search->owners[offset - 1] >= DATA_START;
-        if (!pads_data && offset % disasm->set->alignment == 0 && looks_like_code(search, offset))
-            start_at(search, offset);
-        else
+        if (!pads_data && offset % disasm->set->alignment == 0 && looks_like_code(search, offset)) {
+            push(search->reached, offset);
+            follow_everything(search);
+        } else {
             search->owners[offset] = DATA_SHAPELESS;
+        }
     }
 }
 
@@ -243,11 +239,12 @@ void disasm_find_items(struct disasm *disasm, const struct disasm_input *input)
             memset(owners + range.offset, DATA_SHAPELESS,
                    MIN(range.size, disasm->size - range.offset));
     }
+    /* The last to be pushed is the first to be followed. Bytes may begin inside an instruction. */
     struct instruction first;
     if (decode_at(&search, 0, &first) && !(first.flags & INSTRUCTION_UNLIKELY))
-        start_at(&search, 0);
-    for (size_t i = 0; i < input->start_count; i++)
-        start_at(&search, input->starts[i]);
+        push(reached, 0);
+    g_array_append_vals(reached, input->starts, input->start_count);
+    follow_everything(&search);
     sweep_gaps(&search);
     claim_shapeless_data(&search);
     g_array_sort(disasm->items, compare_items);

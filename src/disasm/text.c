@@ -74,3 +74,14 @@ void disasm_append_text(const struct disasm *disasm, const struct disasm_item *i
         break;
     }
 }
+
+char *disasm_float_text(uint64_t bits, size_t size)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } number = {bits};
+    return size == sizeof(float) ? g_strdup_printf("%.7g", number.single)
+                                 : g_strdup_printf("%.16g", number.wide);
+}

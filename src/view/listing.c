@@ -1,24 +1,16 @@
 #include "view/listing.h"
 
-#include <inttypes.h>
-
-#include "base/cursor.h"
-#include "disasm/disasm.h"
+#include "arch/arch.h"
+#include "base/search.h"
+#include "view/listing_words.h"
 
 struct builder {
     struct listing *listing;
-    struct listing_index *index;
     const struct profile_code *code;
     const struct listing_hit *hits;
     size_t hit_count;
     struct disasm *disasm; /* NULL if there is nothing to decode */
-    GString *text, *name;
 };
-
-static const char *keep(const struct builder *builder, const GString *text)
-{
-    return text->len ? g_string_chunk_insert(builder->listing->strings, text->str) : "";
-}
 
 static const struct profile_location *place_of(const struct builder *builder, size_t hit)
 {
@@ -50,101 +42,47 @@ static struct disasm *disassemble(const struct builder *builder)
         builder->listing->missing = why_no_bytes(builder);
         return NULL;
     }
-    if (!g_str_equal(builder->listing->profile->info.architecture, "x86_64")) {
+    const struct arch *arch = arch_named(builder->listing->profile->info.architecture);
+    if (!arch || !arch->instruction_set) {
         builder->listing->missing = "there is no disassembler for its architecture";
         return NULL;
     }
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) data = g_array_new(false, false, sizeof(struct disasm_range));
+    for (size_t i = 0; code->notes && i < code->notes->len; i++) {
+        const struct profile_note *note = &g_array_index(code->notes, struct profile_note, i);
+        if (note->kind == NOTE_DATA)
+            g_array_append_val(data, ((struct disasm_range){note->offset, note->size}));
+    }
     for (size_t i = 0; i < builder->hit_count; i++)
         if (builder->hits[i].samples)
             g_array_append_vals(starts, &place_of(builder, i)->offset, 1);
     return disasm_create(&(struct disasm_input){
-        .set = &x86_64_instruction_set,
+        .set = arch->instruction_set,
         .bytes = bytes,
         .size = MIN(size, UINT32_MAX),
         .address = code->address,
+        .data = (const struct disasm_range *)data->data,
+        .data_count = data->len,
         .starts = (const uint32_t *)starts->data,
         .start_count = starts->len,
     });
 }
 
-/* The name is valid until the next call. */
-static const char *name_address(struct builder *builder, uint64_t address)
+static struct listing_line blank_line(enum listing_kind kind, uint32_t offset, uint32_t size)
 {
-    const struct profile *profile = builder->listing->profile;
-    uint32_t id = listing_index_code_at(builder->index, builder->listing->code, address);
-    if (!id)
-        return NULL;
-    const struct profile_code *code = profile_code(profile, id);
-    g_string_assign(builder->name, profile_function(profile, code->function)->name);
-    if (address != code->address)
-        g_string_append_printf(builder->name, "+0x%" PRIx64, address - code->address);
-    return builder->name->str;
-}
-
-/* Only targets are named in the text; other numbers stay, with their meaning in the comment. */
-static const char *name_target(const struct instruction_operand *operand, void *builder)
-{
-    return operand->kind == OPERAND_TARGET ? name_address(builder, operand->value) : NULL;
-}
-
-static GString *next_remark(GString *comment)
-{
-    return g_string_append(comment, comment->len ? "; " : "");
-}
-
-static void describe_float(const struct disasm *disasm, const struct disasm_item *item,
-                           GString *comment)
-{
-    if (item->kind != DISASM_FLOAT)
-        return;
-    struct cursor cursor = cursor_over(disasm->bytes + item->offset, item->size);
-    union {
-        uint64_t bits;
-        float single;
-        double wide;
-    } number = {cursor_unsigned(&cursor, item->size)};
-    if (item->size == sizeof(float))
-        g_string_append_printf(next_remark(comment), "%.7g", number.single);
-    else
-        g_string_append_printf(next_remark(comment), "%.16g", number.wide);
-}
-
-static void describe_operand(struct builder *builder, const struct instruction_operand *operand,
-                             GString *comment)
-{
-    if (operand->kind == OPERAND_TARGET || !disasm_may_be_address(operand))
-        return;
-    uint32_t inside = disasm_item_at(builder->disasm, operand->value);
-    if (inside != DISASM_NONE) {
-        describe_float(builder->disasm, disasm_item(builder->disasm, inside), comment);
-        return;
-    }
-    /* A constant in a file's code is far more often a number than a place in that file. */
-    bool is_address = operand->is_relative || (builder->code->flags & PROFILE_CODE_GENERATED);
-    const char *name = is_address ? name_address(builder, operand->value) : NULL;
-    if (name)
-        g_string_append(next_remark(comment), name);
-    else if (operand->is_relative)
-        g_string_append_printf(next_remark(comment), "0x%" PRIx64, operand->value);
-}
-
-static void add_words(struct builder *builder, const struct disasm_item *item,
-                      struct listing_line *line)
-{
-    GString *text = g_string_truncate(builder->text, 0);
-    if (item->label)
-        disasm_append_label(item, text);
-    line->label = keep(builder, text);
-
-    struct disasm_symbols symbols = {name_target, builder};
-    disasm_append_text(builder->disasm, item, &symbols, g_string_truncate(text, 0));
-    line->text = keep(builder, text);
-
-    describe_float(builder->disasm, item, g_string_truncate(text, 0));
-    for (size_t i = 0; i < item->instruction.operand_count; i++)
-        describe_operand(builder, &item->instruction.operands[i], text);
-    line->comment = keep(builder, text);
+    return (struct listing_line){
+        .kind = kind,
+        .offset = offset,
+        .size = size,
+        .label = "",
+        .heading = "",
+        .text = "",
+        .comment = "",
+        .target = LISTING_NONE,
+        .loop_header = LISTING_NONE,
+        .loop_parent = LISTING_NONE,
+    };
 }
 
 static uint32_t if_it_has_a_line(const struct profile *profile, uint32_t source)
@@ -162,13 +100,7 @@ static void add_item(struct builder *builder, uint32_t index)
 {
     const struct disasm *disasm = builder->disasm;
     const struct disasm_item *item = disasm_item(disasm, index);
-    struct listing_line line = {
-        .kind = LISTING_DATA,
-        .offset = item->offset,
-        .size = item->size,
-        .target = LISTING_NONE,
-        .loop_header = LISTING_NONE,
-    };
+    struct listing_line line = blank_line(LISTING_DATA, item->offset, item->size);
     if (item->kind == DISASM_INSTRUCTION) {
         const struct disasm_block *block = disasm_block(disasm, item->block);
         line.kind = LISTING_INSTRUCTION;
@@ -182,7 +114,6 @@ static void add_item(struct builder *builder, uint32_t index)
             line.loop_depth = disasm_loop(disasm, block->loop)->depth;
         }
     }
-    add_words(builder, item, &line);
     g_array_append_val(builder->listing->lines, line);
 }
 
@@ -193,15 +124,7 @@ static struct listing_line *line_for(struct builder *builder, const struct profi
     uint32_t index = listing_line_of(listing, place);
     if (index != LISTING_NONE)
         return listing_line(listing, index);
-    struct listing_line line = {
-        .kind = LISTING_UNSEEN,
-        .offset = place->offset,
-        .label = "",
-        .text = "",
-        .comment = "",
-        .target = LISTING_NONE,
-        .loop_header = LISTING_NONE,
-    };
+    struct listing_line line = blank_line(LISTING_UNSEEN, place->offset, 0);
     g_array_append_val(listing->lines, line);
     return listing_line(listing, listing->lines->len - 1);
 }
@@ -230,13 +153,15 @@ static void sum_loops(const struct builder *builder)
     }
     for (uint32_t loop = 0; loop < disasm->loops->len; loop++) {
         uint32_t parent = disasm_loop(disasm, loop)->parent;
-        if (parent != DISASM_NONE)
-            listing_line(listing, header_line(disasm, parent))->loop_samples +=
-                listing_line(listing, header_line(disasm, loop))->loop_samples;
+        if (parent == DISASM_NONE)
+            continue;
+        struct listing_line *header = listing_line(listing, header_line(disasm, loop));
+        header->loop_parent = header_line(disasm, parent);
+        listing_line(listing, header->loop_parent)->loop_samples += header->loop_samples;
     }
 }
 
-struct listing *listing_create(struct listing_index *index, uint32_t code)
+static struct listing *create(struct listing_index *index, uint32_t code, const char *missing)
 {
     struct listing *listing = g_new(struct listing, 1);
     *listing = (struct listing){
@@ -244,25 +169,35 @@ struct listing *listing_create(struct listing_index *index, uint32_t code)
         .code = code,
         .version = listing_index_version(index, code),
         .samples = listing_index_samples(index, code),
+        .missing = missing,
         .comment_sign = "#",
         .lines = g_array_new(false, false, sizeof(struct listing_line)),
         .strings = g_string_chunk_new(1 << 12),
     };
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
-    struct builder builder = {listing, index, profile_code(listing->profile, code), .text = text,
-                              .name = name};
+    struct builder builder = {listing, .code = profile_code(listing->profile, code)};
     builder.hits = listing_index_hits(index, code, &builder.hit_count);
-    AUTO(disasm) disasm = builder.disasm = disassemble(&builder);
+    AUTO(disasm) disasm = builder.disasm = missing ? NULL : disassemble(&builder);
 
     for (uint32_t i = 0; disasm && i < disasm->items->len; i++)
         add_item(&builder, i);
     add_samples(&builder);
     if (disasm) {
         listing->comment_sign = disasm->set->comment;
+        listing_add_words(listing, index, disasm);
         sum_loops(&builder);
     }
     return listing;
+}
+
+struct listing *listing_create(struct listing_index *index, uint32_t code)
+{
+    return create(index, code, NULL);
+}
+
+struct listing *listing_create_undecoded(struct listing_index *index, uint32_t code,
+                                         const char *why)
+{
+    return create(index, code, why);
 }
 
 void listing_destroy(struct listing *listing)
@@ -276,14 +211,8 @@ void listing_destroy(struct listing *listing)
 
 uint32_t listing_line_of(const struct listing *listing, const struct profile_location *location)
 {
-    uint32_t low = 0, high = listing->lines->len;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (listing_line(listing, middle)->offset <= location->offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low =
+        SEARCH_COUNT(listing->lines->len, i, listing_line(listing, i)->offset <= location->offset);
     /* An interpreted function may have all its lines at one offset. */
     for (; low > 0; low--) {
         const struct listing_line *line = listing_line(listing, low - 1);

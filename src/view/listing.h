@@ -20,17 +20,18 @@ enum listing_kind {
 struct listing_line {
     enum listing_kind kind;
     uint32_t offset, size;
-    uint32_t
-        source; /* the innermost, whose `caller`s are the inline chain; 0 if no line is known */
+    uint32_t source; /* the innermost of its inline chain; 0 if no line is known */
     uint64_t samples;
     uint64_t call_samples; /* taken in what this instruction called */
 
-    const char *label; /* ".L3" if something in the function refers to it */
+    const char *label;   /* ".L3" if something in the function refers to it */
+    const char *heading; /* the runtime's name for this place: "verified entry" */
     const char *text;
     const char *comment; /* without the sign that starts one */
 
     uint32_t target;      /* the line that it jumps to, or LISTING_NONE */
     uint32_t loop_header; /* the first line of the innermost loop around it, or LISTING_NONE */
+    uint32_t loop_parent; /* in a loop's header: that of the loop around it, or LISTING_NONE */
     uint32_t loop_depth;
     uint64_t loop_samples; /* in a loop's header: those of the loop and of the loops inside it */
     bool starts_block;
@@ -49,6 +50,9 @@ struct listing {
 };
 
 struct listing *listing_create(struct listing_index *index, uint32_t code);
+/* Only the sampled places and their sources, with `why` as what is missing. */
+struct listing *listing_create_undecoded(struct listing_index *index, uint32_t code,
+                                         const char *why);
 void listing_destroy(struct listing *listing);
 
 static inline struct listing_line *listing_line(const struct listing *listing, uint32_t index)

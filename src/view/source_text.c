@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/span.h"
@@ -18,6 +19,11 @@ struct source_finder {
     char **folders;
     GHashTable *texts;
 };
+
+const char *source_state_name(enum source_state state)
+{
+    return state == SOURCE_FOUND ? "found" : state == SOURCE_CHANGED ? "changed" : "missing";
+}
 
 static void free_text(void *pointer)
 {
@@ -62,8 +68,10 @@ static GBytes *read_source(const char *path)
 
 static bool has_changed(const struct profile *profile, const char *file, GBytes *content)
 {
-    (void)profile, (void)file, (void)content;
-    return false;
+    const struct profile_source_file *known = g_hash_table_lookup(profile->source_files, file);
+    size_t size;
+    const uint8_t *data = g_bytes_get_data(content, &size);
+    return known && (known->size != size || known->crc32 != crc32_z(0, data, size));
 }
 
 static void try_path(const struct source_finder *finder, const char *folder, const char *name,

@@ -9,6 +9,8 @@ enum source_state {
     SOURCE_CHANGED, /* found, but it is not what the program was recorded with */
 };
 
+const char *source_state_name(enum source_state state);
+
 struct source_text {
     const char *file; /* as the profile names it */
     enum source_state state;
