@@ -78,15 +78,16 @@ export class Counts {
     return found;
   }
 
-  /** The samples taken at each offset of one compiled version. @param {number} codeId */
-  byOffset(codeId) {
+  /** The samples taken at each location of one compiled version. @param {number} codeId */
+  byLocation(codeId) {
     const { samples, frames } = this.profile;
-    const inCode = Uint8Array.from(frames, (frame) => Number(frame.code.id === codeId));
+    const { frame, thread, location, weight } = samples;
+    const inCode = Uint8Array.from(frames, ({ code }) => Number(code.id === codeId));
     /** @type {Map<number, number>} */
     const counts = new Map();
     for (let i = this.first; i < this.last; i++) {
-      if (inCode[samples.frame[i]] && this.hasThread[samples.thread[i]])
-        counts.set(samples.offset[i], (counts.get(samples.offset[i]) ?? 0) + samples.weight[i]);
+      if (inCode[frame[i]] && this.hasThread[thread[i]])
+        counts.set(location[i], (counts.get(location[i]) ?? 0) + weight[i]);
     }
     return counts;
   }

@@ -65,3 +65,8 @@ export function formatTime(seconds) {
   if (seconds > 0 && seconds < 1) return `${Number((seconds * 1000).toPrecision(3))} ms`;
   return `${Number(seconds.toFixed(2))} s`;
 }
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}

@@ -160,7 +160,7 @@ export class FlameGraph {
     const frame = tree.address(box);
     const outside = box.start < zoom.start || box.start >= zoom.start + zoom.total;
     const moves = zoomed || outside || box.depth < zoom.depth;
-    return { frame, function: box.function, code: 0, zoom: moves ? frame : tree.address(zoom) };
+    return { frame, function: box.function, zoom: moves ? frame : tree.address(zoom) };
   }
 
   /** @param {KeyboardEvent} event */

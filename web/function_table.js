@@ -1,5 +1,5 @@
 // Every function with samples in the selection, sortable by each column.
-import { byId, element, formatCount, formatShare } from "./dom.js";
+import { baseName, byId, element, formatCount, formatShare } from "./dom.js";
 import { cssColor, swatch } from "./palette.js";
 import { RowList } from "./row_list.js";
 
@@ -17,7 +17,7 @@ export class FunctionTable {
     this.profile = profile;
     this.store = store;
     this.list = new RowList(byId("table-rows"), (index) =>
-      store.adjust({ function: this.order[index], code: 0, frame: "" }),
+      store.adjust({ function: this.order[index], frame: "" }),
     );
     /** @type {number[][]} */
     this.framesOfFunction = profile.functions.map(() => []);
@@ -69,7 +69,7 @@ export class FunctionTable {
   #place(id) {
     const { functions, frames, modules } = this.profile;
     const path = functions[id].file || modules[frames[this.framesOfFunction[id][0]].code.module];
-    return path.slice(path.lastIndexOf("/") + 1);
+    return baseName(path);
   }
 
   /** @param {Counts} counts @param {number} id */

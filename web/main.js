@@ -6,29 +6,15 @@ import { FlameGraph } from "./flame_graph.js";
 import { FlameTree } from "./flame_tree.js";
 import { FunctionTable } from "./function_table.js";
 import { Inspector } from "./inspector.js";
+import { Listings } from "./listing.js";
 import { Profile } from "./profile.js";
 import { showQuality } from "./quality.js";
+import { remembering } from "./remembering.js";
 import { Store } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { Toolbar, VIEWS } from "./toolbar.js";
 
 /** @import { State } from "./state.js" */
-
-/**
- * Keeps the last result of a function until its arguments change.
- * @template {any[]} Arguments
- * @template Result
- * @param {(...values: Arguments) => Result} compute
- */
-function remembering(compute) {
-  /** @type {{ values: Arguments, result: Result } | undefined} */
-  let last;
-  return (/** @type {Arguments} */ ...values) => {
-    if (!last || last.values.some((value, i) => value !== values[i]))
-      last = { values, result: compute(...values) };
-    return last.result;
-  };
-}
 
 /** A URL may have been edited, or made for another page.
  * @param {Profile} profile @param {State} state @returns {State} */
@@ -53,13 +39,13 @@ function countMatches(counts, marks) {
   };
 }
 
-/** @param {Profile} profile */
-function start(profile) {
+/** @param {Profile} profile @param {Listings} listings */
+function start(profile, listings) {
   const store = new Store((state) => mendState(profile, state));
   const flameGraph = new FlameGraph(store);
   const table = new FunctionTable(profile, store);
   const timeline = new Timeline(profile, store);
-  const inspector = new Inspector(profile, store);
+  const inspector = new Inspector(profile, listings, store);
   const toolbar = new Toolbar(profile, store, (step) =>
     store.state.view === "table" ? toolbar.focusView() : flameGraph.selectMatch(step),
   );
@@ -100,7 +86,8 @@ function start(profile) {
 }
 
 try {
-  start(new Profile(await readBlock("profile-data")));
+  const block = await readBlock("profile-data");
+  start(new Profile(block), new Listings(block));
 } catch (error) {
   byId("page").hidden = true;
   byId("loading").hidden = false;

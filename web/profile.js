@@ -12,6 +12,7 @@ import { RankedColumn } from "./block.js";
 /**
  * @typedef {object} Code One compiled version of a function.
  * @property {number} id Its key among the listings.
+ * @property {number} owner The function that it is a version of.
  * @property {number} kind
  * @property {string} tier
  * @property {number} module
@@ -92,6 +93,7 @@ function readFrames({ head, columns }, categories) {
     const flags = columns.frames.next();
     const inlined = Boolean(flags & FRAME_INLINED);
     if (flags & FRAME_TRUNCATED) code.kind = categories.indexOf("truncated");
+    if (!inlined) code.owner = id;
     const category = inlined ? categories.indexOf("inlined") : code.kind;
     frames.push({ function: id, code, inlined, guessed: Boolean(flags & FRAME_GUESSED), category });
   }
@@ -157,19 +159,19 @@ function readSamples({ head, columns }, nodes, frameCount) {
     node: new Uint32Array(count),
     frame: new Uint32Array(count),
     thread: new Uint32Array(count),
-    offset: new Uint32Array(count),
+    location: new Uint32Array(count),
     time: new Float64Array(count),
     weight: new Float64Array(count),
   };
-  const { sampleOffsetRanks, sampleOffsetValues } = columns;
-  const offsets = new RankedColumn(sampleOffsetRanks, sampleOffsetValues, frameCount);
+  const { sampleLocationRanks, sampleLocationValues } = columns;
+  const locations = new RankedColumn(sampleLocationRanks, sampleLocationValues, frameCount);
   const ticksInSecond = Math.round(1 / head.tick);
   for (let i = 0, ticks = 0, newest = 0; i < count; i++) {
     const growth = columns.sampleGrowth.next();
     samples.node[i] = nodes.renumbered[growth ? (newest += growth) : columns.sampleNodes.next()];
     samples.frame[i] = nodes.frame[samples.node[i]];
     samples.thread[i] = columns.sampleThreads.next();
-    samples.offset[i] = offsets.next(samples.frame[i]);
+    samples.location[i] = locations.next(samples.frame[i]);
     samples.time[i] = (ticks += columns.sampleTimes.next()) / ticksInSecond;
     samples.weight[i] = columns.sampleWeights.next();
   }

@@ -18,6 +18,11 @@ const INITIAL_STATE = {
   /** The function in the inspector, and which of its compiled versions. */
   function: 0,
   code: 0,
+  /** The selected row of that version's assembly, or else of its source, from 1. */
+  instruction: 0,
+  line: 0,
+  /** 1 if the inspector fills the page. */
+  large: 0,
   /** A column of the table, after "-" when descending. */
   sort: "-self",
   /** "light", "dark", or "" for the system's. */
@@ -47,6 +52,14 @@ function formatState(state) {
   return String(new URLSearchParams(changed.map((key) => [key, String(state[key])])));
 }
 
+/** A version belongs to its function, and a row to its version.
+ * @param {Partial<State>} change @param {State} state @returns {Partial<State>} */
+function outdatedBy({ function: id, code }, state) {
+  if (id === 0) return { code: 0, instruction: 0, line: 0, large: 0 };
+  if (id !== undefined && id !== state.function) return { code: 0, instruction: 0, line: 0 };
+  return code !== undefined && code !== state.code ? { instruction: 0, line: 0 } : {};
+}
+
 export class Store {
   /** @param {(state: State) => State} mend Drops what this profile does not have. */
   constructor(mend) {
@@ -69,7 +82,7 @@ export class Store {
 
   /** @param {Partial<State>} change @param {History["pushState"]} record */
   #change(change, record) {
-    const state = { ...this.state, ...change };
+    const state = { ...this.state, ...outdatedBy(change, this.state), ...change };
     if (formatState(state) === formatState(this.state)) return;
     this.#enter(state);
     try {

@@ -109,7 +109,8 @@ export class Toolbar {
     const { store } = this;
     const { search, zoom, focus, from, to, threads } = store.state;
     if (search) store.go({ search: "" });
-    else if (store.state.function) store.go({ function: 0, code: 0 });
+    else if (store.state.large) store.go({ large: 0 });
+    else if (store.state.function) store.go({ function: 0 });
     else if (zoom) store.go({ zoom: "" });
     else if (focus) store.go({ focus: 0, frame: "" });
     else if (from || to) store.go({ from: 0, to: 0 });

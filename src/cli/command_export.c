@@ -6,7 +6,8 @@ static int run(const struct command *command, int argc, char **argv)
 {
     g_autofree char *format_name = NULL;
     g_autofree char *output = NULL;
-    gboolean threads = false, tiers = false;
+    gboolean threads = false, tiers = false, no_source = false;
+    g_auto(GStrv) source_paths = NULL;
     g_autofree char *format_names = export_format_names();
     g_autofree char *format_help =
         g_strdup_printf("One of %s (default: by the extension of OUT)", format_names);
@@ -18,6 +19,10 @@ static int run(const struct command *command, int argc, char **argv)
          NULL},
         {"tiers", 0, 0, G_OPTION_ARG_NONE, &tiers,
          "folded: mark frames as _[j] generated, _[i] inlined or _[k] kernel", NULL},
+        {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_paths,
+         "html: look for source files in this folder too; may be repeated", "FOLDER"},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source,
+         "html: leave the text of source files out", NULL},
         {0},
     };
     AUTO_CLEAR(cli_filter_options) filter = {0};
@@ -40,7 +45,12 @@ static int run(const struct command *command, int argc, char **argv)
         return cli_usage(command, "-o %s would overwrite the input", output);
     AUTO(profile) profile = cli_open_profile(input, &filter, &error);
     AUTO(output_file) file = profile ? output_file_create(output ? output : "-", &error) : NULL;
-    struct export_options export_options = {.thread_frames = threads, .tier_marks = tiers};
+    struct export_options export_options = {
+        .thread_frames = threads,
+        .tier_marks = tiers,
+        .without_source = no_source,
+        .source_paths = (const char *const *)source_paths,
+    };
     if (!file || !export_write(format, profile, &export_options, file, &error))
         return cli_fail(error);
     return EXIT_SUCCESS;

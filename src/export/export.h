@@ -7,6 +7,8 @@
 struct export_options {
     bool thread_frames; /* for formats without threads: make each thread a root frame */
     bool tier_marks;    /* for formats without categories: add a suffix to names */
+    bool without_source;
+    const char *const *source_paths; /* NULL, or folders to look for source files in */
 };
 
 /* export/format_NAME.c defines `const struct export_format format_NAME`. */

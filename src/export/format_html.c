@@ -1,6 +1,7 @@
 /* One offline page: the files of web/, and the profile as blocks of data. */
 #include "base/clock.h"
 #include "export/export.h"
+#include "export/html/listings.h"
 #include "export/html/samples.h"
 #include "profile/summary.h"
 
@@ -70,9 +71,8 @@ static void write_head(const char *script, FILE *stream)
             hash, page_styles);
 }
 
-static bool write_html(const struct profile *profile,
-                       G_GNUC_UNUSED const struct export_options *options, FILE *stream,
-                       GError **error)
+static bool write_html(const struct profile *profile, const struct export_options *options,
+                       FILE *stream, GError **error)
 {
     g_autofree char *script = joined_script();
     write_head(script, stream);
@@ -81,7 +81,10 @@ static bool write_html(const struct profile *profile,
     AUTO(html_block) samples = html_block_create();
     json_object_set_new(samples->head, "facts", describe_recording(profile));
     html_add_samples(samples, profile);
-    return html_block_write(samples, "profile-data", stream, error);
+    AUTO(source_finder) sources =
+        options->without_source ? NULL : source_finder_create(profile, options->source_paths);
+    return html_write_listings(samples, profile, sources, stream, error) &&
+           html_block_write(samples, "profile-data", stream, error);
 }
 
 const struct export_format format_html = {

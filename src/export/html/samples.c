@@ -38,7 +38,7 @@ struct writer {
     const struct profile *profile;
     json_t *functions, *codes;
     GByteArray *frames, *parents;
-    struct ranked_column node_frames, offsets;
+    struct ranked_column node_frames, locations;
 
     GHashTable *function_by_label;
     struct id_table code_ids, frame_ids, node_ids;
@@ -168,8 +168,7 @@ static void put_samples(struct writer *writer, struct html_block *block)
         bytes_put_uleb(times, tick - previous_tick);
         bytes_put_uleb(threads, sample->thread);
         bytes_put_uleb(weights, sample->weight);
-        uint32_t location = profile_stack(profile, sample->stack)->location;
-        put_ranked(&writer->offsets, node.frame, profile_location(profile, location)->offset);
+        put_ranked(&writer->locations, node.frame, profile_stack(profile, sample->stack)->location);
         previous_tick = tick;
     }
 }
@@ -194,7 +193,7 @@ static void add_threads_and_modules(struct html_block *block, const struct profi
 static void writer_clear(struct writer *writer)
 {
     ranked_column_clear(&writer->node_frames);
-    ranked_column_clear(&writer->offsets);
+    ranked_column_clear(&writer->locations);
     g_hash_table_unref(writer->function_by_label);
     id_table_clear(&writer->code_ids);
     id_table_clear(&writer->frame_ids);
@@ -219,8 +218,8 @@ void html_add_samples(struct html_block *block, const struct profile *profile)
     writer.parents = html_block_column(block, "nodeParents");
     writer.node_frames.ranks = html_block_column(block, "nodeFrameRanks");
     writer.node_frames.values = html_block_column(block, "nodeFrameValues");
-    writer.offsets.ranks = html_block_column(block, "sampleOffsetRanks");
-    writer.offsets.values = html_block_column(block, "sampleOffsetValues");
+    writer.locations.ranks = html_block_column(block, "sampleLocationRanks");
+    writer.locations.values = html_block_column(block, "sampleLocationValues");
     put_samples(&writer, block);
     add_threads_and_modules(block, profile);
     json_object_set_new(block->head, "tick", json_real(clock_seconds(TICK)));

@@ -1,0 +1,12 @@
+/* Annotated code, as web/listing.js reads it. */
+#pragma once
+
+#include "export/html/block.h"
+#include "view/source_text.h"
+
+/*
+ * Writes the listings of all code that has samples, in blocks that the page unpacks on demand, and
+ * adds their index to `samples`. With no `sources`, no source text goes into the page.
+ */
+bool html_write_listings(struct html_block *samples, const struct profile *profile,
+                         struct source_finder *sources, FILE *stream, GError **error);
