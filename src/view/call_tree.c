@@ -150,6 +150,25 @@ struct call_tree *call_tree_callers(const struct call_tree *tree,
     return callers;
 }
 
+struct call_tree *call_tree_callees(const struct call_tree *tree,
+                                    bool (*matches)(const struct call_node *node, void *context),
+                                    void *context)
+{
+    g_autofree uint32_t *copies = g_new0(uint32_t, tree->nodes->len);
+    struct call_tree *callees = create_tree();
+    struct id_table children = {0};
+    for (size_t id = 1; id < tree->nodes->len; id++) {
+        const struct call_node *node = call_tree_node(tree, id);
+        if (!copies[node->parent] && !matches(node, context))
+            continue;
+        copies[id] = child_named(callees, &children, copies[node->parent], node->name, node->frame);
+        call_tree_node(callees, copies[id])->self += node->self;
+    }
+    id_table_clear(&children);
+    sum_totals(callees);
+    return callees;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp((*(struct call_node *const *)a)->name, (*(struct call_node *const *)b)->name);

@@ -39,6 +39,11 @@ struct call_tree *call_tree_callers(const struct call_tree *tree,
                                     bool (*matches)(const struct call_node *node, void *context),
                                     void *context);
 
+/* What the outermost frame that `matches` in each stack calls, with that frame at the top. */
+struct call_tree *call_tree_callees(const struct call_tree *tree,
+                                    bool (*matches)(const struct call_node *node, void *context),
+                                    void *context);
+
 /* Links `first_child` and `next_sibling` in the given order. */
 void call_tree_sort(struct call_tree *tree, enum call_tree_order order);
 

@@ -1,0 +1,56 @@
+/* Samples summed by one trait of their frames or their threads. */
+#pragma once
+
+#include "view/frame.h"
+
+enum breakdown_trait {
+    BREAKDOWN_FUNCTION,
+    BREAKDOWN_LINE,
+    BREAKDOWN_TIER,
+    BREAKDOWN_MODULE,
+    BREAKDOWN_THREAD,
+    BREAKDOWN_PROCESS,
+    BREAKDOWN_TRAIT_COUNT,
+};
+
+struct breakdown_tier {
+    const char *name;
+    uint64_t self, total;
+};
+
+struct breakdown_row {
+    const char *name;
+    struct frame frame; /* the first of the row; of a thread or process, only `thread` is set */
+    uint64_t self;      /* samples taken there */
+    uint64_t total;     /* samples whose stack holds it, however often */
+    uint64_t inlined;   /* the part of `self` that was taken in inlined copies */
+    uint64_t complete;  /* threads and processes: samples with a whole stack */
+    GArray *tiers;      /* functions and lines: of struct breakdown_tier, the hottest first */
+};
+
+struct breakdown {
+    enum breakdown_trait trait;
+    uint64_t samples;
+    GArray *rows;
+    GStringChunk *names;
+};
+
+enum breakdown_order {
+    BREAKDOWN_BY_SELF,
+    BREAKDOWN_BY_TOTAL,
+};
+
+/* Functions with one label in one module are one row, as they are one frame in a flame graph. */
+struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
+                                   enum breakdown_order order);
+void breakdown_destroy(struct breakdown *breakdown);
+
+/* The word that --by takes. */
+const char *breakdown_trait_name(enum breakdown_trait trait);
+
+static inline struct breakdown_row *breakdown_row(const struct breakdown *breakdown, size_t index)
+{
+    return &g_array_index(breakdown->rows, struct breakdown_row, index);
+}
+
+DEFINE_AUTO(breakdown, breakdown_destroy)

@@ -1,0 +1,192 @@
+#include "view/report_table.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "view/figure.h"
+
+enum {
+    WIDEST_PLACE = 22
+};
+
+struct table {
+    const struct ink *ink;
+    const struct profile *profile;
+    const struct breakdown *breakdown;
+    bool of_threads;
+    const char *place_heading; /* of the column before the name */
+    int place_width;           /* 0: there is no such column */
+};
+
+static const char *plural_name(enum breakdown_trait trait)
+{
+    static const char *const names[BREAKDOWN_TRAIT_COUNT] = {
+        "functions", "lines", "tiers", "modules", "threads", "processes",
+    };
+    return names[trait];
+}
+
+static size_t count_shown(const struct breakdown *breakdown, size_t limit)
+{
+    return limit ? MIN(limit, breakdown->rows->len) : breakdown->rows->len;
+}
+
+/* Native code is known by its file, generated code by its tier: "C2", or "C2 80%" among others. */
+static char *describe_code(const struct profile *profile, const struct breakdown_row *row)
+{
+    const struct profile_code *code = profile_code(profile, row->frame.code);
+    const char *path = profile_module(profile, code->module)->path;
+    if (code->kind == CODE_NATIVE && row->tiers->len == 1)
+        return g_strdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    const struct breakdown_tier *first = &g_array_index(row->tiers, struct breakdown_tier, 0);
+    double share = row->self ? (double)first->self / row->self : (double)first->total / row->total;
+    return share < 0.995 ? g_strdup_printf("%s %.0f%%", first->name, 100 * share)
+                         : g_strdup(first->name);
+}
+
+static char *describe_place(const struct table *table, const struct breakdown_row *row)
+{
+    const struct profile_thread *thread = profile_thread(table->profile, row->frame.thread);
+    if (row->tiers)
+        return describe_code(table->profile, row);
+    if (!thread->pid)
+        return g_strdup("");
+    return table->breakdown->trait == BREAKDOWN_PROCESS
+               ? g_strdup_printf("%u", thread->pid)
+               : g_strdup_printf("%u/%u", thread->pid, thread->tid);
+}
+
+static void print_place(const struct table *table, enum ink_style style, const char *place)
+{
+    if (table->place_width == 0)
+        return;
+    int length = g_utf8_strlen(place, -1);
+    bool cut = length > table->place_width;
+    g_autofree char *kept = g_utf8_substring(place, 0, cut ? table->place_width - 1 : length);
+    ink_print(table->ink, style, "%s%s%*s  ", kept, cut ? "…" : "",
+              cut ? 0 : table->place_width - length, "");
+}
+
+static void print_headings(const struct table *table)
+{
+    const char *trait = breakdown_trait_name(table->breakdown->trait);
+    ink_print(table->ink, INK_TITLE, "%7s ", table->of_threads ? "Share" : "Self");
+    ink_print(table->ink, INK_TITLE, "%9s ",
+              table->profile->info.requested_hz ? "time" : "samples");
+    if (table->of_threads)
+        ink_print(table->ink, INK_TITLE, "%7s  ", "Whole");
+    else
+        ink_print(table->ink, INK_TITLE, "%7s %9s  ", "Total",
+                  table->profile->info.requested_hz ? "time" : "samples");
+    print_place(table, INK_TITLE, table->place_heading);
+    ink_print(table->ink, INK_TITLE, "%c%s\n", g_ascii_toupper(trait[0]), trait + 1);
+}
+
+static void print_amount(const struct table *table, enum ink_style style, uint64_t samples)
+{
+    uint32_t hz = table->profile->info.requested_hz;
+    if (samples == 0) {
+        ink_print(table->ink, INK_FAINT, "%7s %9s ", "-", "");
+        return;
+    }
+    ink_print(table->ink, style, "%7s ", FIGURE_SHARE(samples, table->breakdown->samples));
+    ink_print(table->ink, INK_FAINT, "%9s ",
+              hz ? FIGURE_SECONDS((double)samples / hz) : TEXT_COUNT(samples));
+}
+
+static void print_row(const struct table *table, const struct breakdown_row *row)
+{
+    bool is_hot = row->self > table->breakdown->samples / 20;
+    print_amount(table, is_hot ? INK_HOT : INK_PLAIN, row->self);
+    if (table->of_threads)
+        ink_print(table->ink, INK_PLAIN, "%7s ", FIGURE_SHARE(row->complete, row->self));
+    else
+        print_amount(table, INK_PLAIN, row->total);
+    fputc(' ', table->ink->stream);
+    g_autofree char *place = describe_place(table, row);
+    print_place(table, INK_FAINT, place);
+    fputs(row->name, table->ink->stream);
+    if (row->tiers && row->inlined)
+        ink_print(table->ink, INK_FAINT,
+                  row->inlined == row->self ? "  inlined" : "  partly inlined");
+    fputc('\n', table->ink->stream);
+}
+
+static void print_rest(const struct table *table, size_t shown)
+{
+    const struct breakdown *breakdown = table->breakdown;
+    uint64_t samples = 0;
+    for (size_t i = shown; i < breakdown->rows->len; i++)
+        samples += breakdown_row(breakdown, i)->self;
+    print_amount(table, INK_FAINT, samples);
+    ink_print(table->ink, INK_FAINT, "%*sin %s more; --top 0 lists all\n",
+              (table->of_threads ? 9 : 19) + (table->place_width ? table->place_width + 2 : 0), "",
+              TEXT_COUNT(breakdown->rows->len - shown));
+}
+
+void report_table_print(const struct ink *ink, const struct profile *profile,
+                        const struct breakdown *breakdown, size_t limit)
+{
+    struct table table = {ink, profile, breakdown, breakdown->trait >= BREAKDOWN_THREAD, "Code", 0};
+    if (table.of_threads)
+        table.place_heading = breakdown->trait == BREAKDOWN_THREAD ? "Pid/tid" : "Pid";
+    size_t shown = count_shown(breakdown, limit);
+    for (size_t i = 0; i < shown; i++) {
+        g_autofree char *place = describe_place(&table, breakdown_row(breakdown, i));
+        int width = MAX(g_utf8_strlen(place, -1), (int)strlen(table.place_heading));
+        if (*place && width > table.place_width)
+            table.place_width = MIN(width, WIDEST_PLACE);
+    }
+
+    print_headings(&table);
+    for (size_t i = 0; i < shown; i++)
+        print_row(&table, breakdown_row(breakdown, i));
+    if (shown < breakdown->rows->len)
+        print_rest(&table, shown);
+}
+
+static json_t *code_json(const struct profile *profile, enum breakdown_trait trait,
+                         const struct breakdown_row *row)
+{
+    const struct profile_function *function = profile_function(profile, row->frame.function);
+    const struct profile_source *source = profile_source(profile, row->frame.source);
+    const char *file = trait == BREAKDOWN_LINE ? source->file : function->file;
+    uint32_t line = trait == BREAKDOWN_LINE ? source->line : function->line;
+    const char *module =
+        profile_module(profile, profile_code(profile, row->frame.code)->module)->path;
+    json_t *tiers = json_object();
+    for (size_t i = 0; i < row->tiers->len; i++) {
+        const struct breakdown_tier *tier = &g_array_index(row->tiers, struct breakdown_tier, i);
+        json_object_set_new(tiers, tier->name, json_integer(tier->self));
+    }
+    return json_pack("{s:s?, s:s?, s:o?, s:I, s:o}", "module", *module ? module : NULL, "file",
+                     *file ? file : NULL, "line", line ? json_integer(line) : NULL, "self_inlined",
+                     (json_int_t)row->inlined, "self_by_tier", tiers);
+}
+
+static json_t *row_json(const struct profile *profile, enum breakdown_trait trait,
+                        const struct breakdown_row *row)
+{
+    json_t *object = json_pack("{s:s, s:I, s:I}", "name", row->name, "self", (json_int_t)row->self,
+                               "total", (json_int_t)row->total);
+    if (row->tiers)
+        json_object_update_new(object, code_json(profile, trait, row));
+    if (trait >= BREAKDOWN_THREAD) {
+        const struct profile_thread *thread = profile_thread(profile, row->frame.thread);
+        json_object_set_new(object, "pid", json_integer(thread->pid));
+        if (trait == BREAKDOWN_THREAD)
+            json_object_set_new(object, "tid", json_integer(thread->tid));
+        json_object_set_new(object, "complete_stacks", json_integer(row->complete));
+    }
+    return object;
+}
+
+void report_table_add_json(json_t *report, const struct profile *profile,
+                           const struct breakdown *breakdown, size_t limit)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < count_shown(breakdown, limit); i++)
+        json_array_append_new(rows,
+                              row_json(profile, breakdown->trait, breakdown_row(breakdown, i)));
+    json_object_set_new(report, plural_name(breakdown->trait), rows);
+}
