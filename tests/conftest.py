@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.library import Library
 from support.sandbox import TOOLS, Sandbox, Toolbox
 
 
@@ -45,3 +46,8 @@ def optional_runtime():
         return TOOLS / relative_path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def library(toolbox):
+    return Library(toolbox)

@@ -1,0 +1,21 @@
+# The examples are built into build/examples, and are not installed.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(calc calc/main.c calc/compiler.c calc/x86_64.c)
+  target_link_libraries(calc PRIVATE libjitscope ${CMAKE_DL_LIBS})
+endif()
+
+# LLVM changes its C API between releases. The client is written for 14.
+find_program(LLVM_CONFIG llvm-config-14)
+if(LLVM_CONFIG AND NOT CMAKE_CROSSCOMPILING)
+  foreach(question includedir libfiles)
+    execute_process(COMMAND ${LLVM_CONFIG} --${question}
+      OUTPUT_VARIABLE llvm_${question} OUTPUT_STRIP_TRAILING_WHITESPACE)
+  endforeach()
+  if(EXISTS ${llvm_includedir}/llvm-c/LLJIT.h)
+    add_executable(llvm_client llvm_client.c)
+    target_include_directories(llvm_client SYSTEM PRIVATE ${llvm_includedir})
+    target_link_libraries(llvm_client PRIVATE libjitscope ${llvm_libfiles} ${CMAKE_DL_LIBS})
+  endif()
+endif()

@@ -1,0 +1,33 @@
+"""libjitscope as its users have it: installed, with programs built against that copy."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from support.sandbox import BUILD, ROOT, SANITIZED
+
+# What a program needs in order to link the library of this build.
+SANITIZE = ["-fsanitize=address,undefined"] if SANITIZED else []
+
+
+class Library:
+    def __init__(self, toolbox):
+        self.toolbox = toolbox
+        self.prefix = toolbox.folder / "library"
+        install = ["cmake", "--install", BUILD, "--component", "library", "--prefix", self.prefix]
+        subprocess.run(install, check=True, capture_output=True)
+        self.shared = next(self.prefix.glob("lib*/**/libjitscope.so"))
+        self.folder = self.shared.parent
+        self.archive = self.folder / "libjitscope.a"
+        self.env = {"LD_LIBRARY_PATH": str(self.folder)}
+        self.sums = Path(shutil.copy(ROOT / "examples/calc/sums.calc", self.prefix))
+
+    def compile(self, source, *flags, static=False, **options):
+        """Builds a file of tests/programs/library."""
+        link = [self.archive] if static else [self.shared, f"-Wl,-rpath,{self.folder}"]
+        return self.toolbox.compile(Path("library", source), *link, *flags, *SANITIZE, **options)
+
+    def example(self, name):
+        """A built example, where the plain user can reach it. Run it with `env=self.env`."""
+        copy = self.prefix / name
+        return copy if copy.exists() else Path(shutil.copy(BUILD / "examples" / name, copy))
