@@ -1,0 +1,50 @@
+"""registering code with libjitscope, beside libgcc's __register_frame"""
+
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from bench.measure import show
+from support.library import Library
+from support.sandbox import TOOLS, Sandbox
+
+SOURCE = Path(__file__).with_name("registration.cpp")
+FEW, MANY = 10_000, 1_000_000
+
+
+class Costs(NamedTuple):
+    """Nanoseconds."""
+
+    add_and_remove: float
+    throw: float
+
+
+def measure(box: Sandbox, label: str, command: list[object], env: dict[str, str]) -> Costs:
+    runs = [list(map(float, box.run(*command, env=env).stdout.split())) for _ in range(5)]
+    costs = Costs(median(run[0] + run[1] for run in runs), median(run[2] for run in runs))
+    show(f"{label}, {command[-1]:,} functions: add + remove", costs.add_and_remove, "ns")
+    show(f"{label}, {command[-1]:,} functions: throw", costs.throw, "ns")
+    return costs
+
+
+def run(box: Sandbox) -> None:
+    ours = Library(box.toolbox).compile(SOURCE)
+    theirs = box.compile(SOURCE, "-DWITH_LIBGCC")
+    newest = TOOLS / "libgcc/lib"
+    # Both throw with the same unwinder, so that only the registry differs.
+    env = {"LD_LIBRARY_PATH": str(newest)}
+
+    # Debian 12's libgcc is quadratic: a million functions would take hours.
+    measure(box, "system libgcc", [theirs, "eh_frame", FEW], {})
+    few = measure(box, "libjitscope", [ours, "eh_frame", FEW], env)
+    many = measure(box, "libjitscope", [ours, "eh_frame", MANY], env)
+    measure(box, "libjitscope by steps", [ours, "steps", MANY], env)
+    growth = many.add_and_remove / few.add_and_remove
+    show("add + remove, a million against 10,000", growth, "times", at_most=3)
+    if not newest.exists():
+        print("  the newest libgcc is not installed; ./dev runtimes installs it")
+        return
+    peer = measure(box, "newest libgcc", [theirs, "eh_frame", MANY], env)
+    ratio = many.add_and_remove / peer.add_and_remove
+    show("add + remove, against the newest libgcc", ratio, "times", at_most=0.5)
+    show("throw, against the newest libgcc", many.throw / peer.throw, "times", at_most=1.2)
