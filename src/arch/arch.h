@@ -20,7 +20,7 @@ struct arch {
     uint16_t elf_machine;
     const struct instruction_set *instruction_set;
 
-    uint8_t stack_pointer, frame_pointer; /* DWARF numbers */
+    uint8_t stack_pointer, frame_pointer, program_counter; /* DWARF numbers */
     uint32_t callee_saved;
     struct frame_rule frame_pointer_rule; /* for a frame that is fully built */
     struct frame_rule entry_rule;         /* at a function's first instruction */

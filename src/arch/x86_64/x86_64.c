@@ -75,6 +75,7 @@ const struct arch x86_64_arch = {
     .instruction_set = &x86_64_instruction_set,
     .stack_pointer = X86_64_RSP,
     .frame_pointer = X86_64_RBP,
+    .program_counter = X86_64_RIP,
     .callee_saved = CALLEE_SAVED,
     .frame_pointer_rule = {.type = RULE_OFFSETS,
                            .cfa_register = X86_64_RBP,

@@ -21,6 +21,7 @@ enum x86_64_register {
     X86_64_R14,
     X86_64_R15,
     X86_64_REGISTER_COUNT,
+    X86_64_RIP = X86_64_REGISTER_COUNT,
 };
 
 extern const struct arch x86_64_arch;

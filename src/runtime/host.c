@@ -1,0 +1,179 @@
+#include "runtime/host.h"
+
+#include <ftw.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "code/elf_loader.h"
+#include "runtime/host_state.h"
+
+enum {
+    MAX_WARNINGS = 64
+};
+
+#define ENTRY(name) extern const struct runtime_adapter adapter_##name;
+#include "runtime_adapters.inc"
+#undef ENTRY
+
+const struct runtime_adapter *const runtime_adapters[RUNTIME_ADAPTER_COUNT + 1] = {
+#define ENTRY(name) &adapter_##name,
+#include "runtime_adapters.inc"
+#undef ENTRY
+    NULL};
+
+void runtime_stand_in(char **argv)
+{
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        if (runtime_adapters[i]->stand_in)
+            runtime_adapters[i]->stand_in(argv);
+}
+
+static GPtrArray *all_settings(void)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        for (const struct runtime_setting *s = runtime_adapters[i]->settings; s && s->name; s++)
+            g_ptr_array_add(all, (void *)s);
+    return all;
+}
+
+char *runtime_describe_settings(void)
+{
+    g_autoptr(GPtrArray) all = all_settings();
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < all->len; i++) {
+        const struct runtime_setting *setting = all->pdata[i];
+        g_string_append_printf(text, "  %s=%s\n      %s\n", setting->name, setting->values,
+                               setting->help);
+    }
+    return g_string_free(text, false);
+}
+
+static const struct runtime_setting *find_setting(const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) all = all_settings();
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < all->len; i++) {
+        const struct runtime_setting *setting = all->pdata[i];
+        if (g_str_equal(setting->name, name))
+            return setting;
+        g_string_append_printf(names, "%s%s", i ? ", " : "", setting->name);
+    }
+    error_set_code(error, ERROR_USAGE, "no runtime option '%s'; there are %s", name, names->str);
+    return NULL;
+}
+
+static bool check_setting(const char *text, GError **error)
+{
+    const char *equals = strchrnul(text, '=');
+    g_autofree char *name = g_strndup(text, equals - text);
+    const struct runtime_setting *setting = find_setting(name, error);
+    if (!setting)
+        return false;
+    g_auto(GStrv) values = g_strsplit(setting->values, "|", 0);
+    if (!*equals || !g_strv_contains((const char *const *)values, equals + 1))
+        return error_set_code(error, ERROR_USAGE, "--runtime-option needs %s=%s, not '%s'", name,
+                              setting->values, text);
+    return true;
+}
+
+const char *runtime_option(const struct runtime_host *host, const char *name)
+{
+    const char *value = NULL;
+    size_t length = strlen(name);
+    for (const char *const *given = host->options.settings; given && *given; given++)
+        if (strncmp(*given, name, length) == 0 && (*given)[length] == '=')
+            value = *given + length + 1;
+    if (value)
+        return value;
+    const char *values = find_setting(name, NULL)->values;
+    g_autofree char *first = g_strndup(values, strcspn(values, "|"));
+    return g_intern_string(first);
+}
+
+const struct runtime_options *runtime_options(const struct runtime_host *host)
+{
+    return &host->options;
+}
+
+struct runtime_host *runtime_host_create(const struct runtime_options *options,
+                                         struct runtime_listener listener, GError **error)
+{
+    for (const char *const *given = options->settings; given && *given; given++)
+        if (!check_setting(*given, error))
+            return NULL;
+    AUTO(runtime_host) host = g_new(struct runtime_host, 1);
+    *host = (struct runtime_host){
+        .options = *options,
+        .listener = listener,
+        .loader = elf_loader_create(),
+        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    for (size_t i = 0; runtime_adapters[i]; i = ++host->started_count)
+        if (runtime_adapters[i]->start &&
+            !runtime_adapters[i]->start(host, &host->shared[i], error))
+            return NULL;
+    return g_steal_pointer(&host);
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *position)
+{
+    remove(path);
+    return 0;
+}
+
+void runtime_host_destroy(struct runtime_host *host)
+{
+    if (!host)
+        return;
+    for (size_t i = host->started_count; i-- > 0;)
+        if (runtime_adapters[i]->stop)
+            runtime_adapters[i]->stop(host->shared[i]);
+    if (host->folder && !host->folder_is_needed)
+        nftw(host->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    g_free(host->folder);
+    elf_loader_destroy(host->loader);
+    g_hash_table_unref(host->warnings);
+    g_free(host);
+}
+
+const char *runtime_folder(struct runtime_host *host)
+{
+    const char *const parents[] = {g_get_tmp_dir(), "/tmp", "/dev/shm"};
+    for (size_t i = 0; !host->folder && i < G_N_ELEMENTS(parents); i++) {
+        g_autofree char *path = g_build_filename(parents[i], "jitscope-XXXXXX", NULL);
+        if (g_path_is_absolute(path) && g_mkdtemp(path))
+            host->folder = g_steal_pointer(&path);
+    }
+    return host->folder;
+}
+
+void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch)
+{
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        if (runtime_adapters[i]->prepare_launch)
+            runtime_adapters[i]->prepare_launch(host->shared[i], launch);
+}
+
+void runtime_launch_clear(struct runtime_launch *launch)
+{
+    g_free(launch->program);
+    g_strfreev(launch->arguments);
+    g_strfreev(launch->environment);
+}
+
+void runtime_warn(struct runtime_host *host, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (g_hash_table_size(host->warnings) >= MAX_WARNINGS) {
+        g_free(warning);
+        warning = g_strdup("there were more warnings than these; mend them and record again");
+    }
+    if (g_hash_table_add(host->warnings, warning) && host->listener.warned)
+        host->listener.warned(host->listener.context, warning);
+}

@@ -1,0 +1,31 @@
+/* What host.c, process.c and timeline.c share. */
+#pragma once
+
+#include "runtime/host.h"
+
+enum {
+#define ENTRY(name) RUNTIME_ADAPTER_##name,
+#include "runtime_adapters.inc"
+#undef ENTRY
+    RUNTIME_ADAPTER_COUNT
+};
+
+/* Ends with NULL. */
+extern const struct runtime_adapter *const runtime_adapters[RUNTIME_ADAPTER_COUNT + 1];
+
+struct runtime_host {
+    struct runtime_options options;
+    struct runtime_listener listener;
+    struct elf_loader *loader;
+    size_t started_count;
+    void *shared[RUNTIME_ADAPTER_COUNT + 1];
+    GHashTable *warnings;
+    char *folder;
+    bool folder_is_needed; /* by a process that we launched and that outlives us */
+};
+
+struct runtime_process_state {
+    void *adapters[RUNTIME_ADAPTER_COUNT + 1];
+    struct timeline *timeline;
+    uint64_t next_rescan;
+};

@@ -1,0 +1,183 @@
+#include "base/clock.h"
+#include "code/elf_loader.h"
+#include "runtime/host_state.h"
+#include "runtime/timeline.h"
+
+#define RESCAN_INTERVAL (250 * MILLISECOND)
+
+/* Runs the statement with `adapter` and `state` set, for each adapter that has the function. */
+#define FOR_EACH_ACTIVE(process, function) \
+    for (const struct runtime_adapter *const *slot = runtime_adapters, *adapter; \
+         (adapter = *slot); slot++) \
+        for (void *state = (process)->state->adapters[slot - runtime_adapters]; \
+             state && adapter->function; state = NULL)
+
+static struct runtime_process *allocate(struct runtime_host *host, const struct target *target,
+                                        uint64_t time)
+{
+    struct runtime_process *process = g_new(struct runtime_process, 1);
+    *process = (struct runtime_process){.host = host, .target = *target, .time = time};
+    process->state = g_new0(struct runtime_process_state, 1);
+    process->state->timeline = timeline_create();
+    return process;
+}
+
+struct runtime_process *runtime_process_create(struct runtime_host *host,
+                                               const struct target *target, uint64_t time)
+{
+    struct runtime_process *process = allocate(host, target, time);
+    address_space_init(&process->space, &process->target);
+    return process;
+}
+
+struct runtime_process *runtime_process_attach(struct runtime_host *host,
+                                               const struct target *target)
+{
+    struct runtime_process *process = runtime_process_create(host, target, clock_now());
+    process->was_running = true;
+    runtime_process_rescan(process);
+    runtime_process_poll(process);
+    return process;
+}
+
+struct runtime_process *runtime_process_fork(struct runtime_process *parent, pid_t pid,
+                                             uint64_t time)
+{
+    runtime_process_advance(parent, time);
+    struct target target = parent->target;
+    target.pid = target.own_pid = pid;
+    target.start_time = time;
+    target_refresh(&target);
+    struct runtime_process *child = allocate(parent->host, &target, time);
+    child->was_running = parent->was_running;
+    address_space_init_fork(&child->space, &child->target, &parent->space);
+    FOR_EACH_ACTIVE (parent, fork)
+        child->state->adapters[slot - runtime_adapters] = adapter->fork(state, child);
+    return child;
+}
+
+void runtime_process_destroy(struct runtime_process *process, enum runtime_end end)
+{
+    runtime_process_poll(process);
+    runtime_process_advance(process, UINT64_MAX);
+    FOR_EACH_ACTIVE (process, finish) {
+        adapter->finish(state, end);
+        process->state->adapters[slot - runtime_adapters] = NULL;
+    }
+    process->host->folder_is_needed |= end == RUNTIME_LEFT && !process->was_running;
+    timeline_destroy(process->state->timeline);
+    address_space_clear(&process->space);
+    elf_loader_trim(process->host->loader);
+    g_free(process->state);
+    g_free(process);
+}
+
+void *runtime_state_of(const struct runtime_process *process, const struct runtime_adapter *adapter)
+{
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        if (runtime_adapters[i] == adapter)
+            return process->state->adapters[i];
+    return NULL;
+}
+
+void runtime_process_map(struct runtime_process *process, const struct map_entry *entry)
+{
+    struct runtime_host *host = process->host;
+    struct elf_image *elf = elf_loader_load(host->loader, &process->target, entry);
+    const struct mapping *mapping = address_space_map(&process->space, entry, elf);
+    void **states = process->state->adapters;
+    for (size_t i = 0; mapping && runtime_adapters[i]; i++)
+        if (runtime_adapters[i]->mapped)
+            states[i] =
+                runtime_adapters[i]->mapped(host->shared[i], states[i], process, entry, mapping);
+}
+
+void runtime_process_rescan(struct runtime_process *process)
+{
+    uint64_t began = clock_now();
+    g_autoptr(GArray) entries = maps_read(process->target.pid);
+    for (size_t i = 0; i < entries->len; i++) {
+        const struct map_entry *entry = &g_array_index(entries, struct map_entry, i);
+        if (entry->executable && (!address_space_mapping(&process->space, entry->start) ||
+                                  !address_space_mapping(&process->space, entry->end - 1)))
+            runtime_process_map(process, entry);
+    }
+    /* Reading the list holds up the program's own mmap calls. */
+    uint64_t now = clock_now();
+    process->state->next_rescan = now + MAX(RESCAN_INTERVAL, 100 * (now - began));
+}
+
+void runtime_process_poll(struct runtime_process *process)
+{
+    FOR_EACH_ACTIVE (process, poll)
+        adapter->poll(state);
+}
+
+void runtime_process_advance(struct runtime_process *process, uint64_t time)
+{
+    address_space_collect(&process->space);
+    process->time = MAX(process->time, time);
+    timeline_advance(process);
+}
+
+void runtime_process_list_code(struct runtime_process *process)
+{
+    runtime_process_poll(process);
+    runtime_process_advance(process, clock_now());
+    FOR_EACH_ACTIVE (process, list_code)
+        adapter->list_code(state);
+    runtime_process_advance(process, clock_now());
+}
+
+char *runtime_process_thread_name(struct runtime_process *process, pid_t tid)
+{
+    FOR_EACH_ACTIVE (process, thread_name) {
+        char *name = adapter->thread_name(state, tid);
+        if (name)
+            return name;
+    }
+    return NULL;
+}
+
+static void discover(void *context, uint64_t address)
+{
+    struct runtime_process *process = context;
+    if (timeline_look_ahead(process, address))
+        return;
+    /* The kernel does not report mremap, and may have lost a report. */
+    const struct mapping *mapping = address_space_mapping(&process->space, address);
+    if (!mapping && process->time >= process->state->next_rescan) {
+        runtime_process_rescan(process);
+        mapping = address_space_mapping(&process->space, address);
+    }
+    if (!mapping || mapping->elf)
+        return;
+    FOR_EACH_ACTIVE (process, find_code) {
+        adapter->find_code(state, address);
+        if (address_space_code(&process->space, address))
+            return;
+    }
+    if (!timeline_look_ahead(process, address))
+        timeline_note_unknown(process, address);
+}
+
+static enum unwind_step step(void *context, struct unwind_walk *walk)
+{
+    const struct runtime_process *process = context;
+    FOR_EACH_ACTIVE (process, step) {
+        enum unwind_step result = adapter->step(state, walk);
+        if (result != UNWIND_DECLINED)
+            return result;
+    }
+    return UNWIND_DECLINED;
+}
+
+struct unwind_walk runtime_process_walk(struct runtime_process *process)
+{
+    return (struct unwind_walk){
+        .arch = arch_host(),
+        .space = &process->space,
+        .hooks = {discover, step, process},
+        .time = process->time,
+    };
+}

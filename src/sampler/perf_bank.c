@@ -1,0 +1,175 @@
+#include "sampler/perf_bank.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct held_event {
+    int fd, role;
+};
+
+struct table;
+
+struct job {
+    void (*run)(struct table *table, struct job *job); /* NULL ends the keeper */
+    struct perf_event_attr *attribute;
+    pid_t tid;
+    const struct perf_ring *ring;
+    int role, failure;
+    void (*visit)(int fd, int role, void *context);
+    void *context;
+};
+
+struct table {
+    GArray *events;
+    const GArray *rings;
+    GThread *keeper; /* NULL for the process's own table */
+    GAsyncQueue *jobs, *results;
+};
+
+struct perf_bank {
+    GPtrArray *tables;
+    const GArray *rings;
+    size_t own_share; /* how many events the process's own table takes */
+};
+
+static void open_event(struct table *table, struct job *job)
+{
+    struct held_event event = {perf_open(job->attribute, job->tid, job->ring->cpu), job->role};
+    bool is_open = event.fd >= 0 && ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) == 0;
+    job->failure = is_open ? 0 : errno;
+    if (is_open)
+        g_array_append_val(table->events, event);
+    else if (event.fd >= 0)
+        close(event.fd);
+}
+
+static void visit_events(struct table *table, struct job *job)
+{
+    for (size_t i = 0; i < table->events->len; i++) {
+        const struct held_event *event = &g_array_index(table->events, struct held_event, i);
+        job->visit(event->fd, event->role, job->context);
+    }
+}
+
+/* Leaves the calling thread with a table that holds only the rings and standard error. */
+static void take_own_table(struct table *table, struct job *job)
+{
+    int last_ring = STDERR_FILENO;
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < table->rings->len; i++) {
+        int fd = g_array_index(table->rings, struct perf_ring, i).fd;
+        g_hash_table_add(kept, GINT_TO_POINTER(fd));
+        last_ring = MAX(last_ring, fd);
+    }
+    if (close_range(last_ring + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0) {
+        job->failure = EMFILE;
+        return;
+    }
+    for (int fd = STDERR_FILENO + 1; fd < last_ring; fd++)
+        if (!g_hash_table_contains(kept, GINT_TO_POINTER(fd)))
+            close(fd);
+}
+
+static void *keep(void *context)
+{
+    struct table *table = context;
+    for (struct job *job; (job = g_async_queue_pop(table->jobs))->run;) {
+        job->run(table, job);
+        g_async_queue_push(table->results, job);
+    }
+    return NULL;
+}
+
+static int perform(struct table *table, struct job job)
+{
+    if (table->keeper) {
+        g_async_queue_push(table->jobs, &job);
+        g_async_queue_pop(table->results);
+    } else {
+        job.run(table, &job);
+    }
+    return job.failure;
+}
+
+static void close_event(int fd, G_GNUC_UNUSED int role, G_GNUC_UNUSED void *context)
+{
+    close(fd);
+}
+
+static void destroy_table(void *pointer)
+{
+    struct table *table = pointer;
+    perform(table, (struct job){visit_events, .visit = close_event});
+    if (table->keeper) {
+        struct job end = {0};
+        g_async_queue_push(table->jobs, &end);
+        g_thread_join(table->keeper);
+        g_async_queue_unref(table->jobs);
+        g_async_queue_unref(table->results);
+    }
+    g_array_unref(table->events);
+    g_free(table);
+}
+
+static struct table *add_table(struct perf_bank *bank)
+{
+    struct table *table = g_new0(struct table, 1);
+    table->events = g_array_new(false, false, sizeof(struct held_event));
+    table->rings = bank->rings;
+    g_ptr_array_add(bank->tables, table);
+    return table;
+}
+
+static struct table *add_keeper(struct perf_bank *bank)
+{
+    struct table *table = add_table(bank);
+    table->jobs = g_async_queue_new();
+    table->results = g_async_queue_new();
+    table->keeper = g_thread_new("keep-events", keep, table);
+    if (perform(table, (struct job){.run = take_own_table}) == 0)
+        return table;
+    g_ptr_array_set_size(bank->tables, bank->tables->len - 1);
+    return NULL;
+}
+
+struct perf_bank *perf_bank_create(const GArray *rings)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct perf_bank *bank = g_new(struct perf_bank, 1);
+    *bank = (struct perf_bank){g_ptr_array_new_with_free_func(destroy_table), rings,
+                               .own_share = limit.rlim_cur / 2};
+    add_table(bank);
+    return bank;
+}
+
+void perf_bank_destroy(struct perf_bank *bank)
+{
+    if (!bank)
+        return;
+    g_ptr_array_unref(bank->tables);
+    g_free(bank);
+}
+
+int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *attribute, pid_t tid,
+                   const struct perf_ring *ring, int role)
+{
+    struct job job = {open_event, attribute, tid, ring, .role = role};
+    struct table *table = bank->tables->pdata[bank->tables->len - 1];
+    bool is_full = !table->keeper && table->events->len >= bank->own_share;
+    int failure = is_full ? EMFILE : perform(table, job);
+    if (failure == EMFILE && table->events->len > 0 && (table = add_keeper(bank)))
+        failure = perform(table, job);
+    return failure;
+}
+
+void perf_bank_visit(struct perf_bank *bank, void (*visit)(int fd, int role, void *context),
+                     void *context)
+{
+    for (size_t i = 0; i < bank->tables->len; i++)
+        perform(bank->tables->pdata[i],
+                (struct job){visit_events, .visit = visit, .context = context});
+}

@@ -1,0 +1,25 @@
+#include "sampler/perf_refusal.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+bool perf_refusal_explain(int error_number, GError **error)
+{
+    int paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 0);
+    if (error_number == EACCES && paranoid > 2)
+        return error_set_code(error, ERROR_PERMISSION,
+                              "perf events are refused because kernel.perf_event_paranoid is %d; "
+                              "'sudo sysctl kernel.perf_event_paranoid=2' allows them",
+                              paranoid);
+    if (error_number == EACCES || error_number == EPERM || error_number == ENOSYS)
+        return error_set_code(error, ERROR_PERMISSION,
+                              "perf events are refused (%s), most likely by a container or a "
+                              "security policy; allow the perf_event_open system call",
+                              g_strerror(error_number));
+    if (error_number == EMFILE || error_number == ENFILE)
+        return error_set(error, "too many open files for perf events; raise 'ulimit -n'");
+    return error_set(error, "cannot open a perf event: %s; jitscope needs Linux 4.4 or later",
+                     g_strerror(error_number));
+}

@@ -1,0 +1,31 @@
+/* One buffer for each CPU, which all our events on that CPU write to. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "sampler/batch.h"
+
+struct perf_ring {
+    int cpu, fd;
+    struct perf_event_mmap_page *page;
+    size_t size; /* of its data */
+};
+
+/* How the records in the rings are laid out. */
+struct perf_layout {
+    uint64_t sample_type;
+    uint64_t registers;
+};
+
+/* An attribute with what all the events that share a ring must agree on. */
+struct perf_event_attr perf_attribute(uint64_t software_event);
+
+/* Sets errno on failure. */
+int perf_open(struct perf_event_attr *attribute, pid_t tid, int cpu);
+
+/* An array of struct perf_ring, as large as `wanted_size` or as locked memory allows. */
+GArray *perf_rings_create(size_t wanted_size, GError **error);
+
+/* Moves the records up to `batch->time` to the batch, and counts losses in `totals`. */
+void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,
+                    struct sampler_totals *totals);

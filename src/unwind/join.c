@@ -1,0 +1,271 @@
+#include "unwind/join.h"
+
+#include "base/clock.h"
+#include "base/search.h"
+
+enum {
+    OVERLAP = 2048, /* how much of the sample's own copy a look must agree with */
+    MAX_LOOKS = 64,
+    MAX_LOOK_SIZE = 8 << 20,
+    MAX_KEPT_BYTES = 16 << 20,
+    WARM_UP_LOOKS = 8,
+    LOOKS_FOR_EACH_BLIP = 1000, /* a blip is a change that only one look caught */
+    REMEMBERED_LOOKS = 16384,
+};
+
+#define CALM_INTERVAL MILLISECOND
+#define ALERT_INTERVAL (200 * MICROSECOND)
+#define TRUSTED_GAP (3 * MILLISECOND)
+#define LONGEST_GAP (50 * MILLISECOND)
+#define ALERT_TIME SECOND
+#define IDLE_TIME (200 * MILLISECOND)
+
+struct look {
+    uint64_t began, ended;
+    struct stack_copy stack;
+    uint64_t chain_serial; /* the chain for which `agrees_from` was worked out */
+    uint64_t agrees_from;
+};
+
+/* A whole stack that we once walked, and the words that it rests on. */
+struct chain {
+    uint64_t serial;
+    GArray *frames, *words;
+    uint64_t overlap_start;
+    uint64_t held_since, last_held; /* by our looks */
+    uint64_t first_missed, last_missed;
+};
+
+struct join {
+    GQueue looks;           /* newest first */
+    struct chain chains[2]; /* the last used first */
+    uint64_t serial;
+    uint64_t low, high; /* what a look covers; `high` is 0 until a root has been reached */
+    uint64_t last_needed, last_change, next_look;
+    uint64_t shortest_absence; /* of a chain that came back */
+    unsigned look_count, blips;
+};
+
+static void release_frame(void *frame)
+{
+    image_release(((struct unwind_frame *)frame)->image);
+}
+
+struct join *join_create(void)
+{
+    struct join *join = g_new0(struct join, 1);
+    join->shortest_absence = LONGEST_GAP;
+    for (size_t i = 0; i < G_N_ELEMENTS(join->chains); i++) {
+        join->chains[i].frames = g_array_new(false, false, sizeof(struct unwind_frame));
+        join->chains[i].words = g_array_new(false, false, sizeof(struct stack_word));
+        g_array_set_clear_func(join->chains[i].frames, release_frame);
+    }
+    return join;
+}
+
+static void free_look(void *look)
+{
+    g_free((void *)((struct look *)look)->stack.bytes);
+    g_free(look);
+}
+
+void join_destroy(struct join *join)
+{
+    if (!join)
+        return;
+    g_queue_clear_full(&join->looks, free_look);
+    for (size_t i = 0; i < G_N_ELEMENTS(join->chains); i++) {
+        g_array_unref(join->chains[i].frames);
+        g_array_unref(join->chains[i].words);
+    }
+    g_free(join);
+}
+
+/* Whether the look has each word of the chain from `address` up. */
+static bool agrees(struct look *look, const struct chain *chain, uint64_t address)
+{
+    if (look->chain_serial != chain->serial) {
+        look->chain_serial = chain->serial;
+        look->agrees_from = 0;
+        for (size_t i = chain->words->len; i-- > 0 && !look->agrees_from;) {
+            const struct stack_word *word = &g_array_index(chain->words, struct stack_word, i);
+            uint64_t value;
+            if (!stack_copy_read(&look->stack, word->address, &value) || value != word->value)
+                look->agrees_from = word->address + 1;
+        }
+    }
+    return look->agrees_from <= address;
+}
+
+/* Learns how briefly a chain can be away, which bounds the gap between looks that we can trust. */
+static void observe(struct join *join, struct chain *chain, struct look *look)
+{
+    if (!agrees(look, chain, chain->overlap_start)) {
+        if (!chain->first_missed)
+            join->last_change = chain->first_missed = look->began;
+        chain->last_missed = look->began;
+        return;
+    }
+    if (chain->first_missed && chain->last_held) {
+        uint64_t at_most = look->ended - chain->last_held;
+        if (chain->first_missed == chain->last_missed && at_most < 3 * CALM_INTERVAL)
+            join->blips++;
+        else
+            join->shortest_absence = MIN(join->shortest_absence, at_most / 2);
+    }
+    if (chain->first_missed || !chain->held_since)
+        chain->held_since = look->began;
+    chain->first_missed = 0;
+    chain->last_held = look->began;
+}
+
+static struct look *take_look(struct join *join, const struct target *target)
+{
+    size_t size = join->high > join->low ? join->high - join->low : MAX_LOOK_SIZE;
+    size = MIN(size, MAX_LOOK_SIZE);
+    struct look *look = NULL;
+    while (join->looks.length >= MIN(MAX_LOOKS, MAX_KEPT_BYTES / size)) {
+        g_clear_pointer(&look, free_look);
+        look = g_queue_pop_tail(&join->looks);
+    }
+    uint8_t *bytes = g_realloc(look ? (void *)look->stack.bytes : NULL, size);
+    look = look ? look : g_new(struct look, 1);
+    *look = (struct look){.began = clock_now(), .stack = {join->low, bytes}};
+    look->stack.size = target_read_some(target, join->low, bytes, size);
+    look->ended = clock_now();
+    g_queue_push_head(&join->looks, look);
+
+    if (++join->look_count == REMEMBERED_LOOKS) {
+        join->look_count /= 2;
+        join->blips /= 2;
+        join->shortest_absence = MIN(2 * join->shortest_absence, LONGEST_GAP);
+    }
+    for (size_t i = G_N_ELEMENTS(join->chains); i-- > 0;)
+        if (join->chains[i].serial)
+            observe(join, &join->chains[i], look);
+    bool is_alert = look->ended - join->last_change < ALERT_TIME;
+    uint64_t rest = MIN(3 * (look->ended - look->began), TRUSTED_GAP / 2);
+    join->next_look = look->ended + MAX(is_alert ? ALERT_INTERVAL : CALM_INTERVAL, rest);
+    return look;
+}
+
+uint64_t join_watch(struct join *join, const struct target *target)
+{
+    uint64_t now = clock_now();
+    if (now - join->last_needed > IDLE_TIME) {
+        g_queue_clear_full(&join->looks, free_look);
+        return 0;
+    }
+    if (now >= join->next_look)
+        take_look(join, target);
+    return join->next_look;
+}
+
+static bool find_looks_around(struct join *join, const struct unwind_walk *walk,
+                              struct look **before, struct look **after)
+{
+    *after = g_queue_peek_head(&join->looks);
+    if (!*after || (*after)->began < walk->time)
+        *after = take_look(join, walk->space->target);
+    for (GList *link = join->looks.head; link; link = link->next) {
+        *before = link->data;
+        if ((*before)->ended <= walk->time)
+            return true;
+        if ((*before)->began >= walk->time)
+            *after = *before;
+    }
+    return false;
+}
+
+/* How many of the chain's frames the walk has covered, if its outer frames are the chain's. */
+static size_t match(const struct chain *chain, const struct unwind_walk *walk, uint64_t overlap)
+{
+    const struct unwind_frame *known = (const void *)chain->frames->data;
+    const struct unwind_frame *walked = (const void *)walk->frames->data;
+    size_t own = walk->frames->len;
+    size_t covered = SEARCH_COUNT(chain->frames->len, i, known[i].sp <= walked[own - 1].sp);
+    for (size_t other = covered; own > 0; own--, other--) {
+        if (other == 0 || known[other - 1].sp != walked[own - 1].sp ||
+            known[other - 1].pc != walked[own - 1].pc)
+            return 0;
+        if (walked[own - 1].sp < overlap)
+            break;
+    }
+    return covered;
+}
+
+static void promote_other_chain(struct join *join)
+{
+    struct chain other = join->chains[1];
+    join->chains[1] = join->chains[0];
+    join->chains[0] = other;
+}
+
+/* Walks the sample again, going on into the look where its copy ends. */
+static bool make_chain(struct join *join, const struct unwind_walk *start, const struct look *look,
+                       uint64_t overlap)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
+    g_autoptr(GArray) words = g_array_new(false, false, sizeof(struct stack_word));
+    struct unwind_walk walk = *start;
+    walk.frames = frames;
+    walk.words = words;
+    walk.beyond = look->stack;
+    if (!unwind_stack(&walk)) {
+        if (walk.ran_out)
+            join->high = 0;
+        return false;
+    }
+    join->high = MAX(join->high, walk.high_end);
+    for (size_t i = 0; i < frames->len; i++)
+        image_retain(g_array_index(frames, struct unwind_frame, i).image);
+    g_array_set_clear_func(frames, release_frame);
+
+    promote_other_chain(join);
+    g_array_unref(join->chains[0].frames);
+    g_array_unref(join->chains[0].words);
+    join->chains[0] = (struct chain){++join->serial, g_steal_pointer(&frames),
+                                     g_steal_pointer(&words), .overlap_start = overlap};
+    return true;
+}
+
+static bool is_trusted(const struct join *join, const struct look *before, const struct look *after)
+{
+    const struct chain *chain = &join->chains[0];
+    uint64_t held = chain->last_held - chain->held_since;
+    uint64_t longest = MIN(join->shortest_absence, MAX(TRUSTED_GAP, held / 2));
+    return join->look_count >= WARM_UP_LOOKS &&
+           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
+           after->ended - before->began <= longest;
+}
+
+bool join_finish(struct join *join, const struct unwind_walk *start, struct unwind_walk *walk)
+{
+    uint64_t overlap = walk->stack.start + walk->stack.size - MIN(walk->stack.size, OVERLAP);
+    join->low = walk->stack.start;
+    join->last_needed = clock_now();
+    struct look *before, *after;
+    if (!find_looks_around(join, walk, &before, &after))
+        return false;
+
+    size_t covered = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(join->chains) && !covered; i++) {
+        if (join->chains[i].serial && agrees(after, &join->chains[i], overlap))
+            covered = match(&join->chains[i], walk, overlap);
+        if (covered && i > 0)
+            promote_other_chain(join);
+    }
+    if (!covered && make_chain(join, start, after, overlap))
+        covered = match(&join->chains[0], walk, overlap);
+
+    const struct chain *chain = &join->chains[0];
+    if (!covered || !agrees(after, chain, overlap) || !agrees(before, chain, overlap) ||
+        !is_trusted(join, before, after))
+        return false;
+    /* The last frame is taken from the chain too: a runtime could not finish describing it. */
+    g_array_set_size(walk->frames, walk->frames->len - 1);
+    g_array_append_vals(walk->frames,
+                        &g_array_index(chain->frames, struct unwind_frame, covered - 1),
+                        chain->frames->len - covered + 1);
+    return true;
+}

@@ -1,0 +1,96 @@
+#include "unwind/site.h"
+
+/* A program's entry code has no caller, but the dynamic loader's does not say so. */
+enum {
+    ENTRY_CODE_SIZE = 64
+};
+
+enum {
+    CALL_NOT_CHECKED,
+    CALL_ABSENT,
+    CALL_PRESENT
+};
+
+bool site_locate(struct unwind_walk *walk, uint64_t address, struct place *place)
+{
+    if (address_space_find(walk->space, address, place))
+        return true;
+    if (walk->hooks.discover) {
+        walk->hooks.discover(walk->hooks.context, address);
+        if (address_space_find(walk->space, address, place))
+            return true;
+    }
+    if (!address_space_mapping(walk->space, address))
+        return false;
+    *place = (struct place){&address_space_unknown(walk->space, address)->image, address};
+    return true;
+}
+
+struct cfi *site_table(struct image *image)
+{
+    return code_of(image) ? code_of(image)->cfi : elf_image_cfi(elf_image_of(image));
+}
+
+static bool is_vouched_for(const struct address_space *space, const struct code *code)
+{
+    if (code && code->kind != CODE_UNKNOWN)
+        return code->keeps_frame_pointer;
+    return space->keeps_frame_pointer;
+}
+
+static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_frame *frame,
+                                  struct frame_rule *rule)
+{
+    struct code *code = code_of(frame->image);
+    if (code)
+        code_complete(code, target_memory(walk->space->target));
+    if (cfi_find_rule(site_table(frame->image), frame->address, rule))
+        return SITE_TABLE;
+    const struct elf_image *elf = elf_image_of(frame->image);
+    if (elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE) {
+        rule->type = RULE_ROOT;
+        return SITE_TABLE;
+    }
+
+    struct trace_request request = {
+        .code = address_space_instructions(walk->space),
+        .pc = frame->pc,
+        .keeps_frame_pointer = is_vouched_for(walk->space, code),
+    };
+    bool has_made_call = request.keeps_frame_pointer && walk->is_return;
+    bool traced = !has_made_call && walk->arch->trace_frame(&request, rule);
+    if (!request.keeps_frame_pointer)
+        return SITE_TRACED;
+    if (!traced)
+        *rule = walk->arch->frame_pointer_rule;
+    return SITE_VOUCHED;
+}
+
+const struct image_site *site_of_frame(struct unwind_walk *walk)
+{
+    const struct unwind_frame *frame = unwind_current(walk);
+    struct image_site *site = image_site(frame->image, frame->address, walk->is_return);
+    if (site->origin == SITE_NEW)
+        site->origin = find_rule(walk, frame, &site->rule);
+    return site;
+}
+
+bool unwind_follows_call(struct unwind_walk *walk, uint64_t address)
+{
+    struct place place;
+    if (!address_space_mapping(walk->space, address - 1) || !site_locate(walk, address - 1, &place))
+        return false;
+    struct image_site *site = image_site(place.image, place.address, true);
+    if (site->follows_call == CALL_NOT_CHECKED) {
+        /* A call may be the first instruction of a function, with nothing readable before it. */
+        uint8_t bytes[ARCH_LONGEST_CALL] = {0};
+        const struct code *code = code_of(place.image);
+        size_t size = sizeof bytes;
+        if (code && code->kind != CODE_UNKNOWN)
+            size = MIN(size, address - code->address);
+        struct memory instructions = address_space_instructions(walk->space);
+        memory_read(instructions, address - size, bytes + sizeof bytes - size, size);
+        site->follows_call = walk->arch->ends_in_call(bytes) ? CALL_PRESENT : CALL_ABSENT;
+    }
+    return site->follows_call == CALL_PRESENT;
+}

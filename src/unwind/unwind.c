@@ -1,0 +1,190 @@
+#include "unwind/unwind.h"
+
+#include "unwind/expression.h"
+#include "unwind/site.h"
+
+enum {
+    MAX_SCANNED_WORDS = 1024,
+    MAX_SCAN_TRIALS = 8,
+    MAX_FRAMES_IN_PLACE = 4, /* in a row with one stack pointer */
+    SHARED_PROLOGUE_REACH = 48,
+};
+
+static bool walk_frames(struct unwind_walk *walk, bool may_scan);
+
+bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
+                       struct registers *caller)
+{
+    const struct registers *own = &walk->registers;
+    uint64_t sp = own->value[walk->arch->stack_pointer], cfa, return_address;
+    if (rule->type != RULE_OFFSETS || !registers_get(own, rule->cfa_register, &cfa))
+        return false;
+    cfa += rule->cfa_offset;
+    if (cfa < sp || !(rule->return_register == NO_REGISTER
+                          ? unwind_read(walk, cfa + rule->return_offset, &return_address)
+                          : registers_get(own, rule->return_register, &return_address)))
+        return false;
+
+    *caller = *own;
+    caller->pc = return_address;
+    caller->known &= rule->preserved;
+    for (unsigned i = 0; i < rule->saved_count; i++) {
+        unsigned number = rule->saved_register[i];
+        uint64_t slot = cfa + rule->saved_offset[i], value;
+        /* Tables go on naming a slot after the epilogue has popped it. */
+        if (slot < sp ? registers_get(own, number, &value) : unwind_peek(walk, slot, &value))
+            registers_set(caller, number, value);
+        else
+            caller->known &= ~(1U << number);
+    }
+    registers_set(caller, walk->arch->stack_pointer, cfa);
+    return true;
+}
+
+static bool apply_checked(struct unwind_walk *walk, const struct frame_rule *rule,
+                          struct registers *caller)
+{
+    return unwind_apply_rule(walk, rule, caller) && unwind_follows_call(walk, caller->pc);
+}
+
+static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *rule)
+{
+    struct unwind_frame *frame = unwind_current(walk);
+    struct registers caller;
+    bool is_signal = false;
+    if (rule->type == RULE_ROOT)
+        return UNWIND_ROOT;
+    if (rule->type == RULE_EXPRESSION
+            ? !expression_step(walk, site_table(frame->image), frame->address, &caller, &is_signal)
+            : !unwind_apply_rule(walk, rule, &caller))
+        return UNWIND_FAILED;
+    if (caller.pc == 0 && !is_signal)
+        return UNWIND_ROOT;
+    /* A handler returns to the first instruction of the trampoline, which called nothing. */
+    frame->address += is_signal && walk->is_return;
+    walk->registers = caller;
+    walk->is_return = !is_signal;
+    return UNWIND_CALLER;
+}
+
+/* Some JITs have a function's frame built by a routine that it calls first of all. */
+static bool may_be_in_shared_prologue(const struct unwind_walk *walk)
+{
+    const struct unwind_frame *frame = unwind_current(walk);
+    const struct code *code = code_of(frame->image);
+    return walk->is_return && walk->frames->len == 2 && code &&
+           frame->pc - code->address < SHARED_PROLOGUE_REACH;
+}
+
+static enum unwind_step step_vouched(struct unwind_walk *walk, const struct frame_rule *rule)
+{
+    const struct arch *arch = walk->arch;
+    const struct frame_rule *first = !walk->is_return                  ? rule
+                                     : may_be_in_shared_prologue(walk) ? &arch->entry_rule
+                                                                       : NULL;
+    struct registers caller;
+    if ((first && apply_checked(walk, first, &caller)) ||
+        (!walk->ran_out && unwind_apply_rule(walk, &arch->frame_pointer_rule, &caller)))
+        return unwind_return_to(walk, &caller);
+    return UNWIND_FAILED;
+}
+
+static bool leads_to_root(const struct unwind_walk *walk, const struct registers *caller)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
+    struct unwind_walk trial = *walk;
+    trial.frames = frames;
+    trial.words = NULL;
+    unwind_return_to(&trial, caller);
+    return walk_frames(&trial, false);
+}
+
+/* The last resort: the first word on the stack that follows a call and leads to the root. */
+static bool scan(struct unwind_walk *walk, struct registers *caller)
+{
+    struct frame_rule rule = walk->arch->entry_rule;
+    rule.return_register = NO_REGISTER;
+    rule.return_offset = -(int)sizeof(uint64_t);
+    for (int word = 1, trials = 0; word <= MAX_SCANNED_WORDS && trials < MAX_SCAN_TRIALS; word++) {
+        rule.cfa_offset = word * (int)sizeof(uint64_t);
+        if (!unwind_apply_rule(walk, &rule, caller))
+            return false;
+        if (!unwind_follows_call(walk, caller->pc))
+            continue;
+        if (leads_to_root(walk, caller))
+            return true;
+        trials++;
+    }
+    return false;
+}
+
+static enum unwind_step step_by_guess(struct unwind_walk *walk, const struct frame_rule *traced,
+                                      bool may_scan)
+{
+    bool is_generated = code_of(unwind_current(walk)->image);
+    struct registers caller;
+    if (!apply_checked(walk, traced, &caller) &&
+        (walk->ran_out || !apply_checked(walk, &walk->arch->frame_pointer_rule, &caller)) &&
+        !(is_generated && may_scan && scan(walk, &caller)))
+        return UNWIND_FAILED;
+    unwind_current(walk)->guessed = true;
+    return unwind_return_to(walk, &caller);
+}
+
+static enum unwind_step step(struct unwind_walk *walk, bool may_scan)
+{
+    struct code *code = code_of(unwind_current(walk)->image);
+    if (code) {
+        code->last_sampled = walk->time;
+        enum unwind_step result =
+            walk->hooks.step ? walk->hooks.step(walk->hooks.context, walk) : UNWIND_DECLINED;
+        if (result != UNWIND_DECLINED)
+            return result;
+    }
+    const struct image_site *site = site_of_frame(walk);
+    if (site->origin == SITE_TABLE)
+        return step_by_table(walk, &site->rule);
+    /* Checking a caller makes new sites, which may move this one. */
+    struct frame_rule rule = site->rule;
+    return site->origin == SITE_VOUCHED ? step_vouched(walk, &rule)
+                                        : step_by_guess(walk, &rule, may_scan);
+}
+
+static bool enter_frame(struct unwind_walk *walk)
+{
+    const struct registers *registers = &walk->registers;
+    uint64_t address = registers->pc - walk->is_return;
+    struct place place;
+    if (!site_locate(walk, address, &place)) {
+        if (walk->is_return)
+            return false;
+        place = (struct place){&address_space_unknown(walk->space, address)->image, address};
+    }
+    struct unwind_frame frame = {place.image, place.address, registers->pc,
+                                 .sp = registers->value[walk->arch->stack_pointer]};
+    g_array_append_val(walk->frames, frame);
+    return true;
+}
+
+static bool walk_frames(struct unwind_walk *walk, bool may_scan)
+{
+    unsigned in_place = 0;
+    while (walk->frames->len < UNWIND_MAX_FRAMES && in_place < MAX_FRAMES_IN_PLACE &&
+           enter_frame(walk)) {
+        uint64_t sp = unwind_current(walk)->sp;
+        walk->ran_out = false;
+        enum unwind_step result = step(walk, may_scan);
+        if (result != UNWIND_CALLER) {
+            /* A saved register that lay beyond the copy shows only when a caller needs it. */
+            walk->ran_out |= sp >= walk->stack.start + walk->stack.size;
+            return result == UNWIND_ROOT;
+        }
+        in_place = walk->registers.value[walk->arch->stack_pointer] > sp ? 0 : in_place + 1;
+    }
+    return false;
+}
+
+bool unwind_stack(struct unwind_walk *walk)
+{
+    return walk_frames(walk, true);
+}
