@@ -1,0 +1,140 @@
+/*
+ * V8's names: `JS:*parse /app/lib/a.js:12:5`, `Builtin:ArrayMap`, `RegExp:a+b`,
+ * `JS:wasm-function[3]-3-turbofan`.
+ */
+#include <string.h>
+
+#include "runtime/perf_files/dialect.h"
+
+struct tier {
+    const char *mark, *name;
+    enum code_kind kind;
+};
+
+static const struct tier script_tiers[] = {
+    {"~", "interpreted", CODE_INTERPRETED},
+    {"^", "baseline", CODE_BASELINE},
+    {"+", "maglev", CODE_OPTIMIZED},
+    {"*", "optimized", CODE_OPTIMIZED},
+};
+
+static const struct tier wasm_tiers[] = {
+    {"-liftoff", "wasm-liftoff", CODE_WASM},
+    {"-turbofan", "wasm-turbofan", CODE_WASM},
+};
+
+/* Cuts `separator` and a number off the end. */
+static bool cut_number(char *text, char separator, uint32_t *number)
+{
+    char *mark = strrchr(text, separator);
+    if (!mark || !mark[1] || mark[1 + strspn(mark + 1, "0123456789")])
+        return false;
+    *number = g_ascii_strtoull(mark + 1, NULL, 10);
+    *mark = '\0';
+    return true;
+}
+
+/* Both a name and a path may hold spaces, so look for what a path starts with. */
+static char *find_space_before_file(char *text)
+{
+    const char *const starts[] = {" file://", " node:", " /", " ./"};
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+        char *space = strstr(text, starts[i]);
+        if (space)
+            return space;
+    }
+    return strrchr(text, ' ');
+}
+
+/* ES modules are known by their URLs. */
+static char *url_to_path(char *file)
+{
+    const char *scheme = "file://";
+    if (!g_str_has_prefix(file, scheme))
+        return file;
+    g_autofree char *path = g_uri_unescape_string(file + strlen(scheme), NULL);
+    return path ? memcpy(file, path, strlen(path) + 1) : file;
+}
+
+static void parse_script(char *text, struct function_name *function)
+{
+    uint32_t column;
+    if (cut_number(text, ':', &column) && !cut_number(text, ':', &function->line))
+        function->line = column;
+    char *space = find_space_before_file(text);
+    if (space) {
+        *space = '\0';
+        function->file = url_to_path(space + 1);
+    }
+    function->name = *text ? text : "(anonymous)";
+    function->is_script = true;
+}
+
+static void parse_function(char *text, struct code_label *label)
+{
+    for (const struct tier *tier = script_tiers; tier < (&script_tiers)[1]; tier++) {
+        if (*text == *tier->mark) {
+            label->kind = tier->kind;
+            label->tier = tier->name;
+            /* A prime marks code that is specialised to one closure. */
+            parse_script(text + 1 + (text[1] == '\''), &label->function);
+            return;
+        }
+    }
+    label->function.name = text;
+    for (const struct tier *tier = wasm_tiers; tier < (&wasm_tiers)[1]; tier++) {
+        if (g_str_has_suffix(text, tier->mark)) {
+            label->kind = tier->kind;
+            label->tier = tier->name;
+            text[strlen(text) - strlen(tier->mark)] = '\0';
+            cut_number(text, '-', &(uint32_t){0}); /* its index */
+            return;
+        }
+    }
+    /* Without a mark, it is a function that V8 will never optimise, or a wrapper for wasm. */
+    bool has_position = strchr(text, ' ') && g_ascii_isdigit(text[strlen(text) - 1]);
+    label->kind = has_position ? CODE_INTERPRETED : CODE_STUB;
+    if (has_position)
+        parse_script(text, &label->function);
+}
+
+static bool has_tag(const char *name, const char *const *tags)
+{
+    for (; *tags; tags++)
+        if (g_str_has_prefix(name, *tags))
+            return true;
+    return false;
+}
+
+static bool parse(char *name, G_GNUC_UNUSED char *scratch, struct code_label *label)
+{
+    static const char *const functions[] = {
+        "JS:", "Eval:", "Script:", "Function:", "LazyCompile:", "InterpretedFunction:", NULL};
+    static const char *const builtins[] = {
+        "Builtin:", "BytecodeHandler:", "Stub:", "Handler:", NULL};
+    char *colon = strchr(name, ':');
+    if (!colon || !colon[1] || colon[1] == ':') /* C++, perhaps: Function::call */
+        return false;
+    if (has_tag(name, functions)) {
+        parse_function(colon + 1, label);
+    } else if (has_tag(name, builtins)) {
+        label->function.name = name;
+        label->kind = CODE_STUB;
+        label->tier = "builtin";
+    } else if (has_tag(name, (const char *[]){"RegExp:", "RegExp.", NULL})) {
+        label->function.name = name;
+        label->kind = CODE_REGEXP;
+    } else {
+        return false;
+    }
+    label->keeps_frame_pointer = true;
+    return true;
+}
+
+/* Only optimised code has an unwind table, and all code keeps a frame pointer. */
+const struct dialect dialect_v8 = {
+    .module = "V8",
+    .has_useless_cfi = true,
+    .garbles_file_names = true,
+    .parse = parse,
+};

@@ -1,0 +1,1 @@
+jitscope_list(dialects runtime dialect_)
