@@ -129,6 +129,16 @@ void cli_filter_options_clear(struct cli_filter_options *options)
     g_free(options->tier);
 }
 
+bool cli_parse_pid(const char *text, pid_t *pid, GError **error)
+{
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
+        return error_set_code(error, ERROR_USAGE, "'%s' is not a process id; 'ps -e' lists them",
+                              text);
+    *pid = number;
+    return true;
+}
+
 bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error)
 {
     static const struct {

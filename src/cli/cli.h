@@ -58,6 +58,8 @@ bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **err
 /* For "[FILE] [PATTERN]": returns the file. A lone operand that names no file is the pattern. */
 const char *cli_split_operands(const struct cli_arguments *arguments, const char **pattern);
 
+bool cli_parse_pid(const char *text, pid_t *pid, GError **error);
+
 /* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */
 bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error);
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "runtime/host.h"
 
 #define ENTRY(name) extern const struct command command_##name;
 #include "commands.inc"
@@ -73,6 +74,8 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    runtime_stand_in(argv);
+
     /* Only the character set: numbers and order must not vary with the user's language. */
     setlocale(LC_CTYPE, "C.UTF-8");
 

@@ -108,6 +108,7 @@ struct runtime_host *runtime_host_create(const struct runtime_options *options,
         .options = *options,
         .listener = listener,
         .loader = elf_loader_create(),
+        .left_pids = g_array_new(false, false, sizeof(pid_t)),
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     for (size_t i = 0; runtime_adapters[i]; i = ++host->started_count)
@@ -124,6 +125,14 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
     return 0;
 }
 
+static bool any_runs(const GArray *pids)
+{
+    for (size_t i = 0; i < pids->len; i++)
+        if (!target_has_ended(g_array_index(pids, pid_t, i)))
+            return true;
+    return false;
+}
+
 void runtime_host_destroy(struct runtime_host *host)
 {
     if (!host)
@@ -131,8 +140,9 @@ void runtime_host_destroy(struct runtime_host *host)
     for (size_t i = host->started_count; i-- > 0;)
         if (runtime_adapters[i]->stop)
             runtime_adapters[i]->stop(host->shared[i]);
-    if (host->folder && !host->folder_is_needed)
+    if (host->folder && !any_runs(host->left_pids))
         nftw(host->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    g_array_unref(host->left_pids);
     g_free(host->folder);
     elf_loader_destroy(host->loader);
     g_hash_table_unref(host->warnings);

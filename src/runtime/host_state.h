@@ -21,7 +21,7 @@ struct runtime_host {
     void *shared[RUNTIME_ADAPTER_COUNT + 1];
     GHashTable *warnings;
     char *folder;
-    bool folder_is_needed; /* by a process that we launched and that outlives us */
+    GArray *left_pids; /* that we launched and stopped following; they may still use the folder */
 };
 
 struct runtime_process_state {

@@ -64,7 +64,8 @@ void runtime_process_destroy(struct runtime_process *process, enum runtime_end e
         adapter->finish(state, end);
         process->state->adapters[slot - runtime_adapters] = NULL;
     }
-    process->host->folder_is_needed |= end == RUNTIME_LEFT && !process->was_running;
+    if (end == RUNTIME_LEFT && !process->was_running)
+        g_array_append_val(process->host->left_pids, process->target.pid);
     timeline_destroy(process->state->timeline);
     address_space_clear(&process->space);
     elf_loader_trim(process->host->loader);

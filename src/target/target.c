@@ -70,6 +70,13 @@ void target_refresh(struct target *target)
     }
 }
 
+bool target_has_ended(pid_t pid)
+{
+    g_autofree char *status = read_proc(pid, "status", NULL);
+    return !status ||
+           (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:", 1) <= 1);
+}
+
 bool target_find(struct target *target, pid_t pid, GError **error)
 {
     *target = (struct target){.pid = pid, .own_pid = pid, .uid = geteuid()};
@@ -77,7 +84,7 @@ bool target_find(struct target *target, pid_t pid, GError **error)
     uint64_t start_ticks = 0;
     if (!status || !stat_fields(pid, 22, &start_ticks, 1))
         return error_set(error, "there is no process %d; 'ps -e' lists those that run", pid);
-    if (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:", 1) <= 1)
+    if (target_has_ended(pid))
         return error_set(error, "process %d has already exited; start it again", pid);
 
     target->pid = status_number(status, "\nTgid:", pid);

@@ -21,6 +21,9 @@ void target_refresh(struct target *target);
 /* A process that we did not see start. Fails, with the cure, if there is none or it is not ours. */
 bool target_find(struct target *target, pid_t pid, GError **error);
 
+/* Whether it is gone, or only waits for its parent to notice. */
+bool target_has_ended(pid_t pid);
+
 /* Returns how many bytes could be read from the start; errno says why not more. */
 size_t target_read_some(const struct target *target, uint64_t address, void *buffer, size_t size);
 

@@ -1,0 +1,148 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "cli/record_summary.h"
+#include "cli/supervise.h"
+
+enum {
+    DEFAULT_HZ = 1000
+};
+
+struct request {
+    char *output, *format, *hz, *pid, *duration, *delay;
+    char **plugins, **settings;
+    gboolean is_paused, is_quiet;
+    struct cli_arguments arguments;
+};
+
+static void request_clear(struct request *request)
+{
+    char *texts[] = {request->output, request->format,   request->hz,
+                     request->pid,    request->duration, request->delay};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(request->plugins);
+    g_strfreev(request->settings);
+    cli_arguments_clear(&request->arguments);
+}
+
+static bool parse(const struct command *command, int argc, char **argv, struct request *request,
+                  GError **error)
+{
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
+         "Where to write (default: " CLI_DEFAULT_RECORDING "); .html and the like export", "FILE"},
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &request->format,
+         "Export in this format, whatever the extension", "FORMAT"},
+        {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &request->hz,
+         "Samples for each second of CPU time (default: 1000)", "HZ"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &request->pid, "Attach to a running process", "PID"},
+        {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &request->duration,
+         "Finish the recording after this long; the program runs on", "SECONDS"},
+        {"delay", 0, 0, G_OPTION_ARG_FILENAME, &request->delay, "Start sampling after this long",
+         "SECONDS"},
+        {"paused", 0, 0, G_OPTION_ARG_NONE, &request->is_paused,
+         "Start paused; SIGUSR2 resumes and SIGUSR1 pauses", NULL},
+        {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->plugins,
+         "Load a plug-in that knows a JIT; may be repeated", "FILE"},
+        {"runtime-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
+         "Change how a runtime is treated; may be repeated", "NAME=VALUE"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->is_quiet, "Print only errors", NULL},
+        {0},
+    };
+    g_autofree char *settings = runtime_describe_settings();
+    g_autofree char *examples =
+        g_strconcat(command->examples, "\n\nRuntime options (the first value is the default):\n",
+                    settings, NULL);
+    struct command described = *command;
+    described.examples = examples;
+    return cli_parse(&described, argc, argv, options, NULL, &request->arguments, error);
+}
+
+static bool interpret_program(const struct request *request, struct recorder_options *options,
+                              GError **error)
+{
+    const struct cli_arguments *arguments = &request->arguments;
+    if (arguments->launch && arguments->operand_count > 0)
+        return error_set_code(error, ERROR_USAGE,
+                              "unexpected operand '%s' before '--'; name the output with -o",
+                              arguments->operands[0]);
+    char **words = arguments->launch ? arguments->launch : arguments->operands;
+    options->command = words[0] ? words : NULL;
+    if (!options->command == !request->pid)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "record needs either '-- COMMAND' or '-p PID'%s; see 'jitscope record --help'",
+            request->pid ? ", not both" : "");
+    return !request->pid || cli_parse_pid(request->pid, &options->pid, error);
+}
+
+static bool interpret(const struct request *request, struct recorder_options *options,
+                      struct supervision *supervision, GError **error)
+{
+    guint64 hz = DEFAULT_HZ;
+    if (request->hz && !g_ascii_string_to_unsigned(request->hz, 10, 1, UINT32_MAX, &hz, NULL))
+        return error_set_code(error, ERROR_USAGE,
+                              "-F needs a rate of at least 1, such as 8192, not '%s'", request->hz);
+    if (!interpret_program(request, options, error) ||
+        (request->delay &&
+         !cli_parse_duration("--delay", request->delay, &supervision->delay, error)) ||
+        (request->duration &&
+         !cli_parse_duration("-d", request->duration, &supervision->duration, error)))
+        return false;
+    if (request->duration && supervision->duration == 0)
+        return error_set_code(error, ERROR_USAGE, "-d needs a time above 0");
+    if (request->is_paused && supervision->delay)
+        return error_set_code(error, ERROR_USAGE,
+                              "--paused waits for a signal and --delay for a time; choose one");
+    options->hz = hz;
+    options->is_paused = supervision->is_paused = request->is_paused || supervision->delay;
+    options->runtimes.plugins = (const char *const *)request->plugins;
+    options->runtimes.settings = (const char *const *)request->settings;
+    options->signal_mask = &supervision->original_mask;
+    supervision->is_launched = options->command;
+    supervision->shows_progress =
+        !request->is_quiet && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return true;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    AUTO_CLEAR(request) request = {0};
+    AUTO_CLEAR(record_output) output = {0};
+    struct recorder_options options = {0};
+    struct supervision supervision = {0};
+    g_autoptr(GError) error = NULL;
+    if (!parse(command, argc, argv, &request, &error) ||
+        !interpret(&request, &options, &supervision, &error) ||
+        !record_output_open(&output, request.output ? request.output : CLI_DEFAULT_RECORDING,
+                            request.format, &error))
+        return cli_fail(error);
+    /* The program's output would spoil ours. */
+    if (g_str_equal(output.path, "-"))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+
+    options.output = output.recording;
+    supervision_begin(&supervision);
+    AUTO(recorder) recorder = recorder_start(&options, &error);
+    if (!recorder)
+        return cli_fail(error);
+    supervision_run(&supervision, recorder);
+    if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error))
+        cli_fail(error);
+    else if (!request.is_quiet)
+        record_summary_print(recorder, options.hz, &output);
+    int status = supervision_end(&supervision, recorder);
+    return error ? EXIT_FAILURE : status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .rank = 10,
+    .operands = "(-- COMMAND... | -p PID)",
+    .summary = "Sample a program, with whole stacks through native and JIT code",
+    .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
+                "  jitscope record -d 10 -p 1234",
+    .run = run,
+};

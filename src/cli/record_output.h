@@ -1,0 +1,20 @@
+/* Where `record` puts its result: a recording as it goes, or an export at the end. */
+#pragma once
+
+#include "export/export.h"
+
+struct record_output {
+    const char *path;
+    const struct export_format *format; /* NULL for a recording */
+    struct output_file *recording;      /* in memory, if there is a format */
+    struct output_file *export;         /* set early only if it cannot be opened twice */
+};
+
+/* Fails now if the result could not be written later. It leaves an existing file as it is. */
+bool record_output_open(struct record_output *output, const char *path, const char *format_name,
+                        GError **error);
+
+/* Writes the export, if there is one. If that fails, the error says where the recording is kept. */
+bool record_output_close(struct record_output *output, GError **error);
+
+void record_output_clear(struct record_output *output);

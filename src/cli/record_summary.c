@@ -1,0 +1,66 @@
+#include "cli/record_summary.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+/* Rounded down, so that 100% means all. */
+static double percent(uint64_t part, uint64_t whole)
+{
+    return floor(1000.0 * part / whole) / 10;
+}
+
+static void say_quality(const struct recorder_status *status, uint32_t hz)
+{
+    const struct profile_totals *totals = &status->totals;
+    double sampled_seconds = clock_seconds(totals->cpu_time - totals->kernel_time);
+    uint64_t reached = sampled_seconds > 0 ? llround(status->samples / sampled_seconds) : 0;
+    cli_say("%s samples in %.1f s, at %s Hz of %s asked", TEXT_COUNT(status->samples),
+            clock_seconds(totals->duration), TEXT_COUNT(reached), TEXT_COUNT(hz));
+
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%.1f%% of stacks are whole; %s sample%s lost",
+                    percent(status->complete, status->samples), TEXT_COUNT(totals->lost),
+                    totals->lost == 1 ? "" : "s");
+    if (totals->throttled)
+        g_string_append_printf(line, "; the kernel throttled sampling %s times",
+                               TEXT_COUNT(totals->throttled));
+    if (totals->kernel_time * 200 > totals->cpu_time)
+        g_string_append_printf(line,
+                               "; %.1f%% of CPU time was in the kernel, which only root can sample",
+                               percent(totals->kernel_time, totals->cpu_time));
+    cli_say("%s", line->str);
+}
+
+static void say_next_step(const struct record_output *output)
+{
+    const char *path = output->path;
+    if (g_str_equal(path, "-"))
+        return;
+    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-")];
+    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+    if (!output->format)
+        cli_say("wrote %s; next: jitscope report %s", path, quoted);
+    else if (g_str_equal(output->format->name, "html"))
+        cli_say("wrote %s; next: xdg-open %s", path, quoted);
+    else
+        cli_say("wrote %s, as %s", path, output->format->name);
+}
+
+void record_summary_print(struct recorder *recorder, uint32_t hz,
+                          const struct record_output *output)
+{
+    const GPtrArray *warnings = recorder_warnings(recorder);
+    for (size_t i = 0; i < warnings->len; i++)
+        cli_say("warning: %s", (const char *)warnings->pdata[i]);
+    struct recorder_status status = recorder_status(recorder);
+    if (status.samples)
+        say_quality(&status, hz);
+    else
+        cli_say("0 samples in %.1f s: the program used %.1f ms of CPU time while sampling was on",
+                clock_seconds(status.totals.duration),
+                clock_seconds(status.totals.cpu_time) * 1000);
+    say_next_step(output);
+}

@@ -1,0 +1,8 @@
+/* The last words of `record`: how good the result is, and what to run next. */
+#pragma once
+
+#include "cli/record_output.h"
+#include "record/recorder.h"
+
+void record_summary_print(struct recorder *recorder, uint32_t hz,
+                          const struct record_output *output);

@@ -1,0 +1,23 @@
+/* The main thread's part while a recorder runs: signals, time limits and a progress line. */
+#pragma once
+
+#include "record/recorder.h"
+
+struct supervision {
+    uint64_t delay;    /* resume after this; 0: do not */
+    uint64_t duration; /* after the delay; 0: no limit */
+    bool shows_progress;
+
+    sigset_t handled, original_mask;
+    bool is_launched, is_paused;
+    int stop_signal;
+};
+
+/* Blocks the signals that we wait for. Call it before any thread starts. */
+void supervision_begin(struct supervision *supervision);
+
+/* Returns when the recording should be finished. */
+void supervision_run(struct supervision *supervision, struct recorder *recorder);
+
+/* After finishing: waits for a launched program, unless we were told to go. Returns our status. */
+int supervision_end(struct supervision *supervision, const struct recorder *recorder);

@@ -1,0 +1,107 @@
+#include "profile/recording_reader.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "profile/late_code.h"
+#include "profile/recording_format.h"
+#include "profile/recording_rows.h"
+
+enum chunk_state {
+    CHUNK_WHOLE,
+    CHUNK_CUT,
+    CHUNK_DAMAGED
+};
+
+bool recording_recognize(GBytes *content)
+{
+    size_t size;
+    const void *bytes = g_bytes_get_data(content, &size);
+    return size >= RECORDING_MAGIC_SIZE &&
+           memcmp(bytes, RECORDING_MAGIC, RECORDING_MAGIC_SIZE) == 0;
+}
+
+static enum chunk_state read_chunk(struct cursor *file, struct recording_rows *rows,
+                                   ZSTD_DCtx *decompressor, bool *has_ended)
+{
+    const uint8_t *sizes = file->next;
+    uint32_t stored_size = cursor_u32(file), size = cursor_u32(file), checksum = cursor_u32(file);
+    if (size > RECORDING_MAX_CHUNK || (!file->failed && stored_size > ZSTD_compressBound(size)))
+        return CHUNK_DAMAGED;
+    const uint8_t *stored = cursor_bytes(file, stored_size);
+    if (file->failed)
+        return CHUNK_CUT;
+    if (crc32(crc32(0, sizes, 8), stored, stored_size) != checksum)
+        return CHUNK_DAMAGED;
+    g_autofree void *records = g_try_malloc(size);
+    if (!records || ZSTD_decompressDCtx(decompressor, records, size, stored, stored_size) != size ||
+        !recording_rows_read(rows, cursor_over(records, size), has_ended))
+        return CHUNK_DAMAGED;
+    return CHUNK_WHOLE;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    const struct profile_sample *left = a, *right = b;
+    return (left->time > right->time) - (left->time < right->time);
+}
+
+static void settle(struct profile *profile)
+{
+    for (size_t i = 1; i < profile->samples->len; i++) {
+        if (profile_sample(profile, i)->time < profile_sample(profile, i - 1)->time) {
+            g_array_sort(profile->samples, compare_times);
+            break;
+        }
+    }
+    late_code_bind(profile);
+}
+
+bool recording_read(GBytes *content, const char *path, struct profile *profile, GError **error)
+{
+    const uint8_t *start = g_bytes_get_data(content, NULL);
+    struct cursor file = cursor_over(start, g_bytes_get_size(content));
+    cursor_bytes(&file, RECORDING_MAGIC_SIZE);
+    uint32_t version = cursor_u32(&file);
+    if (version > RECORDING_VERSION)
+        return error_set(error,
+                         "its format version %u is newer than this jitscope reads (%d); upgrade "
+                         "jitscope",
+                         version, RECORDING_VERSION);
+
+    AUTO(recording_rows) rows = recording_rows_create(profile);
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    enum chunk_state state = version || file.failed ? CHUNK_WHOLE : CHUNK_DAMAGED;
+    size_t offset = RECORDING_MAGIC_SIZE, chunks = 0;
+    bool has_ended = false;
+    while (state == CHUNK_WHOLE && !has_ended) {
+        offset = file.next - start;
+        state = read_chunk(&file, rows, decompressor, &has_ended);
+        chunks += state == CHUNK_WHOLE;
+    }
+    ZSTD_freeDCtx(decompressor);
+
+    if (state == CHUNK_DAMAGED && profile->samples->len == 0)
+        return error_set(error,
+                         "it is damaged at byte %s, before any sample; copy or record it again",
+                         TEXT_COUNT(offset));
+    if (state == CHUNK_CUT && chunks == 0)
+        return error_set(error, "it is cut short within its header; copy or record it again");
+    double seconds = clock_seconds(profile->totals.duration);
+    if (state == CHUNK_DAMAGED)
+        profile_warn(profile,
+                     "%s is damaged at byte %s; this is its first %.1f s, and the rest "
+                     "needs a good copy",
+                     path, TEXT_COUNT(offset), seconds);
+    else if (state == CHUNK_CUT)
+        profile_warn(profile, "%s is cut short or still being written; this is its first %.1f s",
+                     path, seconds);
+    else if (cursor_left(&file))
+        profile_warn(profile, "%s has %s bytes after its end, which were not read", path,
+                     TEXT_COUNT(cursor_left(&file)));
+    settle(profile);
+    return true;
+}

@@ -1,0 +1,14 @@
+/* Puts code, with its names, lines and bytes, into a recording. For the naming thread. */
+#pragma once
+
+#include "profile/recording_writer.h"
+#include "record/parcel.h"
+
+/* `start_time` is when the recording began. */
+struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time);
+void code_store_destroy(struct code_store *store);
+
+/* These take an item of the type that they name. A load with `mappings` keeps its details too. */
+void code_store_load(struct code_store *store, const struct item *item);
+void code_store_unload(struct code_store *store, const struct item *item);
+void code_store_site(struct code_store *store, const struct item *item);

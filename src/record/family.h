@@ -1,0 +1,47 @@
+/* The processes and threads that we follow, as the sampler's events make and end them. */
+#pragma once
+
+#include "record/stack_table.h"
+#include "runtime/host.h"
+#include "sampler/batch.h"
+
+struct family_process {
+    struct runtime_process *runtime;
+    unsigned thread_count;
+    bool is_polled; /* since the batch began, and since its last new mapping */
+};
+
+struct family_thread {
+    struct family_process *process;
+    pid_t tid;
+    char *name;
+    bool name_is_sent;
+    uint64_t next_naming; /* when to ask its runtime for a better name */
+    uint32_t id;          /* in the recording; 0 until it is sampled */
+    struct stack_trail trail;
+    struct join *join; /* NULL unless it has been deep */
+    uint64_t last_cut;
+};
+
+struct family {
+    struct runtime_host *host;
+    GHashTable *processes, *threads; /* by their ids */
+};
+
+void family_init(struct family *family, struct runtime_host *host);
+/* Lets go of the processes that still run. */
+void family_clear(struct family *family);
+
+/* A process of ours that has yet to exec. */
+void family_expect(struct family *family, const struct target *target);
+/* One that already runs. */
+void family_adopt(struct family *family, const struct target *target);
+
+/* Follows any event but a sample. */
+void family_apply(struct family *family, const struct batch *batch, const struct event *event);
+
+/* The event's thread, with its process brought to the event's time. Never NULL. */
+struct family_thread *family_thread_at(struct family *family, const struct event *event);
+
+/* Call it after each batch, so that idle processes move on too. */
+void family_catch_up(struct family *family, uint64_t time);

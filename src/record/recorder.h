@@ -1,0 +1,55 @@
+/*
+ * Records a program. Three threads of its own collect samples, unwind them, and name and write
+ * them, so the caller's thread is free to wait for signals. Block those before starting.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "base/output_file.h"
+#include "profile/profile.h"
+#include "runtime/host.h"
+
+struct recorder_options {
+    char **command;              /* to launch; or NULL, to attach to `pid` */
+    const sigset_t *signal_mask; /* for the command */
+    pid_t pid;
+    uint32_t hz;
+    bool is_paused;
+    struct runtime_options runtimes;
+
+    /* NULL to write nothing. It is committed once the program runs, and not before. */
+    struct output_file *output;
+
+    /* If set, it is told of each generated function, on the thread that unwinds. */
+    void (*on_code)(void *context, struct runtime_process *process, struct code *code);
+    void *context;
+};
+
+struct recorder_status {
+    struct profile_totals totals;
+    uint64_t samples, complete;
+};
+
+/* On failure the command has not run. What `options` points at must outlive the recorder. */
+struct recorder *recorder_start(const struct recorder_options *options, GError **error);
+
+void recorder_set_paused(struct recorder *recorder, bool is_paused);
+struct recorder_status recorder_status(struct recorder *recorder);
+pid_t recorder_pid(const struct recorder *recorder);
+
+/* Whether the program has ended. `status` is as a shell gives it, or 0 if we attached. */
+bool recorder_program_has_ended(const struct recorder *recorder, int *status);
+
+/* Whether writing has failed, so that there is no point in going on. */
+bool recorder_has_failed(const struct recorder *recorder);
+
+/* Stops sampling and completes the recording. The program may run on. */
+bool recorder_finish(struct recorder *recorder, GError **error);
+
+/* After finishing: strings that the user should see. */
+const GPtrArray *recorder_warnings(const struct recorder *recorder);
+
+void recorder_destroy(struct recorder *recorder);
+
+DEFINE_AUTO(recorder, recorder_destroy)

@@ -1,0 +1,164 @@
+#include "record/tracker.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "code/kernel_image.h"
+#include "unwind/join.h"
+
+#define NAMING_INTERVAL (250 * MILLISECOND)
+/* One cut stack may be a freak; two within this time are worth watching the thread for. */
+#define REPEATED_CUT_TIME (50 * MILLISECOND)
+
+enum {
+    MAX_DEEP_THREADS = 16
+};
+
+void tracker_init(struct tracker *tracker, struct runtime_host *host, struct sampler *sampler)
+{
+    *tracker = (struct tracker){
+        .sampler = sampler,
+        .parcel = tracker->parcel,
+        .kernel = kernel_image_create(),
+        .frames = g_array_new(false, false, sizeof(struct unwind_frame)),
+        .deep_tids = g_array_new(false, false, sizeof(pid_t)),
+    };
+    family_init(&tracker->family, host);
+}
+
+void tracker_clear(struct tracker *tracker)
+{
+    family_clear(&tracker->family);
+    stack_table_clear(&tracker->stacks);
+    g_clear_pointer(&tracker->kernel, image_release);
+    g_clear_pointer(&tracker->frames, g_array_unref);
+    g_clear_pointer(&tracker->deep_tids, g_array_unref);
+}
+
+uint64_t tracker_watch(struct tracker *tracker)
+{
+    if (tracker->deep_tids->len == 0 || clock_now() < tracker->next_look)
+        return tracker->deep_tids->len ? tracker->next_look : 0;
+    tracker->next_look = UINT64_MAX;
+    for (size_t i = tracker->deep_tids->len; i-- > 0;) {
+        pid_t tid = g_array_index(tracker->deep_tids, pid_t, i);
+        struct family_thread *thread =
+            g_hash_table_lookup(tracker->family.threads, GINT_TO_POINTER(tid));
+        uint64_t next = thread && thread->join
+                            ? join_watch(thread->join, &thread->process->runtime->target)
+                            : 0;
+        if (next) {
+            tracker->next_look = MIN(tracker->next_look, next);
+            continue;
+        }
+        g_array_remove_index_fast(tracker->deep_tids, i);
+        if (thread)
+            g_clear_pointer(&thread->join, join_destroy);
+    }
+    return tracker->deep_tids->len ? tracker->next_look : 0;
+}
+
+static bool finish_from_live_thread(struct tracker *tracker, struct family_thread *thread,
+                                    const struct unwind_walk *start, struct unwind_walk *walk)
+{
+    bool is_repeated = walk->time - thread->last_cut < REPEATED_CUT_TIME;
+    thread->last_cut = walk->time;
+    if (!thread->join && is_repeated && tracker->deep_tids->len < MAX_DEEP_THREADS) {
+        thread->join = join_create();
+        g_array_append_val(tracker->deep_tids, thread->tid);
+        tracker->next_look = 0;
+    }
+    bool is_joined = thread->join && join_finish(thread->join, start, walk);
+    tracker->counts.joined += is_joined;
+    return is_joined;
+}
+
+static bool unwind(struct tracker *tracker, struct family_thread *thread, const struct batch *batch,
+                   const struct event *event)
+{
+    const struct event_sample *sample = &event->sample;
+    struct unwind_walk start = runtime_process_walk(thread->process->runtime);
+    start.tid = event->tid;
+    start.time = event->time;
+    start.registers = sample->registers;
+    start.frames = tracker->frames;
+    start.stack =
+        (struct stack_copy){.bytes = batch_bytes(batch, sample->stack), .size = sample->stack.size};
+    if (!registers_get(&start.registers, start.arch->stack_pointer, &start.stack.start))
+        return false;
+
+    struct unwind_walk walk = start;
+    bool is_whole = unwind_stack(&walk);
+    bool is_cut = !is_whole && walk.ran_out,
+         copy_is_full = sample->stack.size == sample->stack_limit;
+    uint64_t needed = walk.high_end - MIN(walk.high_end, walk.stack.start);
+    sampler_note_need(tracker->sampler, is_cut && copy_is_full ? UINT32_MAX : needed);
+    /* A copy also ends early at a page that the thread has never touched. */
+    bool more_would_be_copied =
+        copy_is_full && sample->stack_limit < tracker->sampler->largest_copy / 4 * 3;
+    return is_whole || (is_cut && !more_would_be_copied &&
+                        finish_from_live_thread(tracker, thread, &start, &walk));
+}
+
+static size_t add_kernel_frames(struct tracker *tracker, const struct batch *batch,
+                                struct batch_span chain)
+{
+    size_t count = chain.size / sizeof(uint64_t);
+    struct cursor addresses = cursor_over(batch_bytes(batch, chain), chain.size);
+    for (size_t i = 0; i < count; i++) {
+        struct unwind_frame frame = {tracker->kernel, .address = cursor_u64(&addresses) - (i > 0)};
+        g_array_insert_val(tracker->frames, i, frame);
+    }
+    return count;
+}
+
+static void introduce(struct tracker *tracker, struct family_thread *thread, uint64_t time)
+{
+    if (time >= thread->next_naming) {
+        thread->next_naming = time + NAMING_INTERVAL;
+        g_autofree char *name = runtime_process_thread_name(thread->process->runtime, thread->tid);
+        if (name && g_strcmp0(name, thread->name) != 0) {
+            g_free(thread->name);
+            thread->name = g_steal_pointer(&name);
+            thread->name_is_sent = false;
+        }
+    }
+    if (thread->name_is_sent)
+        return;
+    thread->name_is_sent = true;
+    if (!thread->id)
+        thread->id = ++tracker->thread_count;
+    parcel_add(tracker->parcel,
+               &(struct item){ITEM_THREAD, thread->process->runtime->target.pid,
+                              .thread = {thread->id, thread->tid}, .text = g_strdup(thread->name)});
+}
+
+static void take_sample(struct tracker *tracker, const struct batch *batch,
+                        const struct event *event)
+{
+    struct family_thread *thread = family_thread_at(&tracker->family, event);
+    g_array_set_size(tracker->frames, 0);
+    struct stack_request request = {.frames = tracker->frames,
+                                    .space = &thread->process->runtime->space};
+    request.is_whole = unwind(tracker, thread, batch, event);
+    request.kernel_frames = add_kernel_frames(tracker, batch, event->sample.kernel);
+    uint32_t stack =
+        stack_table_intern(&tracker->stacks, &request, &thread->trail, tracker->parcel);
+    introduce(tracker, thread, event->time);
+    parcel_add(tracker->parcel,
+               &(struct item){ITEM_SAMPLE, .sample = {event->time, thread->id, stack, 1}});
+    tracker->counts.samples++;
+    tracker->counts.complete += request.is_whole;
+}
+
+void tracker_follow(struct tracker *tracker, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->events->len; i++) {
+        const struct event *event = batch_event(batch, i);
+        if (event->type == EVENT_SAMPLE)
+            take_sample(tracker, batch, event);
+        else
+            family_apply(&tracker->family, batch, event);
+        tracker_watch(tracker);
+    }
+    family_catch_up(&tracker->family, batch->time);
+}

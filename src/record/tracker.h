@@ -1,0 +1,31 @@
+/* Turns batches of events into parcels of stacks. It is the work of the thread that unwinds. */
+#pragma once
+
+#include "record/family.h"
+#include "sampler/sampler.h"
+
+struct tracker_counts {
+    uint64_t samples, complete, joined;
+};
+
+struct tracker {
+    struct family family;
+    struct sampler *sampler;
+    struct parcel *parcel; /* being filled; its owner may replace it between batches */
+    struct tracker_counts counts;
+
+    struct stack_table stacks;
+    struct image *kernel;
+    GArray *frames;
+    uint32_t thread_count;
+    GArray *deep_tids; /* of the threads whose stacks we are watching */
+    uint64_t next_look;
+};
+
+void tracker_init(struct tracker *tracker, struct runtime_host *host, struct sampler *sampler);
+void tracker_clear(struct tracker *tracker);
+
+void tracker_follow(struct tracker *tracker, const struct batch *batch);
+
+/* Looks at the stacks of deep threads if that is due. Returns when to call it again, or 0. */
+uint64_t tracker_watch(struct tracker *tracker);
