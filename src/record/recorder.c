@@ -102,6 +102,8 @@ static void *unwind_batches(void *context)
         if (!batch)
             continue;
         tracker_follow(tracker, batch);
+        if (recorder->options.on_batch)
+            recorder->options.on_batch(recorder->options.context);
         totals = batch->totals;
         time = batch->time;
         if (time >= next_parcel || tracker->parcel->items->len >= FULL_PARCEL) {
