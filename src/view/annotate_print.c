@@ -1,6 +1,7 @@
 /* An annotation as text and as JSON. */
 #include "base/text.h"
 #include "view/annotate.h"
+#include "view/figure.h"
 #include "view/listing_json.h"
 #include "view/listing_regions.h"
 
@@ -18,10 +19,8 @@ static const char *label_of(const struct profile *profile, uint32_t code)
     return profile_function(profile, profile_code(profile, code)->function)->label;
 }
 
-static double percent_of_all(const struct annotation *annotation, uint64_t samples)
-{
-    return 100.0 * samples / MAX(listing_index_total(annotation->index), 1);
-}
+#define SHARE_OF_ALL(annotation, samples) \
+    FIGURE_SHARE(samples, listing_index_total((annotation)->index))
 
 static const struct listing_region *region_at(const struct annotation *annotation, size_t index)
 {
@@ -55,20 +54,20 @@ static void print_regions(const struct annotation *annotation,
                         TEXT_COUNT(total));
     for (size_t i = 0; i < annotation->regions->len; i++) {
         const struct listing_region *region = region_at(annotation, i);
-        fprintf(printer->stream, "%3zu %5.1f%%  %-12s %s\n", i + 1,
-                percent_of_all(annotation, region->samples),
+        fprintf(printer->stream, "%3zu %6s  %-12s %s\n", i + 1,
+                SHARE_OF_ALL(annotation, region->samples),
                 profile_code(annotation->profile, region->listing->code)->tier,
                 label_of(annotation->profile, region->listing->code));
         shown += region->samples;
     }
-    fprintf(printer->stream, "    %5.1f%%  elsewhere\n" SKID "\n",
-            percent_of_all(annotation, total - shown));
+    fprintf(printer->stream, "    %6s  elsewhere\n" SKID "\n",
+            SHARE_OF_ALL(annotation, total - shown));
 
     for (size_t i = 0; i < annotation->regions->len; i++) {
         const struct listing_region *region = region_at(annotation, i);
         fputc('\n', printer->stream);
-        listing_print_title(printer, "Region %zu, %.1f%%: %s", i + 1,
-                            percent_of_all(annotation, region->samples),
+        listing_print_title(printer, "Region %zu, %s: %s", i + 1,
+                            SHARE_OF_ALL(annotation, region->samples),
                             label_of(annotation->profile, region->listing->code));
         print_body(printer, region, total, false);
     }
@@ -79,9 +78,8 @@ static void print_hosts(const struct annotation *annotation, const struct listin
     for (size_t i = 0; i < MIN(annotation->hosts->len, MOST_HOSTS); i++) {
         const struct annotation_host *host =
             &g_array_index(annotation->hosts, struct annotation_host, i);
-        fprintf(printer->stream, "Inlined, with %.1f%% of all samples, into %s (%s).\n",
-                percent_of_all(annotation, host->samples),
-                label_of(annotation->profile, host->code),
+        fprintf(printer->stream, "Inlined, with %s of all samples, into %s (%s).\n",
+                SHARE_OF_ALL(annotation, host->samples), label_of(annotation->profile, host->code),
                 profile_code(annotation->profile, host->code)->tier);
     }
     if (annotation->hosts->len > MOST_HOSTS)
@@ -107,9 +105,9 @@ static void print_functions(const struct annotation *annotation,
         }
         fputs(has_samples || i > 0 ? "\n" : "", printer->stream);
         if (has_samples)
-            listing_print_title(printer, "%s: %s sample%s, %.1f%% of all", label,
-                                TEXT_COUNT(listing->samples), listing->samples == 1 ? "" : "s",
-                                percent_of_all(annotation, listing->samples));
+            listing_print_title(printer, "%s: %s, %s of all", label,
+                                FIGURE_PLURAL(listing->samples, "sample", "samples"),
+                                SHARE_OF_ALL(annotation, listing->samples));
         else
             listing_print_title(printer, "%s", label);
         struct listing_region all = {listing, 0, listing->lines->len, listing->samples};

@@ -137,3 +137,9 @@ void code_list_finish(struct code_list *list)
     if (list->json)
         fputs(list->count ? "\n]}\n" : "{\"functions\": []}\n", list->printer.stream);
 }
+
+void code_list_clear(struct code_list *list)
+{
+    listing_index_destroy(list->index);
+    source_finder_destroy(list->printer.sources);
+}

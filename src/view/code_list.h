@@ -24,3 +24,6 @@ struct code_list {
 
 void code_list_add(struct code_list *list, uint32_t code);
 void code_list_finish(struct code_list *list);
+
+/* Destroys its index and its finder of sources. */
+void code_list_clear(struct code_list *list);

@@ -1,13 +1,15 @@
 #include "view/listing_index.h"
 
+#include "base/search.h"
+
 struct listing_index {
     const struct profile *profile;
     uint32_t code_count;
     uint64_t total;
     uint64_t *code_samples;
-    GArray *hits;        /* by code, then offset */
-    uint32_t *first_hit; /* for each code, and one more */
-    uint32_t *version_numbers;
+    GArray *hits;                   /* by code, then offset */
+    uint32_t *first_hit;            /* for each code, and one more */
+    GArray *version_numbers;        /* by code, with those that came later */
     struct id_table version_counts; /* by function and process */
     GArray *by_address;             /* of codes; made when first needed */
 };
@@ -61,16 +63,17 @@ static int compare_load_times(const void *a, const void *b, void *profile)
                    profile_code(profile, *(const uint32_t *)b)->load_time);
 }
 
-static void number_versions(struct listing_index *index)
+static void number_new_versions(struct listing_index *index)
 {
     g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t id = 1; id < index->code_count; id++)
+    for (uint32_t id = MAX(index->version_numbers->len, 1); id < index->profile->codes->len; id++)
         g_array_append_val(order, id);
     g_array_sort_with_data(order, compare_load_times, (void *)index->profile);
+    g_array_set_size(index->version_numbers, index->profile->codes->len);
     for (size_t i = 0; i < order->len; i++) {
         uint32_t id = g_array_index(order, uint32_t, i);
         const struct profile_code *code = profile_code(index->profile, id);
-        index->version_numbers[id] =
+        g_array_index(index->version_numbers, uint32_t, id) =
             ++*id_table_slot(&index->version_counts, code->function, code->pid);
     }
 }
@@ -84,9 +87,9 @@ struct listing_index *listing_index_create(const struct profile *profile)
         .code_samples = g_new0(uint64_t, profile->codes->len),
         .hits = g_array_sized_new(false, false, sizeof(struct listing_hit), 1),
         .first_hit = g_new0(uint32_t, profile->codes->len + 1),
-        .version_numbers = g_new0(uint32_t, profile->codes->len),
+        .version_numbers = g_array_new(false, true, sizeof(uint32_t)),
     };
-    number_versions(index);
+    number_new_versions(index);
     g_autofree struct listing_hit *hits = count_by_location(profile);
     for (uint32_t id = 1; id < profile->locations->len; id++) {
         if (!hits[id].samples && !hits[id].call_samples)
@@ -111,7 +114,7 @@ void listing_index_destroy(struct listing_index *index)
     g_free(index->code_samples);
     g_array_unref(index->hits);
     g_free(index->first_hit);
-    g_free(index->version_numbers);
+    g_array_unref(index->version_numbers);
     id_table_clear(&index->version_counts);
     g_clear_pointer(&index->by_address, g_array_unref);
     g_free(index);
@@ -142,10 +145,8 @@ const struct listing_hit *listing_index_hits(const struct listing_index *index, 
 
 struct listing_version listing_index_version(const struct listing_index *index, uint32_t code)
 {
-    if (code >= index->code_count)
-        return (struct listing_version){0};
     const struct profile_code *row = profile_code(index->profile, code);
-    return (struct listing_version){index->version_numbers[code],
+    return (struct listing_version){g_array_index(index->version_numbers, uint32_t, code),
                                     id_table_get(&index->version_counts, row->function, row->pid)};
 }
 
@@ -172,11 +173,30 @@ static int compare_addresses(const void *a, const void *b, void *profile)
 static GArray *sort_by_address(const struct listing_index *index)
 {
     GArray *codes = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t id = 1; id < index->code_count; id++)
+    for (uint32_t id = 1; id < index->version_numbers->len; id++)
         if (profile_code(index->profile, id)->kind != CODE_UNKNOWN)
             g_array_append_val(codes, id);
     g_array_sort_with_data(codes, compare_addresses, (void *)index->profile);
     return codes;
+}
+
+static size_t count_up_to(const struct listing_index *index, uint64_t space, uint64_t address)
+{
+    const uint32_t *codes = (const uint32_t *)index->by_address->data;
+    return SEARCH_COUNT(index->by_address->len, i,
+                        compare_places(profile_code(index->profile, codes[i]), space, address) <=
+                            0);
+}
+
+void listing_index_update(struct listing_index *index)
+{
+    uint32_t first = index->version_numbers->len;
+    number_new_versions(index);
+    for (uint32_t id = first; index->by_address && id < index->profile->codes->len; id++) {
+        const struct profile_code *code = profile_code(index->profile, id);
+        g_array_insert_val(index->by_address, count_up_to(index, space_of(code), code->address),
+                           id);
+    }
 }
 
 /* The last code to be loaded before `time` is the best, and else the first one after it. */
@@ -196,14 +216,7 @@ uint32_t listing_index_code_at(struct listing_index *index, uint32_t from, uint6
     const struct profile_code *user = profile_code(profile, from);
     const uint32_t *codes = (const uint32_t *)index->by_address->data;
 
-    size_t low = 0, high = index->by_address->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_places(profile_code(profile, codes[middle]), space_of(user), address) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = count_up_to(index, space_of(user), address);
     uint32_t best = 0;
     for (size_t i = low; i > 0 && low - i < MOST_OVERLAPS; i--) {
         const struct profile_code *code = profile_code(profile, codes[i - 1]);

@@ -9,9 +9,12 @@ struct listing_hit {
     uint64_t call_samples; /* taken in what it called; recursion counts once */
 };
 
-/* The profile must outlive the index. Code that is added to it later has no samples. */
+/* The profile must outlive the index. */
 struct listing_index *listing_index_create(const struct profile *profile);
 void listing_index_destroy(struct listing_index *index);
+
+/* Takes in the code that the profile has gained since, which has no samples. */
+void listing_index_update(struct listing_index *index);
 
 const struct profile *listing_index_profile(const struct listing_index *index);
 
@@ -27,7 +30,7 @@ const struct listing_hit *listing_index_hits(const struct listing_index *index, 
 uint32_t listing_index_code_at(struct listing_index *index, uint32_t from, uint64_t address);
 
 struct listing_version {
-    uint32_t number; /* from 1, in the order of loading; 0 for code that was added later */
+    uint32_t number; /* from 1, in the order of loading */
     uint32_t count;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "view/figure.h"
 #include "view/listing_arrows.h"
 
 #define BOLD "\033[1m"
@@ -162,7 +163,7 @@ static void append_share(const struct listing_printer *printer, uint64_t samples
 {
     if (samples) {
         ink(printer, row, heat(samples, whole));
-        g_string_append_printf(row, "%6.1f%% %8s", 100.0 * samples / whole, TEXT_COUNT(samples));
+        g_string_append_printf(row, "%7s %8s", FIGURE_SHARE(samples, whole), TEXT_COUNT(samples));
         ink(printer, row, PLAIN);
     } else if (whole) {
         g_string_append_printf(row, "%16s", "");
@@ -192,8 +193,8 @@ static void print_label(const struct table *table, uint32_t index)
         ink(table->printer, table->row, PLAIN CYAN);
         g_string_append_printf(table->row, "  %s loop", table->listing->comment_sign);
         if (line->loop_samples && table->whole)
-            g_string_append_printf(table->row, ", %.1f%%",
-                                   100.0 * line->loop_samples / table->whole);
+            g_string_append_printf(table->row, ", %s",
+                                   FIGURE_SHARE(line->loop_samples, table->whole));
     }
     end_row(table->printer, table->row);
 }
@@ -230,8 +231,8 @@ static void append_instruction(const struct table *table, const struct listing_l
     ink(table->printer, row, PLAIN CYAN);
     g_string_append_printf(row, "%s %s", table->listing->comment_sign, line->comment);
     if (line->call_samples)
-        g_string_append_printf(row, "%s%s sample%s in the call", *line->comment ? "; " : "",
-                               TEXT_COUNT(line->call_samples), line->call_samples > 1 ? "s" : "");
+        g_string_append_printf(row, "%s%s in the call", *line->comment ? "; " : "",
+                               FIGURE_PLURAL(line->call_samples, "sample", "samples"));
 }
 
 static void print_line(const struct table *table, uint32_t index, bool is_first)

@@ -1,0 +1,23 @@
+/* Gathers the code that running programs generate into a profile without samples. */
+#pragma once
+
+#include "profile/profile.h"
+#include "runtime/host.h"
+
+struct code_log {
+    struct profile *profile; /* its codes and warnings grow */
+    const char *pattern;     /* code that does not match gets a name and a place, and no more */
+    bool with_sources;       /* also lines, notes and references: what a listing needs */
+    uint64_t start_time;     /* what the times of code count from */
+
+    struct id_table code_ids; /* by the address of a struct code, while that is loaded */
+};
+
+void code_log_clear(struct code_log *log);
+
+/* Returns its id in the profile. */
+uint32_t code_log_add(struct code_log *log, const struct runtime_process *process,
+                      struct code *code);
+
+/* Adds what a process holds now, and what it announced earlier. It changes nothing there. */
+bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options options, GError **error);
