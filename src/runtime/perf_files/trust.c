@@ -1,0 +1,42 @@
+#include "runtime/perf_files/trust.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Both file times and start times are counted in ticks. */
+#define CLOCK_SLACK (100 * MILLISECOND)
+
+static const char *find_objection(const struct target *target, const struct stat *status)
+{
+    if (S_ISLNK(status->st_mode) || (S_ISREG(status->st_mode) && status->st_nlink > 1))
+        return "is a link";
+    if (!S_ISREG(status->st_mode))
+        return "is not a regular file";
+    /* The process may have changed its user since we last looked, or before. */
+    struct target now = *target;
+    if (status->st_uid != target->uid && status->st_uid != 0)
+        target_refresh(&now);
+    return status->st_uid == now.uid || status->st_uid == 0 ? NULL : "belongs to another user";
+}
+
+int trust_open(const struct target *target, int folder, const char *name, const char **objection)
+{
+    AUTO_CLOSE int handle = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return -1;
+    *objection = find_objection(target, &status);
+    int fd = *objection ? -1 : file_reopen_regular(handle);
+    if (fd < 0 && !*objection)
+        *objection = errno == EACCES ? "may not be read" : "could not be opened";
+    return fd;
+}
+
+bool trust_is_stale(const struct target *target, const struct stat *status)
+{
+    uint64_t start_date = clock_read(CLOCK_REALTIME) - (clock_now() - target->start_time);
+    return clock_from_timespec(status->st_mtim) + CLOCK_SLACK < start_date;
+}

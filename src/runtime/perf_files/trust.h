@@ -1,0 +1,16 @@
+/* Dumps and maps lie in shared folders under names that anyone can guess, and outlive their pids.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "target/target.h"
+
+/*
+ * Opens a file in a folder for reading, if the process may have written it. Otherwise returns -1,
+ * and if the file exists sets `objection` to a static phrase such as "is a link".
+ */
+int trust_open(const struct target *target, int folder, const char *name, const char **objection);
+
+/* Whether the file was last written before the process began. */
+bool trust_is_stale(const struct target *target, const struct stat *status);
