@@ -1,0 +1,202 @@
+/*
+ * Node. V8 can describe its code in perf's files, which another adapter reads; this one has it do
+ * so without the user's asking, and clears up afterwards. Every Node below a launch inherits
+ * NODE_OPTIONS and writes a map; those that are started through the stand-in write a dump as well.
+ */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "runtime/node/builtins.h"
+#include "runtime/node/stand_in.h"
+#include "runtime/node/wishes.h"
+#include "runtime/perf_files/perf_files.h"
+
+extern const struct dialect dialect_v8;
+
+enum {
+    SMALLEST_ENGINE = 8 << 20,
+    LAST_VERSION_WITHOUT_LOG = 20,
+};
+
+struct node_recording {
+    struct runtime_host *host;
+    bool has_asked;  /* we have added to a launch */
+    unsigned wishes; /* in the launch's environment */
+    struct stand_in stand_in;
+};
+
+struct node_process {
+    struct node_recording *recording;
+    struct runtime_process *process;
+    struct builtins builtins;
+    bool owns_map;
+    int log_folder; /* where V8 may write logs on our account, or -1 */
+    bool has_met_unknown_code;
+};
+
+static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError **error)
+{
+    struct node_recording *recording = *shared = g_new0(struct node_recording, 1);
+    recording->host = host;
+    return true;
+}
+
+static void stop(void *shared)
+{
+    struct node_recording *recording = shared;
+    stand_in_clear(&recording->stand_in);
+    g_free(recording);
+}
+
+/* Newer versions start a log with the map, and print it if they cannot make a file for it. */
+static bool would_keep_quiet(const char *node)
+{
+    if (access(".", W_OK) == 0)
+        return true;
+    g_autofree char *version = NULL;
+    char *command[] = {(char *)node, "--version", NULL}, *no_environment[] = {NULL};
+    return node &&
+           g_spawn_sync(NULL, command, no_environment, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                        &version, NULL, NULL, NULL) &&
+           *version == 'v' && g_ascii_strtoll(version + 1, NULL, 10) <= LAST_VERSION_WITHOUT_LOG;
+}
+
+static void prepare_launch(void *shared, struct runtime_launch *launch)
+{
+    struct node_recording *recording = shared;
+    const char *setting = runtime_option(recording->host, "node.flags");
+    if (g_str_equal(setting, "none"))
+        return;
+    recording->has_asked = true;
+    recording->wishes = node_wishes(NULL, launch->environment);
+
+    g_autofree char *found = g_find_program_in_path("node");
+    const char *in_path = stand_in_is_node(found) ? found : NULL;
+    const char *node = stand_in_is_node(launch->program) ? launch->program : in_path;
+    if (!(recording->wishes & (NODE_WANTS_MAP | NODE_WANTS_DUMP | NODE_SHUNS_FLAGS)) &&
+        would_keep_quiet(node))
+        launch->environment = node_add_our_options(launch->environment);
+    if (g_str_equal(setting, "all"))
+        stand_in_install(&recording->stand_in, recording->host, launch, in_path);
+}
+
+static bool holds_node(const struct map_entry *entry, const struct mapping *mapping)
+{
+    uint64_t address;
+    return mapping->elf && entry->end - entry->start >= SMALLEST_ENGINE &&
+           elf_image_find_symbol(mapping->elf, "node_module_register", false, &address);
+}
+
+/* Works out which of the files that the process will write are on our account. */
+static void find_our_files(struct node_process *node)
+{
+    const struct target *target = &node->process->target;
+    struct stand_in_note note = {0};
+    if (!stand_in_read_note(&node->recording->stand_in, target->own_pid, &note)) {
+        g_auto(GStrv) arguments = target_arguments(target);
+        g_auto(GStrv) environment = target_environment(target);
+        note.wishes = environment ? node_wishes(arguments, environment) : node->recording->wishes;
+    }
+    node->owns_map = !(note.wishes & NODE_WANTS_MAP);
+    if (node->owns_map && !note.added_flags && !(note.wishes & NODE_WANTS_LOG)) {
+        g_autofree char *folder = target_link(target, "cwd");
+        node->log_folder = target_open_folder(target, folder ? folder : ".");
+    }
+}
+
+static void *mapped(void *shared, void *state, struct runtime_process *process,
+                    const struct map_entry *entry, const struct mapping *mapping)
+{
+    struct node_process *node = state;
+    if (!node && holds_node(entry, mapping)) {
+        node = g_new(struct node_process, 1);
+        struct builtins builtins = {image_retain(mapping->elf), mapping->bias};
+        *node = (struct node_process){shared, process, builtins, .log_folder = -1};
+        process->space.keeps_frame_pointer = true;
+        if (node->recording->has_asked && !process->was_running)
+            find_our_files(node);
+    }
+    if (node && mapping->elf == node->builtins.engine)
+        builtins_cover_copies(&node->builtins, process);
+    return node;
+}
+
+/* A child has our covers over the builtins until it execs, but no files of its own. */
+static void *fork_node(void *state, struct runtime_process *child)
+{
+    const struct node_process *parent = state;
+    struct node_process *node = g_new(struct node_process, 1);
+    *node = (struct node_process){NULL, child, parent->builtins, .log_folder = -1};
+    image_retain(node->builtins.engine);
+    return node;
+}
+
+static void poll_node(void *state)
+{
+    struct node_process *node = state;
+    if (node->owns_map)
+        perf_files_claim_map(node->process, &dialect_v8);
+}
+
+static void find_code(void *state, G_GNUC_UNUSED uint64_t address)
+{
+    ((struct node_process *)state)->has_met_unknown_code = true;
+}
+
+static enum unwind_step step(void *state, struct unwind_walk *walk)
+{
+    builtins_redirect(&((struct node_process *)state)->builtins, walk);
+    return UNWIND_DECLINED;
+}
+
+static void remove_logs(int folder, pid_t own_pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", folder);
+    g_autofree char *pattern = g_strdup_printf("isolate-0x*-%d-v8.log", own_pid);
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_pattern_match_simple(pattern, name))
+            unlinkat(folder, name, 0);
+}
+
+static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
+{
+    struct node_process *node = state;
+    struct runtime_process *process = node->process;
+    if (node->recording) {
+        if ((process->was_running || node->has_met_unknown_code) &&
+            !perf_files_are_written(process))
+            runtime_warn(process->host,
+                         "Node was started without the flags that name its JavaScript; run it "
+                         "directly under 'jitscope record --', or start it with NODE_OPTIONS="
+                         "'--perf-basic-prof-only-functions --interpreted-frames-native-stack'");
+        stand_in_tidy(&node->recording->stand_in, process->target.own_pid);
+    }
+    if (node->log_folder >= 0)
+        remove_logs(node->log_folder, process->target.own_pid);
+    file_close(&node->log_folder);
+    image_release(node->builtins.engine);
+    g_free(node);
+}
+
+static const struct runtime_setting settings[] = {
+    {"node.flags", "all|environment|none",
+     "How Node is asked to describe its code: by a link in PATH and NODE_OPTIONS, by NODE_OPTIONS "
+     "alone (names, but no lines), or not at all"},
+    {0},
+};
+
+const struct runtime_adapter adapter_node = {
+    .name = "node",
+    .settings = settings,
+    .start = start,
+    .prepare_launch = prepare_launch,
+    .stop = stop,
+    .stand_in = stand_in_run,
+    .mapped = mapped,
+    .fork = fork_node,
+    .poll = poll_node,
+    .find_code = find_code,
+    .step = step,
+    .finish = finish,
+};

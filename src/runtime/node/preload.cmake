@@ -1,0 +1,1 @@
+jitscope_embed(jitscope_core node_preload ${CMAKE_CURRENT_LIST_DIR}/preload.js)

@@ -1,0 +1,38 @@
+/*
+ * NODE_OPTIONS can ask only for a map of function names. A dump, with bytes and lines, needs flags
+ * on the command line. So a link to jitscope stands in for `node`, adds them and execs the real
+ * one.
+ *
+ * V8 writes its dump into the current folder. The stand-in first puts a link of that name there,
+ * which leads into our folder, and a preload removes it before the program's own code runs.
+ */
+#pragma once
+
+#include "runtime/runtime.h"
+
+struct stand_in {
+    char *folder; /* NULL if there is no stand-in */
+    int lock;     /* held while we record, so that a stand-in can tell */
+};
+
+/* Whether the path leads to Node itself, and not to a wrapper or another engine. */
+bool stand_in_is_node(const char *path);
+
+/* Puts the stand-in in the way of a launch. `node_in_path` may be NULL. */
+void stand_in_install(struct stand_in *stand_in, struct runtime_host *host,
+                      struct runtime_launch *launch, const char *node_in_path);
+void stand_in_clear(struct stand_in *stand_in);
+
+/* Does not return if this process was started as a stand-in. */
+void stand_in_run(char **argv);
+
+/* What the stand-in did for a process. */
+struct stand_in_note {
+    unsigned wishes; /* of the user */
+    bool added_flags;
+};
+
+bool stand_in_read_note(const struct stand_in *stand_in, pid_t own_pid, struct stand_in_note *note);
+
+/* Removes what was made for a process: the note, its dump, and the link if that is still there. */
+void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid);
