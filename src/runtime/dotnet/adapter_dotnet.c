@@ -1,0 +1,102 @@
+/*
+ * .NET writes a jitdump when its environment says so, and keeps frame pointers. Another adapter
+ * reads the dump; unlike the map, it has times, bytes and the precompiled methods.
+ */
+#include <unistd.h>
+
+#include "runtime/perf_files/perf_files.h"
+
+struct dotnet_recording {
+    struct runtime_host *host;
+    char *folder; /* of the dumps that we asked for, or NULL */
+};
+
+struct dotnet_process {
+    struct runtime_process *process;
+    char *our_dump;
+};
+
+static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError **error)
+{
+    struct dotnet_recording *recording = *shared = g_new0(struct dotnet_recording, 1);
+    recording->host = host;
+    return true;
+}
+
+static void stop(void *shared)
+{
+    struct dotnet_recording *recording = shared;
+    g_free(recording->folder);
+    g_free(recording);
+}
+
+static void prepare_launch(void *shared, struct runtime_launch *launch)
+{
+    struct dotnet_recording *recording = shared;
+    if (g_str_equal(runtime_option(recording->host, "dotnet.dump"), "off") ||
+        g_environ_getenv(launch->environment, "DOTNET_PerfMapEnabled") ||
+        g_environ_getenv(launch->environment, "COMPlus_PerfMapEnabled"))
+        return;
+    const char *folder = runtime_folder(recording->host);
+    recording->folder = folder ? realpath(folder, NULL) : NULL;
+    if (!recording->folder)
+        return;
+    const char *const variables[][2] = {
+        {"DOTNET_PerfMapEnabled", "2"}, /* the dump alone */
+        {"DOTNET_PerfMapJitDumpPath", recording->folder},
+        /* Stubs one by one. By default they come in blocks, and the first block ends the dump. */
+        {"DOTNET_PerfMapStubGranularity", "2"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        launch->environment =
+            g_environ_setenv(launch->environment, variables[i][0], variables[i][1], true);
+}
+
+static void *mapped(void *shared, void *state, struct runtime_process *process,
+                    const struct map_entry *entry, const struct mapping *mapping)
+{
+    const struct dotnet_recording *recording = shared;
+    struct dotnet_process *dotnet = state;
+    bool is_dump = perf_files_is_dump(entry);
+    g_autofree char *folder = is_dump ? g_path_get_dirname(entry->path) : NULL;
+    bool is_our_dump = is_dump && g_strcmp0(folder, recording->folder) == 0;
+    /* A program that is published as a single file has the runtime inside it. */
+    if (!dotnet &&
+        (is_our_dump || (mapping->elf && g_str_has_suffix(mapping->elf->path, "/libcoreclr.so")))) {
+        dotnet = g_new0(struct dotnet_process, 1);
+        dotnet->process = process;
+        process->space.keeps_frame_pointer = true;
+    }
+    if (is_our_dump && !dotnet->our_dump)
+        dotnet->our_dump = g_strdup(entry->path);
+    return dotnet;
+}
+
+static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
+{
+    struct dotnet_process *dotnet = state;
+    if (!perf_files_are_written(dotnet->process))
+        runtime_warn(dotnet->process->host,
+                     ".NET was started without the settings that name its methods; run it under "
+                     "'jitscope record --', or start it with DOTNET_PerfMapEnabled=2 "
+                     "DOTNET_PerfMapStubGranularity=2");
+    if (dotnet->our_dump)
+        unlink(dotnet->our_dump);
+    g_free(dotnet->our_dump);
+    g_free(dotnet);
+}
+
+static const struct runtime_setting settings[] = {
+    {"dotnet.dump", "on|off", "Have .NET write a jitdump, which names its methods"},
+    {0},
+};
+
+const struct runtime_adapter adapter_dotnet = {
+    .name = "dotnet",
+    .settings = settings,
+    .start = start,
+    .prepare_launch = prepare_launch,
+    .stop = stop,
+    .mapped = mapped,
+    .finish = finish,
+};
