@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from page.browser import Browser
 from support.library import Library
 from support.sandbox import TOOLS, Sandbox, Toolbox
 
@@ -51,3 +52,10 @@ def optional_runtime():
 @pytest.fixture(scope="session")
 def library(toolbox):
     return Library(toolbox)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    browser = Browser()
+    yield browser
+    browser.close()

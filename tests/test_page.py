@@ -2,8 +2,6 @@
 
 import pytest
 
-from page.browser import Browser
-
 STACKS = """\
 main;parse_[j];scan_[j] 40
 main;parse_[j] 10
@@ -13,13 +11,6 @@ main;mixed_[j] 12
 main;mixed 4
 [truncated];[unknown] 4
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    browser = Browser()
-    yield browser
-    browser.close()
 
 
 def export(box, stacks):

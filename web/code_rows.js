@@ -40,7 +40,7 @@ function amountCells({ total, showsCalls }, samples, calls) {
   const inCalls = element("span", { className: "number calls muted" });
   if (calls) {
     inCalls.textContent = `+${formatCount(calls)}`;
-    inCalls.title = `${plural(calls, "sample")} in what was called here`;
+    inCalls.title = `${plural(calls, "sample")} in what was called here, or in the kernel`;
   }
   return [share, inCalls];
 }

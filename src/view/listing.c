@@ -26,11 +26,13 @@ static const char *why_no_bytes(const struct builder *builder)
         return "it was interpreted, so it has no machine code of its own";
     if (code->kind == CODE_UNKNOWN)
         return "nothing says where this code starts or ends";
-    if (builder->hit_count == 0 && builder->listing->profile->totals.duration)
+    if (!builder->listing->profile->info.requested_hz || builder->listing->samples)
+        return "its bytes could not be had (perf maps and stacks hold none); 'jitscope record' "
+               "reads them from the running program";
+    if (code->flags & PROFILE_CODE_GENERATED)
         return "a recording keeps only the code that was sampled; 'jitscope code --disassemble -- "
                "COMMAND' shows all of it";
-    return "its bytes are not in this file (perf maps and stacks hold none); 'jitscope record' "
-           "reads them from the running program";
+    return "no sample was taken in its own instructions, so the recording does not keep them";
 }
 
 static struct disasm *disassemble(const struct builder *builder)
@@ -136,6 +138,7 @@ static void add_samples(struct builder *builder)
         struct listing_line *line = line_for(builder, place);
         line->samples += builder->hits[i].samples;
         line->call_samples += builder->hits[i].call_samples;
+        line->kernel_samples += builder->hits[i].kernel_samples;
         /* What the runtime said of this very sample beats its table. */
         uint32_t source = if_it_has_a_line(builder->listing->profile, place->source);
         line->source = source ? source : line->source;

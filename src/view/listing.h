@@ -22,7 +22,8 @@ struct listing_line {
     uint32_t offset, size;
     uint32_t source; /* the innermost of its inline chain; 0 if no line is known */
     uint64_t samples;
-    uint64_t call_samples; /* taken in what this instruction called */
+    uint64_t call_samples;   /* taken in what this instruction called */
+    uint64_t kernel_samples; /* in a system call, fault or interrupt that it made or met */
 
     const char *label;   /* ".L3" if something in the function refers to it */
     const char *heading; /* the runtime's name for this place: "verified entry" */

@@ -21,6 +21,12 @@ enum {
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+static bool is_in_kernel(const struct profile *profile, const struct profile_stack *stack)
+{
+    return profile_code(profile, profile_location(profile, stack->location)->code)->kind ==
+           CODE_KERNEL;
+}
+
 static struct listing_hit *count_by_location(const struct profile *profile)
 {
     g_autofree uint64_t *weights = g_new0(uint64_t, profile->stacks->len);
@@ -35,8 +41,11 @@ static struct listing_hit *count_by_location(const struct profile *profile)
         const struct profile_stack *stack = profile_stack(profile, leaf);
         hits[stack->location].samples += weights[leaf];
         while (stack->caller) {
+            bool is_from_kernel = is_in_kernel(profile, stack);
             stack = profile_stack(profile, stack->caller);
-            if (counted_for[stack->location] != leaf)
+            if (is_from_kernel && !is_in_kernel(profile, stack))
+                hits[stack->location].kernel_samples += weights[leaf];
+            else if (counted_for[stack->location] != leaf)
                 hits[stack->location].call_samples += weights[leaf];
             counted_for[stack->location] = leaf;
         }
@@ -92,7 +101,7 @@ struct listing_index *listing_index_create(const struct profile *profile)
     number_new_versions(index);
     g_autofree struct listing_hit *hits = count_by_location(profile);
     for (uint32_t id = 1; id < profile->locations->len; id++) {
-        if (!hits[id].samples && !hits[id].call_samples)
+        if (!hits[id].samples && !hits[id].call_samples && !hits[id].kernel_samples)
             continue;
         uint32_t code = profile_location(profile, id)->code;
         hits[id].location = id;

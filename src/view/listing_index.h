@@ -5,8 +5,9 @@
 
 struct listing_hit {
     uint32_t location;
-    uint64_t samples;      /* taken there */
-    uint64_t call_samples; /* taken in what it called; recursion counts once */
+    uint64_t samples;        /* taken there */
+    uint64_t call_samples;   /* taken in what it called; recursion counts once */
+    uint64_t kernel_samples; /* taken in the kernel, which was entered there */
 };
 
 /* The profile must outlive the index. */

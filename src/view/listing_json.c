@@ -103,6 +103,8 @@ static json_t *line_json(const struct listing *listing, uint32_t index)
         set(object, "inlined", inline_chain_json(listing->profile, line->source));
     if (line->call_samples)
         set(object, "call_samples", json_integer(line->call_samples));
+    if (line->kernel_samples)
+        set(object, "kernel_samples", json_integer(line->kernel_samples));
     if (line->kind == LISTING_DATA)
         set(object, "data", json_true());
     if (line->starts_block)

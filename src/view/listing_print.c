@@ -217,6 +217,13 @@ static void append_place(const struct table *table, const struct listing_line *l
         g_string_append(row, "    ");
 }
 
+static void append_remark(GString *remarks, uint64_t samples, const char *where)
+{
+    if (samples)
+        g_string_append_printf(remarks, "%s%s %s", remarks->len ? "; " : "",
+                               FIGURE_PLURAL(samples, "sample", "samples"), where);
+}
+
 static void append_instruction(const struct table *table, const struct listing_line *line)
 {
     GString *row = table->row;
@@ -225,14 +232,14 @@ static void append_instruction(const struct table *table, const struct listing_l
     size_t start = row->len, mnemonic = strcspn(line->text, " ");
     g_string_append_printf(row, "%-*.*s%s", MNEMONIC_WIDTH, (int)mnemonic, line->text,
                            line->text + mnemonic);
-    if (!*line->comment && !line->call_samples)
+    g_autoptr(GString) remarks = g_string_new(line->comment);
+    append_remark(remarks, line->call_samples, "in the call");
+    append_remark(remarks, line->kernel_samples, "in the kernel");
+    if (remarks->len == 0)
         return;
     g_string_append_printf(row, "%*s  ", MAX(COMMENT_COLUMN - (int)(row->len - start), 0), "");
     ink(table->printer, row, PLAIN CYAN);
-    g_string_append_printf(row, "%s %s", table->listing->comment_sign, line->comment);
-    if (line->call_samples)
-        g_string_append_printf(row, "%s%s in the call", *line->comment ? "; " : "",
-                               FIGURE_PLURAL(line->call_samples, "sample", "samples"));
+    g_string_append_printf(row, "%s %s", table->listing->comment_sign, remarks->str);
 }
 
 static void print_line(const struct table *table, uint32_t index, bool is_first)
@@ -287,13 +294,15 @@ void listing_print_lines(const struct listing_printer *printer, const struct lis
 
 struct hot_source {
     uint32_t source;
-    uint64_t samples;
+    uint64_t samples, call_samples;
 };
 
 static int compare_hot_sources(const void *a, const void *b)
 {
     const struct hot_source *left = a, *right = b;
-    return (left->samples < right->samples) - (left->samples > right->samples);
+    uint64_t first = left->samples + left->call_samples,
+             second = right->samples + right->call_samples;
+    return (first < second) - (first > second);
 }
 
 void listing_print_hot_sources(const struct listing_printer *printer, const struct listing *listing,
@@ -303,12 +312,15 @@ void listing_print_hot_sources(const struct listing_printer *printer, const stru
     AUTO_CLEAR(id_table) ids = {0};
     for (uint32_t i = 0; i < listing->lines->len; i++) {
         const struct listing_line *line = listing_line(listing, i);
-        if (!line->source || !line->samples)
+        /* Where there are instructions, they show the calls. */
+        uint64_t call_samples = listing->missing ? line->call_samples : 0;
+        if (!line->source || (!line->samples && !call_samples))
             continue;
         uint32_t *id = id_table_slot(&ids, line->source, 0);
         if (!*id)
-            *id = g_array_append_val(hot, ((struct hot_source){line->source, 0}))->len;
+            *id = g_array_append_val(hot, ((struct hot_source){.source = line->source}))->len;
         g_array_index(hot, struct hot_source, *id - 1).samples += line->samples;
+        g_array_index(hot, struct hot_source, *id - 1).call_samples += call_samples;
     }
     g_array_sort(hot, compare_hot_sources);
 
@@ -318,6 +330,9 @@ void listing_print_hot_sources(const struct listing_printer *printer, const stru
         g_string_append(row, i ? "" : "\n");
         append_share(printer, source->samples, whole, row);
         append_source(printer, listing->profile, source->source, g_string_append(row, "  "));
+        if (source->call_samples)
+            g_string_append_printf(row, "  (%s in calls)",
+                                   FIGURE_PLURAL(source->call_samples, "sample", "samples"));
         end_row(printer, row);
     }
 }

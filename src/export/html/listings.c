@@ -106,7 +106,7 @@ static void put_lines(struct writer *writer, const struct listing *listing)
             bytes_put_uleb(writer->loops, line->loop_parent + 1);
         bytes_put_uleb(writer->arrows,
                        row.up | row.down << 7 | row.joined << 14 | row.incoming << 21);
-        bytes_put_uleb(writer->calls, line->call_samples);
+        bytes_put_uleb(writer->calls, line->call_samples + line->kernel_samples);
         put_words(writer->words, line);
     }
     writer->line_count += listing->lines->len;

@@ -1,0 +1,28 @@
+/* A hot function that uses a variable, two constants and two functions that never run. */
+#include <stdio.h>
+#include <time.h>
+
+volatile double total;
+
+__attribute__((noipa)) void never_sampled(void)
+{
+    total = 0;
+}
+
+__attribute__((noipa)) void weigh(int count)
+{
+    for (int i = 0; i < count; i++) {
+        total += 0.375;
+        if (total < 0) {
+            puts("a \"string\"\n");
+            never_sampled();
+        }
+    }
+}
+
+int main(void)
+{
+    while (clock() < CLOCKS_PER_SEC / 20)
+        weigh(100000);
+    return 0;
+}

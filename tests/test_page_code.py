@@ -1,0 +1,143 @@
+"""The page's explorer, on recordings: source, assembly, versions and the timeline."""
+
+import pytest
+
+from support.sandbox import PROGRAMS
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--"
+
+
+@pytest.fixture(scope="module")
+def native(module_box):
+    box = module_box
+    source = (
+        (PROGRAMS / "hot_loop" / "hot_loop.c").read_text().replace("/* hot */", f"// {HOSTILE}")
+    )
+    box.path("<b>.c").write_text(source)
+    box.run("gcc", "-O2", "-g", "<b>.c", "-o", "hot_loop")
+    box.record("./hot_loop")
+    box.jitscope("export", "-o", "native.html")
+    return box
+
+
+def settled(page):
+    page.wait_for("document.querySelector('#inspector-code').ariaBusy === 'false'")
+    page.settle()
+    return page
+
+
+def select(page, path, name, fragment=""):
+    page.open(path, fragment)
+    page.press("3")
+    page.call("fill", "#search", name)
+    page.press("Enter", "ArrowDown")
+    return settled(page)
+
+
+def share(part, whole):
+    return pytest.approx(100 * part / whole, abs=0.11)
+
+
+def shares(page, pane):
+    return [float(text.strip("<%") or 0) for text in page.texts(f"{pane} .share")]
+
+
+def chosen(page, pane, part=".text"):
+    return " ".join(page.text(f"{pane} [aria-selected=true] {part}").split())
+
+
+def assert_shows(page, function):
+    lines = function["instructions"]
+    assert page.text("#code-facts").startswith(f"{function['samples']:,} samples")
+    assert shares(page, "#assembly") == [share(i["samples"], function["samples"]) for i in lines]
+    texts = [" ".join(text.split("#")[0].split()) for text in page.texts("#assembly .text")]
+    assert texts == [line["text"] for line in lines]
+
+
+def test_a_function_opens_at_its_hottest_instruction_beside_its_source(browser, native):
+    (churn,) = native.json("annotate", "churn")["functions"]
+    page = select(browser, native.path("native.html"), "^churn$")
+    page.press("m")
+    assert_shows(settled(page), churn)
+    ranked = sorted(churn["instructions"], key=lambda line: -line["samples"])
+    for line in ranked[:2]:
+        assert page.text("#code-status").startswith(line["address"])
+        assert chosen(page, "#source", ".place") == str(line["line"])
+        page.press("h")
+        settled(page)
+    assert [text for text in page.texts("#assembly .remark") if "# loop, " in text]
+
+
+def test_a_line_of_source_marks_its_instructions_and_counts_what_it_inlined(browser, native):
+    (churn,) = native.json("annotate", "churn")["functions"]
+    page = select(browser, native.path("native.html"), "^churn$", "large=1")
+    page.click("#source .row:has-text('value = mix')")
+    lines = [line for line in churn["instructions"] if line["line"] in (7, 13)]
+    assert len(settled(page).texts("#assembly .related")) == len(lines)
+    assert float(chosen(page, "#source", ".share").strip("%")) == share(
+        sum(line["samples"] for line in lines), churn["samples"]
+    )
+
+
+def test_the_keyboard_follows_a_jump_and_the_url_keeps_the_place(browser, native):
+    path = native.path("native.html")
+    page = select(browser, path, "^churn$")
+    page.click("#assembly .row:has-text('jne')")
+    page.press("s", "a", "Enter")
+    assert chosen(settled(page), "#assembly", ".label") == ".L1:"
+    page.press("ArrowDown")
+    status = settled(page).text("#code-status")
+    assert status.endswith("mix <b>.c:7 ← churn <b>.c:13")
+    page.open(path, page.fragment)
+    assert settled(page).text("#code-status") == status
+    page.open(path, page.fragment + "0000&line=0.5")
+    assert settled(page).text("#inspector-name") == "churn"
+
+
+def test_a_range_on_the_timeline_recounts_the_instructions(browser, native):
+    page = select(browser, native.path("native.html"), "^churn$")
+    page.press("m")
+    page.drag("#timeline-area", 0.3, 0.6)
+    span = f"{page.state['from']}-{page.state['to']}"
+    (whole,) = native.json("annotate", "churn")["functions"]
+    (part,) = native.json("annotate", "churn", "--time", span)["functions"]
+    assert 0 < part["samples"] < whole["samples"]
+    assert_shows(settled(page), part)
+
+
+def test_an_inlined_function_opens_in_its_host(browser, native):
+    page = select(browser, native.path("native.html"), "^mix$")
+    assert page.text("#versions button").startswith("native in churn")
+    assert chosen(page, "#source", ".place") == "7"
+
+
+def test_source_stays_text(browser, native):
+    page = select(browser, native.path("native.html"), "^mix$")
+    assert chosen(page, "#source").endswith(HOSTILE)
+    assert page.texts("#source .file")[0] == "<b>.c"
+    assert page.texts("#inspector img") == []
+
+
+def test_what_is_missing_is_explained_and_the_rest_is_shown(browser, native, box):
+    page = select(browser, native.path("native.html"), "^main$")
+    assert "no sample was taken in its own instructions" in page.text("#no-assembly")
+    assert "churn(value" in chosen(page, "#source")
+
+    native.jitscope("export", "-o", "private.html", "--no-source")
+    select(page, native.path("private.html"), "^churn$")
+    assert "--no-source" in page.text("#source .file")
+    assert not any(page.texts("#source .text"))
+    assert sum(shares(page, "#source")) >= 99
+
+    source = native.path("<b>.c")
+    source.rename(box.path("<b>.c"))
+    try:
+        native.jitscope("export", "-o", "missing.html")
+        source.write_text("\n" * 30)
+        native.jitscope("export", "-o", "changed.html")
+    finally:
+        box.path("<b>.c").rename(source)
+    for name, words in (("missing.html", "not found"), ("changed.html", "changed since")):
+        select(page, native.path(name), "^churn$").press("m", "s", "Home")
+        assert words in settled(page).text("#source .file")
+        assert page.texts("#assembly .text")
