@@ -17,7 +17,7 @@ if (ours.includes("--perf-prof")) {
   }
 }
 
-// After Node 20, a child with our options writes a log, to standard output if it cannot make a file.
+// After Node 20, a child with our options writes a log, and prints it if it cannot make a file.
 if (process.env.NODE_OPTIONS && parseInt(process.versions.node) > 20) {
   try {
     fs.accessSync(".", fs.constants.W_OK);
