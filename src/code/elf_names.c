@@ -27,7 +27,7 @@ struct elf_names {
     struct range_map *functions;
 };
 
-static void add_symbols(Dwfl_Module *module, GArray *symbols)
+static void add_symbols(Dwfl_Module *module, bool is_vdso, GArray *symbols)
 {
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
         GElf_Sym symbol;
@@ -39,6 +39,9 @@ static void add_symbols(Dwfl_Module *module, GArray *symbols)
             continue;
         int type = GELF_ST_TYPE(symbol.st_info);
         if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE && type != STT_OBJECT)
+            continue;
+        /* The vDSO's weak aliases would read like the C library's functions that call them. */
+        if (is_vdso && GELF_ST_BIND(symbol.st_info) == STB_WEAK)
             continue;
         struct symbol entry = {address, symbol.st_size, name,
                                .binding = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
@@ -81,7 +84,7 @@ static struct elf_names *names_of(struct elf_image *image)
         return names;
     }
     names->elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
-    add_symbols(module, names->symbols);
+    add_symbols(module, g_str_equal(image->path, "[vdso]"), names->symbols);
     elf_linkage_add_symbols(names->elf, image->arch, names->symbols, names->made_names);
     symbols_sort(names->symbols);
     drop_inner_labels(names->symbols);

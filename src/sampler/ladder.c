@@ -12,7 +12,9 @@
 
 enum {
     SMALLEST_COPY = 2048,
-    HEADROOM = 512
+    MODEST_COPY = 16384,
+    HEADROOM = 512,
+    FEW_SAMPLES = 32,
 };
 
 void ladder_init(struct ladder *ladder, uint32_t largest, unsigned max_rungs, uint32_t hz)
@@ -34,18 +36,23 @@ static unsigned rung_for(const struct ladder *ladder, uint64_t size)
     return rung;
 }
 
-void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed)
+void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool is_losing)
 {
     ladder->samples += samples;
     ladder->peak = MAX(ladder->peak, needed);
-    unsigned roomy = rung_for(ladder, ladder->peak + ladder->peak / UINT64_C(2) + HEADROOM);
-    if (roomy < ladder->rung) {
-        if (needed > ladder->sizes[ladder->rung])
-            ladder->patience = CLAMP(4.0 * ladder->patience, PATIENCE_AFTER_CUT * ladder->hz,
-                                     LONGEST_PATIENCE * ladder->hz);
-    } else if (ladder->samples < ladder->patience) {
-        return;
+    uint64_t peak = ladder->peak;
+    unsigned roomy = rung_for(ladder, peak + peak / 2 + HEADROOM);
+    if (needed > ladder->sizes[ladder->rung] && ladder->rung > 0)
+        ladder->patience = CLAMP(4.0 * ladder->patience, PATIENCE_AFTER_CUT * ladder->hz,
+                                 LONGEST_PATIENCE * ladder->hz);
+    if (roomy < ladder->rung || ladder->samples >= ladder->patience) {
+        ladder->rung = roomy;
+        ladder->samples = 0;
+        ladder->peak = needed;
+    } else if (is_losing && ladder->samples >= FEW_SAMPLES) {
+        /* Smaller copies make the ring last longer, and a rare cut beats a sure loss. */
+        ladder->rung = MAX(ladder->rung, rung_for(ladder, MAX(2 * peak, MODEST_COPY / 4)));
+    } else if (ladder->samples >= ladder->patience / 8) {
+        ladder->rung = MAX(ladder->rung, rung_for(ladder, MAX(4 * peak, MODEST_COPY)));
     }
-    ladder->rung = roomy;
-    ladder->samples = ladder->peak = 0;
 }

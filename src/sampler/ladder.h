@@ -24,4 +24,4 @@ struct ladder {
 void ladder_init(struct ladder *ladder, uint32_t largest, unsigned max_rungs, uint32_t hz);
 
 /* Takes in more samples, and the most stack that a walk has needed lately. It may change `rung`. */
-void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed);
+void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool is_losing);

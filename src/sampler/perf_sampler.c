@@ -115,13 +115,11 @@ static void count(struct perf_sampler *perf)
     perf->next_count = began + MAX(COUNT_INTERVAL, 500 * (clock_now() - began));
 }
 
-static void adjust(struct perf_sampler *perf, const struct batch *batch)
+static void adjust(struct perf_sampler *perf, bool is_losing)
 {
-    size_t samples = 0;
-    for (size_t i = 0; i < batch->events->len; i++)
-        samples += batch_event(batch, i)->type == EVENT_SAMPLE;
     unsigned rung = perf->ladder.rung;
-    ladder_update(&perf->ladder, samples, atomic_exchange(&perf->sampler.stack_needed, 0));
+    size_t walks = atomic_exchange(&perf->sampler.walks, 0);
+    ladder_update(&perf->ladder, walks, atomic_exchange(&perf->sampler.stack_needed, 0), is_losing);
     if (rung != perf->ladder.rung || perf->is_unsettled) {
         switch_events(perf);
         perf->is_unsettled = rung != perf->ladder.rung;
@@ -141,6 +139,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
         set_paused(sampler, true);
     else
         poll((struct pollfd *)perf->polls->data, perf->polls->len, COLLECT_INTERVAL / MILLISECOND);
+    uint64_t lost = perf->totals.lost;
     read_rings(perf, batch);
     batch_sort(batch);
 
@@ -148,7 +147,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     if (is_last || batch->time >= perf->next_count)
         count(perf);
     if (!is_last)
-        adjust(perf, batch);
+        adjust(perf, perf->totals.lost > lost);
     batch->totals = perf->totals;
     batch->totals.lost += is_last ? perf->unreported_lost : 0;
 }

@@ -28,8 +28,9 @@ struct sampler {
     const struct sampler_engine *engine;
     bool samples_kernel;
     uint32_t largest_copy; /* of a stack */
-    /* The most stack that a walk has needed since the engine last looked; it copies to suit. */
-    _Atomic uint32_t stack_needed;
+    /* The walks since the engine last looked, and the most stack that one needed. It copies to
+     * suit. */
+    _Atomic uint32_t walks, stack_needed;
 };
 
 /* From the one thread that unwinds. UINT32_MAX: more than was copied. */
@@ -37,6 +38,7 @@ static inline void sampler_note_need(struct sampler *sampler, uint32_t size)
 {
     if (size > atomic_load_explicit(&sampler->stack_needed, memory_order_relaxed))
         atomic_store(&sampler->stack_needed, size);
+    atomic_fetch_add_explicit(&sampler->walks, 1, memory_order_release);
 }
 
 static inline void sampler_destroy(struct sampler *sampler)

@@ -1,0 +1,83 @@
+/* Frames that are hard to step over, one kind after another. */
+#include <alloca.h>
+#include <signal.h>
+#include <string.h>
+
+#include "burn.h"
+
+enum {
+    PHASE = 150
+};
+
+#define REPEAT(times) \
+    for (double end = cpu_milliseconds() + PHASE; cpu_milliseconds() < end;) \
+        for (int i = 0; i < (times); i++)
+
+KEPT static void handler(int number)
+{
+    (void)number;
+    burn(PHASE);
+}
+
+KEPT static void raises_signal(void)
+{
+    signal(SIGUSR1, handler);
+    raise(SIGUSR1);
+}
+
+KEPT static void reads_clock(void)
+{
+    struct timespec now;
+    REPEAT(10000)
+    clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+KEPT static void calls_through_plt(const char *text)
+{
+    REPEAT(100000)
+    {
+        __asm__ volatile("" : "+r"(text));
+        __asm__ volatile("" : : "r"(strlen(text)));
+    }
+}
+
+KEPT static long leaf(long value)
+{
+    return value + 1;
+}
+
+/* It is nearly all prologue and epilogue. */
+KEPT static long tiny(long a, long b, long c)
+{
+    return leaf(a) + leaf(b) + leaf(c);
+}
+
+KEPT static void calls_tiny(void)
+{
+    REPEAT(100000)
+    tiny(i, 2, 3);
+}
+
+KEPT static void realigns(int size)
+{
+    _Alignas(64) char aligned[64];
+    char *varying = alloca(size);
+    __asm__ volatile("" : : "r"(aligned), "r"(varying) : "memory");
+    tiny(1, 2, 3);
+}
+
+KEPT static void calls_realigning(void)
+{
+    REPEAT(100000)
+    realigns(i % 256 + 1);
+}
+
+int main(int argc, char **argv)
+{
+    raises_signal();
+    reads_clock();
+    calls_through_plt(argv[argc - 1] + strlen(argv[argc - 1]));
+    calls_tiny();
+    calls_realigning();
+    return 0;
+}

@@ -1,0 +1,95 @@
+"""Whole and true stacks through native code."""
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def frames(module_box):
+    return module_box.record(module_box.compile("frames.c"))
+
+
+def test_every_kind_of_frame_is_crossed(frames):
+    assert frames.percent(frames.whole()) >= 99.5
+    assert frames.share("_start", "main") >= 99
+
+
+def test_a_signal_frame_leads_to_the_interrupted_code(frames):
+    handled = frames.through("handler")
+    assert handled.total() > 500
+    assert handled.share("main", "raises_signal", "*raise*", "handler") >= 99.5
+
+
+def test_the_vdso_has_names_and_its_true_caller(frames):
+    reading = frames.through("reads_clock")
+    assert reading.share("main", "reads_clock", "*clock_gettime", "*vdso*") > 50
+    assert not reading.unknown()
+
+
+def test_a_plt_stub_is_named_and_crossed(frames):
+    stubs = frames.ending("strlen@plt")
+    assert stubs.total() > 0
+    assert stubs.ending("main", "calls_through_plt", "strlen@plt") == stubs
+
+
+def test_the_caller_is_right_in_prologues_and_epilogues(frames):
+    tiny = frames.ending("tiny").whole()
+    assert tiny.total() > 200
+    direct = tiny.ending("main", "calls_tiny", "tiny")
+    assert direct + tiny.ending("main", "calls_realigning", "realigns", "tiny") == tiny
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("-fno-asynchronous-unwind-tables",),
+        ("-static",),
+        ("-no-pie",),
+    ],
+    ids=["debug_frame", "static", "no-pie"],
+)
+def test_other_ways_to_build(box, flags):
+    stacks = box.record(box.compile("shares.c", *flags), 200)
+    assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=5)
+    assert box.json("info")["guessed_stacks"] == 0
+
+
+@pytest.mark.parametrize("frame_pointer", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
+def test_code_without_tables_is_crossed_and_counted_as_guessed(box, frame_pointer):
+    program = box.compile("shares.c", "-g0", "-fno-asynchronous-unwind-tables", frame_pointer)
+    stacks = box.record(program, 200)
+    assert stacks.share("_start", "main*", "sixty*") == pytest.approx(60, abs=5)
+    assert box.json("info")["guessed_stacks"] > 0.9 * stacks.total()
+
+
+def test_stripped_sqlite_is_whole(box):
+    stacks = box.record("sqlite3", ":memory:", input=box.copy("workload.sql").read_text())
+    assert stacks.percent(stacks.whole()) >= 99.5
+    assert stacks.share("sqlite3_step", "sqlite3VdbeExec") > 90
+    assert not stacks.unknown()
+
+
+def wrongly_joined(stacks):
+    return stacks.through("left", "right_leaf") + stacks.through("right", "left_leaf")
+
+
+def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
+    stacks = box.record(box.compile("deep.c"), 200, 1000, 40_000_000, 40_000_000, 2000)
+    assert stacks.percent(stacks.whole()) >= 90
+    assert stacks.percent(wrongly_joined(stacks)) <= 0.2
+    assert {stack.count("recurse") for stack in stacks.whole().through("*_leaf")} == {200}
+    assert box.json("info")["joined_stacks"] > 0
+
+
+@pytest.mark.parametrize("steps", [(30_000, 30_000), (1_000_000, 1_000_000), (5_000_000, 100_000)])
+def test_callers_that_change_fast_are_cut_rather_than_guessed(box, steps):
+    stacks = box.record(box.compile("deep.c"), 200, 1000, *steps, 1000)
+    assert stacks.percent(wrongly_joined(stacks)) <= 0.2
+
+
+@pytest.mark.parametrize(("depth", "frame_bytes"), [(5000, 16), (1, 128 << 10)])
+def test_very_many_frames_or_one_huge_one_reach_main_or_are_marked(box, depth, frame_bytes):
+    stacks = box.record(box.compile("deep.c"), depth, frame_bytes, 50_000_000, 0, 700, hz=1000)
+    whole = stacks.whole().through("left_leaf")
+    assert stacks.percent(whole) > 50
+    assert whole.through("_start", "main", "left") == whole
+    assert {stack.count("recurse") for stack in whole} == {depth}
