@@ -1,5 +1,7 @@
 #include "code/code.h"
 
+#include "base/text.h"
+
 static void free_function(struct function_name *function)
 {
     g_free((char *)function->name);
@@ -37,6 +39,21 @@ void code_set_function(struct code *code, struct function_name function)
     code->function.linkage_name = g_strdup(function.linkage_name);
     code->function.file = g_strdup(function.file);
     free_function(&old);
+}
+
+void code_set_tier(struct code *code, const char *word)
+{
+    const size_t longest = 32;
+    if (!word || !*word)
+        return;
+    for (enum code_kind kind = CODE_JIT; kind < CODE_KIND_COUNT; kind++) {
+        if (g_str_equal(word, code_kind_name(kind))) {
+            code->kind = kind;
+            return;
+        }
+    }
+    g_autofree char *printable = text_printable(word, strnlen(word, longest));
+    code->tier = g_intern_string(printable);
 }
 
 static void clear_note(void *note)

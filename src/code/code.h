@@ -67,6 +67,9 @@ struct code *code_create(enum code_kind kind, uint64_t address, uint64_t size);
 /* Copies the strings. */
 void code_set_function(struct code *code, struct function_name function);
 
+/* For a tier in the runtime's own word, or NULL. The name of a kind of JIT code sets the kind. */
+void code_set_tier(struct code *code, const char *word);
+
 void code_add_note(struct code *code, enum note_kind kind, uint32_t offset, uint32_t size,
                    const char *text);
 

@@ -112,6 +112,7 @@ static void *unwind_batches(void *context)
         }
     }
     tracker_clear(tracker);
+    runtime_host_conclude(recorder->host);
     send_parcel(recorder, &totals, time, true);
     return NULL;
 }

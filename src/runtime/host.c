@@ -133,6 +133,13 @@ static bool any_runs(const GArray *pids)
     return false;
 }
 
+void runtime_host_conclude(struct runtime_host *host)
+{
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        if (runtime_adapters[i]->conclude)
+            runtime_adapters[i]->conclude(host->shared[i]);
+}
+
 void runtime_host_destroy(struct runtime_host *host)
 {
     if (!host)

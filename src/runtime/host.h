@@ -21,7 +21,8 @@ char *runtime_describe_settings(void);
 /* What `options` points at must outlive the host. */
 struct runtime_host *runtime_host_create(const struct runtime_options *options,
                                          struct runtime_listener listener, GError **error);
-/* Its processes must have been destroyed. */
+/* For these two, its processes must have been destroyed. The first may bring warnings. */
+void runtime_host_conclude(struct runtime_host *host);
 void runtime_host_destroy(struct runtime_host *host);
 
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch);

@@ -59,6 +59,7 @@ struct runtime_adapter {
     /* Once for each recording. `shared` is the adapter's own. An error ends the recording. */
     bool (*start)(struct runtime_host *host, void **shared, GError **error);
     void (*prepare_launch)(void *shared, struct runtime_launch *launch);
+    void (*conclude)(void *shared); /* every process has finished: the last chance to warn */
     void (*stop)(void *shared);
 
     /*
