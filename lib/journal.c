@@ -159,6 +159,7 @@ void journal_append(struct journal *journal, struct jitscope_registry *registry,
     uint64_t start = shared->written, end = start + header.size;
     /* An exchange, so that none of the stores below can be seen before the claim. */
     __atomic_exchange_n(&shared->claimed, end, __ATOMIC_SEQ_CST);
+    SHARED_STORE(shared->sequence, entry->sequence);
     uint64_t position = put(shared, start, &header, sizeof header);
     position = put(shared, position, entry + 1, entry->size - sizeof *entry);
     if (with_code) {

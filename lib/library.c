@@ -67,6 +67,7 @@ static void unlock_in_child(void)
 {
     journal_close(&library.journal, &library_registry);
     SHARED_STORE(library_registry.fork_sequence, library_registry.sequence);
+    SHARED_STORE(library_registry.fork_time, clock_now());
     unlock();
 }
 

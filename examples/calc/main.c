@@ -22,7 +22,7 @@ struct engine {
     double seconds;
     double replacements_per_second;
     uint8_t *free_slot;
-    struct assembly assembly;
+    struct assembly *assembly;
 };
 
 static jitscope_code *describe(const struct function *function, const struct assembly *assembly,
@@ -51,17 +51,17 @@ static jitscope_code *describe(const struct function *function, const struct ass
 static void install(struct engine *engine, struct function *function)
 {
     uint8_t *slot = engine->free_slot;
-    compile(&calc_program, function, &engine->assembly);
-    memcpy(slot, engine->assembly.code, engine->assembly.size);
+    compile(&calc_program, function, engine->assembly);
+    memcpy(slot, engine->assembly->code, engine->assembly->size);
     if (function->registration)
         jitscope_unregister(function->registration);
     if (engine->registers)
-        function->registration = describe(function, &engine->assembly, slot);
+        function->registration = describe(function, engine->assembly, slot);
 
     engine->free_slot = function->entry ? (uint8_t *)function->entry : slot + SLOT_SIZE;
     function->entry = (int64_t(*)(int64_t))slot;
-    function->size = engine->assembly.size;
-    function->frame_size = engine->assembly.frame_size;
+    function->size = engine->assembly->size;
+    function->frame_size = engine->assembly->frame_size;
 }
 
 /* The language's one built-in function: prints the stack, and returns its argument. */
@@ -91,11 +91,12 @@ static char *load(struct engine *engine, const char *path)
     calc_program = (struct program){path, 1, {{.name = "trace", .entry = trace}}};
     declare_functions(&calc_program, source);
 
+    engine->assembly = malloc(sizeof *engine->assembly);
     engine->free_slot =
         mmap(NULL, calc_program.count * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (engine->free_slot == MAP_FAILED)
-        err(1, "cannot map memory for code");
+    if (!engine->assembly || engine->free_slot == MAP_FAILED)
+        err(1, "no memory for code");
     for (size_t i = 1; i < calc_program.count; i++)
         install(engine, &calc_program.functions[i]);
     return source;
@@ -150,6 +151,7 @@ int main(int argc, char **argv)
     if (!root)
         errx(1, "%s has no main()", argv[optind]);
     run(&engine, root, strtoll(argv[optind + 1], NULL, 10));
+    free(engine.assembly);
     free(source);
     return 0;
 }

@@ -30,6 +30,7 @@ struct jitscope_registry {
     uint32_t size;          /* of this struct */
     uint64_t sequence;      /* the last finished event; they count from 1 */
     uint64_t fork_sequence; /* `sequence` when this process was forked, or 0 */
+    uint64_t fork_time;     /* until the child has set this, the struct is a copy of its parent's */
     uint64_t chunks;        /* the address of the newest chunk, or 0 */
     uint64_t journal;       /* the address of the journal, or 0 */
     uint64_t watcher;       /* the one field that a reader writes, to ask for a journal */
@@ -122,6 +123,7 @@ struct jitscope_journal {
     uint64_t fork_sequence; /* as in the registry */
     uint64_t claimed;       /* raised before an entry is written */
     uint64_t written;       /* raised afterwards */
+    uint64_t sequence;      /* of the last entry that was claimed */
 };
 
 #endif

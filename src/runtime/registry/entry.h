@@ -1,0 +1,18 @@
+/* The entries of libjitscope's registry, as struct code. docs/registry.md has the layout. */
+#pragma once
+
+#include <jitscope/registry.h>
+
+#include "base/cursor.h"
+#include "code/code.h"
+
+struct registry_entry {
+    struct jitscope_entry header;
+    struct cursor sections;
+};
+
+/* False if the bytes do not start with a whole entry. */
+bool registry_entry_read(struct cursor *bytes, struct registry_entry *entry);
+
+/* The function that a load describes, or NULL if it is malformed. Details are read on demand. */
+struct code *registry_entry_code(const struct registry_entry *load);
