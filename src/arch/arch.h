@@ -29,6 +29,11 @@ struct arch {
     uint64_t perf_registers;
     void (*registers_from_perf)(uint64_t mask, const uint64_t *values, struct registers *registers);
 
+    /* For the general registers as ptrace gives them, in the set NT_PRSTATUS. */
+    void (*registers_from_ptrace)(const uint64_t *words, struct registers *registers);
+    /* If a stop has made a system call fail, sets it to run again and returns true. */
+    bool (*restart_broken_call)(uint64_t *words);
+
     /* Finds the rule at a pc by following the instructions from there to where the frame ends. */
     bool (*trace_frame)(const struct trace_request *request, struct frame_rule *rule);
 

@@ -1,0 +1,101 @@
+#include "target/stopper.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* A running thread stops within microseconds. One that takes longer is waiting for something. */
+#define EAGER_TIME (100 * MICROSECOND)
+#define PAUSE (200 * MICROSECOND)
+
+static enum stopper_result explain_refusal(pid_t tid, GError **error)
+{
+    int cause = errno;
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
+    if (cause == ESRCH || !g_file_get_contents(path, &status, NULL, NULL) ||
+        strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+        return STOPPER_GONE;
+    const char *line = strstr(status, "\nTracerPid:");
+    int tracer = line ? g_ascii_strtoll(line + strlen("\nTracerPid:"), NULL, 10) : 0;
+    if (tracer)
+        error_set(error, "thread %d is traced by process %d; detach that debugger", tid, tracer);
+    else
+        error_set_code(error, ERROR_PERMISSION,
+                       "no permission to stop thread %d; run jitscope as root, or see "
+                       "kernel.yama.ptrace_scope",
+                       tid);
+    return STOPPER_REFUSED;
+}
+
+enum stopper_result stopper_interrupt(struct stopper *thread, GError **error)
+{
+    siginfo_t ignored;
+    thread->is_our_child = waitid(P_PID, thread->tid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+    if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) != 0)
+        return explain_refusal(thread->tid, error);
+    /* If it has just ended, stopper_await() finds that out. */
+    ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    return STOPPER_DONE;
+}
+
+/* The event is left with the kernel, which then still delivers a signal if we are killed. */
+static enum stopper_result await_event(pid_t tid, uint64_t patience, siginfo_t *event)
+{
+    for (uint64_t start = clock_now();;) {
+        event->si_pid = 0;
+        if (waitid(P_PID, tid, event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+            return STOPPER_GONE;
+        if (event->si_pid)
+            return STOPPER_DONE;
+        uint64_t waited = clock_now() - start;
+        if (waited >= patience)
+            return STOPPER_LATE;
+        if (waited < EAGER_TIME)
+            sched_yield();
+        else
+            g_usleep(PAUSE / MICROSECOND);
+    }
+}
+
+enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
+{
+    siginfo_t event;
+    enum stopper_result result = await_event(thread->tid, patience, &event);
+    if (result != STOPPER_DONE)
+        return result;
+    struct iovec words = {thread->words, sizeof thread->words};
+    if (event.si_code != CLD_TRAPPED ||
+        ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) != 0) {
+        /* Its parent hears of its end only after we have. */
+        if (!thread->is_our_child)
+            waitid(P_PID, thread->tid, &event, WEXITED | WNOHANG | __WALL);
+        return STOPPER_GONE;
+    }
+    thread->words_size = words.iov_len;
+
+    int signal = event.si_status & 0xff;
+    bool is_delivery = event.si_status >> 8 != PTRACE_EVENT_STOP;
+    bool was_suspended = !is_delivery && signal != SIGTRAP;
+    thread->signal = is_delivery ? signal : 0;
+    if (!was_suspended && thread->restart_broken_call(thread->words))
+        stopper_write_registers(thread);
+    return STOPPER_DONE;
+}
+
+bool stopper_write_registers(const struct stopper *thread)
+{
+    struct iovec words = {(void *)thread->words, thread->words_size};
+    return ptrace(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, &words) == 0;
+}
+
+void stopper_resume(const struct stopper *thread)
+{
+    ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal);
+}

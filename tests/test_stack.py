@@ -1,0 +1,82 @@
+"""jitscope stack"""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.sandbox import IS_ROOT, wait_until
+
+
+def task_files(process, name):
+    return [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob(f"*/{name}")]
+
+
+def states(process):
+    return sorted(text.rsplit(") ", 1)[1][0] for text in task_files(process, "stat"))
+
+
+def names(thread):
+    return [frame["name"] for frame in thread["frames"]]
+
+
+@pytest.fixture
+def waiters(box):
+    flags = ["-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
+    process = box.start(box.compile("library/waiters.c", *flags))
+    wait_until(lambda: states(process) == ["R", *"SSSSS"])
+    return process
+
+
+def test_every_thread_is_whole_and_undisturbed(box, waiters):
+    threads = {t["name"]: t for t in box.json("stack", waiters.pid)["threads"]}
+    assert all(thread["complete"] for thread in threads.values()), threads
+    for name in ["epoll_wait", "poll", "write", "loop"]:
+        frames = names(threads[name])
+        assert frames[frames.index(f"in_{name}") + 1] == "start"
+        # Only where a stop would disturb the call is the frame pointer searched for.
+        guessed = [frame["name"] for frame in threads[name]["frames"] if frame["guessed"]]
+        assert guessed == ([f"in_{name}"] if name in ("epoll_wait", "write") else [])
+    assert (threads["loop"]["state"], threads["poll"]["state"]) == ("running", "blocked")
+    assert "main" in names(threads["waiters"])
+    assert names(threads["handler"]).count("descend") == 5001
+
+    assert all("TracerPid:\t0\n" in text for text in task_files(waiters, "status"))
+    assert waiters.communicate()[0] == "0 interruptions\n"
+
+
+def test_a_suspended_process_stays_suspended(box):
+    process = box.start("sleep", 600)
+    wait_until(lambda: states(process) == ["S"])
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: states(process) == ["T"])
+    assert '"sleep", stopped\n' in box.jitscope("stack", process.pid).stdout
+    wait_until(lambda: states(process) == ["T"])
+
+
+def test_registered_code_has_its_lines_and_inlined_calls(box, library):
+    process = box.start(library.compile("script.c"), "detailed-wait", "watched")
+    process.stdout.readline()
+    (thread,) = box.json("stack", process.pid)["threads"]
+    generated = [
+        (frame["name"], frame["file"], frame["line"], frame["inlined"], frame["tier"])
+        for frame in thread["frames"]
+        if frame["module"] == "libjitscope"
+    ]
+    assert generated == [
+        ("inner", "inner.x", 33, True, "tier 9"),
+        ("middle", "middle.x", 22, True, "tier 9"),
+        ("outer", "outer.x", 11, False, "tier 9"),
+    ]
+    assert thread["complete"] and "main" in names(thread)
+    assert "outer  outer.x:11  [libjitscope, tier 9]" in box.jitscope("stack", process.pid).stdout
+    assert process.communicate()[0] == "0 0\n"
+
+
+def test_refusals(box):
+    assert "number of a process" in box.refusal("stack", status=2)
+    assert "number of a process" in box.refusal("stack", "java", status=2)
+    assert "no process" in box.refusal("stack", 2**31 - 1)
+    if IS_ROOT:
+        assert "another user" in box.refusal("stack", os.getpid())
