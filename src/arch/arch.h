@@ -39,6 +39,8 @@ struct arch {
 
     /* Whether these bytes, which precede a would-be return address, end in a call. */
     bool (*ends_in_call)(const uint8_t bytes[ARCH_LONGEST_CALL]);
+    /* Where that call goes, if it is a direct one; else 0. */
+    uint64_t (*call_target)(const uint8_t bytes[ARCH_LONGEST_CALL], uint64_t return_address);
 
     /* The slot of the offset table that a PLT stub at `address` jumps through, or 0. */
     uint64_t (*plt_slot)(const uint8_t *bytes, size_t size, uint64_t address);

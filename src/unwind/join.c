@@ -8,8 +8,8 @@ enum {
     MAX_LOOKS = 64,
     MAX_LOOK_SIZE = 8 << 20,
     MAX_KEPT_BYTES = 16 << 20,
-    WARM_UP_LOOKS = 8,
-    LOOKS_FOR_EACH_BLIP = 1000, /* a blip is a change that only one look caught */
+    WARM_UP_LOOKS = 12,
+    LOOKS_FOR_EACH_BLIP = 1000, /* a blip is a change so brief that a look only just caught it */
     REMEMBERED_LOOKS = 16384,
 };
 
@@ -97,21 +97,55 @@ static bool agrees(struct look *look, const struct chain *chain, uint64_t addres
     return look->agrees_from <= address;
 }
 
+static bool read_call(const struct target *target, uint64_t return_address, uint64_t *callee)
+{
+    uint8_t bytes[ARCH_LONGEST_CALL];
+    if (!target_read(target, return_address - sizeof bytes, bytes, sizeof bytes) ||
+        !arch_host()->ends_in_call(bytes))
+        return false;
+    *callee = arch_host()->call_target(bytes, return_address);
+    return true;
+}
+
+/*
+ * A thread that has climbed out of its deep calls leaves them lying on the stack. No sample taken
+ * then could be joined to them. They are known by a return address that is gone, or that now
+ * belongs to a call to some other function.
+ */
+static bool shows_leftovers(const struct look *look, const struct chain *chain,
+                            const struct target *target)
+{
+    for (size_t i = 0; i < chain->words->len; i++) {
+        const struct stack_word *word = &g_array_index(chain->words, struct stack_word, i);
+        uint64_t value, old_callee, new_callee;
+        if (word->address < chain->overlap_start ||
+            !stack_copy_read(&look->stack, word->address, &value) || value == word->value)
+            continue;
+        return read_call(target, word->value, &old_callee) && old_callee &&
+               (!read_call(target, value, &new_callee) || (new_callee && new_callee != old_callee));
+    }
+    return false;
+}
+
 /* Learns how briefly a chain can be away, which bounds the gap between looks that we can trust. */
-static void observe(struct join *join, struct chain *chain, struct look *look)
+static void observe(struct join *join, struct chain *chain, struct look *look,
+                    const struct target *target)
 {
     if (!agrees(look, chain, chain->overlap_start)) {
+        if (!chain->first_missed && shows_leftovers(look, chain, target))
+            return;
         if (!chain->first_missed)
             join->last_change = chain->first_missed = look->began;
         chain->last_missed = look->began;
         return;
     }
     if (chain->first_missed && chain->last_held) {
+        uint64_t at_least = chain->last_missed - chain->first_missed;
         uint64_t at_most = look->ended - chain->last_held;
-        if (chain->first_missed == chain->last_missed && at_most < 3 * CALM_INTERVAL)
+        if (at_least < CALM_INTERVAL / 2 && at_most < 3 * CALM_INTERVAL)
             join->blips++;
         else
-            join->shortest_absence = MIN(join->shortest_absence, at_most / 2);
+            join->shortest_absence = MIN(join->shortest_absence, (at_least + at_most) / 2);
     }
     if (chain->first_missed || !chain->held_since)
         chain->held_since = look->began;
@@ -135,14 +169,15 @@ static struct look *take_look(struct join *join, const struct target *target)
     look->ended = clock_now();
     g_queue_push_head(&join->looks, look);
 
-    if (++join->look_count == REMEMBERED_LOOKS) {
+    join->look_count += join->serial > 0;
+    if (join->look_count == REMEMBERED_LOOKS) {
         join->look_count /= 2;
         join->blips /= 2;
         join->shortest_absence = MIN(2 * join->shortest_absence, LONGEST_GAP);
     }
     for (size_t i = G_N_ELEMENTS(join->chains); i-- > 0;)
         if (join->chains[i].serial)
-            observe(join, &join->chains[i], look);
+            observe(join, &join->chains[i], look, target);
     bool is_alert = look->ended - join->last_change < ALERT_TIME;
     uint64_t rest = MIN(3 * (look->ended - look->began), TRUSTED_GAP / 2);
     join->next_look = look->ended + MAX(is_alert ? ALERT_INTERVAL : CALM_INTERVAL, rest);

@@ -81,6 +81,13 @@ static bool ends_in_call(const uint8_t bytes[ARCH_LONGEST_CALL])
     return false;
 }
 
+static uint64_t call_target(const uint8_t bytes[ARCH_LONGEST_CALL], uint64_t return_address)
+{
+    int32_t distance;
+    memcpy(&distance, bytes + ARCH_LONGEST_CALL - sizeof distance, sizeof distance);
+    return bytes[ARCH_LONGEST_CALL - 5] == 0xe8 ? return_address + distance : 0;
+}
+
 static uint64_t plt_slot(const uint8_t *bytes, size_t size, uint64_t address)
 {
     size_t at = size >= 4 && memcmp(bytes, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; /* endbr64 */
@@ -125,5 +132,6 @@ const struct arch x86_64_arch = {
     .restart_broken_call = restart_broken_call,
     .trace_frame = x86_64_trace_frame,
     .ends_in_call = ends_in_call,
+    .call_target = call_target,
     .plt_slot = plt_slot,
 };
