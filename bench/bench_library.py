@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from bench.measure import show
-from support.library import Library
+from support.library import Library, is_misnamed
 from support.sandbox import TOOLS, Sandbox
 
 SOURCE = Path(__file__).with_name("registration.cpp")
@@ -27,8 +27,8 @@ def measure(box: Sandbox, label: str, command: list[object], env: dict[str, str]
     return costs
 
 
-def run(box: Sandbox) -> None:
-    ours = Library(box.toolbox).compile(SOURCE)
+def compare_with_libgcc(box: Sandbox, library: Library) -> None:
+    ours = library.compile(SOURCE)
     theirs = box.compile(SOURCE, "-DWITH_LIBGCC")
     newest = TOOLS / "libgcc/lib"
     # Both throw with the same unwinder, so that only the registry differs.
@@ -48,3 +48,23 @@ def run(box: Sandbox) -> None:
     ratio = many.add_and_remove / peer.add_and_remove
     show("add + remove, against the newest libgcc", ratio, "times", at_most=0.5)
     show("throw, against the newest libgcc", many.throw / peer.throw, "times", at_most=1.2)
+
+
+def profile_calc(
+    box: Sandbox, library: Library, label: str, *options: object, **how: object
+) -> None:
+    stacks = box.record(*library.calc("--seconds", 3, *options), env=library.env, **how)
+    show(f"{label}: whole stacks", stacks.percent(stacks.whole()), "%", at_least=99.5)
+    show(f"{label}: misnamed", stacks.where(is_misnamed).total(), "samples", at_most=0)
+
+
+def run(box: Sandbox) -> None:
+    library = Library(box.toolbox)
+    compare_with_libgcc(box, library)
+
+    # A little more is asked for, so that the last few microseconds do not decide.
+    profile_calc(box, library, "the example JIT at 8,192 Hz", "--replace", 101_000)
+    _, _, count, _, _, seconds, _ = box.recorded.stdout.split()
+    show("  while it replaces", int(count) / float(seconds), "a second", at_least=100_000)
+    plugin = ["--plugin", library.example("calc_plugin.so")]
+    profile_calc(box, library, "the example plug-in", "--unregistered", flags=plugin)

@@ -58,6 +58,18 @@ def test_a_library_with_its_own_libgcc(box, library):
     box.run(box.compile("library/host.c"), loaded)
 
 
+def test_registered_rules_can_catch(box, library, libgcc):
+    assert box.run(library.compile("catches.cpp"), env=libgcc).stdout == "cleaned up, caught 7\n"
+
+
+@plain_build_only
+def test_a_system_without_a_shared_libgcc(box, library):
+    box.path("libgcc_s.so.1").write_text("not a library")
+    program = library.compile("catches.cpp", "-static-libgcc", "-static-libstdc++")
+    env = {"LD_LIBRARY_PATH": str(box.folder)}
+    assert box.run(program, env=env).stdout == "cleaned up, caught 7\n"
+
+
 def test_frame_steps_are_right_at_every_instruction(box, library, libgcc):
     assert box.run(library.compile("every_step.c"), env=libgcc).stdout == "27 of 27\n"
 

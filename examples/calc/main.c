@@ -109,17 +109,18 @@ static double now(void)
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-/* Code is replaced between calls, when none of it is on the stack. */
+/* Code is replaced between calls, when none of it is on the stack: each function at most once. */
 static void run(struct engine *engine, const struct function *root, int64_t argument)
 {
-    uint64_t replaced = 0;
+    uint64_t replaced = 0, count = calc_program.count - 1;
     int64_t result;
     double start = now(), elapsed;
     do {
         result = root->entry(argument);
         elapsed = now() - start;
-        for (; replaced + 1 <= elapsed * engine->replacements_per_second; replaced++)
-            install(engine, &calc_program.functions[1 + replaced % (calc_program.count - 1)]);
+        double due = elapsed * engine->replacements_per_second;
+        for (uint64_t i = 0; i < count && replaced + 1 <= due; i++)
+            install(engine, &calc_program.functions[1 + replaced++ % count]);
     } while (elapsed < engine->seconds);
     printf("%" PRId64 "\n", result);
     if (replaced)

@@ -1,5 +1,6 @@
 """libjitscope as its users have it: installed, with programs built against that copy."""
 
+import itertools
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +9,24 @@ from support.sandbox import BUILD, ROOT, SANITIZED
 
 # What a program needs in order to link the library of this build.
 SANITIZE = ["-fsanitize=address,undefined"] if SANITIZED else []
+
+# Who calls whom in sums.calc. Its functions keep taking each other's addresses, so a wrong name
+# shows as a call that is not here.
+CALLS = {
+    ("main", "fib"),
+    ("fib", "fib"),
+    ("main", "pyramids"),
+    ("pyramids", "pyramids"),
+    ("pyramids", "squares"),
+    ("squares", "squares"),
+    ("squares", "square"),
+}
+GENERATED = {callee for _, callee in CALLS}
+
+
+def is_misnamed(stack):
+    pairs = [(a, b) for a, b in itertools.pairwise(stack) if b in GENERATED or a in GENERATED]
+    return any(pair not in CALLS and not "".join(pair).count("[") for pair in pairs)
 
 
 class Library:
@@ -31,3 +50,7 @@ class Library:
         """A built example, where the plain user can reach it. Run it with `env=self.env`."""
         copy = self.prefix / name
         return copy if copy.exists() else Path(shutil.copy(BUILD / "examples" / name, copy))
+
+    def calc(self, *options):
+        """The command that runs sums.calc."""
+        return [self.example("calc"), *options, self.sums, 12]
