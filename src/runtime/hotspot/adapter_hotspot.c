@@ -1,0 +1,292 @@
+/*
+ * HotSpot, from outside: no agent, no flag, and no frame pointers. libjvm.so describes its structs
+ * in exported tables, and by those we read its code cache, methods and threads as it runs.
+ */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "runtime/hotspot/notes.h"
+#include "runtime/hotspot/scopes.h"
+#include "runtime/hotspot/settings.h"
+#include "runtime/hotspot/threads.h"
+#include "runtime/hotspot/walk.h"
+
+#define PRECISE_INLINING "hotspot.precise-inlining"
+#define PRECISE_FLAG "DebugNonSafepoints"
+#define USE_PERF_MAP \
+    "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " \
+    "-XX:+PreserveFramePointer to get names from its perf map"
+
+enum {
+    SCAN_PATIENCE = 20 /* thorough scans take at most one part in this many of our time */
+};
+
+enum phase {
+    STARTING,
+    READING,
+    GIVEN_UP
+};
+
+struct hotspot {
+    struct runtime_process *process;
+    enum phase phase;
+    struct hotspot_vm vm;
+    const char *lacking; /* what the tables lacked when last read */
+    uint64_t next_try, patience;
+
+    struct hotspot_walker walker;
+    struct hotspot_objects objects;
+    struct hotspot_threads *threads;
+    bool has_set_flag;
+    bool needs_thorough_scan;
+    uint64_t last_scan, next_thorough_scan;
+};
+
+/* So that a listing can name it. When all methods are being published, this one will be too. */
+static const struct code *publish_callee(void *state, uint64_t address)
+{
+    struct hotspot *hotspot = state;
+    struct hotspot_blob *blob = hotspot_code_cache_find(hotspot->walker.cache, address);
+    if (blob &&
+        !(blob->header.compile_id && runtime_options(hotspot->process->host)->wants_all_code))
+        hotspot_code_cache_publish(hotspot->walker.cache, blob, hotspot->process->time);
+    return blob ? blob->code : NULL;
+}
+
+static void describe(void *state, struct hotspot_blob *blob)
+{
+    struct hotspot *hotspot = state;
+    const struct hotspot_vm *vm = &hotspot->vm;
+    struct code *code = blob->code;
+    code->bytes =
+        hotspot_copy_extent(vm, (struct extent){code->address, code->address + code->size});
+    if (blob->type == HOTSPOT_COMPILED)
+        hotspot_scopes_read(vm, hotspot->walker.methods, blob);
+    hotspot_notes_add(&(struct hotspot_annotator){vm, hotspot->walker.frames, &hotspot->objects,
+                                                  hotspot->walker.methods, publish_callee, hotspot},
+                      blob);
+
+    struct hotspot_header now;
+    if (!blob->header.compile_id || (hotspot_header_read(vm, blob->header.block, &now) &&
+                                     hotspot_header_same(&blob->header, &now)))
+        return;
+    /* It was freed before we were done, so what we read may be another method's. */
+    g_clear_pointer(&code->bytes, g_bytes_unref);
+    g_clear_pointer(&code->sources, source_table_destroy);
+    g_clear_pointer(&code->notes, g_array_unref);
+    g_clear_pointer(&blob->described, g_array_unref);
+}
+
+/* Without the flag a compiler says where instructions came from only at calls and safepoints. */
+static void ask_for_precise_inlining(struct hotspot *hotspot)
+{
+    struct runtime_host *host = hotspot->process->host;
+    const struct hotspot_vm *vm = &hotspot->vm;
+    if (runtime_options(host)->is_one_look ||
+        g_str_equal(runtime_option(host, PRECISE_INLINING), "off") ||
+        hotspot_flag_was_chosen(vm, PRECISE_FLAG) || hotspot_flag_is_on(vm, PRECISE_FLAG))
+        return;
+    hotspot->has_set_flag = hotspot_flag_set(vm, PRECISE_FLAG, true);
+    bool is_alive = hotspot_read_static(vm, vm->layout.version);
+    if (is_alive && (hotspot->process->was_running || !hotspot->has_set_flag))
+        runtime_warn(host,
+                     "lines and inlined calls are approximate in %s; start java with "
+                     "-XX:+UnlockDiagnosticVMOptions -XX:+" PRECISE_FLAG " to make them exact",
+                     hotspot->has_set_flag ? "Java code that was compiled before we attached"
+                                           : "compiled Java code");
+}
+
+static bool read_layout(struct hotspot *hotspot)
+{
+    struct hotspot_vm *vm = &hotspot->vm;
+    AUTO(hotspot_tables) tables = hotspot_tables_read(vm->library, vm->bias, vm->target);
+    hotspot->lacking = hotspot_layout_init(&vm->layout, tables);
+    return !hotspot->lacking;
+}
+
+/* The call stub is made after the options are parsed, and before any Java code runs. */
+static bool has_started(struct hotspot_vm *vm)
+{
+    vm->call_stub_return = hotspot_read_static(vm, vm->layout.call_stub_return);
+    return vm->call_stub_return != 0;
+}
+
+static void begin_reading(struct hotspot *hotspot)
+{
+    struct hotspot_vm *vm = &hotspot->vm;
+    struct hotspot_walker *walker = &hotspot->walker;
+    struct runtime_process *process = hotspot->process;
+    walker->methods = hotspot_methods_create(vm, process->space.displaced);
+    walker->cache = hotspot_code_cache_create(vm, walker->methods, process,
+                                              (struct hotspot_describer){describe, hotspot});
+    if (!walker->cache) {
+        g_clear_pointer(&walker->methods, hotspot_methods_destroy);
+        return;
+    }
+    hotspot->phase = READING;
+    vm->version = hotspot_read_static(vm, vm->layout.version);
+    vm->flags = hotspot_flags_read(vm);
+    vm->uses_jvmci = hotspot_flag_is_on(vm, "UseJVMCICompiler");
+    ask_for_precise_inlining(hotspot);
+    hotspot_walker_init(walker);
+    hotspot->objects = hotspot_objects_of(vm);
+    hotspot->threads = hotspot_threads_create(&hotspot->objects);
+    hotspot->last_scan = process->was_running ? 0 : process->time;
+    hotspot_code_cache_poll(walker->cache, clock_now());
+    hotspot->needs_thorough_scan = true;
+}
+
+static bool is_forbidden(const struct hotspot_vm *vm)
+{
+    uint8_t byte;
+    return !target_read(vm->target, vm->bias, &byte, 1) && errno != ESRCH && errno != EFAULT;
+}
+
+static void try_to_begin(struct hotspot *hotspot)
+{
+    if (is_forbidden(&hotspot->vm)) {
+        hotspot->phase = GIVEN_UP;
+        runtime_warn(hotspot->process->host,
+                     "Java frames have no names, because we may not read the JVM's memory (%s); "
+                     "run jitscope as root or with CAP_SYS_PTRACE, or set "
+                     "kernel.yama.ptrace_scope to 0",
+                     g_strerror(errno));
+        return;
+    }
+    /* Tables that were read before the VM had started may have been half filled. */
+    if ((!hotspot->lacking || read_layout(hotspot)) && has_started(&hotspot->vm) &&
+        read_layout(hotspot))
+        begin_reading(hotspot);
+}
+
+/* For when generated code is known to exist, and so the tables are as full as they will be. */
+static bool insist(struct hotspot *hotspot)
+{
+    if (hotspot->phase == STARTING)
+        try_to_begin(hotspot);
+    uint8_t byte;
+    if (hotspot->phase == STARTING && hotspot->lacking &&
+        hotspot_copy(&hotspot->vm, hotspot->vm.bias, &byte, 1)) {
+        hotspot->phase = GIVEN_UP;
+        runtime_warn(hotspot->process->host,
+                     "this JVM's layout is new to jitscope (it has no %.*s); " USE_PERF_MAP,
+                     (int)strcspn(hotspot->lacking, "|"), hotspot->lacking);
+    }
+    return hotspot->phase == READING;
+}
+
+static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
+                    G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
+{
+    uint64_t address;
+    if (state || !mapping->elf || !strstr(mapping->elf->path, "libjvm") ||
+        !elf_image_find_symbol(mapping->elf, "gHotSpotVMStructs", false, &address))
+        return state;
+    const struct hotspot_frames *frames = hotspot_frames_for(mapping->elf->arch);
+    if (!frames) {
+        runtime_warn(process->host, "jitscope cannot yet walk Java frames on %s; " USE_PERF_MAP,
+                     mapping->elf->arch->name);
+        return NULL;
+    }
+    struct hotspot *hotspot = g_new(struct hotspot, 1);
+    *hotspot = (struct hotspot){
+        .process = process,
+        .vm = {&process->target, image_retain(mapping->elf), mapping->bias},
+        .lacking = "tables",
+        .walker = {.vm = &hotspot->vm, .frames = frames},
+    };
+    return hotspot;
+}
+
+static void publish_new_methods(struct hotspot *hotspot, bool has_changed, uint64_t now)
+{
+    struct hotspot_code_cache *cache = hotspot->walker.cache;
+    hotspot->needs_thorough_scan |= has_changed;
+    if (hotspot->needs_thorough_scan && now >= hotspot->next_thorough_scan) {
+        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_METHODS, hotspot->last_scan);
+        hotspot->next_thorough_scan = now + SCAN_PATIENCE * (clock_now() - now);
+        /* A method that was still being installed changes nothing more when it is done. */
+        hotspot->needs_thorough_scan = has_changed;
+    } else if (hotspot->needs_thorough_scan) {
+        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_NEW_METHODS, hotspot->last_scan);
+    }
+    hotspot->last_scan = now;
+}
+
+static void poll_vm(void *state)
+{
+    struct hotspot *hotspot = state;
+    uint64_t now = clock_now();
+    if (hotspot->phase == STARTING && now >= hotspot->next_try) {
+        try_to_begin(hotspot);
+        hotspot->patience = hotspot->lacking ? 2 * hotspot->patience + MILLISECOND : 0;
+        hotspot->next_try = now + hotspot->patience;
+    }
+    if (hotspot->phase != READING)
+        return;
+    now = clock_now();
+    hotspot_methods_poll(hotspot->walker.methods, now);
+    bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, now);
+    if (runtime_options(hotspot->process->host)->wants_all_code)
+        publish_new_methods(hotspot, has_changed, now);
+}
+
+static void find_code(void *state, uint64_t address)
+{
+    struct hotspot *hotspot = state;
+    struct hotspot_blob *blob =
+        insist(hotspot) ? hotspot_code_cache_find(hotspot->walker.cache, address) : NULL;
+    if (blob)
+        hotspot_code_cache_publish(hotspot->walker.cache, blob, hotspot->process->time);
+}
+
+static void list_code(void *state)
+{
+    struct hotspot *hotspot = state;
+    if (insist(hotspot))
+        hotspot_code_cache_scan(hotspot->walker.cache, HOTSPOT_SCAN_EVERYTHING, hotspot->last_scan);
+}
+
+static enum unwind_step step(void *state, struct unwind_walk *walk)
+{
+    const struct hotspot *hotspot = state;
+    return hotspot->phase == READING ? hotspot_walker_step(&hotspot->walker, walk)
+                                     : UNWIND_DECLINED;
+}
+
+static char *thread_name(void *state, pid_t tid)
+{
+    const struct hotspot *hotspot = state;
+    return hotspot->phase == READING ? hotspot_threads_name(hotspot->threads, tid) : NULL;
+}
+
+static void finish(void *state, enum runtime_end end)
+{
+    struct hotspot *hotspot = state;
+    if (hotspot->has_set_flag && end == RUNTIME_LEFT)
+        hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
+    if (hotspot->phase == READING) {
+        hotspot_threads_destroy(hotspot->threads);
+        hotspot_walker_clear(&hotspot->walker);
+        hotspot_code_cache_destroy(hotspot->walker.cache);
+        hotspot_methods_destroy(hotspot->walker.methods);
+        g_hash_table_unref(hotspot->vm.flags);
+    }
+    image_release(hotspot->vm.library);
+    g_free(hotspot);
+}
+
+const struct runtime_adapter adapter_hotspot = {
+    .name = "hotspot",
+    .settings = (const struct runtime_setting[]){{PRECISE_INLINING, "on|off",
+                                                  "turn on a JVM's " PRECISE_FLAG
+                                                  " flag, for exact lines and inlined calls"},
+                                                 {0}},
+    .mapped = mapped,
+    .poll = poll_vm,
+    .find_code = find_code,
+    .list_code = list_code,
+    .step = step,
+    .thread_name = thread_name,
+    .finish = finish,
+};

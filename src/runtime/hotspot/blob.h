@@ -1,0 +1,49 @@
+/* One piece of generated code: what it is called, and what sort of frame it makes. */
+#pragma once
+
+#include "runtime/hotspot/header.h"
+#include "runtime/hotspot/methods.h"
+#include "runtime/hotspot/stubs.h"
+
+/* By how its frames are made. */
+enum hotspot_blob_type {
+    HOTSPOT_COMPILED,
+    HOTSPOT_WRAPPER,      /* of a native method */
+    HOTSPOT_BYTECODE,     /* any piece of the interpreter but the next two */
+    HOTSPOT_METHOD_ENTRY, /* builds the interpreter's frame */
+    HOTSPOT_THROWING,     /* takes it down, and calls the VM to find the caller's handler */
+    HOTSPOT_ADAPTER,      /* moves arguments between calling conventions */
+    HOTSPOT_DISPATCH,     /* only picks a method and jumps */
+    HOTSPOT_CALL_STUB,    /* by which the VM calls Java */
+    HOTSPOT_CONTINUATION, /* brings a virtual thread's frames back from the heap */
+    HOTSPOT_STUB,
+};
+
+/* A blob, or one piece of a blob that has many. It lives as long as its code. */
+struct hotspot_blob {
+    struct code *code;
+    enum hotspot_blob_type type;
+    struct hotspot_header header;
+    bool is_padding;   /* it lies between named pieces */
+    GArray *described; /* offsets that have a PcDesc, ascending; NULL until the code is complete */
+
+    /* The cache's. */
+    struct hotspot_code_cache *cache; /* NULL once it has left it */
+    const struct hotspot_heap *heap;
+    uint64_t checked; /* when it was last known to be there */
+    bool is_listed_as_recent, is_published;
+};
+
+static inline bool hotspot_blob_is_interpreter(const struct hotspot_blob *blob)
+{
+    return blob->type >= HOTSPOT_BYTECODE && blob->type <= HOTSPOT_THROWING;
+}
+
+/*
+ * The blob with this header, or the piece of it that holds the address. The caller gets the
+ * reference to its code. NULL for a compiler's scratch space.
+ */
+struct hotspot_blob *hotspot_blob_create(const struct hotspot_vm *vm,
+                                         struct hotspot_methods *methods,
+                                         struct hotspot_stubs *stubs,
+                                         const struct hotspot_header *header, uint64_t address);

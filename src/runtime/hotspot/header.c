@@ -1,0 +1,118 @@
+#include "runtime/hotspot/header.h"
+
+enum {
+    MAX_FRAME_WORDS = 1 << 20,
+    LAST_LIVE_STATE = 2, /* not entrant; JDK 17 has unloaded and zombie after it */
+    TOP_LEVEL = 4
+};
+
+/* A copy of a blob's struct. */
+struct blob_copy {
+    const struct hotspot_layout *layout;
+    struct cursor bytes;
+    uint64_t address;
+};
+
+#define NUMBER(copy, field) hotspot_get((copy)->bytes, (copy)->layout->field)
+#define SIGNED(copy, field) hotspot_get_signed((copy)->bytes, (copy)->layout->field)
+#define PLACE(copy, field) ((copy)->address + SIGNED(copy, field))
+
+static void parse_embedded(const struct blob_copy *copy, struct hotspot_header *header)
+{
+    header->verified_entry = NUMBER(copy, nmethod_entry);
+    header->exception_handler = PLACE(copy, nmethod_exceptions);
+    header->deopt_handler = NUMBER(copy, nmethod_deopt);
+    header->handle_deopt_handler = NUMBER(copy, nmethod_handle_deopt);
+    header->oops = (struct extent){PLACE(copy, nmethod_oops), PLACE(copy, nmethod_metadata)};
+    header->metadata = (struct extent){header->oops.end, NUMBER(copy, nmethod_scopes)};
+    header->scopes = (struct extent){header->metadata.end, PLACE(copy, nmethod_pc_descs)};
+    header->pc_descs = (struct extent){header->scopes.end, PLACE(copy, nmethod_dependencies)};
+    header->handlers =
+        (struct extent){PLACE(copy, nmethod_handlers), PLACE(copy, nmethod_null_checks)};
+    header->null_checks = (struct extent){header->handlers.end, PLACE(copy, nmethod_end)};
+
+    /* The tables leave out the two fields after _data_end, so we check the one that we can. */
+    struct cursor unlisted = copy->bytes;
+    cursor_bytes(&unlisted, copy->layout->blob_data_end.offset + sizeof(uint64_t));
+    uint64_t start = cursor_u64(&unlisted), end = cursor_u64(&unlisted);
+    if (start == PLACE(copy, blob_header_size) && end <= header->content)
+        header->relocations = (struct extent){start, end};
+}
+
+static void parse_detached(const struct blob_copy *copy, struct hotspot_header *header)
+{
+    uint64_t changing = NUMBER(copy, blob_mutable_data), fixed = NUMBER(copy, nmethod_tables);
+    header->verified_entry = header->code.start + NUMBER(copy, nmethod_entry);
+    header->exception_handler = PLACE(copy, nmethod_exceptions);
+    header->deopt_handler = PLACE(copy, nmethod_deopt);
+    header->handle_deopt_handler = PLACE(copy, nmethod_handle_deopt);
+    header->oops = (struct extent){header->code.end, PLACE(copy, blob_size)};
+    header->relocations = (struct extent){changing, changing + NUMBER(copy, blob_relocation_size)};
+    header->metadata =
+        (struct extent){header->relocations.end, changing + NUMBER(copy, blob_mutable_size)};
+    header->null_checks = (struct extent){fixed + NUMBER(copy, nmethod_null_checks),
+                                          fixed + NUMBER(copy, nmethod_handlers)};
+    header->handlers =
+        (struct extent){header->null_checks.end, fixed + NUMBER(copy, nmethod_pc_descs)};
+    header->pc_descs = (struct extent){header->handlers.end, fixed + NUMBER(copy, nmethod_scopes)};
+    header->scopes =
+        (struct extent){header->pc_descs.end, fixed + NUMBER(copy, nmethod_tables_size)};
+}
+
+static bool parse_nmethod(const struct blob_copy *copy, struct hotspot_header *header)
+{
+    header->method = NUMBER(copy, nmethod_method);
+    header->compile_id = NUMBER(copy, nmethod_compile_id);
+    header->level = NUMBER(copy, nmethod_level);
+    header->is_osr = SIGNED(copy, nmethod_entry_bci) >= 0;
+    header->is_alive = NUMBER(copy, nmethod_state) <= LAST_LIVE_STATE;
+    header->osr_entry = header->is_osr ? NUMBER(copy, nmethod_osr_entry) : 0;
+    header->stubs = PLACE(copy, nmethod_stubs);
+    header->original_pc_offset = SIGNED(copy, nmethod_original_pc);
+    (copy->layout->is_detached ? parse_detached : parse_embedded)(copy, header);
+
+    uint64_t *const optional[] = {&header->stubs, &header->exception_handler,
+                                  &header->deopt_handler, &header->handle_deopt_handler};
+    for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
+        if (*optional[i] <= header->code.start || *optional[i] >= header->code.end)
+            *optional[i] = 0;
+    return header->compile_id != 0 && header->level <= TOP_LEVEL;
+}
+
+bool hotspot_header_parse(const struct hotspot_vm *vm, uint64_t block, struct cursor copy,
+                          struct hotspot_header *header)
+{
+    const struct hotspot_layout *layout = &vm->layout;
+    if (!hotspot_get(copy, layout->block_is_used))
+        return false;
+    cursor_bytes(&copy, layout->size_of.block);
+    const struct blob_copy *blob = &(struct blob_copy){layout, copy, block + layout->size_of.block};
+    *header = (struct hotspot_header){
+        .block = block,
+        .size = layout->size_of.block + NUMBER(blob, blob_size),
+        .name = NUMBER(blob, blob_name),
+        .frame_size = CLAMP(SIGNED(blob, blob_frame_size), 0, MAX_FRAME_WORDS) * sizeof(uint64_t),
+    };
+    if (layout->is_detached) {
+        header->content = PLACE(blob, blob_content_offset);
+        header->code =
+            (struct extent){PLACE(blob, blob_code_offset), PLACE(blob, blob_data_offset)};
+    } else {
+        header->content = NUMBER(blob, blob_content_start);
+        header->code = (struct extent){NUMBER(blob, blob_code_start), NUMBER(blob, blob_code_end)};
+    }
+    header->frame_complete = header->code.start + MAX(SIGNED(blob, blob_frame_complete), 0);
+
+    bool is_ordered = blob->address < header->content && header->content <= header->code.start &&
+                      header->code.start < header->code.end &&
+                      header->code.end <= block + header->size;
+    bool is_nmethod = NUMBER(blob, blob_header_size) == layout->size_of.nmethod;
+    return is_ordered && (!is_nmethod || parse_nmethod(blob, header));
+}
+
+bool hotspot_header_read(const struct hotspot_vm *vm, uint64_t block, struct hotspot_header *header)
+{
+    uint8_t bytes[HOTSPOT_MAX_HEADER];
+    size_t size = target_read_some(vm->target, block, bytes, hotspot_header_size(vm));
+    return hotspot_header_parse(vm, block, cursor_over(bytes, size), header);
+}

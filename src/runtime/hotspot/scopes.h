@@ -1,0 +1,9 @@
+/* A compiled method's debug information: which bytecode, inlined where, each instruction came from.
+ */
+#pragma once
+
+#include "runtime/hotspot/blob.h"
+
+/* Fills in the blob's `described` and its code's `sources`. */
+void hotspot_scopes_read(const struct hotspot_vm *vm, struct hotspot_methods *methods,
+                         struct hotspot_blob *blob);
