@@ -113,6 +113,9 @@ static void apply(struct runtime_process *process, const struct change *change)
     bool is_late = take_range(process, change);
     if (change->code) {
         is_late |= claim_unknown(process->state->timeline, change->start, change->end);
+        /* It takes over samples, of which its successor may in turn claim the later ones. */
+        if (is_late)
+            change->code->last_sampled = process->time;
         announce(process, change->code, is_late);
     }
 }
