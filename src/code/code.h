@@ -40,7 +40,8 @@ struct code {
     uint64_t address, size;
     uint64_t load_time; /* 0: before we looked */
     bool keeps_frame_pointer;
-    bool is_ambiguous; /* its address was also given to another name, at times not known */
+    bool may_be_frameless; /* even so, if its instructions say that it is */
+    bool is_ambiguous;     /* its address was also given to another name, at times not known */
     struct code_origin origin;
 
     /* The details. Any may be NULL. They are fixed once code_complete() has run. */

@@ -52,14 +52,15 @@ static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_
         return SITE_TABLE;
     }
 
+    bool is_vouched = is_vouched_for(walk->space, code);
     struct trace_request request = {
         .code = address_space_instructions(walk->space),
         .pc = frame->pc,
-        .keeps_frame_pointer = is_vouched_for(walk->space, code),
+        .keeps_frame_pointer = is_vouched && !(code && code->may_be_frameless),
     };
     bool has_made_call = request.keeps_frame_pointer && walk->is_return;
     bool traced = !has_made_call && walk->arch->trace_frame(&request, rule);
-    if (!request.keeps_frame_pointer)
+    if (!is_vouched)
         return SITE_TRACED;
     if (!traced)
         *rule = walk->arch->frame_pointer_rule;

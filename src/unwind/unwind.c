@@ -79,7 +79,9 @@ static bool may_be_in_shared_prologue(const struct unwind_walk *walk)
 static enum unwind_step step_vouched(struct unwind_walk *walk, const struct frame_rule *rule)
 {
     const struct arch *arch = walk->arch;
-    const struct frame_rule *first = !walk->is_return                  ? rule
+    const struct code *code = code_of(unwind_current(walk)->image);
+    bool is_traced = !walk->is_return || (code && code->may_be_frameless);
+    const struct frame_rule *first = is_traced                         ? rule
                                      : may_be_in_shared_prologue(walk) ? &arch->entry_rule
                                                                        : NULL;
     struct registers caller;

@@ -44,6 +44,8 @@ static bool parse(char *name, char *scratch, struct code_label *label)
     *parameters = '\0';
     label->function.name = assembly_end + 2;
     label->keeps_frame_pointer = true;
+    /* The optimiser leaves it out of small methods, even of some that call others. */
+    label->may_be_frameless = label->kind != CODE_BASELINE;
     return true;
 }
 

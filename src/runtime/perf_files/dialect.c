@@ -55,5 +55,6 @@ struct code *code_label_create_code(const struct code_label *label, uint64_t add
     code->module = label->dialect->module;
     code->tier = label->tier;
     code->keeps_frame_pointer = label->keeps_frame_pointer;
+    code->may_be_frameless = label->may_be_frameless;
     return code;
 }

@@ -12,8 +12,9 @@
 struct code_label {
     struct function_name function;
     enum code_kind kind;
-    const char *tier; /* static, or NULL */
-    bool keeps_frame_pointer;
+    const char *tier;                           /* static, or NULL */
+    bool keeps_frame_pointer, may_be_frameless; /* as in struct code */
+    bool has_wrong_lines;
     const struct dialect *dialect; /* a plain one if none knows the name */
 };
 
