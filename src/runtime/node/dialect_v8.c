@@ -76,6 +76,8 @@ static void parse_function(char *text, struct code_label *label)
         if (*text == *tier->mark) {
             label->kind = tier->kind;
             label->tier = tier->name;
+            /* They are given by their offsets in the bytecode. */
+            label->has_wrong_lines = tier->kind == CODE_BASELINE;
             /* A prime marks code that is specialised to one closure. */
             parse_script(text + 1 + (text[1] == '\''), &label->function);
             return;

@@ -132,7 +132,7 @@ static bool take_load(struct jitdump_reader *reader, struct cursor body, uint64_
         return false;
     void *lines = NULL;
     g_hash_table_steal_extended(reader->waiting_lines, (void *)function->address, NULL, &lines);
-    loaded.records.lines = (uintptr_t)lines;
+    loaded.records.lines = function->label.has_wrong_lines ? 0 : (uintptr_t)lines;
     function->records = loaded.records;
     g_array_append_val(reader->loaded, loaded);
     return true;

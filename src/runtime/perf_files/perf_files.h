@@ -1,6 +1,7 @@
 /*
- * What other adapters may ask of the one that reads jitdumps and perf maps. Ask from poll() or
- * later: in mapped() and fork(), it may not have met the process yet.
+ * What other adapters may ask of the one that reads jitdumps and perf maps. Adapters are called in
+ * the order of their names, so it may not know the process yet in an earlier one's mapped() and
+ * fork(), and no longer in a later one's finish(). Asking from poll() is always safe.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ struct python_process {
     struct runtime_process *process;
     bool owns_map;
     bool is_fork;
+    bool writes_files;
     struct frame_rule call_rule; /* of a trampoline at its call; they are all copies of one */
 };
 
@@ -87,6 +88,7 @@ static void *fork_python(void *state, struct runtime_process *child)
 static void poll_python(void *state)
 {
     struct python_process *python = state;
+    python->writes_files = perf_files_are_written(python->process);
     if (python->owns_map)
         perf_files_claim_map(python->process, &dialect_python);
 }
@@ -111,7 +113,7 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct python_process *python = state;
     struct runtime_process *process = python->process;
-    if (!perf_files_are_written(process) && !python->is_fork)
+    if (!python->writes_files && !python->is_fork)
         runtime_warn(process->host,
                      "Python's functions are not shown; for them, at the cost of slower calls, %s",
                      process->was_running || python->owns_map
