@@ -1,0 +1,120 @@
+"""Recording a JIT that writes a jitdump or a perf map, well or badly."""
+
+from pathlib import Path
+
+import pytest
+
+from support.sandbox import IS_ROOT
+
+TOY = "perf_files/toy_jit.c"
+
+
+def play(box, *scene, **options):
+    """The stacks that are cut, or are in the code that the toy runs."""
+    stacks = box.record(box.compile(TOY), *scene, **options)
+    Path(f"/tmp/perf-{int(box.recorded.stdout)}.map").unlink(missing_ok=True)
+    return stacks.where(lambda s: s[0] == "[truncated]" or ("run" in s[:-1] and "now" not in s))
+
+
+def warnings(box):
+    return " ".join(box.json("info")["warnings"])
+
+
+@pytest.mark.parametrize("variant", ["dump", "dump-at-exit", "untimed-dump", "map"])
+def test_a_reused_address_belongs_to_the_function_of_the_time(box, variant):
+    stacks = play(box, "reuse", variant)
+    assert stacks.share("main", "run", "first") == pytest.approx(50, abs=4)
+    assert stacks.share("main", "run", "second") == pytest.approx(50, abs=4)
+    assert box.json("info")["ambiguous_stacks"] == 0
+    code = {
+        function["name"]: [instruction["text"] for instruction in function["instructions"]]
+        for function in box.json("code", "--disassemble")["functions"]
+    }
+    assert (code["first"][1], code["second"][1]) == ("dec rdi", "sub rdi, 0x1")
+
+
+def test_reuse_in_a_map_written_at_exit_is_ambiguous(box):
+    stacks = play(box, "reuse", "map-at-exit")
+    assert "1 address was reused" in box.recorded.stderr
+    assert box.json("info")["ambiguous_stacks"] > 0.95 * stacks.total()
+
+
+@pytest.mark.parametrize("variant", ["flag", "late", "shuffled", "zero", "counter"])
+def test_a_wrong_clock_loses_no_names(box, variant):
+    assert play(box, "wrong_clock", variant).share("run", "first") > 98
+    assert ("not on CLOCK_MONOTONIC" in warnings(box)) == (variant in ("zero", "counter"))
+
+
+def test_a_line_written_in_pieces_among_garbled_ones(box):
+    stacks = play(box, "torn_map")
+    assert stacks.share("first") == pytest.approx(50, abs=5)
+    assert stacks.share("second") == pytest.approx(50, abs=5)
+    assert "2 lines were rejected" in box.recorded.stderr
+
+
+def test_a_map_that_is_written_anew_is_read_anew(box):
+    assert play(box, "rewritten_map").share("second") == pytest.approx(50, abs=5)
+    assert not warnings(box)
+
+
+def test_a_map_beside_a_dump_only_fills_gaps(box):
+    stacks = play(box, "map_and_dump")
+    assert stacks.share("first") == pytest.approx(50, abs=5)
+    assert stacks.share("second") == pytest.approx(50, abs=5)
+    assert not stacks.through("rival")
+
+
+@pytest.mark.parametrize(
+    ("variant", "objection"),
+    [("stale", "is older than the process"), ("link", "is a link"), ("owner", "another user")],
+)
+def test_a_map_that_may_be_anothers_is_refused(box, variant, objection):
+    if variant == "owner" and not IS_ROOT:
+        pytest.skip("only root can give a file away")
+    stacks = play(box, "foreign_map", variant, root=variant == "owner")
+    assert stacks.share("[[]unknown*") > 90
+    assert objection in box.recorded.stderr
+
+
+@pytest.mark.parametrize("mappings", [1, 3000])
+def test_code_in_a_file_backed_mapping(box, mappings):
+    assert play(box, "file_backed", mappings).share("run", "first") > 97
+
+
+def test_a_dump_of_200000_functions(box):
+    assert play(box, "large_dump", 200_000).share("run", "function_199999") > 90
+    assert box.json("info")["generated_functions"] == 200_000
+    assert len(list(box.folder.iterdir())) == 2
+
+
+@pytest.mark.parametrize("tag", ["", "JS:*"])
+def test_the_caller_is_right_at_every_instruction(box, tag):
+    tiny = play(box, "half_built_frame", tag).ending("tiny")
+    assert tiny.total() > 200
+    assert tiny.ending("run", "outer", "tiny").whole() == tiny
+
+
+@pytest.mark.parametrize("layout", ["index-last", "index-first"])
+def test_a_dumps_unwind_table_leaves_nothing_to_guess(box, layout):
+    stacks = play(box, "unwind_table", layout)
+    assert stacks.share("main", "run", "first") > 98
+    assert box.json("info")["guessed_stacks"] < 0.02 * stacks.total()
+
+
+def test_a_forked_child_has_its_parents_code_and_its_own(box):
+    stacks = play(box, "forks")
+    assert stacks.share("main", "first") == pytest.approx(50, abs=5)
+    assert stacks.share("main", "second") == pytest.approx(50, abs=5)
+    first, second = box.json("code")["functions"]
+    assert first["pid"] != second["pid"]
+
+
+def test_short_lived_children_keep_their_names(box):
+    assert play(box, "short_lived_children", 500).share("run", "first") > 97
+
+
+def test_attaching_finds_a_dump_that_was_deleted(box):
+    toy = box.start(box.compile(TOY), "deleted_dump")
+    assert (int(toy.stdout.readline()), toy.stdout.readline()) == (toy.pid, "ready\n")
+    box.jitscope("record", "-F", 8192, "-d", 0.3, "-p", toy.pid)
+    assert box.stacks().share("main", "run", "first") > 95
