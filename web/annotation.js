@@ -21,16 +21,14 @@ export class Annotation {
 
   /** @param {Listing} listing @param {Code} code @param {Counts} counts */
   constructor(listing, code, counts) {
-    const { lines, lineOfLocation } = listing;
+    const { lines } = listing;
     this.listing = listing;
     this.code = code;
     this.counts = counts;
     /** The page has samples in calls only as totals, which would be untrue of a selection. */
     this.showsCalls = counts.all === counts.profile.facts.samples && lines.some((l) => l.calls);
 
-    this.samples = new Float64Array(lines.length);
-    for (const [location, weight] of counts.byLocation(code.id))
-      this.samples[lineOfLocation.get(location) ?? 0] += weight;
+    this.samples = counts.byLine(code.id, lines.length);
     this.total = this.samples.reduce((a, b) => a + b, 0);
     /** The lines that have samples, or else calls, the hottest first. */
     this.hottest = [...lines.keys()]

@@ -8,12 +8,15 @@ import { inlineChain, loopsAround } from "./listing.js";
 const LANE_WIDTH = 7;
 const LANE_COUNT = 7;
 
-/** What the reader should know about a file, if anything. @param {SourceFile} file */
-function fileCaveat({ state, cut }) {
+/** What the reader should know about a file, if anything.
+ * @param {Annotation} annotation @param {SourceFile} file */
+function fileCaveat({ listing }, { state, cut }) {
   if (state === "changed") return "changed since the recording, so its lines may not match";
   if (state === "missing") return "not found; export with --source-path";
   if (state === "withheld") return "left out by --no-source";
-  return cut ? "partly left out, to keep the page small" : "";
+  if (cut) return "partly left out, to keep the page small";
+  const hasLines = listing.lines.some(({ source }) => source);
+  return hasLines ? "" : "the runtime gave no lines for this version";
 }
 
 /** @param {Source} source */
@@ -39,7 +42,7 @@ function amountCells({ total, showsCalls }, samples, calls) {
   if (!showsCalls) return [share];
   const inCalls = element("span", { className: "number calls muted" });
   if (calls) {
-    inCalls.textContent = `+${formatCount(calls)}`;
+    inCalls.textContent = `↳${formatCount(calls)}`;
     inCalls.title = `${plural(calls, "sample")} in what was called here, or in the kernel`;
   }
   return [share, inCalls];
@@ -53,7 +56,7 @@ export function sourceRow(annotation, index) {
       "div",
       { className: "file", title: file.name },
       element("span", {}, baseName(file.name)),
-      element("span", { className: "doubt" }, fileCaveat(file)),
+      element("span", { className: "doubt" }, fileCaveat(annotation, file)),
     );
   return element(
     "div",

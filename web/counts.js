@@ -78,17 +78,13 @@ export class Counts {
     return found;
   }
 
-  /** The samples taken at each location of one compiled version. @param {number} codeId */
-  byLocation(codeId) {
-    const { samples, frames } = this.profile;
-    const { frame, thread, location, weight } = samples;
-    const inCode = Uint8Array.from(frames, ({ code }) => Number(code.id === codeId));
-    /** @type {Map<number, number>} */
-    const counts = new Map();
-    for (let i = this.first; i < this.last; i++) {
-      if (inCode[frame[i]] && this.hasThread[thread[i]])
-        counts.set(location[i], (counts.get(location[i]) ?? 0) + weight[i]);
-    }
+  /** The samples taken at each line of a listing. @param {number} codeId @param {number} length */
+  byLine(codeId, length) {
+    const { frame, thread, line, weight } = this.profile.samples;
+    const inCode = Uint8Array.from(this.profile.frames, ({ code }) => Number(code.id === codeId));
+    const counts = new Float64Array(length);
+    for (let i = this.first; i < this.last; i++)
+      if (inCode[frame[i]] && this.hasThread[thread[i]]) counts[line[i]] += weight[i];
     return counts;
   }
 }

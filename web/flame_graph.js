@@ -96,7 +96,7 @@ export class FlameGraph {
         context.fillRect(x + dash, y + BOX_HEIGHT - 2, Math.min(3, end - dash), 1);
       context.globalAlpha = Math.max(context.globalAlpha, 0.6);
       if (width >= NARROWEST_LABEL) {
-        const label = fitText(context, functions[box.function].label, inner - 7);
+        const label = fitLabel(context, functions[box.function].label, inner - 7);
         context.fillText(label, x + 4, y + BOX_HEIGHT / 2);
       }
     }
@@ -216,6 +216,22 @@ export class FlameGraph {
     const doubt = `Its caller was guessed in ${formatShare(guessed, box.total)} of these samples`;
     return guessed ? [...lines, element("div", { className: "doubt" }, doubt)] : lines;
   }
+}
+
+/** What is least telling goes first: the file's folders, the file, then namespaces and classes.
+ * @param {CanvasRenderingContext2D} context @param {string} label @param {number} width */
+function fitLabel(context, label, width) {
+  /** @param {string} text */
+  const fits = (text) => text.length < width / 2 && context.measureText(text).width <= width;
+  if (fits(label)) return label;
+  const [, name = label, place] = label.match(/^(.{1,200}?) \((?:.*\/)?([^/]*:\d+)\)$/) ?? [];
+  if (place) return [`${name} (${place})`].find(fits) ?? fitText(context, name, width);
+  const qualifier = /^(?:\(anonymous namespace\)::|[\w$]+(?:<[^<>]*>)?::|[\w$]+\.)/;
+  let rest = label;
+  // The dots in `libc.so.6+0x10` and `parse.part.0` qualify nothing.
+  if (!/\+0x|\.(\d|cold$)/.test(label))
+    while (qualifier.test(rest) && !fits(rest)) rest = rest.replace(qualifier, "");
+  return fitText(context, rest, width);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */

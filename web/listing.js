@@ -35,7 +35,6 @@ import { readBlock } from "./block.js";
 /**
  * @typedef {object} Listing
  * @property {Line[]} lines
- * @property {Map<number, number>} lineOfLocation
  * @property {{ file: SourceFile, first: number, last: number }[]} ranges The source to show.
  * @property {string} missing Why there are no instructions, if there are none.
  * @property {string} sign What starts a comment.
@@ -49,6 +48,8 @@ export class Listings {
   blockOfCode = new Map();
   /** @type {Map<number, Promise<Map<number, Listing>>>} */
   blocks = new Map();
+  /** @type {Promise<Block> | undefined} */
+  files;
 
   /** @param {Block} block The profile's. */
   constructor({ columns: { listingBlocks } }) {
@@ -59,9 +60,16 @@ export class Listings {
   /** @param {number} code */
   async get(code) {
     const number = this.blockOfCode.get(code) ?? 0;
-    const block = this.blocks.get(number) ?? readBlock(`listings-${number}`).then(readListings);
+    const block = this.blocks.get(number) ?? this.#unpack(number);
     this.blocks.set(number, block);
     return /** @type {Listing} */ ((await block).get(code));
+  }
+
+  /** @param {number} number */
+  async #unpack(number) {
+    const block = readBlock(`listings-${number}`);
+    this.files ??= readBlock("source-files");
+    return readListings(await block, (await this.files).head.files);
   }
 }
 
@@ -81,12 +89,12 @@ export function loopsAround({ lines }, index) {
   return headers;
 }
 
-/** @param {Block} block */
-function readListings({ head, columns }) {
+/** @param {Block} block @param {SourceFile[]} files */
+function readListings({ head, columns }, files) {
   /** @type {[string, number, number, number][]} */
   const rows = head.sources;
   /** @type {Source[]} */
-  const sources = rows.map(([name, file, line]) => ({ name, file: head.files[file], line }));
+  const sources = rows.map(([name, file, line]) => ({ name, file: files[file], line }));
   rows.forEach((row, i) => (sources[i].caller = sources[row[3] - 1]));
   const words = new TextDecoder().decode(columns.words.bytes).split("\n");
 
@@ -113,15 +121,13 @@ function readListings({ head, columns }) {
 
   /** @type {Map<number, Listing>} */
   const listings = new Map();
-  for (const { code, count, hits, missing, sign, ranges } of head.listings) {
+  for (const [code, count, missing, sign, ranges] of head.listings) {
     /** @type {Listing} */
-    const listing = { lines: [], lineOfLocation: new Map(), ranges: [], missing, sign };
+    const listing = { lines: [], ranges: [], missing, sign };
     for (let i = 0, offset = 0; i < count; i++)
       listing.lines.push(readLine(i, (offset += columns.steps.next())));
-    for (let i = 0; i < hits; i++)
-      listing.lineOfLocation.set(columns.hits.next(), columns.hits.next());
     for (const [file, first, last] of ranges)
-      listing.ranges.push({ file: head.files[file], first, last });
+      listing.ranges.push({ file: files[file], first, last });
     listings.set(code, listing);
   }
   return listings;

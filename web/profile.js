@@ -159,19 +159,19 @@ function readSamples({ head, columns }, nodes, frameCount) {
     node: new Uint32Array(count),
     frame: new Uint32Array(count),
     thread: new Uint32Array(count),
-    location: new Uint32Array(count),
+    line: new Uint32Array(count),
     time: new Float64Array(count),
     weight: new Float64Array(count),
   };
-  const { sampleLocationRanks, sampleLocationValues } = columns;
-  const locations = new RankedColumn(sampleLocationRanks, sampleLocationValues, frameCount);
+  const { sampleLineRanks, sampleLineValues } = columns;
+  const lines = new RankedColumn(sampleLineRanks, sampleLineValues, frameCount);
   const ticksInSecond = Math.round(1 / head.tick);
   for (let i = 0, ticks = 0, newest = 0; i < count; i++) {
     const growth = columns.sampleGrowth.next();
     samples.node[i] = nodes.renumbered[growth ? (newest += growth) : columns.sampleNodes.next()];
     samples.frame[i] = nodes.frame[samples.node[i]];
     samples.thread[i] = columns.sampleThreads.next();
-    samples.location[i] = locations.next(samples.frame[i]);
+    samples.line[i] = lines.next(samples.frame[i]);
     samples.time[i] = (ticks += columns.sampleTimes.next()) / ticksInSecond;
     samples.weight[i] = columns.sampleWeights.next();
   }

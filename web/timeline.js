@@ -10,14 +10,23 @@ const BAR_WIDTH = 3;
 /** Threads beyond these share the last track. */
 const MOST_TRACKS = 100;
 
-/** The threads that have samples, the busiest first. @param {Profile} profile */
+/**
+ * The threads that have samples, the busiest first. One that ran several programs has an id for
+ * each, and the name of the busiest.
+ * @param {Profile} profile
+ */
 export function busiestThreads({ threads, samples }) {
   const weights = new Float64Array(threads.length);
   for (let i = 0; i < samples.count; i++) weights[samples.thread[i]] += samples.weight[i];
-  return threads
-    .map((thread, id) => ({ ...thread, id, weight: weights[id] }))
-    .filter(({ weight }) => weight > 0)
-    .sort((a, b) => b.weight - a.weight);
+  /** @type {Map<number, Thread & { ids: number[], weight: number }>} */
+  const byTid = new Map();
+  for (const id of [...threads.keys()].sort((a, b) => weights[b] - weights[a])) {
+    const thread = byTid.get(threads[id].tid) ?? { ...threads[id], ids: [], weight: 0 };
+    thread.ids.push(id);
+    thread.weight += weights[id];
+    if (thread.weight) byTid.set(thread.tid, thread);
+  }
+  return [...byTid.values()].sort((a, b) => b.weight - a.weight);
 }
 
 /** @param {Thread} thread */
@@ -38,7 +47,7 @@ export class Timeline {
     if (threads.length > MOST_TRACKS) tracks.push(threads.slice(MOST_TRACKS));
     this.trackOfThread = new Uint32Array(profile.threads.length);
     this.tracks = tracks.map((members, track) => {
-      for (const { id } of members) this.trackOfThread[id] = track;
+      for (const id of members.flatMap(({ ids }) => ids)) this.trackOfThread[id] = track;
       const tids = members.map(({ tid }) => tid);
       return { tids, button: this.#trackButton(members, tids) };
     });

@@ -45,6 +45,8 @@ bool code_follow(char **command, struct runtime_options runtimes, struct code_lo
         .on_batch = print_new_code,
         .context = &follower,
     };
+    g_autofree char *directory = g_get_current_dir();
+    log->profile->info.directory = profile_string(log->profile, directory, strlen(directory));
     log->start_time = clock_now();
     supervision_begin(&supervision);
     AUTO(recorder) recorder = recorder_start(&options, error);

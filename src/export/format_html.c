@@ -80,11 +80,13 @@ static bool write_html(const struct profile *profile, const struct export_option
 
     AUTO(html_block) samples = html_block_create();
     json_object_set_new(samples->head, "facts", describe_recording(profile));
-    html_add_samples(samples, profile);
     AUTO(source_finder) sources =
         options->without_source ? NULL : source_finder_create(profile, options->source_paths);
-    return html_write_listings(samples, profile, sources, stream, error) &&
-           html_block_write(samples, "profile-data", stream, error);
+    g_autofree uint32_t *line_of_location = g_new0(uint32_t, profile->locations->len);
+    if (!html_write_listings(samples, profile, sources, line_of_location, stream, error))
+        return false;
+    html_add_samples(samples, profile, line_of_location);
+    return html_block_write(samples, "profile-data", stream, error);
 }
 
 const struct export_format format_html = {

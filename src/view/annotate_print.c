@@ -37,6 +37,11 @@ static void print_body(const struct listing_printer *printer, const struct listi
         has_sources |= listing_line(listing, i)->source != 0;
     listing_print_identity(printer, listing);
     listing_print_caveats(printer, listing, part->first, part->end);
+    if (!has_sources && !listing->missing && listing->samples)
+        fprintf(printer->stream, "  No source lines: %s.\n",
+                profile_code(listing->profile, listing->code)->kind == CODE_NATIVE
+                    ? "build with -g, or install the debug files, and record again"
+                    : "the runtime gave none for this code");
     if (with_sources || listing->missing)
         listing_print_hot_sources(printer, listing, whole,
                                   listing->missing ? HOT_SOURCES_WITHOUT_CODE : HOT_SOURCES);

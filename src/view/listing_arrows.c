@@ -32,7 +32,8 @@ static bool closes_loop(const struct listing *listing, uint32_t line)
 {
     const struct listing_line *from = listing_line(listing, line);
     const struct listing_line *to = listing_line(listing, from->target);
-    return from->target <= line && from->loop_depth > 0 && to->loop_header == from->target;
+    /* It may land just above the header, as V8's do. A slow path comes back below it. */
+    return from->loop_depth > 0 && from->target <= to->loop_header && to->loop_header <= line;
 }
 
 static bool is_drawn(const struct listing_arrows *arrows, uint32_t line)

@@ -4,12 +4,12 @@
 
 volatile double total;
 
-__attribute__((noipa)) void never_sampled(void)
+__attribute__((noinline)) void never_sampled(void)
 {
     total = 0;
 }
 
-__attribute__((noipa)) void weigh(int count)
+__attribute__((noinline)) void weigh(int count)
 {
     for (int i = 0; i < count; i++) {
         total += 0.375;

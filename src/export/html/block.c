@@ -6,9 +6,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* Higher levels take several times as long over columns of small numbers, and gain little. */
 enum {
-    DEFLATE_LEVEL = 4
+    /* Higher levels take several times as long over columns of small numbers, and gain little. */
+    DEFLATE_LEVEL = 4,
+    DIGITS = 15, /* with more, 0.1 would be written as 0.10000000000000001 */
 };
 
 struct html_block *html_block_create(void)
@@ -42,7 +43,7 @@ GByteArray *html_block_column(struct html_block *block, const char *name)
 
 bool html_block_write(const struct html_block *block, const char *id, FILE *stream, GError **error)
 {
-    g_autofree char *head = json_dumps(block->head, JSON_COMPACT);
+    g_autofree char *head = json_dumps(block->head, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
     if (!head)
         return error_set(error, "out of memory while writing the page");
     g_autoptr(GByteArray) plain = g_byte_array_new();

@@ -4,7 +4,8 @@
 
 enum {
     CONTEXT = 3,
-    WIDEST_GAP = 24, /* between lines that are used; it is shown, so that a function stays whole */
+    BLIND_LINES = 30, /* from the start of a function whose code has no lines */
+    WIDEST_GAP = 24,  /* between lines that are used; it is shown, so that a function stays whole */
 };
 
 struct place {
@@ -19,10 +20,9 @@ void html_excerpts_clear(struct html_excerpts *excerpts)
     id_table_clear(&excerpts->source_numbers);
 }
 
-void html_excerpts_start(struct html_excerpts *excerpts, struct html_block *block)
+void html_excerpts_start_block(struct html_excerpts *excerpts, struct html_block *block)
 {
-    html_excerpts_clear(excerpts);
-    excerpts->files = html_block_array(block, "files");
+    id_table_clear(&excerpts->source_numbers);
     excerpts->sources = html_block_array(block, "sources");
 }
 
@@ -134,7 +134,8 @@ json_t *html_excerpts_add(struct html_excerpts *excerpts, const struct listing *
         uint32_t last = places[i].line;
         if (has_text) {
             first -= MIN(first - 1, CONTEXT);
-            last = MAX(last, MIN(last + CONTEXT, text->line_count));
+            last =
+                MAX(last, MIN(last + (found->len == 1 ? BLIND_LINES : CONTEXT), text->line_count));
             add_text(excerpts, file, first, last);
         }
         json_array_append_new(ranges, json_pack("[III]", file_index(excerpts, file),

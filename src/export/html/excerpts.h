@@ -1,4 +1,4 @@
-/* The parts of source files that a block of listings refers to. */
+/* The parts of source files that a page's listings refer to. */
 #pragma once
 
 #include "export/html/block.h"
@@ -10,12 +10,13 @@ struct html_excerpts {
     struct source_finder *finder; /* NULL: names and numbers, but no text */
     size_t text_left;             /* bytes, for the whole page */
 
-    json_t *files, *sources; /* of the current block */
+    json_t *files;   /* of the whole page */
+    json_t *sources; /* of the current block */
     struct id_table file_numbers, source_numbers;
 };
 
 /* Call it before the first listing of each block. */
-void html_excerpts_start(struct html_excerpts *excerpts, struct html_block *block);
+void html_excerpts_start_block(struct html_excerpts *excerpts, struct html_block *block);
 void html_excerpts_clear(struct html_excerpts *excerpts);
 
 /* The number of a source in the block, from 1; 0 for none. */

@@ -7,9 +7,10 @@
 /* These bound the size of the page, and the time to write it. The hottest code comes first. */
 enum {
     MOST_CODE_BYTES = 768 << 10,
-    MOST_SOURCE_BYTES = 3 << 20,
+    MOST_SOURCE_BYTES = 2 << 20,
     LINES_IN_BLOCK = 16 << 10,
-    CALL_DISCOUNT = 16, /* a sample in a callee says little about the caller's instructions */
+    LINES_FOR_A_LISTING = 4, /* what an empty one costs to unpack */
+    CALL_DISCOUNT = 100,     /* a sample in a callee says little about the caller's instructions */
 };
 
 enum line_flag {
@@ -26,11 +27,12 @@ struct writer {
     struct listing_index *index;
     struct html_excerpts excerpts;
     size_t code_left;
+    uint32_t *line_of_location;
 
     struct html_block *block; /* NULL between blocks */
     size_t line_count;
     json_t *listings;
-    GByteArray *steps, *flags, *sources, *targets, *loops, *arrows, *calls, *words, *hits;
+    GByteArray *steps, *flags, *sources, *targets, *loops, *arrows, *calls, *words;
 };
 
 static int compare_heat(const void *a, const void *b)
@@ -65,7 +67,7 @@ static GArray *rank_codes(const struct listing_index *index)
 static void start_block(struct writer *writer)
 {
     struct html_block *block = writer->block = html_block_create();
-    html_excerpts_start(&writer->excerpts, block);
+    html_excerpts_start_block(&writer->excerpts, block);
     writer->line_count = 0;
     writer->listings = html_block_array(block, "listings");
     writer->steps = html_block_column(block, "steps");
@@ -76,7 +78,6 @@ static void start_block(struct writer *writer)
     writer->arrows = html_block_column(block, "arrows");
     writer->calls = html_block_column(block, "calls");
     writer->words = html_block_column(block, "words");
-    writer->hits = html_block_column(block, "hits");
 }
 
 /* Words are printable, so a line end can part them. */
@@ -109,22 +110,43 @@ static void put_lines(struct writer *writer, const struct listing *listing)
         bytes_put_uleb(writer->calls, line->call_samples + line->kernel_samples);
         put_words(writer->words, line);
     }
-    writer->line_count += listing->lines->len;
 }
 
-static size_t put_hits(const struct writer *writer, const struct listing *listing)
+/* Without instructions, the page shows no more than a row for each source. */
+static void merge_by_source(const struct listing *listing, uint32_t *new_indexes)
 {
-    size_t count, written = 0;
-    const struct listing_hit *hits = listing_index_hits(writer->index, listing->code, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!hits[i].samples)
-            continue;
-        const struct profile_location *place = profile_location(listing->profile, hits[i].location);
-        bytes_put_uleb(writer->hits, hits[i].location);
-        bytes_put_uleb(writer->hits, listing_line_of(listing, place));
-        written++;
+    AUTO_CLEAR(id_table) numbers = {0};
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < listing->lines->len; i++) {
+        struct listing_line line = *listing_line(listing, i);
+        uint32_t *number = id_table_slot(&numbers, line.source, 0);
+        if (*number) {
+            listing_line(listing, *number - 1)->call_samples +=
+                line.call_samples + line.kernel_samples;
+        } else {
+            line.offset = 0;
+            *listing_line(listing, count) = line;
+            *number = ++count;
+        }
+        new_indexes[i] = *number - 1;
     }
-    return written;
+    g_array_set_size(listing->lines, count);
+}
+
+static void place_locations(const struct writer *writer, const struct listing *listing)
+{
+    size_t count;
+    const struct listing_hit *hits = listing_index_hits(writer->index, listing->code, &count);
+    uint32_t *lines = writer->line_of_location;
+    for (size_t i = 0; i < count; i++)
+        lines[hits[i].location] =
+            listing_line_of(listing, profile_location(listing->profile, hits[i].location));
+    if (!listing->missing)
+        return;
+    g_autofree uint32_t *new_indexes = g_new(uint32_t, listing->lines->len);
+    merge_by_source(listing, new_indexes);
+    for (size_t i = 0; i < count; i++)
+        lines[hits[i].location] = new_indexes[lines[hits[i].location]];
 }
 
 static struct listing *create_listing(struct writer *writer, uint32_t code)
@@ -142,13 +164,13 @@ static struct listing *create_listing(struct writer *writer, uint32_t code)
 static void add_listing(struct writer *writer, uint32_t code)
 {
     AUTO(listing) listing = create_listing(writer, code);
+    place_locations(writer, listing);
     put_lines(writer, listing);
-    json_array_append_new(
-        writer->listings,
-        json_pack("{sI sI sI ss ss so}", "code", (json_int_t)code, "count",
-                  (json_int_t)listing->lines->len, "hits", (json_int_t)put_hits(writer, listing),
-                  "missing", listing->missing ? listing->missing : "", "sign",
-                  listing->comment_sign, "ranges", html_excerpts_add(&writer->excerpts, listing)));
+    json_array_append_new(writer->listings,
+                          json_pack("[IIsso]", (json_int_t)code, (json_int_t)listing->lines->len,
+                                    listing->missing ? listing->missing : "", listing->comment_sign,
+                                    html_excerpts_add(&writer->excerpts, listing)));
+    writer->line_count += listing->lines->len + LINES_FOR_A_LISTING;
 }
 
 static bool finish_block(struct writer *writer, uint32_t number, FILE *stream, GError **error)
@@ -159,12 +181,19 @@ static bool finish_block(struct writer *writer, uint32_t number, FILE *stream, G
 }
 
 bool html_write_listings(struct html_block *samples, const struct profile *profile,
-                         struct source_finder *sources, FILE *stream, GError **error)
+                         struct source_finder *sources, uint32_t *line_of_location, FILE *stream,
+                         GError **error)
 {
     AUTO(listing_index) index = listing_index_create(profile);
     g_autoptr(GArray) ranked = rank_codes(index);
+    AUTO(html_block) files = html_block_create();
     struct writer writer = {
-        index, {profile, sources, .text_left = MOST_SOURCE_BYTES}, .code_left = MOST_CODE_BYTES};
+        .index = index,
+        .excerpts = {profile, sources, MOST_SOURCE_BYTES,
+                     .files = html_block_array(files, "files")},
+        .code_left = MOST_CODE_BYTES,
+        .line_of_location = line_of_location,
+    };
     GByteArray *places = html_block_column(samples, "listingBlocks");
     bool written = true;
     for (uint32_t i = 0, number = 0; written && i < ranked->len; i++) {
@@ -178,5 +207,5 @@ bool html_write_listings(struct html_block *samples, const struct profile *profi
             written = finish_block(&writer, number++, stream, error);
     }
     html_excerpts_clear(&writer.excerpts);
-    return written;
+    return written && html_block_write(files, "source-files", stream, error);
 }

@@ -36,9 +36,10 @@ struct node {
 
 struct writer {
     const struct profile *profile;
+    const uint32_t *line_of_location;
     json_t *functions, *codes;
     GByteArray *frames, *parents;
-    struct ranked_column node_frames, locations;
+    struct ranked_column node_frames, lines;
 
     GHashTable *function_by_label;
     struct id_table code_ids, frame_ids, node_ids;
@@ -79,6 +80,12 @@ static uint32_t intern_function(struct writer *writer, const struct frame *frame
     return id;
 }
 
+/* Seconds. Further digits would only take room. */
+static double in_whole_ticks(uint64_t time)
+{
+    return clock_seconds(time - time % TICK);
+}
+
 static uint32_t intern_code(struct writer *writer, uint32_t code_id)
 {
     uint32_t *id = id_table_slot(&writer->code_ids, code_id, 0);
@@ -89,8 +96,8 @@ static uint32_t intern_code(struct writer *writer, uint32_t code_id)
             json_pack("{sI si ss sI so sI sf sf sb sb sb}", "id", (json_int_t)code_id, "kind",
                       code->kind, "tier", code->tier, "module", (json_int_t)code->module, "address",
                       json_sprintf("0x%" PRIx64, code->address), "size", (json_int_t)code->size,
-                      "made", clock_seconds(code->load_time), "freed",
-                      clock_seconds(code->unload_time), "generated",
+                      "made", in_whole_ticks(code->load_time), "freed",
+                      in_whole_ticks(code->unload_time), "generated",
                       code->flags & PROFILE_CODE_GENERATED, "late", code->flags & PROFILE_CODE_LATE,
                       "ambiguous", code->flags & PROFILE_CODE_AMBIGUOUS));
         *id = json_array_size(writer->codes);
@@ -168,7 +175,8 @@ static void put_samples(struct writer *writer, struct html_block *block)
         bytes_put_uleb(times, tick - previous_tick);
         bytes_put_uleb(threads, sample->thread);
         bytes_put_uleb(weights, sample->weight);
-        put_ranked(&writer->locations, node.frame, profile_stack(profile, sample->stack)->location);
+        put_ranked(&writer->lines, node.frame,
+                   writer->line_of_location[profile_stack(profile, sample->stack)->location]);
         previous_tick = tick;
     }
 }
@@ -193,7 +201,7 @@ static void add_threads_and_modules(struct html_block *block, const struct profi
 static void writer_clear(struct writer *writer)
 {
     ranked_column_clear(&writer->node_frames);
-    ranked_column_clear(&writer->locations);
+    ranked_column_clear(&writer->lines);
     g_hash_table_unref(writer->function_by_label);
     id_table_clear(&writer->code_ids);
     id_table_clear(&writer->frame_ids);
@@ -203,10 +211,12 @@ static void writer_clear(struct writer *writer)
     g_array_unref(writer->pending);
 }
 
-void html_add_samples(struct html_block *block, const struct profile *profile)
+void html_add_samples(struct html_block *block, const struct profile *profile,
+                      const uint32_t *line_of_location)
 {
     AUTO_CLEAR(writer) writer = {
         .profile = profile,
+        .line_of_location = line_of_location,
         .function_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .node_of_stack = g_new0(struct node, profile->stacks->len),
         .expanded = g_array_new(false, false, sizeof(struct frame)),
@@ -218,8 +228,8 @@ void html_add_samples(struct html_block *block, const struct profile *profile)
     writer.parents = html_block_column(block, "nodeParents");
     writer.node_frames.ranks = html_block_column(block, "nodeFrameRanks");
     writer.node_frames.values = html_block_column(block, "nodeFrameValues");
-    writer.locations.ranks = html_block_column(block, "sampleLocationRanks");
-    writer.locations.values = html_block_column(block, "sampleLocationValues");
+    writer.lines.ranks = html_block_column(block, "sampleLineRanks");
+    writer.lines.values = html_block_column(block, "sampleLineValues");
     put_samples(&writer, block);
     add_threads_and_modules(block, profile);
     json_object_set_new(block->head, "tick", json_real(clock_seconds(TICK)));

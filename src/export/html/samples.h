@@ -5,4 +5,5 @@
 #include "profile/profile.h"
 
 /* Adds the samples, with the threads, stacks, functions and code that they refer to. */
-void html_add_samples(struct html_block *block, const struct profile *profile);
+void html_add_samples(struct html_block *block, const struct profile *profile,
+                      const uint32_t *line_of_location);
