@@ -29,6 +29,13 @@ struct code_origin {
     void *data;
 };
 
+/* A JIT may announce one function in several ways. The fullest description stands. */
+enum code_authority {
+    CODE_FROM_DUMP,
+    CODE_FROM_OBJECT,   /* an ELF object, with unwind tables and inlined calls */
+    CODE_FROM_REGISTRY, /* all that the JIT has to say, from which it makes the others */
+};
+
 struct code {
     struct image image;
 
@@ -39,6 +46,8 @@ struct code {
     enum code_kind kind;
     uint64_t address, size;
     uint64_t load_time; /* 0: before we looked */
+    bool is_punctual;   /* it cannot have run before `load_time`, so earlier samples are not its */
+    enum code_authority authority;
     bool keeps_frame_pointer;
     bool may_be_frameless; /* even so, if its instructions say that it is */
     bool is_ambiguous;     /* its address was also given to another name, at times not known */

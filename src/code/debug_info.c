@@ -38,6 +38,11 @@ struct debug_info *debug_info_create(Dwfl_Module *module)
     return g_memdup2(&(struct debug_info){.module = module}, sizeof(struct debug_info));
 }
 
+struct debug_info *debug_info_create_from_dwarf(Dwarf *dwarf)
+{
+    return g_memdup2(&(struct debug_info){.dwarf = dwarf}, sizeof(struct debug_info));
+}
+
 void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
@@ -262,7 +267,8 @@ static struct unit *open_and_find_unit(struct debug_info *info, uint64_t address
 {
     if (!info->units) {
         info->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
-        info->dwarf = dwfl_module_getdwarf(info->module, &info->bias);
+        if (info->module)
+            info->dwarf = dwfl_module_getdwarf(info->module, &info->bias);
     }
     return info->dwarf ? find_unit(info, address - info->bias) : NULL;
 }

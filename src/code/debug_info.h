@@ -7,6 +7,8 @@
 
 /* It reads nothing until it is asked. The module must outlive it. */
 struct debug_info *debug_info_create(Dwfl_Module *module);
+/* For DWARF whose addresses need no bias. That too must outlive it. */
+struct debug_info *debug_info_create_from_dwarf(Dwarf *dwarf);
 void debug_info_destroy(struct debug_info *info);
 
 /* Gives the code its sources, and its function a file and line, if the DWARF knows them. */

@@ -1,5 +1,7 @@
 #include "code/elf_image.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "code/elf_names.h"
 #include "code/elf_parts.h"
@@ -94,7 +96,11 @@ static bool search_table(Elf *elf, const char *table, const char *name, uint64_t
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_section_named(elf, table, &header);
-    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+    /* Most files that are asked lack the name, and its letters are far quicker to search. */
+    Elf_Data *names = section ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+    if (!names || !names->d_buf || !memmem(names->d_buf, names->d_size, name, strlen(name) + 1))
+        return false;
+    Elf_Data *symbols = elf_getdata(section, NULL);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (symbol.st_shndx != SHN_UNDEF &&

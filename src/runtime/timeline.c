@@ -79,6 +79,11 @@ static void announce(struct runtime_process *process, struct code *code, bool is
         listener->loaded(listener->context, process, code, is_late);
 }
 
+static bool are_twins(const struct code *code, const struct code *other)
+{
+    return code && other && code->address == other->address && code->size == other->size;
+}
+
 /* Takes the range from the code that held it before `time`. Returns whether that was sampled since.
  */
 static bool take_range(struct runtime_process *process, const struct change *change)
@@ -92,7 +97,9 @@ static bool take_range(struct runtime_process *process, const struct change *cha
             break;
         struct code *old = held->value;
         at = held->end;
-        if (old->load_time > change->time) {
+        bool is_outranked =
+            are_twins(old, change->code) && old->authority < change->code->authority;
+        if (old->load_time > change->time && !is_outranked) {
             /* It arrived first but came later, so it stays. */
             address_space_place(&process->space, start, MAX(start, held->start), change->code);
             start = at;
@@ -110,9 +117,13 @@ static bool take_range(struct runtime_process *process, const struct change *cha
 
 static void apply(struct runtime_process *process, const struct change *change)
 {
+    const struct code *held = address_space_code(&process->space, change->start);
+    if (are_twins(held, change->code) && held->authority > change->code->authority)
+        return;
     bool is_late = take_range(process, change);
     if (change->code) {
-        is_late |= claim_unknown(process->state->timeline, change->start, change->end);
+        is_late |= claim_unknown(process->state->timeline, change->start, change->end) &&
+                   !change->code->is_punctual;
         /* It takes over samples, of which its successor may in turn claim the later ones. */
         if (is_late)
             change->code->last_sampled = process->time;
@@ -186,7 +197,8 @@ bool timeline_look_ahead(struct runtime_process *process, uint64_t address)
     GTreeNode *node = g_tree_node_first(process->state->timeline->pending);
     for (int i = 0; node && i < LOOK_AHEAD_CHANGES; i++, node = g_tree_node_next(node)) {
         struct change *change = g_tree_node_key(node);
-        if (change->code && address >= change->start && address < change->end) {
+        if (change->code && !change->code->is_punctual && address >= change->start &&
+            address < change->end) {
             apply_pending(process, change);
             return true;
         }

@@ -130,6 +130,7 @@ struct code *registry_entry_code(const struct registry_entry *load)
 
     struct code *code = code_create(CODE_JIT, header->address, header->code_size);
     code->module = "libjitscope";
+    code->authority = CODE_FROM_REGISTRY;
     code->load_time = header->time;
     code_set_tier(code, text_at(sections.of[JITSCOPE_SECTION_TIER], 0));
     struct jitscope_stored_line first = {0};
