@@ -1,0 +1,135 @@
+"""The GDB JIT interface: LLVM's JITs, and a toy that makes it as hard as it can."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.sandbox import PROGRAMS, wait_until
+
+ENGINES = {
+    "mcjit": ["--jit-kind=mcjit"],
+    "orc": ["--jit-kind=orc", "--jit-linker=rtdyld"],
+    "jitlink": ["--jit-kind=orc", "--jit-linker=jitlink"],
+    "lazy": ["--jit-kind=orc-lazy"],
+}
+SOURCE = PROGRAMS / "gdb_jit/mixed.c"
+HOT_LINE = 1 + SOURCE.read_text().split("the hot line")[0].count("\n")
+
+
+@pytest.fixture(scope="module")
+def mixed(toolbox):
+    return toolbox.compile("gdb_jit/mixed.c", "-S", "-emit-llvm", compiler="clang")
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def stacks(request, module_box, mixed):
+    return module_box.record("lli", *ENGINES[request.param], mixed, 0.8)
+
+
+def test_stacks_are_whole_through_generated_code_and_libc(stacks):
+    assert stacks.percent(stacks.whole()) >= 99
+    callbacks = stacks.ending("*compare*")
+    assert callbacks.total() > 50
+    assert callbacks.share("_start", "main", "main", "sorting", "qsort*", "*compare*") >= 99
+
+
+def test_shares_and_inlined_calls(stacks):
+    arithmetic, sorting = stacks.share("arithmetic"), stacks.share("sorting")
+    assert 100 * arithmetic / (arithmetic + sorting) == pytest.approx(60, abs=2)
+    work = stacks.through("arithmetic")
+    assert work.percent(work.ending("main", "arithmetic", "scramble")) > 95
+
+
+@pytest.mark.usefixtures("stacks")
+def test_frames_are_crossed_by_the_objects_tables(module_box):
+    info = module_box.json("info", "--tier", "jit")
+    assert info["guessed_stacks"] <= info["samples"] / 200
+
+
+@pytest.mark.usefixtures("stacks")
+def test_lines_and_relocated_bytes(module_box):
+    hottest = module_box.json("report", "--by", "line")["lines"][0]
+    assert (hottest["file"], hottest["line"]) == (str(SOURCE), HOT_LINE)
+    (function,) = module_box.json("annotate", "arithmetic")["functions"]
+    load = next(row for row in function["instructions"] if row.get("comment") == "seed")
+    assert not load["bytes"].replace(" ", "").endswith("00000000")
+
+
+def test_attach_finds_what_was_compiled_before(box, mixed):
+    lli = box.start("lli", "--jit-kind=mcjit", mixed, 60)
+    assert lli.stdout.readline() == "ready\n"
+    listed = {row["name"] for row in box.json("code", "-p", lli.pid)["functions"]}
+    assert listed == {"main", "arithmetic", "sorting", "compare"}
+    box.jitscope("record", "-F", 8192, "-d", 0.5, "-p", lli.pid)
+    assert box.stacks().share("_start", "main", "arithmetic") >= 99
+    assert lli.poll() is None
+
+
+def count_missed(box):
+    if "hardware breakpoint" in box.recorded.stderr:
+        pytest.skip("this machine has no hardware breakpoint, or is too busy to keep up with one")
+    missed = re.search(r"before they could be read \((\d+)\)", box.recorded.stderr)
+    return int(missed[1]) if missed else 0
+
+
+def test_short_lived_functions_are_named_or_counted(box):
+    flags = subprocess.check_output(["llvm-config", "--cflags", "--ldflags", "--libs"], text=True)
+    stacks = box.record(box.compile("gdb_jit/short_lived.c", *flags.split()))
+    missed = count_missed(box)
+    named = len(box.json("code", "profile.jitscope")["functions"])
+    assert named >= 100 and 180 <= named + missed <= 200
+    assert stacks.ending("run_even", "even_*").total() > 100
+    assert not stacks.ending("run_even", "odd_*") and not stacks.ending("run_odd", "even_*")
+
+
+def misnamed(stacks):
+    return (stacks.through("run_left", "right") + stacks.through("run_right", "left")).total()
+
+
+def test_a_reused_address_belongs_to_the_function_of_the_moment(box):
+    stacks = box.record(box.compile("gdb_jit/toy.c"), "reuse")
+    count_missed(box)
+    assert stacks.share("run_left", "left") > 15 and stacks.share("run_right", "right") > 15
+    assert misnamed(stacks) <= stacks.total() / 200
+
+
+def test_without_a_breakpoint_reuse_is_called_ambiguous(box):
+    toy = box.path("toy")
+    box.run("objcopy", "-N", "__jit_debug_register_code", box.compile("gdb_jit/toy.c"), toy)
+    stacks = box.record(toy, "reuse")
+    assert "hardware breakpoint" in box.recorded.stderr
+    assert stacks.through("left") and stacks.through("right")
+    assert box.json("info")["ambiguous_stacks"] > stacks.total() / 2
+
+
+def test_a_forked_child_runs_inherited_code_and_its_own(box):
+    stacks = box.record(box.compile("gdb_jit/toy.c"), "fork")
+    assert stacks.share("run_left", "left") == pytest.approx(33, abs=4)
+    assert stacks.share("run_right", "right") == pytest.approx(66, abs=4)
+
+
+def test_garbage_costs_only_itself(box):
+    stacks = box.record(box.compile("gdb_jit/toy.c"), "garbage")
+    assert "not readable ELF" in box.recorded.stderr and "is damaged" in box.recorded.stderr
+    work = stacks.through("run_left")
+    assert work.share("left") > 90
+    assert "liar" not in {row["name"] for row in box.json("code", "profile.jitscope")["functions"]}
+
+
+def test_a_storm_of_changes_loses_no_lasting_function(box):
+    work = box.record(box.compile("gdb_jit/toy.c"), "storm").through("run_left")
+    assert work.share("left") > 95
+    assert "damaged" not in box.recorded.stderr
+
+
+def test_the_program_outlives_a_killed_recorder(box):
+    toy = box.start(box.compile("gdb_jit/toy.c"), "forever")
+    assert toy.stdout.readline() == "ready\n"
+    recorder = box.start_jitscope("record", "-p", toy.pid)
+    wait_until(
+        lambda: '"left"' in box.jitscope("code", "--json", "profile.jitscope", status=None).stdout
+    )
+    recorder.kill()
+    recorder.wait()
+    assert toy.communicate(timeout=60) == ("done\n", "") and toy.returncode == 0
