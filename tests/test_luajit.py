@@ -1,0 +1,81 @@
+"""LuaJIT as Debian builds it: stripped, and announcing nothing."""
+
+import pytest
+
+from support.sandbox import PROGRAMS
+
+LINES = (PROGRAMS / "luajit/mixed.lua").read_text().splitlines()
+
+
+def line_of(text):
+    return next(number for number, line in enumerate(LINES, 1) if text in line)
+
+
+ARITHMETIC = f"arithmetic (mixed.lua:{line_of('for i = 1, 100000')})"
+FOREIGN = f"foreign (mixed.lua:{line_of('for i = 1, 10000 do')})"
+
+
+@pytest.fixture(scope="module")
+def stacks(module_box):
+    module_box.copy("luajit/mixed.lua")
+    return module_box.record("luajit", "mixed.lua", 0.4)
+
+
+def test_stacks_are_whole_with_the_right_callers(stacks, module_box):
+    assert module_box.recorded.stdout == "ready\ndone\n"
+    assert stacks.percent(stacks.whole()) >= 99
+    assert stacks.share("_start", "lua_cpcall", "lua_pcall") >= 99
+    assert stacks.percent(stacks.unknown()) < 0.5
+    exits = stacks.through("[LuaJIT trace exit]").total()
+    assert module_box.json("info")["guessed_stacks"] < exits + stacks.total() / 200
+
+
+def test_traces_are_named_by_where_they_start(stacks):
+    assert stacks.share("lua_pcall", ARITHMETIC) == pytest.approx(100 / 6, abs=2)
+    assert stacks.share("lua_pcall", FOREIGN) == pytest.approx(100 / 6, abs=2)
+
+
+def test_foreign_calls_and_callbacks(stacks):
+    assert stacks.share("lua_pcall", FOREIGN, "*cbrt*") > 10
+    callbacks = stacks.through("compare (*")
+    assert stacks.percent(callbacks) > 10
+    assert callbacks.share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
+
+
+def test_leaving_a_trace(stacks):
+    exits = stacks.through("[LuaJIT trace exit]")
+    assert exits.total() > 100
+    assert exits.share("lua_cpcall", "lua_pcall") >= 99
+
+
+@pytest.mark.usefixtures("stacks")
+def test_interpreted_code_has_its_function_and_line(module_box):
+    hottest = module_box.json("report", "--by", "line", "--tier", "interpreted")["lines"][0]
+    assert hottest["name"].startswith("interpreted (")
+    assert hottest["line"] == line_of("the interpreted line")
+
+
+@pytest.mark.usefixtures("stacks")
+def test_a_listing_shows_the_loop_and_the_snapshots(module_box):
+    text = module_box.jitscope("annotate", "arithmetic", "--tier", "trace").stdout
+    assert "trace 1" in text and "exits resume at mixed.lua:" in text and "mulsd" in text
+
+
+def test_attach(box):
+    lua = box.start("luajit", box.copy("luajit/mixed.lua"), 60)
+    assert lua.stdout.readline() == "ready\n"
+    box.jitscope("record", "-F", 8192, "-d", 0.5, "-p", lua.pid)
+    assert box.stacks().share("_start", "lua_pcall", ARITHMETIC) >= 97
+    traces = [row for row in box.json("code", "-p", lua.pid)["functions"] if row["tier"] == "trace"]
+    assert traces[0]["name"].startswith("arithmetic")
+
+
+def test_a_flushed_trace_gives_way_to_the_next_with_its_number(box):
+    stacks = box.record("luajit", box.copy("luajit/flushes.lua"))
+    assert stacks.through("*cbrt*").share("first (*") > 95
+    assert stacks.through("*erf*").share("second (*") > 95
+
+
+def test_a_chunk_without_a_file(box):
+    stacks = box.record("luajit", "-e", "local x = 0\nfor i = 1, 3e8 do x = x + 1 end")
+    assert stacks.share("main chunk ((command line):2)") > 95
