@@ -272,6 +272,13 @@ static enum outcome execute(struct tracer *tracer, struct path *path, const stru
         register_of(first) == X86_64_RBP && register_of(&decoded->operands[1]) == X86_64_RSP)
         return conclude_at_prologue(path, rule);
     execute_data(path, decoded);
+    /* V8 leaves a frame by `mov rbp, [rbp]` and `add rsp`; until then, rbp describes it. */
+    if (tracer->request->keeps_frame_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
+        register_of(first) == X86_64_RBP &&
+        same(path->registers[X86_64_RBP], (struct value){X86_64_RBP, .stored = true})) {
+        *rule = x86_64_arch.frame_pointer_rule;
+        return FOUND;
+    }
     return GO_ON;
 }
 
