@@ -109,6 +109,12 @@ def test_file_names_that_v8_garbled_are_repaired(box):
     assert found == [(own, 1), (other, 2), (own, 3)]
 
 
+def test_v8s_baseline_code_has_no_lines_rather_than_wrong_ones(box):
+    body = lines(0x1000, [(0x40, 2, b"/a.js")]) + load("JS:^f /a.js:1:1", 0x1000)
+    (function,) = listed(box, header() + body, "-d")
+    assert [instruction.get("line") for instruction in function["instructions"]] == [None, None]
+
+
 def test_damage_anywhere_is_survived(box):
     good = header() + lines(0x1000, [(0x40, 1, b"/a.js")] * 3) + load("JS:*f /a.js:1:1", 0x1000)
     good += move(0, 0x1000, 0x2000, 2)

@@ -87,12 +87,13 @@ def test_optimised_code_has_lines(mixed):
     assert (Path(instruction["file"]).name, instruction["line"]) == ("mixed.js", 15)
 
 
-def test_baseline_code_has_no_lines_rather_than_wrong_ones(mixed):
-    box, _ = mixed
-    functions = box.json("code", "--disassemble", "arithmetic")["functions"]
-    baseline = [i for f in functions if f["tier"] == "baseline" for i in f["instructions"]]
-    assert baseline
-    assert not any(instruction.get("line") for instruction in baseline)
+def test_callers_are_right_in_the_interpreter(box, node):
+    box.copy("node/chain.js")
+    flags = ["--no-opt", "--no-maglev", "--no-sparkplug"]
+    stacks = box.record(node, *flags, "chain.js").through("[abc] (chain.js:*)")
+    calls = [[frame[0] for frame in stack if "chain.js" in frame] for stack in stacks.elements()]
+    right = sum("(mabc".startswith("".join(call)) for call in calls)
+    assert right > 0.99 * len(calls) > 500
 
 
 def test_the_typescript_compiler(box):
@@ -135,6 +136,7 @@ def test_in_an_unwritable_folder(box, node, script):
     stacks = record_cleanly(box, node, "sh", "-c", script, program, node, cwd="/usr")
     if script.startswith("node"):
         assert stacks.through("inWorker *", "busy *").total() > 100
+        assert "no line numbers" in box.recorded.stderr
 
 
 def test_a_killed_node_keeps_the_names_of_its_last_code(box, node):

@@ -26,11 +26,12 @@ struct node_recording {
 };
 
 struct node_process {
-    struct node_recording *recording;
+    struct node_recording *recording; /* NULL in a child that has yet to exec */
     struct runtime_process *process;
     struct builtins builtins;
     bool owns_map;
-    int log_folder; /* where V8 may write logs on our account, or -1 */
+    int log_folder;   /* where V8 may write logs on our account, or -1 */
+    bool awaits_dump; /* we asked for one, or would have */
     bool has_met_unknown_code;
 };
 
@@ -97,6 +98,7 @@ static void find_our_files(struct node_process *node)
         g_auto(GStrv) environment = target_environment(target);
         note.wishes = environment ? node_wishes(arguments, environment) : node->recording->wishes;
     }
+    node->awaits_dump = note.added_flags && !(note.wishes & NODE_WANTS_DUMP);
     node->owns_map = !(note.wishes & NODE_WANTS_MAP);
     if (node->owns_map && !note.added_flags && !(note.wishes & NODE_WANTS_LOG)) {
         g_autofree char *folder = target_link(target, "cwd");
@@ -116,6 +118,8 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
         if (node->recording->has_asked && !process->was_running)
             find_our_files(node);
     }
+    if (node && perf_files_is_dump(entry))
+        node->awaits_dump = false;
     if (node && mapping->elf == node->builtins.engine)
         builtins_cover_copies(&node->builtins, process);
     return node;
@@ -159,17 +163,27 @@ static void remove_logs(int folder, pid_t own_pid)
             unlinkat(folder, name, 0);
 }
 
+static void explain_what_is_lacking(const struct node_process *node)
+{
+    const struct runtime_process *process = node->process;
+    bool has_names = perf_files_are_written(process);
+    if (!has_names && (process->was_running || node->has_met_unknown_code))
+        runtime_warn(process->host,
+                     "Node was started without the flags that name its JavaScript; run it "
+                     "directly under 'jitscope record --', or start it with NODE_OPTIONS="
+                     "'--perf-basic-prof-only-functions --interpreted-frames-native-stack'");
+    if (has_names && node->awaits_dump)
+        runtime_warn(process->host,
+                     "JavaScript has no line numbers, because Node could not make a jitdump; start "
+                     "it in a folder that it can write to, with a TMPDIR that is not noexec");
+}
+
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct node_process *node = state;
     struct runtime_process *process = node->process;
     if (node->recording) {
-        if ((process->was_running || node->has_met_unknown_code) &&
-            !perf_files_are_written(process))
-            runtime_warn(process->host,
-                         "Node was started without the flags that name its JavaScript; run it "
-                         "directly under 'jitscope record --', or start it with NODE_OPTIONS="
-                         "'--perf-basic-prof-only-functions --interpreted-frames-native-stack'");
+        explain_what_is_lacking(node);
         stand_in_tidy(&node->recording->stand_in, process->target.own_pid);
     }
     if (node->log_folder >= 0)
