@@ -105,7 +105,7 @@ def test_gdb_sees_names_lines_and_callers(box, library):
         ("outer", "3"),
         ("main", "4"),
     ]
-    assert re.search(r"main \(argc.*main\.c", shown)
+    assert re.search(r"main \(.*calc/main\.c", shown)
 
 
 def test_calc_computes_while_it_replaces_code(box, library):
