@@ -38,6 +38,24 @@ def test_a_jit_that_keeps_replacing_its_functions(box, library):
     assert "missed" not in box.recorded.stderr
 
 
+def test_the_unread_end_of_a_journal_in_memory_is_not_misnamed(box, library):
+    command = library.calc("--seconds", 0.3, "--replace", 20000)
+    flags = ["--runtime-option", "registry.journal=memory"]
+    stacks = box.record(*command, flags=flags, env=library.env)
+    assert stacks.through("main", "fib") and not stacks.where(is_misnamed)
+
+
+def test_two_recorders_attach_to_changing_code(box, library):
+    command = library.calc("--seconds", 600, "--replace", 20000)
+    process = box.start(*command, env=library.env)
+    record = ["record", "-F", 4000, "-p", process.pid]
+    recorders = [box.start_jitscope(*record, "-d", d, "-o", f"after{d}") for d in (0.3, 0.6)]
+    for recorder in recorders:
+        assert recorder.wait() == 0
+    for stacks in map(box.stacks, ["after0.3", "after0.6"]):
+        assert stacks.through("main", "fib") and not stacks.where(is_misnamed)
+
+
 @pytest.mark.parametrize("ending", ["wait", "crash"])
 def test_a_recorder_that_falls_behind_says_so_and_misnames_nothing(box, script, ending):
     # `first` is registered before the journal is overrun, and `second` takes its place unseen.

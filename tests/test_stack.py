@@ -80,3 +80,18 @@ def test_refusals(box):
     assert "no process" in box.refusal("stack", 2**31 - 1)
     if IS_ROOT:
         assert "another user" in box.refusal("stack", os.getpid())
+
+
+def test_java_frames_between_native_ones(box):
+    box.path("Nap.java").write_text(
+        "class Nap {"
+        " static void doze() throws Exception { System.out.println(); System.in.read(); }"
+        " public static void main(String[] a) throws Exception { doze(); } }"
+    )
+    process = box.start("java", "Nap.java")
+    process.stdout.readline()
+    threads = box.json("stack", process.pid)["threads"]
+    (main,) = [thread for thread in threads if "Nap.doze" in names(thread)]
+    frames = names(main)
+    assert frames[frames.index("Nap.doze") + 1] == "Nap.main" and "JavaMain" in frames
+    assert all(thread["complete"] for thread in threads)

@@ -13,7 +13,7 @@ static void print_frame(size_t number, const struct snapshot_frame *frame)
     if (frame->inlined)
         printf("  [inlined]");
     else if (module && g_str_equal(frame->tier, code_kind_name(CODE_NATIVE)))
-        printf("  [%s]", module);
+        printf(*module == '[' ? "  %s" : "  [%s]", module);
     else if (module)
         printf("  [%s, %s]", module, frame->tier);
     puts(frame->guessed ? "  [caller guessed]" : "");

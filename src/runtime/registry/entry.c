@@ -132,6 +132,7 @@ struct code *registry_entry_code(const struct registry_entry *load)
     code->module = "libjitscope";
     code->authority = CODE_FROM_REGISTRY;
     code->load_time = header->time;
+    code->is_punctual = true;
     code_set_tier(code, text_at(sections.of[JITSCOPE_SECTION_TIER], 0));
     struct jitscope_stored_line first = {0};
     read_row(&sections.of[JITSCOPE_SECTION_LINES], &first, sizeof first);

@@ -201,6 +201,8 @@ void registry_follower_poll(struct registry_follower *follower)
         catch_up_without_journal(follower, registry.sequence);
     if (is_there && registry.sequence <= ledger->sequence)
         ledger->time = MAX(ledger->time, now);
+    if (!is_there && follower->journal_file < 0)
+        registry_ledger_lose_track(ledger);
 }
 
 void registry_follower_finish(struct registry_follower *follower, enum runtime_end end)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "runtime/registry/blocks.h"
 
@@ -41,6 +42,7 @@ static void publish(struct registry_ledger *ledger, const struct registry_entry 
 
 static void retire(struct registry_ledger *ledger, uint64_t address, uint64_t size)
 {
+    ledger->retire_time = ledger->time;
     if (address + size > address)
         runtime_retire(ledger->process, address, address + size, ledger->time);
 }
@@ -115,4 +117,13 @@ void registry_ledger_reconcile(struct registry_ledger *ledger,
         ledger->missed += events - MIN(work.explained, events);
     ledger->sequence = sequence;
     ledger->time = work.latest_time;
+}
+
+void registry_ledger_lose_track(struct registry_ledger *ledger)
+{
+    if (!ledger->retire_time || ledger->time - ledger->retire_time > SECOND)
+        return;
+    g_hash_table_foreach(ledger->sizes, retire_unconfirmed,
+                         &(struct reconciliation){.ledger = ledger});
+    g_hash_table_remove_all(ledger->sizes);
 }
