@@ -19,6 +19,7 @@ struct arch {
     const char *name;
     uint16_t elf_machine;
     const struct instruction_set *instruction_set;
+    const struct instruction_mover *mover;
 
     uint8_t stack_pointer, frame_pointer, program_counter; /* DWARF numbers */
     uint32_t callee_saved;

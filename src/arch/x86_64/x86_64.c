@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "arch/instruction.h"
+#include "arch/mover.h"
 
 /* Bits of the kernel's enum perf_event_x86_regs, which other hosts' headers lack. */
 enum {
@@ -108,6 +108,7 @@ const struct arch x86_64_arch = {
     .name = "x86_64",
     .elf_machine = EM_X86_64,
     .instruction_set = &x86_64_instruction_set,
+    .mover = &x86_64_mover,
     .stack_pointer = X86_64_RSP,
     .frame_pointer = X86_64_RBP,
     .program_counter = X86_64_RIP,
