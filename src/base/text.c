@@ -60,20 +60,27 @@ enum {
     LONGEST_WANTED = 64
 };
 
-/* The fewest edits that turn `wanted` into some part of `name`, ignoring case. */
+static bool is_same_letter(char a, char b)
+{
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* The fewest edits and swaps that turn `wanted` into some part of `name`, ignoring case. */
 static unsigned edits_to_part(const char *wanted, size_t length, const char *name)
 {
-    unsigned column[LONGEST_WANTED + 1];
+    unsigned columns[3][LONGEST_WANTED + 1] = {0};
     for (size_t i = 0; i <= length; i++)
-        column[i] = i;
+        columns[2][i] = i;
     unsigned best = length;
-    for (; *name; name++) {
-        unsigned diagonal = 0;
+    for (size_t at = 0; name[at]; at++) {
+        unsigned *column = columns[at % 3];
+        const unsigned *last = columns[(at + 2) % 3], *before = columns[(at + 1) % 3];
         for (size_t i = 1; i <= length; i++) {
-            unsigned replace =
-                diagonal + (g_ascii_tolower(wanted[i - 1]) != g_ascii_tolower(*name));
-            diagonal = column[i];
-            column[i] = MIN(replace, MIN(column[i], column[i - 1]) + 1);
+            unsigned replace = last[i - 1] + !is_same_letter(wanted[i - 1], name[at]);
+            column[i] = MIN(replace, MIN(last[i], column[i - 1]) + 1);
+            if (i > 1 && at > 0 && is_same_letter(wanted[i - 2], name[at]) &&
+                is_same_letter(wanted[i - 1], name[at - 1]))
+                column[i] = MIN(column[i], before[i - 2] + 1);
         }
         best = MIN(best, column[length]);
     }
