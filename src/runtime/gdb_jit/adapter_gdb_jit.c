@@ -140,12 +140,12 @@ static void retire(struct gdb_jit *jit, const struct gdb_jit_change *change)
     }
 }
 
-static void take_changes(struct gdb_jit *jit, struct object_list *list)
+static void take_changes(struct gdb_jit *jit, struct object_list *list, bool awaits_linking)
 {
     bool is_inherited = !list->watcher;
     if (is_inherited)
         watch(jit, list);
-    g_autoptr(GArray) changes = gdb_jit_watcher_take(list->watcher);
+    g_autoptr(GArray) changes = gdb_jit_watcher_take(list->watcher, awaits_linking);
     for (size_t i = 0; changes && i < changes->len; i++) {
         const struct gdb_jit_change *change = &g_array_index(changes, struct gdb_jit_change, i);
         if (change->object && change->is_removal)
@@ -158,13 +158,15 @@ static void take_changes(struct gdb_jit *jit, struct object_list *list)
 static void poll_lists(void *state)
 {
     struct gdb_jit *jit = state;
+    /* Such code is read as soon as it is published, and MCJIT relocates after it registers. */
+    bool awaits_linking = runtime_options(jit->process->host)->wants_all_code;
     for (size_t i = 0; i < jit->list_count; i++) {
         struct object_list *list = &jit->lists[i];
         struct gdb_jit_descriptor now;
         if (list->watcher ||
             (gdb_jit_descriptor_read(&jit->process->target, list->at.descriptor, &now) &&
              memcmp(&now, &list->inherited, sizeof now) != 0))
-            take_changes(jit, list);
+            take_changes(jit, list, awaits_linking);
     }
 }
 
@@ -172,7 +174,7 @@ static void list_code(void *state)
 {
     struct gdb_jit *jit = state;
     for (size_t i = 0; i < jit->list_count; i++)
-        take_changes(jit, &jit->lists[i]);
+        take_changes(jit, &jit->lists[i], false);
 }
 
 static const char stub_tier[] = "call stub";
@@ -259,6 +261,7 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
     struct gdb_jit *jit = state;
     for (size_t i = 0; i < jit->list_count; i++) {
         if (jit->lists[i].watcher) {
+            take_changes(jit, &jit->lists[i], false);
             struct gdb_jit_tally tally = gdb_jit_watcher_finish(jit->lists[i].watcher);
             report(jit->process, &tally);
         }

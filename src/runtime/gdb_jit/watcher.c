@@ -242,15 +242,29 @@ void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook)
         watcher->thread = g_thread_try_new("gdb-jit", run, watcher, NULL);
 }
 
-GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher)
+static bool is_being_linked(const struct gdb_jit_watcher *watcher, size_t change)
+{
+    const void *object = g_array_index(watcher->changes, struct gdb_jit_change, change).object;
+    return g_ptr_array_find(watcher->unlinked, object, NULL);
+}
+
+GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linking)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&watcher->lock);
     if (should_look(watcher))
         look(watcher);
-    if (watcher->changes->len == 0)
+    if (awaits_linking)
+        await_linking(watcher, clock_now() - watcher->last_change);
+    size_t ready = 0;
+    while (ready < watcher->changes->len && !(awaits_linking && is_being_linked(watcher, ready)))
+        ready++;
+    if (ready == 0)
         return NULL;
     GArray *changes = watcher->changes;
     watcher->changes = gdb_jit_changes_create();
+    g_array_append_vals(watcher->changes, &g_array_index(changes, struct gdb_jit_change, ready),
+                        changes->len - ready);
+    changes->len = ready; /* the others have moved, with their references */
     return changes;
 }
 

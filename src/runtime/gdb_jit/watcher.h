@@ -22,7 +22,10 @@ struct gdb_jit_watcher *gdb_jit_watcher_create(const struct target *target, uint
 /* `hook` is the address of `__jit_debug_register_code`, or 0. Until this, only take() looks. */
 void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook);
 
-/* The changes up to now, in order, as an array of struct gdb_jit_change; NULL if there are none. */
-GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher);
+/*
+ * The changes up to now, in order, as an array of struct gdb_jit_change; NULL if there are none.
+ * With `awaits_linking`, those from the first object that is still to be relocated are kept back.
+ */
+GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linking);
 
 struct gdb_jit_tally gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher);
