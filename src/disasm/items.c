@@ -19,6 +19,7 @@ enum owner {
 enum {
     LOOKAHEAD = 16,    /* this many likely instructions in a row are code */
     BYTES_IN_ITEM = 8, /* so that a line of a listing can hold them */
+    OPCODE_BEFORE_IMMEDIATE = 2,
 };
 
 struct search {
@@ -145,11 +146,22 @@ static bool claim_table(struct search *search, uint32_t offset, enum disasm_kind
     return true;
 }
 
+/* V8 writes a 64-bit constant once, in an instruction, and later ones read it from there. */
+static bool is_an_immediate(const struct search *search, uint32_t offset, uint32_t size)
+{
+    struct instruction holder;
+    if (size != 8 || offset < OPCODE_BEFORE_IMMEDIATE ||
+        !decode_at(search, offset - OPCODE_BEFORE_IMMEDIATE, &holder))
+        return false;
+    const struct instruction_operand *immediate = instruction_operand(&holder, OPERAND_IMMEDIATE);
+    return immediate && immediate->size == size;
+}
+
 static void claim_constant(struct search *search, uint32_t offset,
                            const struct instruction_operand *operand)
 {
     uint32_t size = MAX(operand->access_size, 1);
-    if (!can_claim(search, offset, size, true))
+    if (!can_claim(search, offset, size, true) || is_an_immediate(search, offset, size))
         return;
     uint32_t piece = size % 8 == 0 ? 8 : size == 4 || size == 2 ? size : 1;
     enum disasm_kind kind = piece == 1          ? DISASM_BYTES
@@ -168,6 +180,17 @@ static void follow_operand(struct search *search, const struct instruction_opera
         claim_table(search, offset, DISASM_OFFSET);
 }
 
+/* Two addresses in a row that lead into the function are better evidence than any decoding. */
+static bool guess_at(struct search *search, uint32_t offset)
+{
+    if (search->disasm->address > 0 && claim_table(search, offset, DISASM_ADDRESS))
+        return true;
+    if (!looks_like_code(search, offset))
+        return false;
+    claim_run(search, offset);
+    return true;
+}
+
 static void follow_everything(struct search *search)
 {
     for (;;) {
@@ -178,8 +201,7 @@ static void follow_everything(struct search *search)
         } else if (pop(search->operands, &operand)) {
             follow_operand(search, &operand);
         } else if (pop(search->guesses, &offset)) {
-            if (looks_like_code(search, offset))
-                claim_run(search, offset);
+            guess_at(search, offset);
         } else {
             return;
         }
@@ -195,12 +217,10 @@ static void sweep_gaps(struct search *search)
         /* The last of some zeros would swallow the start of the code after them. */
         bool pads_data = disasm->set->alignment == 1 && disasm->bytes[offset] == 0 && offset > 0 &&
                          search->owners[offset - 1] >= DATA_START;
-        if (!pads_data && offset % disasm->set->alignment == 0 && looks_like_code(search, offset)) {
-            push(search->reached, offset);
+        if (!pads_data && offset % disasm->set->alignment == 0 && guess_at(search, offset))
             follow_everything(search);
-        } else {
+        else
             search->owners[offset] = DATA_SHAPELESS;
-        }
     }
 }
 

@@ -52,7 +52,8 @@ UNIT_TEST(near_names_come_nearest_first)
     const char *names[] = {"unrelated", "java.util.HashMap.getNode", "java.util.HashMap.get"};
     g_autofree char *near = text_near_names("*hashmp.get", names, 3, 5);
     assert_string_equal(near, "'java.util.HashMap.get', 'java.util.HashMap.getNode'");
-    g_autofree char *swapped = text_near_names("chrun", (const char *[]){"flushRun", "churn"}, 2, 1);
+    g_autofree char *swapped =
+        text_near_names("chrun", (const char *[]){"flushRun", "churn"}, 2, 1);
     assert_string_equal(swapped, "'churn'");
     assert_null(text_near_names("qqqq", names, 3, 5));
 }

@@ -82,6 +82,19 @@ UNIT_TEST(shows_constants_that_the_code_reads)
            "mov eax, dword ptr [rip+.L1]; ret; .L1: .long 0xc3505050");
 }
 
+UNIT_TEST(a_constant_may_lie_inside_an_instruction)
+{
+    expect(
+        (struct disasm_input){CODE("\x48\x8b\x1d\x04\0\0\0\xff\xd0\x48\xbb\x01\0\0\0\0\0\0\0\xc3")},
+        "mov rbx, qword ptr [rip+.L1+0x2]; call rax; .L1: mov rbx, 0x1; ret");
+}
+
+UNIT_TEST(finds_a_table_that_no_known_code_refers_to)
+{
+    expect((struct disasm_input){CODE("\x50\xc3\x01\0\x10\0\0\0\0\0\x01\0\x10\0\0\0\0\0")},
+           "push rax; .L1: ret; .quad .L1; .quad .L1");
+}
+
 UNIT_TEST(follows_jump_tables)
 {
     expect((struct disasm_input){CODE("\xff\x24\xc5\x0a\0\x10\0\xeb\xf7\xc3"
@@ -125,6 +138,8 @@ int main(void)
         cmocka_unit_test(recovers_after_data),
         cmocka_unit_test(takes_the_callers_word),
         cmocka_unit_test(shows_constants_that_the_code_reads),
+        cmocka_unit_test(a_constant_may_lie_inside_an_instruction),
+        cmocka_unit_test(finds_a_table_that_no_known_code_refers_to),
         cmocka_unit_test(follows_jump_tables),
         cmocka_unit_test(keeps_an_instruction_whole_when_a_jump_skips_its_prefix),
         cmocka_unit_test(covers_any_bytes),
