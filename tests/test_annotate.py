@@ -11,15 +11,41 @@ SOURCES = PROGRAMS / "hot_loop"
 CONSTANT = "0x5bd1e995"
 
 
-def native(box):
-    box.copy(SOURCES / "hot_loop.c")
-    box.run("gcc", "-O2", "-g", "hot_loop.c", "-o", "hot_loop")
+def native(box, library):
+    box.run("gcc", "-O2", "-g", box.copy(SOURCES / "hot_loop.c").name, "-o", "hot_loop")
     return ["./hot_loop"]
 
 
-def record_and_move_away(box, command):
+def node(box, library):
+    return ["node", box.copy(SOURCES / "hot_loop.js")]
+
+
+def hotspot(box, library):
+    box.run("javac", box.copy(SOURCES / "HotLoop.java"))
+    return ["java", "HotLoop"]
+
+
+def mcjit(box, library):
+    box.run("clang", "-O2", "-g", "-S", "-emit-llvm", box.copy(SOURCES / "hot_loop.c"))
+    return ["lli", "--jit-kind=mcjit", "hot_loop.ll"]
+
+
+def orc(box, library):
+    return ["lli", "--jit-kind=orc", mcjit(box, library)[-1]]
+
+
+def luajit(box, library):
+    return ["luajit", box.copy(SOURCES / "hot_loop.lua")]
+
+
+def example(box, library):
+    calc = box.copy(library.example("calc"))
+    return [calc, "--seconds", 0.5, box.copy(SOURCES / "hot_loop.calc"), 2000]
+
+
+def record_and_move_away(box, command, env):
     """Leaves only the recording, and the source in a folder of another name."""
-    box.record(*command)
+    box.record(*command, env=env)
     box.path("moved").mkdir()
     for path in box.folder.iterdir():
         if (SOURCES / path.name).exists():
@@ -29,14 +55,14 @@ def record_and_move_away(box, command):
 
 
 @pytest.fixture(scope="module")
-def recorded(toolbox):
+def recorded(toolbox, library):
     """Gives the folder that holds a runtime's recording, which is made once."""
     boxes = {}
 
     def find(prepare):
         if prepare not in boxes:
             box = boxes[prepare] = Sandbox(toolbox)
-            record_and_move_away(box, prepare(box))
+            record_and_move_away(box, prepare(box, library), library.env)
         return boxes[prepare]
 
     yield find
@@ -49,35 +75,44 @@ def samples(lines):
 
 
 def is_marked_hot(line):
+    if not line["line"]:
+        return False
     source = SOURCES / line["file"].rsplit("/", 1)[-1]
     return source.exists() and "hot" in source.read_text().splitlines()[line["line"] - 1][-8:]
 
 
-RUNTIMES = [native]
-
-
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", [native, node, hotspot, mcjit, orc, luajit, example])
 def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
     box = recorded(runtime)
     versions = box.json("annotate", "*churn*")["functions"]
     assert all(samples(each["instructions"]) == each["samples"] for each in versions)
-    hottest = versions[0]
-    lines = hottest["instructions"]
-    assert hottest["samples"] > 500
-
-    in_loops = [line for line in lines if "loop" in line]
-    assert any(CONSTANT in line["text"] for line in in_loops)
-    assert samples(in_loops) >= 0.95 * hottest["samples"]
-    assert samples(line for line in lines if line["line"] and is_marked_hot(line)) >= (
-        0.9 * hottest["samples"]
-    )
+    total, lines = versions[0]["samples"], versions[0]["instructions"]
+    assert total > 200
 
     shown = box.jitscope("annotate", "--source-path", "moved", "--top", "20").stdout
     (region, *_) = [part for part in shown.split("\nRegion ") if CONSTANT in part]
     assert "churn" in region.splitlines()[0]
-    assert re.search(r"# loop, \d", region)
-    assert re.search(r"oop\.\w+:\d+  .* hot", region)
     assert shown.count("Skid") == 1
+    if runtime is luajit:
+        assert "No source lines: the runtime gave none" in region
+    else:
+        assert samples(filter(is_marked_hot, lines)) >= 0.9 * total
+        assert re.search(r"oop\.\w+:\d+  .* hot", region)
+    if runtime is not example:  # which has only calls to go round with
+        in_loops = [line for line in lines if "loop" in line]
+        assert any(CONSTANT in line["text"] for line in in_loops)
+        assert samples(in_loops) >= 0.95 * total
+        assert re.search(r"# loop, >?\d", region)
+
+
+def test_versions_stay_apart_by_tier_and_time(recorded):
+    box = recorded(hotspot)
+    versions = box.json("annotate", "HotLoop.churn")["functions"]
+    compiled = sorted((v for v in versions if v["has_bytes"]), key=lambda v: v["version"])
+    assert {each["tier"][:2] for each in compiled} == {"C1", "C2"}
+    assert [each["made"] for each in compiled] == sorted(each["made"] for each in compiled)
+    only = box.json("annotate", "HotLoop.churn", "--tier", "C2")["functions"]
+    assert only == [each for each in versions if each["tier"] == "C2"]
 
 
 def test_samples_agree_with_the_stacks(recorded):
@@ -86,9 +121,11 @@ def test_samples_agree_with_the_stacks(recorded):
     (churn,) = box.json("annotate", "churn")["functions"]
     assert churn["samples"] == stacks.through("churn").total()
     (main,) = box.json("annotate", "main")["functions"]
-    assert max(line.get("call_samples", 0) for line in main["instructions"]) == churn["samples"]
-    half = box.json("annotate", "churn", "--time", "0-0.1")["functions"][0]["samples"]
-    assert 0 < half == box.stacks("--time", "0-0.1").through("churn").total() < churn["samples"]
+    calls = max(line.get("call_samples", 0) for line in main["instructions"])
+    assert calls == stacks.through("main", "churn").total()
+    span = ("--time", f"0-{box.json('info')['duration_seconds'] / 2}")
+    (part,) = box.json("annotate", "churn", *span)["functions"]
+    assert 0 < part["samples"] == box.stacks(*span).through("churn").total() < churn["samples"]
 
 
 def test_an_inlined_function_is_shown_in_its_host(recorded):

@@ -98,6 +98,11 @@ def test_a_pattern_that_matches_nothing_suggests_names(known, command):
     assert "did you mean 'helper'" in known.refusal(command, "in.dump", "helpr")
 
 
+def test_a_tier_selects_code(known):
+    assert len(known.json("code", "in.dump", "--tier", "JIT")["functions"]) == 3
+    assert "in tier 'C2'" in known.refusal("code", "in.dump", "sum", "--tier", "C2")
+
+
 def test_a_file_without_samples_has_no_hot_regions(known):
     assert "no samples" in known.refusal("annotate", "in.dump")
     assert "call    helper" in known.jitscope("annotate", "in.dump", "sum").stdout

@@ -1,5 +1,7 @@
 """The page's explorer, on recordings: source, assembly, versions and the timeline."""
 
+import re
+
 import pytest
 
 from support.sandbox import PROGRAMS
@@ -119,9 +121,11 @@ def test_source_stays_text(browser, native):
 
 
 def test_what_is_missing_is_explained_and_the_rest_is_shown(browser, native, box):
-    page = select(browser, native.path("native.html"), "^main$")
+    page = select(browser, native.path("native.html"), "^_start$")
     assert "no sample was taken in its own instructions" in page.text("#no-assembly")
-    assert "churn(value" in chosen(page, "#source")
+    assert page.visible("#no-source")
+    select(page, native.path("native.html"), "^main$")
+    assert "churn(value" in "".join(page.texts("#source .row:has(.calls:not(:empty)) .text"))
 
     native.jitscope("export", "-o", "private.html", "--no-source")
     select(page, native.path("private.html"), "^churn$")
@@ -141,3 +145,43 @@ def test_what_is_missing_is_explained_and_the_rest_is_shown(browser, native, box
         select(page, native.path(name), "^churn$").press("m", "s", "Home")
         assert words in settled(page).text("#source .file")
         assert page.texts("#assembly .text")
+
+
+def test_compiled_versions_are_told_apart(browser, box):
+    box.record("node", box.copy("hot_loop/hot_loop.js"))
+    box.jitscope("export", "-o", "node.html")
+    known = {each["address"]: each for each in box.json("annotate", "churn")["functions"][::-1]}
+    page = select(browser, box.path("node.html"), "^churn ")
+    assert page.text("#versions [aria-pressed=true]").startswith("optimized at ")
+
+    shown = []
+    for _ in page.texts("#versions button"):
+        page.press("v")
+        count, address = re.match(
+            r"([\d,]+) .* at (0x\w+)", settled(page).text("#code-facts")
+        ).groups()
+        assert int(count.replace(",", "")) == known[address]["samples"]
+        assert page.text("#versions [aria-pressed=true]").startswith(known[address]["tier"])
+        shown.append(address)
+    assert len(shown) > 1
+    assert set(shown) >= {address for address, each in known.items() if each["samples"]}
+    page.click("#versions button >> nth=0")
+    first = settled(page).text("#code-facts")
+    page.open(box.path("node.html"), page.fragment)
+    assert settled(page).text("#code-facts") == first
+
+
+def test_a_track_of_the_timeline_selects_its_thread(browser, box):
+    box.record("sh", "-c", "for n in 30000 60000; do awk 'BEGIN { while (i++ < '$n'00); }'; done")
+    box.jitscope("export", "-o", "two.html")
+    browser.open(box.path("two.html"))
+    for track in (0, 1):
+        browser.click(f"#timeline-labels button >> nth={track}")
+        tid = browser.state["threads"]
+        expected = box.stacks("--thread", tid).total()
+        assert browser.text("#selected").startswith(f"{expected:,} samples selected")
+    browser.press("t", "ArrowDown")
+    assert 0 < float(browser.state["from"]) < float(browser.state["to"])
+    browser.press("Escape")
+    browser.call("selectOption", "#threads", "")
+    assert browser.text("#selected") == f"{box.stacks().total():,} samples"

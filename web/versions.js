@@ -49,7 +49,7 @@ export function heaviestVersion(versions) {
 /** @param {Profile} profile @param {Code} code */
 export function describeCode({ modules }, { size, address, module, made, freed, late, ambiguous }) {
   return [
-    size && `${formatCount(size)} bytes at ${address}`,
+    size && Number(address) && `${formatCount(size)} bytes at ${address}`,
     baseName(modules[module]),
     made && `made at ${formatTime(made)}`,
     freed && `freed at ${formatTime(freed)}`,

@@ -23,7 +23,7 @@ static void print_new_code(void *context)
         return;
     listing_index_update(list->index);
     for (; follower->next_code < profile->codes->len; follower->next_code++)
-        if (code_list_matches(profile, follower->next_code, follower->log->pattern))
+        if (code_list_matches(profile, follower->next_code, follower->log->choice))
             code_list_add(list, follower->next_code);
     fflush(list->printer.stream);
 }

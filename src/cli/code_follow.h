@@ -5,7 +5,7 @@
 #include "view/code_list.h"
 
 /*
- * Runs the command to its end. Each function that matches the log's pattern goes to `list`, unless
+ * Runs the command to its end. Each function that matches the log's choice goes to `list`, unless
  * that is NULL. `status` is the program's.
  */
 bool code_follow(char **command, struct runtime_options runtimes, struct code_log *log,

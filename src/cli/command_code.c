@@ -8,7 +8,7 @@
 
 struct request {
     gboolean json, disassemble, bytes;
-    char *pid, *output, *save;
+    char *pid, *tier, *output, *save;
     char **source_paths, **plugins, **settings;
     struct pager_options pager;
     struct cli_arguments arguments;
@@ -17,6 +17,7 @@ struct request {
 static void request_clear(struct request *request)
 {
     g_free(request->pid);
+    g_free(request->tier);
     g_free(request->output);
     g_free(request->save);
     g_strfreev(request->source_paths);
@@ -31,6 +32,7 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
 {
     const GOptionEntry options[] = {
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &request->pid, "Look at a running process", "PID"},
+        {"tier", 0, 0, G_OPTION_ARG_FILENAME, &request->tier, "Keep the code of this tier", "TIER"},
         {"disassemble", 'd', 0, G_OPTION_ARG_NONE, &request->disassemble,
          "Show each function's instructions", NULL},
         {"bytes", 0, 0, G_OPTION_ARG_NONE, &request->bytes, "Show each instruction's bytes too",
@@ -118,7 +120,8 @@ static void print_codes(const struct profile *profile, const GArray *codes,
 static bool finish(const struct profile *profile, const char *pattern,
                    const struct request *request, struct output_file *file, GError **error)
 {
-    g_autoptr(GArray) codes = code_list_select(profile, pattern, error);
+    g_autoptr(GArray) codes =
+        code_list_select(profile, (struct code_choice){pattern, request->tier}, error);
     if (!codes)
         return false;
     if (request->save)
@@ -150,7 +153,8 @@ static bool follow(struct code_log *log, struct runtime_options runtimes,
 static int run_live(const struct request *request, struct output_file *file)
 {
     AUTO(profile) profile = profile_create();
-    AUTO_CLEAR(code_log) log = {profile, request->arguments.operands[0],
+    AUTO_CLEAR(code_log) log = {profile,
+                                {request->arguments.operands[0], request->tier},
                                 .with_sources = request->disassemble};
     struct runtime_options runtimes = {.plugins = (const char *const *)request->plugins,
                                        .settings = (const char *const *)request->settings};
@@ -163,7 +167,7 @@ static int run_live(const struct request *request, struct output_file *file)
         return cli_fail(error);
     for (size_t i = 0; i < profile->warnings->len; i++)
         cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
-    if (finish(profile, log.pattern, request, file, &error))
+    if (finish(profile, log.choice.pattern, request, file, &error))
         return status;
     int failure = cli_fail(error);
     return status ? status : failure;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "record/references.h"
-#include "view/code_list.h"
 
 static const char *keep(struct profile *profile, const char *text)
 {
@@ -107,7 +106,7 @@ uint32_t code_log_add(struct code_log *log, const struct runtime_process *proces
         .load_time = since_start(log, code->load_time),
     };
     uint32_t id = profile_add_code(profile, row);
-    if (code_list_matches(profile, id, log->pattern))
+    if (code_list_matches(profile, id, log->choice))
         add_details(log, profile_code(profile, id), process, code);
     return id;
 }

@@ -3,12 +3,13 @@
 
 #include "profile/profile.h"
 #include "runtime/host.h"
+#include "view/code_list.h"
 
 struct code_log {
-    struct profile *profile; /* its codes and warnings grow */
-    const char *pattern;     /* code that does not match gets a name and a place, and no more */
-    bool with_sources;       /* also lines, notes and references: what a listing needs */
-    uint64_t start_time;     /* what the times of code count from */
+    struct profile *profile;   /* its codes and warnings grow */
+    struct code_choice choice; /* code that does not match gets a name and a place, and no more */
+    bool with_sources;         /* also lines, notes and references: what a listing needs */
+    uint64_t start_time;       /* what the times of code count from */
 
     struct id_table code_ids; /* by the address of a struct code, while that is loaded */
 };

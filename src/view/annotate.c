@@ -30,12 +30,6 @@ static int compare_regions(const void *a, const void *b)
                       ((const struct listing_region *)b)->samples);
 }
 
-static bool is_in_tier(const struct profile_code *code, const char *tier)
-{
-    return !tier || g_ascii_strcasecmp(tier, code->tier) == 0 ||
-           g_ascii_strcasecmp(tier, code_kind_name(code->kind)) == 0;
-}
-
 /* For each source, whether it lies in an inlined copy of a function that matches. */
 static bool *find_inlined_sources(const struct profile *profile, const char *pattern)
 {
@@ -65,7 +59,7 @@ static void find_hosts(struct annotation *annotation, const char *pattern)
                 ran = true;
             }
         }
-        if (ran && !code_list_matches(profile, code, pattern))
+        if (ran && !code_list_matches(profile, code, (struct code_choice){.pattern = pattern}))
             g_array_append_val(annotation->hosts, host);
     }
     g_array_sort(annotation->hosts, compare_hosts);
@@ -78,8 +72,7 @@ static void select_codes(struct annotation *annotation, const struct annotate_op
     uint64_t samples = 0;
     for (uint32_t id = 1; id < profile->codes->len; id++) {
         if (id != profile_location(profile, truncated)->code &&
-            is_in_tier(profile_code(profile, id), options->tier) &&
-            code_list_matches(profile, id, options->pattern)) {
+            code_list_matches(profile, id, (struct code_choice){options->pattern, options->tier})) {
             g_array_append_val(annotation->codes, id);
             samples += listing_index_samples(annotation->index, id);
         }

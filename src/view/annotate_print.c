@@ -102,12 +102,14 @@ static void print_functions(const struct annotation *annotation,
     size_t idle = 0;
     for (size_t i = 0; i < annotation->codes->len && !ferror(printer->stream); i++) {
         uint32_t code = g_array_index(annotation->codes, uint32_t, i);
-        AUTO(listing) listing = listing_create(annotation->index, code);
-        const char *label = label_of(annotation->profile, listing->code);
-        if (listing->lines->len == 0 && has_samples && i > 0) {
+        size_t hit_count;
+        listing_index_hits(annotation->index, code, &hit_count);
+        if (hit_count == 0 && has_samples && i > 0) {
             idle++;
             continue;
         }
+        AUTO(listing) listing = listing_create(annotation->index, code);
+        const char *label = label_of(annotation->profile, code);
         fputs(has_samples || i > 0 ? "\n" : "", printer->stream);
         if (has_samples)
             listing_print_title(printer, "%s: %s, %s of all", label,

@@ -3,11 +3,16 @@
 
 #include "view/listing_print.h"
 
-/* A pattern is a glob on the function's name, or an address inside the code. NULL matches all. */
-bool code_list_matches(const struct profile *profile, uint32_t code, const char *pattern);
+/* NULL matches all. */
+struct code_choice {
+    const char *pattern; /* a glob on the function's name, or an address inside the code */
+    const char *tier;    /* or a kind */
+};
 
-/* The ids of the generated code that matches, oldest first. None is an error, given a pattern. */
-GArray *code_list_select(const struct profile *profile, const char *pattern, GError **error);
+bool code_list_matches(const struct profile *profile, uint32_t code, struct code_choice choice);
+
+/* The ids of the generated code that matches, oldest first. None is an error, given a choice. */
+GArray *code_list_select(const struct profile *profile, struct code_choice choice, GError **error);
 
 /* The newest of `codes` that has bytes. They must all belong to one function. */
 uint32_t code_list_choose(const struct profile *profile, const GArray *codes, GError **error);

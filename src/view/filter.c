@@ -18,6 +18,12 @@ bool filter_function_matches(const struct profile_function *function, const char
            (*function->linkage_name && g_str_equal(pattern, function->linkage_name));
 }
 
+bool filter_tier_matches(const struct profile_code *code, const char *tier)
+{
+    return g_ascii_strcasecmp(tier, code->tier) == 0 ||
+           g_ascii_strcasecmp(tier, code_kind_name(code->kind)) == 0;
+}
+
 bool filter_no_function(const struct profile *profile, const char *pattern, GError **error)
 {
     g_autofree const char **names = g_new(const char *, profile->functions->len);
@@ -52,10 +58,8 @@ static bool *select_threads(const struct profile *profile, const char *wanted)
 static bool in_tier(const struct profile *profile, uint32_t stack, const char *tier)
 {
     uint32_t location = profile_stack(profile, stack)->location;
-    const struct profile_code *code =
-        profile_code(profile, profile_location(profile, location)->code);
-    return g_ascii_strcasecmp(tier, code->tier) == 0 ||
-           g_ascii_strcasecmp(tier, code_kind_name(code->kind)) == 0;
+    return filter_tier_matches(profile_code(profile, profile_location(profile, location)->code),
+                               tier);
 }
 
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)

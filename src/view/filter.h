@@ -16,5 +16,8 @@ bool filter_apply(const struct filter *filter, struct profile *profile, GError *
 /* Whether the glob matches the function's name or label. A name also matches itself. */
 bool filter_function_matches(const struct profile_function *function, const char *pattern);
 
+/* Whether the word is the code's tier or its kind, in either case. */
+bool filter_tier_matches(const struct profile_code *code, const char *tier);
+
 /* Sets the error for a pattern that matched nothing, with near names. Returns false. */
 bool filter_no_function(const struct profile *profile, const char *pattern, GError **error);

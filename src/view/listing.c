@@ -40,7 +40,10 @@ static struct disasm *disassemble(const struct builder *builder)
     const struct profile_code *code = builder->code;
     size_t size = 0;
     const uint8_t *bytes = code->bytes ? g_bytes_get_data(code->bytes, &size) : NULL;
-    if (size == 0) {
+    /* The bytes of an interpreted function, if any, are a trampoline that is the same for all. */
+    bool is_idle_trampoline =
+        code->kind == CODE_INTERPRETED && builder->hit_count > 0 && !builder->listing->samples;
+    if (size == 0 || is_idle_trampoline) {
         builder->listing->missing = why_no_bytes(builder);
         return NULL;
     }

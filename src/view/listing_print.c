@@ -21,6 +21,7 @@ enum {
     COMMENT_COLUMN = 44,
     BYTES_WIDTH = 2 * 11, /* few instructions are longer */
     MOST_MISSING_FILES = 3,
+    KERNEL_ONE_IN = 100, /* timer interrupts put a few samples everywhere */
 };
 
 struct table {
@@ -71,7 +72,7 @@ void listing_print_identity(const struct listing_printer *printer, const struct 
         fprintf(stream, ", made at %.3f s", clock_seconds(code->load_time));
     if (code->unload_time)
         fprintf(stream, ", freed at %.3f s", clock_seconds(code->unload_time));
-    if (code->size)
+    if (code->size && code->address)
         fprintf(stream, ", %s bytes at 0x%" PRIx64, TEXT_COUNT(code->size), code->address);
     if (code->pid)
         fprintf(stream, " in process %u", code->pid);
@@ -234,7 +235,8 @@ static void append_instruction(const struct table *table, const struct listing_l
                            line->text + mnemonic);
     g_autoptr(GString) remarks = g_string_new(line->comment);
     append_remark(remarks, line->call_samples, "in the call");
-    append_remark(remarks, line->kernel_samples, "in the kernel");
+    if (line->kernel_samples >= table->whole / KERNEL_ONE_IN)
+        append_remark(remarks, line->kernel_samples, "in the kernel");
     if (remarks->len == 0)
         return;
     g_string_append_printf(row, "%*s  ", MAX(COMMENT_COLUMN - (int)(row->len - start), 0), "");

@@ -157,8 +157,9 @@ static struct listing *create_listing(struct writer *writer, uint32_t code)
         return listing_create_undecoded(
             writer->index, code,
             "the page holds only the hottest code; 'jitscope annotate' has all");
-    writer->code_left -= size;
-    return listing_create(writer->index, code);
+    struct listing *listing = listing_create(writer->index, code);
+    writer->code_left -= listing->missing ? 0 : size;
+    return listing;
 }
 
 static void add_listing(struct writer *writer, uint32_t code)
