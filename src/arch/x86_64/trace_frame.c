@@ -12,7 +12,7 @@
 enum {
     MAX_INSTRUCTIONS = 4096,
     MAX_PATHS = 48,
-    MAX_PUSHES = 16,
+    MAX_WRITES = 32,
     WINDOW = 512
 };
 
@@ -30,8 +30,8 @@ struct path {
     struct value registers[X86_64_REGISTER_COUNT];
     struct {
         struct value address, value;
-    } pushes[MAX_PUSHES];
-    unsigned push_count;
+    } writes[MAX_WRITES]; /* to the stack, since the pc */
+    unsigned write_count;
     bool after_call; /* which may not return, so what follows may be another function */
 };
 
@@ -96,19 +96,28 @@ static struct value plus(struct value value, int64_t amount)
 
 static struct value load(const struct path *path, struct value address)
 {
-    for (unsigned i = path->push_count; i-- > 0;)
-        if (same(path->pushes[i].address, address))
-            return path->pushes[i].value;
+    for (unsigned i = path->write_count; i-- > 0;)
+        if (same(path->writes[i].address, address))
+            return path->writes[i].value;
     return is_address(address) ? (struct value){address.base, true, address.offset} : unknown;
+}
+
+static void write_slot(struct path *path, struct value address, struct value value)
+{
+    unsigned slot = 0;
+    while (slot < path->write_count && !same(path->writes[slot].address, address))
+        slot++;
+    slot = slot < MAX_WRITES ? slot : MAX_WRITES - 1;
+    path->write_count += slot == path->write_count;
+    path->writes[slot].address = address;
+    path->writes[slot].value = value;
 }
 
 static void push(struct path *path, struct value value)
 {
     struct value *rsp = &path->registers[X86_64_RSP];
     *rsp = plus(*rsp, -8);
-    unsigned slot = path->push_count < MAX_PUSHES ? path->push_count++ : MAX_PUSHES - 1;
-    path->pushes[slot].address = *rsp;
-    path->pushes[slot].value = value;
+    write_slot(path, *rsp, value);
 }
 
 static struct value pop(struct path *path)
@@ -137,6 +146,17 @@ static struct value value_of(const struct path *path, const ZydisDecodedOperand 
     return register_of(operand) == NO_REGISTER ? unknown : path->registers[register_of(operand)];
 }
 
+/* Spills must leave room for pushes, which matter more. */
+static void assign(struct path *path, const ZydisDecodedOperand *operand, struct value value)
+{
+    if (register_of(operand) != NO_REGISTER) {
+        path->registers[register_of(operand)] = value;
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 64 &&
+               path->write_count < MAX_WRITES / 2 && address_of(path, operand).base == X86_64_RSP) {
+        write_slot(path, address_of(path, operand), value);
+    }
+}
+
 /* Makes the rule for a path that is about to go back to `target`. */
 static enum outcome conclude(const struct path *path, struct value target, struct frame_rule *rule)
 {
@@ -151,6 +171,12 @@ static enum outcome conclude(const struct path *path, struct value target, struc
         /* It is already popped, as when V8 drops a varying number of arguments. */
         found.return_register = target.base;
         found.cfa_offset = 0;
+    }
+    /* A subroutine that shares its caller's frame may keep its return address anywhere in it. */
+    struct value rsp = path->registers[X86_64_RSP];
+    if (is_address(rsp) && rsp.base == X86_64_RSP && found.cfa_register == X86_64_RSP) {
+        found.return_offset += found.cfa_offset - rsp.offset;
+        found.cfa_offset = rsp.offset;
     }
     for (unsigned number = 0; number < X86_64_REGISTER_COUNT; number++) {
         struct value value = path->registers[number];
@@ -199,13 +225,14 @@ static void execute_data(struct path *path, const struct decoded *decoded)
         push(path, value_of(path, &decoded->operands[0]));
     } else if (mnemonic == ZYDIS_MNEMONIC_POP || mnemonic == ZYDIS_MNEMONIC_POPFQ) {
         struct value value = pop(path);
-        if (mnemonic == ZYDIS_MNEMONIC_POP && target != NO_REGISTER)
-            path->registers[target] = value;
+        if (mnemonic == ZYDIS_MNEMONIC_POP)
+            assign(path, &decoded->operands[0], value);
     } else if (mnemonic == ZYDIS_MNEMONIC_LEAVE) {
         path->registers[X86_64_RSP] = path->registers[X86_64_RBP];
         path->registers[X86_64_RBP] = pop(path);
-    } else if (mnemonic == ZYDIS_MNEMONIC_MOV && target != NO_REGISTER) {
-        path->registers[target] = value_of(path, source);
+    } else if (mnemonic == ZYDIS_MNEMONIC_MOV &&
+               (target != NO_REGISTER || decoded->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY)) {
+        assign(path, &decoded->operands[0], value_of(path, source));
     } else if (mnemonic == ZYDIS_MNEMONIC_LEA && target != NO_REGISTER) {
         path->registers[target] = address_of(path, source);
     } else if (is_sum && target != NO_REGISTER && source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
