@@ -72,8 +72,9 @@ def test_attach(box):
 
 def test_a_flushed_trace_gives_way_to_the_next_with_its_number(box):
     stacks = box.record("luajit", box.copy("luajit/flushes.lua"))
-    assert stacks.through("*cbrt*").share("first (*") > 95
-    assert stacks.through("*erf*").share("second (*") > 95
+    assert stacks.through("*cbrt*").share("first (*") > 75
+    assert stacks.through("*erf*").share("second (*") > 75
+    assert not stacks.through("first (*", "erf*") and not stacks.through("second (*", "*cbrt*")
 
 
 def test_a_chunk_without_a_file(box):

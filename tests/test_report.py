@@ -138,3 +138,27 @@ def test_a_very_deep_stack_with_awkward_names(box, view):
 )
 def test_wrong_usage(folded, options):
     assert "report --help" in folded.refusal("report", "a.folded", *options.split(), status=2)
+
+
+@pytest.fixture(scope="module")
+def recorded(module_box):
+    module_box.record(module_box.compile("report/two_threads.c"))
+    return module_box
+
+
+def test_a_recording_by_thread_module_and_time(recorded):
+    threads = recorded.json("report", "--by", "thread")["threads"]
+    assert [row["name"] for row in threads] == ["late", "two_threads"]
+    late = recorded.json("report", "--thread", "late")
+    assert late["samples"] == threads[0]["self"] and late["functions"][0]["name"] == "spin"
+    assert recorded.json("report", "--by", "module")["modules"][0]["name"].endswith("/two_threads")
+    early = recorded.json("report", "--by", "thread", "--time", "-100ms")["threads"]
+    assert [row["name"] for row in early] == ["two_threads"]
+
+
+def test_kernel_time_is_an_amount_of_its_own(recorded):
+    info = recorded.json("info")
+    assert info["unsampled_kernel_seconds"] == pytest.approx(0.2, abs=0.08)
+    assert info["samples"] == pytest.approx(0.5 * 8192, rel=0.1)
+    assert "Not sampled, and in no share" in recorded.jitscope("report").stdout
+    assert "in the kernel" in recorded.jitscope("info").stdout

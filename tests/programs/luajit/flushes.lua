@@ -3,14 +3,14 @@ local ffi = require("ffi")
 ffi.cdef("double cbrt(double); double erf(double);")
 
 local function first()
-  for i = 1, 500000 do ffi.C.cbrt(i) end
+  for i = 1, 3000000 do ffi.C.cbrt(i) end
 end
 
 local function second()
-  for i = 1, 1000000 do ffi.C.erf(i * 1e-6) end
+  for i = 1, 5000000 do ffi.C.erf(i * 2e-7) end
 end
 
-for _ = 1, 10 do
+for _ = 1, 5 do
   first()
   jit.flush()
   collectgarbage()
