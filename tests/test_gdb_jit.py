@@ -66,6 +66,12 @@ def test_attach_finds_what_was_compiled_before(box, mixed):
     assert lli.poll() is None
 
 
+def test_inlined_names_as_julia_writes_them(box, mixed):
+    marked = mixed.read_text().replace('name: "scramble"', 'name: "scramble;", linkageName: "mix"')
+    box.path("julia.ll").write_text(marked)
+    assert box.record("lli", "julia.ll", 0.1).ending("arithmetic", "mix").total() > 100
+
+
 def count_missed(box):
     if "hardware breakpoint" in box.recorded.stderr:
         pytest.skip("this machine has no hardware breakpoint, or is too busy to keep up with one")

@@ -198,6 +198,9 @@ static struct function_name name_function(struct describer *describer, Dwarf_Die
     char *demangled = linkage_name ? symbol_demangle(linkage_name) : NULL;
     const char *name = demangled ? demangled : string_attribute(die, DW_AT_name);
     g_ptr_array_add(describer->owned, demangled);
+    /* Julia marks the names of inlined functions so. */
+    if (name && linkage_name && g_str_has_suffix(name, ";"))
+        name = linkage_name;
     return (struct function_name){
         .name = name ? name : "[inlined]",
         .linkage_name = demangled ? linkage_name : NULL,
