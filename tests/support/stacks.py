@@ -19,6 +19,12 @@ class Stacks(Counter):
             stacks[tuple(frames.split(";"))] += int(count)
         return stacks
 
+    def __add__(self, other):
+        return Stacks(super().__add__(other))
+
+    def __sub__(self, other):
+        return Stacks(super().__sub__(other))
+
     def where(self, predicate):
         return Stacks({stack: count for stack, count in self.items() if predicate(stack)})
 

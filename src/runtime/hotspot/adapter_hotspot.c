@@ -191,7 +191,9 @@ static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_proc
     struct hotspot *hotspot = g_new(struct hotspot, 1);
     *hotspot = (struct hotspot){
         .process = process,
-        .vm = {&process->target, image_retain(mapping->elf), mapping->bias},
+        .vm = {.target = &process->target,
+               .library = image_retain(mapping->elf),
+               .bias = mapping->bias},
         .lacking = "tables",
         .walker = {.vm = &hotspot->vm, .frames = frames},
     };
@@ -279,7 +281,7 @@ static void finish(void *state, enum runtime_end end)
 const struct runtime_adapter adapter_hotspot = {
     .name = "hotspot",
     .settings = (const struct runtime_setting[]){{PRECISE_INLINING, "on|off",
-                                                  "turn on a JVM's " PRECISE_FLAG
+                                                  "Turn on a JVM's " PRECISE_FLAG
                                                   " flag, for exact lines and inlined calls"},
                                                  {0}},
     .mapped = mapped,

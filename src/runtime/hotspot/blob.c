@@ -47,6 +47,7 @@ static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                          : (struct function_name){.name = HOTSPOT_UNKNOWN_METHOD});
     blob->code->module = HOTSPOT_MODULE;
     blob->code->tier = tier_of(vm, header);
+    blob->certain_from = method ? method->certain_from : 0;
     return blob;
 }
 
@@ -54,6 +55,8 @@ static enum hotspot_blob_type type_of_codelet(const char *name)
 {
     if (name && strstr(name, "method entry point"))
         return HOTSPOT_METHOD_ENTRY;
+    if (g_strcmp0(name, "deoptimization entry points") == 0)
+        return HOTSPOT_REBUILDING;
     return g_strcmp0(name, "exception handling") == 0 ? HOTSPOT_THROWING : HOTSPOT_BYTECODE;
 }
 

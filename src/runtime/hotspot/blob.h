@@ -9,9 +9,10 @@
 enum hotspot_blob_type {
     HOTSPOT_COMPILED,
     HOTSPOT_WRAPPER,      /* of a native method */
-    HOTSPOT_BYTECODE,     /* any piece of the interpreter but the next two */
+    HOTSPOT_BYTECODE,     /* any piece of the interpreter but the next three */
     HOTSPOT_METHOD_ENTRY, /* builds the interpreter's frame */
-    HOTSPOT_THROWING,     /* takes it down, and calls the VM to find the caller's handler */
+    HOTSPOT_REBUILDING,   /* resumes a frame that deoptimisation makes */
+    HOTSPOT_THROWING,     /* takes a frame down, and calls the VM to find the caller's handler */
     HOTSPOT_ADAPTER,      /* moves arguments between calling conventions */
     HOTSPOT_DISPATCH,     /* only picks a method and jumps */
     HOTSPOT_CALL_STUB,    /* by which the VM calls Java */
@@ -24,7 +25,8 @@ struct hotspot_blob {
     struct code *code;
     enum hotspot_blob_type type;
     struct hotspot_header header;
-    bool is_padding;   /* it lies between named pieces */
+    uint64_t certain_from; /* before this time, other code may have been in its place */
+    bool is_padding;       /* it lies between named pieces */
     GArray *described; /* offsets that have a PcDesc, ascending; NULL until the code is complete */
 
     /* The cache's. */

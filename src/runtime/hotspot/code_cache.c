@@ -4,7 +4,8 @@
 #include "runtime/hotspot/heaps.h"
 
 enum {
-    SHORTCUTS = 4096
+    SHORTCUTS = 4096,
+    MUCH_NEARER = 8
 };
 
 struct hotspot_code_cache {
@@ -186,11 +187,15 @@ struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, u
     struct hotspot_header header;
     if (!read_header_around(cache, address, &header))
         return known;
-    /* If it was replaced between two looks, the nearer of them tells what ran. */
-    if (known && !hotspot_header_same(&known->header, &header) &&
-        time - known->checked < clock_now() - time)
+    /* If it was replaced between two looks, only one that is much the nearer tells what ran. */
+    bool is_replaced = known && !hotspot_header_same(&known->header, &header);
+    uint64_t now = clock_now(), since_old = known ? time - known->checked : 0,
+             until_new = now - time;
+    if (is_replaced && since_old < until_new / MUCH_NEARER)
         return known;
     struct hotspot_blob *blob = hold(cache, &header, address, time);
+    if (blob && is_replaced && header.compile_id && until_new > since_old / MUCH_NEARER)
+        blob->certain_from = now;
     if (blob && hotspot_blob_is_interpreter(blob) && !cache->has_interpreter)
         hold_interpreter(cache, &header);
     return blob ? keep(cache, blob) : NULL;
@@ -225,8 +230,8 @@ static void check_recent(struct hotspot_code_cache *cache)
             blocks[count++] = blob->header.block;
         }
     }
-    count = read_batch(cache, blocks, count);
-    for (size_t i = 0; i < count; i++) {
+    size_t copied = read_batch(cache, blocks, count);
+    for (size_t i = 0; i < MIN(count, copied); i++) {
         struct hotspot_header header;
         if (parse_batched(cache, blocks, i, &header) &&
             hotspot_header_same(&blobs[i]->header, &header))

@@ -22,6 +22,7 @@
 #define BANG_STACK "\x89\x84\x24"       /* mov [rsp - far], eax */
 #define POLL_ON_RETURN "\x49\x3b"       /* cmp rsp, [r15 + ...] */
 #define PUSH_RAX "\x50"
+#define PUSH_MINUS_ONE "\x68\xff\xff\xff\xff"
 #define POP_RAX_LEA_R14 "\x58\x4c\x8d\x74"
 
 enum {
@@ -165,6 +166,15 @@ static bool propose_chained(struct hotspot_search *search)
     return is_chained && search->propose(search, hotspot_link_at(search->fp + 16));
 }
 
+/* It pushes a word of its own between the return address and rbp. */
+static bool propose_entry_barrier(struct hotspot_search *search)
+{
+    uint64_t fp = search->fp;
+    return is_at(search, search->blob->code->address, PUSH_MINUS_ONE) &&
+           search->propose(search,
+                           (struct hotspot_link){.pc_slot = fp + 16, .sp = fp + 24, .fp_slot = fp});
+}
+
 static bool leave_stub(struct hotspot_search *search)
 {
     const struct hotspot_blob *blob = search->blob;
@@ -176,8 +186,8 @@ static bool leave_stub(struct hotspot_search *search)
     if (search->walk->is_return && propose_sized(search, false))
         return true;
     return (blob->type == HOTSPOT_DISPATCH && propose_bare(search, 0)) || propose_chained(search) ||
-           propose_traced(search) || propose_sized(search, false) || propose_bare(search, 0) ||
-           propose_bare(search, 8);
+           propose_entry_barrier(search) || propose_traced(search) ||
+           propose_sized(search, false) || propose_bare(search, 0) || propose_bare(search, 8);
 }
 
 /* It lifts the return address into rax to move the arguments, and keeps the caller's rsp in r13. */

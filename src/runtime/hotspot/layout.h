@@ -92,6 +92,8 @@
     FIELD(OPTIONAL, counter_size,         "PerfDataEntry::entry_length") \
     FIELD(OPTIONAL, counter_name,         "PerfDataEntry::name_offset") \
     FIELD(OPTIONAL, counter_value,        "PerfDataEntry::data_offset") \
+    FIELD(OPTIONAL, collector,            "Universe::_collectedHeap") \
+    FIELD(OPTIONAL, collections,          "CollectedHeap::_total_collections") \
     FIELD(OPTIONAL, threads,              "ThreadsSMRSupport::_java_thread_list") \
     FIELD(OPTIONAL, threads_length,       "ThreadsList::_length") \
     FIELD(OPTIONAL, threads_data,         "ThreadsList::_threads") \

@@ -24,7 +24,9 @@ struct hotspot_methods {
 
     uint64_t generation; /* a method that was checked in an earlier one is checked again */
     uint64_t generation_began;
-    uint64_t counter, unloaded_classes, last_unloading;
+    uint64_t counter;        /* the address of a count that rises before classes are freed, or 0 */
+    uint32_t unloaded;       /* that count */
+    uint64_t last_unloading; /* when we saw it change */
 };
 
 static void destroy_method(void *pointer)
@@ -37,6 +39,14 @@ static void destroy_method(void *pointer)
     g_array_unref(method->lines);
     image_release(method->interpreted);
     g_free(method);
+}
+
+/* A VM that keeps no count of unloaded classes still counts the collections that unload them. */
+static uint64_t find_counter(const struct hotspot_vm *vm)
+{
+    uint64_t counter = hotspot_counter_find(vm, "java.cls.unloadedClasses");
+    uint64_t collector = counter ? 0 : hotspot_read_static(vm, vm->layout.collector);
+    return collector ? collector + vm->layout.collections.offset : counter;
 }
 
 struct hotspot_methods *hotspot_methods_create(const struct hotspot_vm *vm, GPtrArray *displaced)
@@ -64,16 +74,26 @@ static gboolean displace(G_GNUC_UNUSED void *address, void *pointer, void *displ
     return true;
 }
 
+static void notice_unloading(struct hotspot_methods *methods)
+{
+    uint32_t unloaded;
+    if (hotspot_copy(methods->vm, methods->counter, &unloaded, sizeof unloaded) &&
+        unloaded != methods->unloaded) {
+        methods->unloaded = unloaded;
+        methods->last_unloading = clock_now();
+    }
+}
+
 void hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now)
 {
-    bool is_due = now - methods->generation_began > LONGEST_TRUST;
-    if (!methods->counter && methods->generation == 0)
-        methods->counter = hotspot_counter_find(methods->vm, "java.cls.unloadedClasses");
-    uint64_t unloaded = hotspot_read_word(methods->vm, methods->counter);
-    if (!methods->counter || unloaded != methods->unloaded_classes)
-        methods->last_unloading = now;
-    methods->unloaded_classes = unloaded;
-    if (is_due || now - methods->last_unloading < UNLOADING_TIME) {
+    if (!methods->counter && now - methods->generation_began > LONGEST_TRUST) {
+        methods->counter = find_counter(methods->vm);
+        methods->unloaded =
+            hotspot_read_number(methods->vm, methods->counter, sizeof methods->unloaded);
+    }
+    notice_unloading(methods);
+    bool is_unloading = now < methods->last_unloading + UNLOADING_TIME;
+    if (is_unloading || now - methods->generation_began > LONGEST_TRUST) {
         methods->generation++;
         methods->generation_began = now;
     }
@@ -212,6 +232,8 @@ struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uin
         g_hash_table_remove(methods->by_address, (void *)address);
         return NULL;
     }
+    notice_unloading(methods);
+    method->certain_from = methods->last_unloading;
     method->generation = methods->generation;
     g_hash_table_insert(methods->by_address, (void *)address, method);
     return method;

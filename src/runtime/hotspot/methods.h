@@ -17,7 +17,8 @@ struct hotspot_method {
     struct function_name function;
     uint64_t bytecode; /* its address */
     uint32_t bytecode_size;
-    GArray *lines; /* of struct hotspot_line, ascending */
+    GArray *lines;         /* of struct hotspot_line, ascending */
+    uint64_t certain_from; /* before this time, its address may have been another's */
 
     /* The cache's. */
     uint64_t body, class_symbol;

@@ -166,6 +166,16 @@ static void note_relocation(const struct writer *writer,
         note_call(writer, relocation->address);
 }
 
+static void note_implicit_check(const struct writer *writer, uint64_t address)
+{
+    struct instruction instruction;
+    bool is_division =
+        decode(writer, address, &instruction) &&
+        !(instruction.flags & (INSTRUCTION_READS_MEMORY | INSTRUCTION_WRITES_MEMORY));
+    note(writer, NOTE_COMMENT, address,
+         is_division ? "implicit check for zero" : "implicit null check");
+}
+
 static void note_method(struct writer *writer)
 {
     const struct hotspot_header *header = writer->header;
@@ -189,7 +199,7 @@ static void note_method(struct writer *writer)
     g_autoptr(GArray) checks = hotspot_null_checks_read(writer->vm, header);
     for (size_t i = 0; i < checks->len; i++) {
         uint32_t offset = g_array_index(checks, struct hotspot_null_check, i).instruction;
-        note(writer, NOTE_COMMENT, header->code.start + offset, "implicit null check");
+        note_implicit_check(writer, header->code.start + offset);
     }
 }
 

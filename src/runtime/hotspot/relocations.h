@@ -39,7 +39,8 @@ struct hotspot_relocation {
 GArray *hotspot_relocations_read(const struct hotspot_vm *vm, const struct hotspot_frames *frames,
                                  const struct hotspot_header *header);
 
-/* An instruction that is left to fault on null. Both are offsets in the code. */
+/* An instruction that is left to fault on null, or on a divisor of 0. Both are offsets in the code.
+ */
 struct hotspot_null_check {
     uint32_t instruction;
     uint32_t handler;

@@ -4,7 +4,7 @@
 
 enum {
     CHECKED_FRAMES = 3, /* how far a proposed caller must lead before we believe in it */
-    SCANNED_WORDS = 512,
+    SCANNED_WORDS = 2048,
     LARGEST_FRAME = 1 << 22
 };
 
@@ -17,6 +17,7 @@ struct judge {
     const struct hotspot_walker *walker;
     struct hotspot_link chosen; /* until one is accepted: the first that was half credible */
     uint64_t missing_slot;      /* it lies beyond our copy of the stack */
+    bool seeks_carrier;
 };
 
 static struct code *stand_in(enum code_kind kind, const char *name)
@@ -79,13 +80,6 @@ static bool returns_into_method(struct unwind_walk *walk, const struct hotspot_b
     size_t count = offsets ? SEARCH_COUNT(blob->described->len, i, offsets[i] <= offset) : 0;
     return (count && offsets[count - 1] == offset) || is_deoptimized(blob, pc) ||
            !blob->code->bytes || unwind_follows_call(walk, pc);
-}
-
-/* A virtual thread's frames come back from the heap a few at a time. The last returns to a stub. */
-static bool is_return_barrier(struct unwind_walk *walk, const struct hotspot_blob *blob,
-                              uint64_t pc)
-{
-    return blob->type == HOTSPOT_CONTINUATION && !unwind_follows_call(walk, pc);
 }
 
 enum verdict {
@@ -176,6 +170,27 @@ static bool consider(struct hotspot_search *search, struct hotspot_link link)
     return frames == CHECKED_FRAMES;
 }
 
+/* Whether the position is in the method by which a carrier thread runs a virtual one. */
+static bool is_in_carrier(const struct judge *judge, struct position at)
+{
+    const struct hotspot_walker *walker = judge->walker;
+    const struct hotspot_blob *blob = blob_at(walker, at.pc - 1);
+    const char *name = NULL;
+    uint64_t address;
+    if (blob && hotspot_blob_is_interpreter(blob)) {
+        bool is_copied =
+            glance(judge->search.walk, at.fp + walker->frames->method_offset, &address);
+        const struct hotspot_method *method =
+            is_copied ? hotspot_methods_find(walker->methods, address) : NULL;
+        name = method ? method->function.name : NULL;
+    } else if (blob) {
+        uint32_t id = source_table_find(blob->code->sources, at.pc - 1 - blob->code->address);
+        name = id ? source_table_get(blob->code->sources, id)->function.name : NULL;
+        name = name ? name : blob->code->function.name;
+    }
+    return g_strcmp0(name, "jdk.internal.vm.Continuation.run") == 0;
+}
+
 /* The last resort: the nearest word that returns into Java, with credible frames beyond it. */
 static bool scan(struct judge *judge)
 {
@@ -186,7 +201,8 @@ static bool scan(struct judge *judge)
             struct position at;
             if (follow(search, link, &at) &&
                 hotspot_code_cache_holds(judge->walker->cache, at.pc) &&
-                credit(judge, at) == CHECKED_FRAMES) {
+                credit(judge, at) == CHECKED_FRAMES &&
+                (!judge->seeks_carrier || is_in_carrier(judge, at))) {
                 judge->chosen = link;
                 return true;
             }
@@ -245,7 +261,7 @@ static void show_interpreted(const struct judge *judge)
     else
         unwind_read(walk, judge->search.fp + walker->frames->method_offset, &address);
     struct hotspot_method *method = hotspot_methods_find(walker->methods, address);
-    if (method && find_bytecode(judge, method, &bci))
+    if (method && walk->time >= method->certain_from && find_bytecode(judge, method, &bci))
         show_as(walk, hotspot_method_interpreted(method), bci);
     else
         show_as(walk, walker->unknown_method, 0);
@@ -273,10 +289,7 @@ static void search_blob(struct judge *judge, struct hotspot_blob *blob)
     struct hotspot_search *search = &judge->search;
     struct unwind_walk *walk = search->walk;
     const struct hotspot_walker *walker = judge->walker;
-    if (walk->is_return && is_return_barrier(walk, blob, search->pc)) {
-        show_as(walk, walker->parked_frames, 0);
-        return;
-    }
+
     if (walk->is_return && blob->header.compile_id &&
         !returns_into_method(walk, blob, search->pc)) {
         show_as(walk, walker->unknown_method, 0);
@@ -284,10 +297,23 @@ static void search_blob(struct judge *judge, struct hotspot_blob *blob)
     }
     hotspot_code_cache_publish(walker->cache, blob, walk->time);
     show_as(walk, blob->code, search->pc - walk->is_return);
+    if (blob->type == HOTSPOT_CONTINUATION) {
+        /*
+         * A virtual thread's frames come back from the heap a few at a time, and the outermost
+         * returns to the stub that fetches more. What lies between that and the carrier is in flux.
+         */
+        judge->seeks_carrier = true;
+        if (walk->is_return && !unwind_follows_call(walk, search->pc))
+            show_as(walk, walker->parked_frames, 0);
+        return;
+    }
     search->blob = blob;
     walker->frames->find_caller(search);
-    if (search->activation != HOTSPOT_NO_METHOD)
+    /* A frame that is being rebuilt may still hold another's method. */
+    if (search->activation != HOTSPOT_NO_METHOD && blob->type != HOTSPOT_REBUILDING)
         show_interpreted(judge);
+    else if (walk->time < blob->certain_from)
+        show_as(walk, walker->unknown_method, 0);
     else if (is_deoptimized(blob, search->pc))
         show_deoptimized(search);
 }

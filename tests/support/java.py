@@ -1,0 +1,53 @@
+"""The JDKs, the Java test programs, and a real job for javac."""
+
+import subprocess
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from support.sandbox import PROGRAMS, TOOLS
+
+ARCHITECTURE = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+SOURCES = Path("/usr/lib/jvm/openjdk-17/src.zip")
+HOMES = {
+    17: Path(f"/usr/lib/jvm/java-17-openjdk-{ARCHITECTURE}"),
+    21: TOOLS / "jdk21/lib/jvm",
+    25: TOOLS / "jdk25/lib/jvm",
+}
+
+
+def home(version):
+    if not HOMES[version].exists():
+        pytest.skip(f"JDK {version} is not installed; ./dev runtimes installs it")
+    return HOMES[version]
+
+
+@cache
+def classes(toolbox, sources=PROGRAMS / "java"):
+    """A folder of Java programs, compiled once for every JDK."""
+    output = toolbox.folder / f"{sources.name}-classes"
+    javac = [HOMES[17] / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", output]
+    subprocess.run([*javac, *sources.glob("*.java")], check=True)
+    return output
+
+
+def java(box, version, *arguments):
+    return [home(version) / "bin/java", "-cp", classes(box.toolbox), *arguments]
+
+
+def library(box, source):
+    include = HOMES[17] / "include"
+    return box.compile(f"java/{source}", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux")
+
+
+def javac_on_itself(box, version, packages):
+    """The command that compiles some packages of JDK 17's javac."""
+    prefixes = tuple(f"jdk.compiler/com/sun/tools/javac/{package}/" for package in packages)
+    with zipfile.ZipFile(SOURCES) as archive:
+        files = [name for name in archive.namelist() if name.startswith(prefixes)]
+        archive.extractall(box.folder, files)
+    against_17 = ["-source", 17, "-target", 17, "--system", HOMES[17]]
+    patch = ["--patch-module", "jdk.compiler=jdk.compiler"]
+    return [home(version) / "bin/javac", "-nowarn", *against_17, *patch, "-d", "out", *files]
