@@ -101,6 +101,12 @@ def test_a_dumps_unwind_table_leaves_nothing_to_guess(box, layout):
     assert box.json("info")["guessed_stacks"] < 0.02 * stacks.total()
 
 
+@pytest.mark.parametrize(("name", "versions"), [("f", 2), ("JS:*f", 1)])
+def test_each_load_is_a_version_except_those_that_v8_repeats(box, name, versions):
+    play(box, "repeated_load", name)
+    assert len(box.json("code")["functions"]) == versions
+
+
 def test_a_forked_child_has_its_parents_code_and_its_own(box):
     stacks = play(box, "forks")
     assert stacks.share("main", "first") == pytest.approx(50, abs=5)

@@ -137,6 +137,7 @@ static bool parse(char *name, G_GNUC_UNUSED char *scratch, struct code_label *la
 const struct dialect dialect_v8 = {
     .module = "V8",
     .has_useless_cfi = true,
+    .repeats_loads = true,
     .garbles_file_names = true,
     .parse = parse,
 };

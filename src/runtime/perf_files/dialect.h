@@ -21,6 +21,7 @@ struct code_label {
 struct dialect {
     const char *module;
     bool has_useless_cfi;
+    bool repeats_loads;      /* it may announce one piece of code twice, close together */
     bool garbles_file_names; /* in line records; see jitdump_lines.c */
 
     /*

@@ -10,6 +10,10 @@
 #include "runtime/perf_files/trust.h"
 #include "runtime/perf_files/untimed.h"
 
+enum {
+    RECENT_LOADS = 8
+};
+
 struct dump_feed {
     struct runtime_process *process;
     char *path;
@@ -19,6 +23,8 @@ struct dump_feed {
     uint32_t writer; /* the pid in the first record, which may be of another namespace */
     bool is_inherited, is_asleep;
     uint64_t mistimed, reused;
+    uint64_t recent[RECENT_LOADS]; /* digests of the last few loads */
+    size_t load_count;
 };
 
 struct origin {
@@ -156,6 +162,19 @@ static bool is_of_this_process(struct dump_feed *feed, const struct jitdump_func
            (!known || known->load_time < function->time);
 }
 
+static bool is_repeat(struct dump_feed *feed, const struct jitdump_function *function)
+{
+    if (!function->label.dialect->repeats_loads)
+        return false;
+    uint64_t digest = function->address << 32 |
+                      id_table_hash(function->size, g_str_hash(function->label.function.name));
+    for (size_t i = 0; i < RECENT_LOADS; i++)
+        if (feed->recent[i] == digest)
+            return true;
+    feed->recent[feed->load_count++ % RECENT_LOADS] = digest;
+    return false;
+}
+
 /* Headers lie about their clock, so believe any time that could be on ours, and no other. */
 static bool is_on_our_clock(const struct dump_feed *feed, uint64_t time, uint64_t now)
 {
@@ -180,7 +199,8 @@ void dump_feed_poll(struct dump_feed *feed)
     uint64_t began = clock_now();
     g_autoptr(GPtrArray) untimed = g_ptr_array_new_with_free_func(image_release);
     for (struct jitdump_function function; jitdump_next(&feed->reader, &function);) {
-        if (function.size == 0 || !is_of_this_process(feed, &function))
+        if (function.size == 0 || !is_of_this_process(feed, &function) ||
+            is_repeat(feed, &function))
             continue;
         AUTO(code) code = create_code(feed, &function);
         bool is_timed = is_on_our_clock(feed, function.time, clock_now());

@@ -153,6 +153,14 @@ static void half_built_frame(const char *variant)
     run(code, 300);
 }
 
+static void repeated_load(const char *name)
+{
+    int dump = open_dump(0);
+    char *code = place(allocate(4096), FIRST);
+    for (int i = 0; i < 2; i++)
+        dump_load(dump, code, FUNCTION(name, COUNT_BY_DEC), NOW);
+}
+
 static void unwind_table(const char *variant)
 {
     /* For COUNT_BY_DEC, and placed at its end rounded up to 8. */
@@ -224,11 +232,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(const char *variant);
     } scenes[] = {
-        SCENE(reuse),         SCENE(wrong_clock),  SCENE(torn_map),
-        SCENE(rewritten_map), SCENE(map_and_dump), SCENE(foreign_map),
-        SCENE(file_backed),   SCENE(large_dump),   SCENE(half_built_frame),
-        SCENE(unwind_table),  SCENE(forks),        SCENE(short_lived_children),
-        SCENE(deleted_dump),
+        SCENE(reuse),         SCENE(wrong_clock),   SCENE(torn_map),
+        SCENE(rewritten_map), SCENE(map_and_dump),  SCENE(foreign_map),
+        SCENE(file_backed),   SCENE(large_dump),    SCENE(half_built_frame),
+        SCENE(unwind_table),  SCENE(forks),         SCENE(short_lived_children),
+        SCENE(deleted_dump),  SCENE(repeated_load),
     };
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
