@@ -195,6 +195,15 @@ def test_node_runs_on_without_flags_when_the_recorder_is_killed(box):
     assert recorder.communicate("go\n")[0] == "NaN\n"
 
 
+@pytest.mark.parametrize("seconds", [0.003, 0.015, 0.1])
+def test_a_recording_that_ends_while_node_starts_leaves_nothing(box, seconds):
+    env = environment(box, Path(shutil.which("node")))
+    script = "setTimeout(() => console.log(process.pid), 200)"
+    run = box.jitscope("record", "-d", seconds, "--", "node", "-e", script, env=env)
+    assert not list(box.folder.rglob("jit-*"))
+    assert not Path(f"/tmp/perf-{int(run.stdout)}.map").exists()
+
+
 def test_the_user_can_refuse_every_change(box):
     box.record("sh", "-c", 'echo "$NODE_OPTIONS$PATH"', flags=["--runtime-option=node.flags=none"])
     assert box.recorded.stdout == box.run("printenv", "PATH").stdout

@@ -178,13 +178,13 @@ static void explain_what_is_lacking(const struct node_process *node)
                      "it in a folder that it can write to, with a TMPDIR that is not noexec");
 }
 
-static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
+static void finish(void *state, enum runtime_end end)
 {
     struct node_process *node = state;
     struct runtime_process *process = node->process;
     if (node->recording) {
         explain_what_is_lacking(node);
-        stand_in_tidy(&node->recording->stand_in, process->target.own_pid);
+        stand_in_tidy(&node->recording->stand_in, process->target.own_pid, end == RUNTIME_LEFT);
     }
     if (node->log_folder >= 0)
         remove_logs(node->log_folder, process->target.own_pid);

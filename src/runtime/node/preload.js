@@ -8,13 +8,23 @@ const count = process.execArgv.indexOf(`--require=${__filename}`) + 1;
 const ours = process.execArgv.splice(0, count);
 delete require.cache[__filename];
 
-if (ours.includes("--perf-prof")) {
+function remove(path) {
   try {
-    const link = `jit-${process.pid}.dump`;
-    if (fs.readlinkSync(link).startsWith(__dirname)) fs.unlinkSync(link);
+    fs.unlinkSync(path);
   } catch {
-    // This is a worker, and the main thread has removed it.
+    // The recorder, or the main thread, has done it.
   }
+}
+
+// We add that flag only when the link to our folder has been made under this name.
+const dump = `jit-${process.pid}.dump`;
+if (ours.includes("--perf-prof")) remove(dump);
+
+// If the recording ended while Node was starting, nobody else will remove these.
+if (count > 0 && !fs.existsSync(`${__dirname}/note-${process.pid}`)) {
+  remove(`${__dirname}/${dump}`);
+  const mapIsOurs = ours.includes("--perf-basic-prof") && ours.includes("--logfile=+");
+  if (mapIsOurs) remove(`/tmp/perf-${process.pid}.map`);
 }
 
 // After Node 20, a child with our options writes a log, and prints it if it cannot make a file.

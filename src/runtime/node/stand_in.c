@@ -1,10 +1,13 @@
 #include "runtime/node/stand_in.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "runtime/node/stand_in_folder.h"
+#include "runtime/node/wishes.h"
 
 extern const char node_preload[];
 
@@ -78,23 +81,44 @@ bool stand_in_read_note(const struct stand_in *stand_in, pid_t own_pid, struct s
     return lines != NULL;
 }
 
-void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid)
+void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid, bool runs_on)
 {
     g_auto(GStrv) lines = read_note(stand_in->folder, own_pid);
     if (!lines)
         return;
-    g_autofree char *dump = dump_path(stand_in->folder, own_pid);
-    g_autofree char *leads_to = g_file_read_link(lines[2], NULL);
-    if (g_strcmp0(leads_to, dump) == 0)
-        unlink(lines[2]);
-    unlink(dump);
+    /* The note goes first: a preload that finds it gone removes the dump itself. */
     g_autofree char *note = note_path(stand_in->folder, own_pid);
     unlink(note);
+    g_autofree char *dump = dump_path(stand_in->folder, own_pid);
+    g_autofree char *leads_to = g_file_read_link(lines[2], NULL);
+    if (!runs_on && g_strcmp0(leads_to, dump) == 0)
+        unlink(lines[2]);
+    unlink(dump);
+}
+
+/* For a process that we never saw become Node, so that nobody has claimed its map. */
+static void tidy_unseen(const struct stand_in *stand_in, pid_t pid)
+{
+    g_autofree char *path = note_path(stand_in->folder, pid);
+    g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", pid);
+    struct stand_in_note note;
+    struct stat noted, mapped;
+    if (!stand_in_read_note(stand_in, pid, &note) || stat(path, &noted) < 0)
+        return;
+    stand_in_tidy(stand_in, pid, kill(pid, 0) == 0);
+    if (!(note.wishes & NODE_WANTS_MAP) && lstat(map, &mapped) == 0 &&
+        mapped.st_uid == noted.st_uid && mapped.st_mtime >= noted.st_mtime)
+        unlink(map);
 }
 
 void stand_in_clear(struct stand_in *stand_in)
 {
-    if (stand_in->folder)
-        file_close(&stand_in->lock);
+    if (!stand_in->folder)
+        return;
+    file_close(&stand_in->lock);
+    g_autoptr(GDir) entries = g_dir_open(stand_in->folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_str_has_prefix(name, NOTE_PREFIX))
+            tidy_unseen(stand_in, g_ascii_strtoll(name + strlen(NOTE_PREFIX), NULL, 10));
     g_free(stand_in->folder);
 }

@@ -34,5 +34,8 @@ struct stand_in_note {
 
 bool stand_in_read_note(const struct stand_in *stand_in, pid_t own_pid, struct stand_in_note *note);
 
-/* Removes what was made for a process: the note, its dump, and the link if that is still there. */
-void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid);
+/*
+ * Removes the note and the dump of a process. If it `runs_on`, the link is left to its preload:
+ * without it, a Node that is still starting would make a real dump in its place.
+ */
+void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid, bool runs_on);

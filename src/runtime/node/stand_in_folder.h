@@ -5,6 +5,7 @@
 
 #define LINK "bin/node" /* bin/ is in PATH */
 #define PRELOAD "jitscope-preload.cjs"
+#define NOTE_PREFIX "note-"
 #define USUAL_NODE "usual-node" /* for a stand-in that finds none in PATH */
 
 /* Names the real Node to the stand-in of a direct launch. */
@@ -13,7 +14,7 @@
 /* A note's lines are the wishes, whether flags were added, and the path of the dump's link. */
 static inline char *note_path(const char *folder, pid_t own_pid)
 {
-    return g_strdup_printf("%s/note-%d", folder, own_pid);
+    return g_strdup_printf("%s/" NOTE_PREFIX "%d", folder, own_pid);
 }
 
 static inline char *dump_path(const char *folder, pid_t own_pid)
