@@ -220,7 +220,7 @@ static bool parse_batched(const struct hotspot_code_cache *cache, const uint64_t
 static void check_recent(struct hotspot_code_cache *cache)
 {
     struct hotspot_blob *blobs[HOTSPOT_MAX_BATCH];
-    uint64_t blocks[HOTSPOT_MAX_BATCH];
+    uint64_t blocks[HOTSPOT_MAX_BATCH] = {0};
     size_t count = 0;
     for (size_t i = 0; i < cache->recent->len; i++) {
         struct hotspot_blob *blob = blob_of(cache->recent->pdata[i]);
