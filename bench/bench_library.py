@@ -19,12 +19,24 @@ class Costs(NamedTuple):
     throw: float
 
 
-def measure(box: Sandbox, label: str, command: list[object], env: dict[str, str]) -> Costs:
-    runs = [list(map(float, box.run(*command, env=env).stdout.split())) for _ in range(5)]
-    costs = Costs(median(run[0] + run[1] for run in runs), median(run[2] for run in runs))
-    show(f"{label}, {command[-1]:,} functions: add + remove", costs.add_and_remove, "ns")
-    show(f"{label}, {command[-1]:,} functions: throw", costs.throw, "ns")
-    return costs
+class Case(NamedTuple):
+    label: str
+    command: list[object]
+    env: dict[str, str]
+
+
+def measure(box: Sandbox, cases: list[Case]) -> list[Costs]:
+    """The cases take turns, so that a change in the machine's load hits all alike."""
+    rounds = [[box.run(*case.command, env=case.env).stdout for case in cases] for _ in range(5)]
+    results = []
+    for i, case in enumerate(cases):
+        runs = [list(map(float, outputs[i].split())) for outputs in rounds]
+        costs = Costs(median(run[0] + run[1] for run in runs), median(run[2] for run in runs))
+        label = f"{case.label}, {case.command[-1]:,} functions"
+        show(f"{label}: add + remove", costs.add_and_remove, "ns")
+        show(f"{label}: throw", costs.throw, "ns")
+        results.append(costs)
+    return results
 
 
 def compare_with_libgcc(box: Sandbox, library: Library) -> None:
@@ -33,18 +45,22 @@ def compare_with_libgcc(box: Sandbox, library: Library) -> None:
     newest = TOOLS / "libgcc/lib"
     # Both throw with the same unwinder, so that only the registry differs.
     env = {"LD_LIBRARY_PATH": str(newest)}
+    cases = [
+        Case("libjitscope", [ours, "eh_frame", FEW], env),
+        Case("libjitscope", [ours, "eh_frame", MANY], env),
+        Case("libjitscope by steps", [ours, "steps", MANY], env),
+        # Debian 12's libgcc is quadratic: a million functions would take hours.
+        Case("system libgcc", [theirs, "eh_frame", FEW], {}),
+    ]
+    if newest.exists():
+        cases.append(Case("newest libgcc", [theirs, "eh_frame", MANY], env))
+    few, many, *_, peer = measure(box, cases)
 
-    # Debian 12's libgcc is quadratic: a million functions would take hours.
-    measure(box, "system libgcc", [theirs, "eh_frame", FEW], {})
-    few = measure(box, "libjitscope", [ours, "eh_frame", FEW], env)
-    many = measure(box, "libjitscope", [ours, "eh_frame", MANY], env)
-    measure(box, "libjitscope by steps", [ours, "steps", MANY], env)
     growth = many.add_and_remove / few.add_and_remove
     show("add + remove, a million against 10,000", growth, "times", at_most=3)
     if not newest.exists():
         print("  the newest libgcc is not installed; ./dev runtimes installs it")
         return
-    peer = measure(box, "newest libgcc", [theirs, "eh_frame", MANY], env)
     ratio = many.add_and_remove / peer.add_and_remove
     show("add + remove, against the newest libgcc", ratio, "times", at_most=0.5)
     show("throw, against the newest libgcc", many.throw / peer.throw, "times", at_most=1.2)
