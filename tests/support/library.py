@@ -53,4 +53,6 @@ class Library:
 
     def calc(self, *options):
         """The command that runs sums.calc."""
-        return [self.example("calc"), *options, self.sums, 12]
+        # The leak check at exit runs on a bare clone(), whose stack has no root to reach.
+        prefix = ["env", "ASAN_OPTIONS=detect_leaks=0"] if SANITIZED else []
+        return [*prefix, self.example("calc"), *options, self.sums, 12]
