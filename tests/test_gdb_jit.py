@@ -97,7 +97,7 @@ def test_a_reused_address_belongs_to_the_function_of_the_moment(box):
     stacks = box.record(box.compile("gdb_jit/toy.c"), "reuse")
     count_missed(box)
     assert stacks.share("run_left", "left") > 15 and stacks.share("run_right", "right") > 15
-    assert misnamed(stacks) <= stacks.total() / 200
+    assert misnamed(stacks) == 0
 
 
 def test_without_a_breakpoint_reuse_is_called_ambiguous(box):

@@ -17,21 +17,33 @@ static void date_warily(struct gdb_jit_change *change, const struct gdb_jit_evid
     size_t before = SEARCH_COUNT(hits->len, i, hit_at(hits, i) <= change->seen);
     change->is_time_exact = before > 0;
     if (change->is_removal)
-        change->time = before < hits->len ? hit_at(hits, before) : evidence->now;
+        change->time =
+            before < hits->len ? hit_at(hits, before) : MAX(evidence->this_look, change->seen);
     else
         change->time = before > 0 ? hit_at(hits, before - 1) : change->seen;
+}
+
+/* The numbers can agree by chance: each object must have been seen within the life that it gets. */
+static bool hits_fit(const struct gdb_jit_change *changes, size_t count, const GArray *hits)
+{
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].is_removal != (changes[i].seen < hit_at(hits, i)))
+            return false;
+    return true;
 }
 
 void gdb_jit_date_changes(struct gdb_jit_change *changes, size_t count,
                           const struct gdb_jit_evidence *evidence)
 {
+    bool is_one_each =
+        evidence->hits && evidence->is_complete && hits_fit(changes, count, evidence->hits);
     for (size_t i = 0; i < count; i++) {
         struct gdb_jit_change *change = &changes[i];
         if (!evidence->hits) {
             change->time =
                 change->is_removal ? MAX(evidence->last_look, change->seen) : change->seen;
             change->is_ambiguous = changes[0].is_removal;
-        } else if (evidence->is_complete) {
+        } else if (is_one_each) {
             change->time = hit_at(evidence->hits, i);
             change->is_time_exact = true;
         } else {

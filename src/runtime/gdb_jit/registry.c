@@ -218,8 +218,21 @@ static enum gdb_jit_scan walk_list(struct scan *scan, size_t expected)
     return GDB_JIT_SCAN_WHOLE;
 }
 
-enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry, size_t expected,
-                                        GArray *changes)
+/* Whether the descriptor shows that an entry we know has left, even if its like is back. */
+static bool relevant_entry_has_left(const struct gdb_jit_registry *registry,
+                                    const struct gdb_jit_forecast *forecast)
+{
+    const struct gdb_jit_descriptor *descriptor = &registry->descriptor;
+    const struct known_entry *known =
+        g_hash_table_lookup(registry->known, (void *)descriptor->relevant_entry);
+    if (descriptor->action == ACTION_UNREGISTER)
+        return descriptor->relevant_entry != descriptor->first_entry;
+    return descriptor->action == ACTION_REGISTER && known &&
+           known->seen < forecast->last_hit_but_one;
+}
+
+enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry,
+                                        const struct gdb_jit_forecast *forecast, GArray *changes)
 {
     struct gdb_jit_descriptor descriptor;
     if (!gdb_jit_descriptor_read(&registry->target, registry->address, &descriptor))
@@ -229,11 +242,9 @@ enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry, size_
     g_autoptr(GArray) removals = g_array_new(false, false, sizeof(struct gdb_jit_change));
     g_autoptr(GArray) additions = g_array_new(false, false, sizeof(struct gdb_jit_change));
     struct scan scan = {registry, removals, additions, false};
-    /* An entry that we know and that has just been registered must have left in between. */
-    if (expected != SIZE_MAX && (descriptor.action == ACTION_UNREGISTER ||
-                                 (descriptor.action == ACTION_REGISTER && expected > 1)))
+    if (forecast && relevant_entry_has_left(registry, forecast))
         remove_entry(&scan, descriptor.relevant_entry);
-    enum gdb_jit_scan result = walk_list(&scan, expected);
+    enum gdb_jit_scan result = walk_list(&scan, forecast ? forecast->changes : SIZE_MAX);
     if (result == GDB_JIT_SCAN_BROKEN && gdb_jit_registry_has_moved(registry))
         result = GDB_JIT_SCAN_TORN;
 

@@ -34,13 +34,18 @@ void gdb_jit_registry_destroy(struct gdb_jit_registry *registry);
 /* An array of struct gdb_jit_change that releases their objects. */
 GArray *gdb_jit_changes_create(void);
 
+/* What a breakpoint has told of the changes that a scan is to find. */
+struct gdb_jit_forecast {
+    size_t changes;
+    uint64_t last_hit_but_one; /* or 0 */
+};
+
 /*
- * Appends what has changed since the last scan: removals, then additions from the
- * oldest on. If the JIT is known to have made `expected` changes, the scan ends on finding them,
- * and so costs the same however long the list is. With SIZE_MAX it reads the whole list.
+ * Appends what has changed since the last scan: removals, then additions from the oldest on. With a
+ * forecast, it ends on finding that many, and so costs the same however long the list is.
  */
-enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry, size_t expected,
-                                        GArray *changes);
+enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry,
+                                        const struct gdb_jit_forecast *forecast, GArray *changes);
 
 /* Whether the descriptor differs from what the last scan saw. */
 bool gdb_jit_registry_has_moved(const struct gdb_jit_registry *registry);

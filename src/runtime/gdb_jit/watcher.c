@@ -80,10 +80,13 @@ static bool scan(struct gdb_jit_watcher *watcher, enum gdb_jit_scan *result)
 {
     for (int round = 0; round < MAX_ROUNDS; round++) {
         size_t before = watcher->changes->len;
-        bool is_counted = watcher->gets_hits && watcher->hits->len > 0 && watcher->owed >= 0 &&
-                          watcher->last_look && !watcher->broken_looks;
-        *result = gdb_jit_registry_scan(
-            watcher->registry, is_counted ? (size_t)watcher->owed : SIZE_MAX, watcher->changes);
+        const GArray *hits = watcher->hits;
+        bool is_counted =
+            hits->len > 0 && watcher->owed >= 0 && watcher->last_look && !watcher->broken_looks;
+        struct gdb_jit_forecast forecast = {
+            watcher->owed, hits->len > 1 ? g_array_index(hits, uint64_t, hits->len - 2) : 0};
+        *result = gdb_jit_registry_scan(watcher->registry, is_counted ? &forecast : NULL,
+                                        watcher->changes);
         watcher->owed -= watcher->changes->len - before;
         if (!drain_hits(watcher))
             return true;
@@ -132,7 +135,7 @@ static void look(struct gdb_jit_watcher *watcher)
         .hits = watcher->gets_hits ? watcher->hits : NULL,
         .is_complete = is_at_rest && watcher->owed == 0 && watcher->hits->len == count,
         .last_look = watcher->last_look,
-        .now = clock_now(),
+        .this_look = began,
     };
     if (count > 0) {
         struct gdb_jit_change *changes =
@@ -140,13 +143,13 @@ static void look(struct gdb_jit_watcher *watcher)
         gdb_jit_date_changes(changes, count, &evidence);
         for (size_t i = 0; i < count; i++)
             note_change(watcher, &changes[i]);
-        watcher->last_change = evidence.now;
+        watcher->last_change = began;
     }
     watcher->is_behind = true;
     if (is_at_rest)
         settle(watcher, result);
     watcher->last_look = began;
-    watcher->look_cost = evidence.now - began;
+    watcher->look_cost = clock_now() - began;
 }
 
 static bool should_look(struct gdb_jit_watcher *watcher)
