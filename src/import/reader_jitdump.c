@@ -17,6 +17,20 @@ struct line_target {
     const char *file; /* of the line before */
 };
 
+/* Interning every line of a large dump would take longer than all the rest, so look only nearby. */
+static uint32_t find_or_add_source(struct profile *profile, struct profile_source source)
+{
+    const uint32_t count = profile->sources->len, nearby = 64;
+    for (uint32_t id = count - 1; id > 0 && count - id <= nearby; id--) {
+        const struct profile_source *row = profile_source(profile, id);
+        if (row->function != source.function)
+            break;
+        if (row->line == source.line && row->file == source.file)
+            return id;
+    }
+    return profile_add_source(profile, source);
+}
+
 static void add_line(void *context, uint32_t offset, const char *file, uint32_t line)
 {
     struct line_target *target = context;
@@ -25,7 +39,7 @@ static void add_line(void *context, uint32_t offset, const char *file, uint32_t 
         target->file = profile_string(target->profile, file, strlen(file));
     struct profile_source source = {.function = code->function, .file = target->file, .line = line};
     struct profile_position position = {offset,
-                                        line ? profile_intern_source(target->profile, source) : 0};
+                                        line ? find_or_add_source(target->profile, source) : 0};
     if (!code->positions)
         code->positions = g_array_new(false, false, sizeof position);
     g_array_append_val(code->positions, position);

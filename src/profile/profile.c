@@ -124,6 +124,12 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
     return append(profile->modules, &module);
 }
 
+uint32_t profile_add_source(struct profile *profile, struct profile_source source)
+{
+    source.file = or_empty(source.file);
+    return append(profile->sources, &source);
+}
+
 uint32_t profile_add_code(struct profile *profile, struct profile_code code)
 {
     if (!code.tier || !*code.tier)

@@ -190,6 +190,7 @@ const char *profile_string(struct profile *profile, const char *text, size_t len
  * The "intern" ones return the id of an equal row if there is one.
  */
 uint32_t profile_add_module(struct profile *profile, struct profile_module module);
+uint32_t profile_add_source(struct profile *profile, struct profile_source source);
 uint32_t profile_add_code(struct profile *profile, struct profile_code code);
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread);
 uint32_t profile_intern_function(struct profile *profile, struct profile_function function);
