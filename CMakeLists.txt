@@ -13,6 +13,11 @@ option(JITSCOPE_WERROR "Treat warnings as errors" OFF)
 option(JITSCOPE_TESTS "Build the unit tests" OFF)
 set(JITSCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_C_COMPILER_LAUNCHER)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Generate.cmake)
 
