@@ -283,7 +283,7 @@ def test_an_unknown_layout_falls_back_to_the_perf_map(box):
     (warning,) = [line for line in box.recorded.stderr.splitlines() if "layout" in line]
     assert "nmethod::_scopes_pcs_offset" in warning
     assert advice in warning
-    assert stacks.through("*Work.spin*").total() > 20
+    assert stacks.through("Work.spin").total() > 20
 
 
 def test_without_permission_the_native_profile_is_kept(box):

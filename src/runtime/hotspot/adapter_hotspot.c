@@ -10,6 +10,7 @@
 #include "runtime/hotspot/settings.h"
 #include "runtime/hotspot/threads.h"
 #include "runtime/hotspot/walk.h"
+#include "runtime/perf_files/perf_files.h"
 
 #define PRECISE_INLINING "hotspot.precise-inlining"
 #define PRECISE_FLAG "DebugNonSafepoints"
@@ -226,6 +227,7 @@ static void poll_vm(void *state)
     }
     if (hotspot->phase != READING)
         return;
+    perf_files_demote_map(hotspot->process);
     now = clock_now();
     hotspot_methods_poll(hotspot->walker.methods, now);
     bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, now);
@@ -245,8 +247,9 @@ static void find_code(void *state, uint64_t address)
 static void list_code(void *state)
 {
     struct hotspot *hotspot = state;
+    const uint64_t before_we_looked = 0;
     if (insist(hotspot))
-        hotspot_code_cache_scan(hotspot->walker.cache, HOTSPOT_SCAN_EVERYTHING, hotspot->last_scan);
+        hotspot_code_cache_scan(hotspot->walker.cache, HOTSPOT_SCAN_EVERYTHING, before_we_looked);
 }
 
 static enum unwind_step step(void *state, struct unwind_walk *walk)

@@ -24,7 +24,7 @@ static struct hotspot_blob *create(const struct hotspot_header *header, struct e
 static const char *tier_of(const struct hotspot_vm *vm, const struct hotspot_header *header)
 {
     if (header->level == 0)
-        return "native wrapper";
+        return "wrapper";
     if (header->level < C2_LEVEL)
         return header->is_osr ? "C1 OSR" : "C1";
     if (vm->uses_jvmci)

@@ -36,6 +36,11 @@ struct hotspot_blob {
     bool is_listed_as_recent, is_published;
 };
 
+static inline bool hotspot_blob_is_deopt_handler(const struct hotspot_blob *blob, uint64_t pc)
+{
+    return pc == blob->header.deopt_handler || pc == blob->header.handle_deopt_handler;
+}
+
 static inline bool hotspot_blob_is_interpreter(const struct hotspot_blob *blob)
 {
     return blob->type >= HOTSPOT_BYTECODE && blob->type <= HOTSPOT_THROWING;

@@ -28,6 +28,16 @@ bool hotspot_code_cache_holds(const struct hotspot_code_cache *cache, uint64_t a
 /* The blob whose code was at the address at the process's time, or NULL. */
 struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, uint64_t address);
 
+/* The same, with its details. */
+static inline struct hotspot_blob *
+hotspot_code_cache_find_complete(struct hotspot_code_cache *cache, uint64_t address)
+{
+    struct hotspot_blob *blob = hotspot_code_cache_find(cache, address);
+    if (blob && !blob->code->is_complete)
+        code_complete(blob->code, (struct memory){0});
+    return blob;
+}
+
 /* Tells the process of a blob, once. */
 void hotspot_code_cache_publish(struct hotspot_code_cache *cache, struct hotspot_blob *blob,
                                 uint64_t load_time);
