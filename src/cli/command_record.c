@@ -10,18 +10,20 @@ enum {
 };
 
 struct request {
-    char *output, *format, *hz, *pid, *duration, *delay;
-    char **plugins, **settings;
-    gboolean is_paused, is_quiet;
+    char *output, *format, *hz, *pid, *duration, *delay, *engine, *focus, *period;
+    char **plugins, **settings, **events;
+    gboolean is_paused, is_wall, is_quiet;
     struct cli_arguments arguments;
 };
 
 static void request_clear(struct request *request)
 {
     char *texts[] = {request->output, request->format,   request->hz,
-                     request->pid,    request->duration, request->delay};
+                     request->pid,    request->duration, request->delay,
+                     request->engine, request->focus,    request->period};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_strfreev(request->events);
     g_strfreev(request->plugins);
     g_strfreev(request->settings);
     cli_arguments_clear(&request->arguments);
@@ -43,7 +45,19 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {"delay", 0, 0, G_OPTION_ARG_FILENAME, &request->delay, "Start sampling after this long",
          "SECONDS"},
         {"paused", 0, 0, G_OPTION_ARG_NONE, &request->is_paused,
-         "Start paused; SIGUSR2 resumes and SIGUSR1 pauses", NULL},
+         "Start paused, until SIGUSR2 or a region that the program marks; SIGUSR1 pauses", NULL},
+        {"wall", 0, 0, G_OPTION_ARG_NONE, &request->is_wall,
+         "Also show the time that threads are blocked or wait for a CPU", NULL},
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
+         "Sample on the first event and count the others; 'jitscope doctor' lists them",
+         "EVENT,..."},
+        {"period", 'c', 0, G_OPTION_ARG_FILENAME, &request->period,
+         "Take a sample each time the first event has happened this often", "COUNT"},
+        {"focus", 0, 0, G_OPTION_ARG_FILENAME, &request->focus,
+         "Keep only the samples in or under functions that match this glob", "PATTERN"},
+        {"engine", 0, 0, G_OPTION_ARG_FILENAME, &request->engine,
+         "Sample by 'perf' events or by 'ptrace' (default: 'auto', the first that works)",
+         "ENGINE"},
         {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->plugins,
          "Load a plug-in that knows a JIT; may be repeated", "FILE"},
         {"runtime-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
@@ -78,6 +92,48 @@ static bool interpret_program(const struct request *request, struct recorder_opt
     return !request->pid || cli_parse_pid(request->pid, &options->pid, error);
 }
 
+static bool interpret_events(const struct request *request, struct recorder_options *options,
+                             struct counter_set *counters, GError **error)
+{
+    g_autofree char *list = request->events ? g_strjoinv(",", request->events) : NULL;
+    if (list && !counter_set_parse(counters, list, options->hz, error))
+        return false;
+    options->counters = list ? counters : NULL;
+    bool is_clock = !list || counter_is_clock(&counters->counters[0]);
+    if (request->is_wall && !is_clock)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "--wall measures time, so a clock must come first, as in -e task-clock,%s", list);
+    if (request->period && is_clock)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "--period is for a first event that is no clock; set a clock's rate with -F");
+    if (request->period &&
+        !g_ascii_string_to_unsigned(request->period, 10, 1, INT64_MAX, &counters->period, NULL))
+        return error_set_code(error, ERROR_USAGE,
+                              "--period needs a count of at least 1, such as 100003, not '%s'",
+                              request->period);
+    return true;
+}
+
+static bool interpret_mode(const struct request *request, struct recorder_options *options,
+                           GError **error)
+{
+    const char *const engines[] = {"auto", "perf", "ptrace", NULL};
+    const char *engine = request->engine ?: engines[0];
+    if (!g_strv_contains(engines, engine))
+        return error_set_code(error, ERROR_USAGE, "--engine takes auto, perf or ptrace, not '%s'",
+                              engine);
+    if (request->focus && !*request->focus)
+        return error_set_code(error, ERROR_USAGE,
+                              "--focus needs a function's name, or a glob such as 'parse*'");
+    options->engine = g_str_equal(engine, engines[0]) ? NULL : engine;
+    options->focus = request->focus;
+    options->is_wall = request->is_wall;
+    options->follows_regions = request->is_paused;
+    return true;
+}
+
 static bool interpret(const struct request *request, struct recorder_options *options,
                       struct supervision *supervision, GError **error)
 {
@@ -85,7 +141,7 @@ static bool interpret(const struct request *request, struct recorder_options *op
     if (request->hz && !g_ascii_string_to_unsigned(request->hz, 10, 1, UINT32_MAX, &hz, NULL))
         return error_set_code(error, ERROR_USAGE,
                               "-F needs a rate of at least 1, such as 8192, not '%s'", request->hz);
-    if (!interpret_program(request, options, error) ||
+    if (!interpret_program(request, options, error) || !interpret_mode(request, options, error) ||
         (request->delay &&
          !cli_parse_duration("--delay", request->delay, &supervision->delay, error)) ||
         (request->duration &&
@@ -111,11 +167,13 @@ static int run(const struct command *command, int argc, char **argv)
 {
     AUTO_CLEAR(request) request = {0};
     AUTO_CLEAR(record_output) output = {0};
+    AUTO_CLEAR(counter_set) counters = {0};
     struct recorder_options options = {0};
     struct supervision supervision = {0};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error) ||
         !interpret(&request, &options, &supervision, &error) ||
+        !interpret_events(&request, &options, &counters, &error) ||
         !record_output_open(&output, request.output ? request.output : CLI_DEFAULT_RECORDING,
                             request.format, &error))
         return cli_fail(error);
@@ -128,11 +186,13 @@ static int run(const struct command *command, int argc, char **argv)
     AUTO(recorder) recorder = recorder_start(&options, &error);
     if (!recorder)
         return cli_fail(error);
+    if (recorder_notice(recorder) && !request.is_quiet)
+        cli_say("%s", recorder_notice(recorder));
     supervision_run(&supervision, recorder);
     if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error))
         cli_fail(error);
     else if (!request.is_quiet)
-        record_summary_print(recorder, options.hz, &output);
+        record_summary_print(recorder, &options, &output);
     int status = supervision_end(&supervision, recorder);
     return error ? EXIT_FAILURE : status;
 }
@@ -143,6 +203,8 @@ const struct command command_record = {
     .operands = "(-- COMMAND... | -p PID)",
     .summary = "Sample a program, with whole stacks through native and JIT code",
     .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
-                "  jitscope record -d 10 -p 1234",
+                "  jitscope record -d 10 -p 1234\n"
+                "  jitscope record --wall -o waits.html -- java -jar server.jar\n"
+                "  jitscope record -e cycles,instructions --focus 'Parser::*' -- ./compiler",
     .run = run,
 };

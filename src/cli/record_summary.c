@@ -12,14 +12,30 @@ static double percent(uint64_t part, uint64_t whole)
     return floor(1000.0 * part / whole) / 10;
 }
 
-static void say_quality(const struct recorder_status *status, uint32_t hz)
+static void say_amount(const struct recorder_status *status, const struct recorder_options *options)
 {
     const struct profile_totals *totals = &status->totals;
+    const struct counter_set *set = options->counters;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s samples in %.1f s", TEXT_COUNT(status->samples),
+                    clock_seconds(totals->duration));
     double sampled_seconds = clock_seconds(totals->cpu_time - totals->kernel_time);
-    uint64_t reached = sampled_seconds > 0 ? llround(status->samples / sampled_seconds) : 0;
-    cli_say("%s samples in %.1f s, at %s Hz of %s asked", TEXT_COUNT(status->samples),
-            clock_seconds(totals->duration), TEXT_COUNT(reached), TEXT_COUNT(hz));
+    if (set && !counter_is_clock(&set->counters[0]))
+        g_string_append_printf(line, ", on %s with a period of %s", set->counters[0].name,
+                               TEXT_COUNT(set->period));
+    else if (totals->taken && sampled_seconds > 0)
+        g_string_append_printf(line, ", at %s Hz of %s asked",
+                               TEXT_COUNT(llround(totals->taken / sampled_seconds)),
+                               TEXT_COUNT(options->hz));
+    if (options->focus)
+        g_string_append_printf(line, "; the focus kept %s",
+                               TEXT_COUNT(status->samples - totals->unfocused));
+    cli_say("%s", line->str);
+}
 
+static void say_quality(const struct recorder_status *status)
+{
+    const struct profile_totals *totals = &status->totals;
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%.1f%% of stacks are whole; %s sample%s lost",
                     percent(status->complete, status->samples), TEXT_COUNT(totals->lost),
@@ -49,18 +65,20 @@ static void say_next_step(const struct record_output *output)
         cli_say("wrote %s, as %s", path, output->format->name);
 }
 
-void record_summary_print(struct recorder *recorder, uint32_t hz,
+void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
                           const struct record_output *output)
 {
     const GPtrArray *warnings = recorder_warnings(recorder);
     for (size_t i = 0; i < warnings->len; i++)
         cli_say("warning: %s", (const char *)warnings->pdata[i]);
     struct recorder_status status = recorder_status(recorder);
-    if (status.samples)
-        say_quality(&status, hz);
-    else
+    if (status.samples) {
+        say_amount(&status, options);
+        say_quality(&status);
+    } else {
         cli_say("0 samples in %.1f s: the program used %.1f ms of CPU time while sampling was on",
                 clock_seconds(status.totals.duration),
                 clock_seconds(status.totals.cpu_time) * 1000);
+    }
     say_next_step(output);
 }

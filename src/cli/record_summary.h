@@ -4,5 +4,5 @@
 #include "cli/record_output.h"
 #include "record/recorder.h"
 
-void record_summary_print(struct recorder *recorder, uint32_t hz,
+void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
                           const struct record_output *output);

@@ -27,7 +27,10 @@ static int await_signal(struct supervision *supervision, const struct recorder *
 {
     siginfo_t info;
     struct timespec wait = clock_to_timespec(deadline - MIN(deadline, clock_now()));
-    int number = sigtimedwait(&supervision->handled, &info, &wait);
+    sigset_t awaited = supervision->handled;
+    if (recorder_needs_sigchld(recorder))
+        sigdelset(&awaited, SIGCHLD);
+    int number = sigtimedwait(&awaited, &info, &wait);
     if (number == SIGINT || number == SIGTERM || number == SIGHUP) {
         supervision->stop_signal = number;
         bool is_from_terminal = info.si_code == SI_KERNEL; /* which sent it to the program too */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "code/elf_names.h"
 #include "code/elf_parts.h"
 
@@ -10,6 +11,7 @@ static void destroy(struct image *base)
 {
     struct elf_image *image = (struct elf_image *)base;
     elf_names_destroy(image->names);
+    g_clear_pointer(&image->unwind_extents, g_array_unref);
     cfi_release(image->cfi);
     elf_end(image->elf);
     close(image->fd);
@@ -110,6 +112,15 @@ static bool search_table(Elf *elf, const char *table, const char *name, uint64_t
         }
     }
     return false;
+}
+
+uint64_t elf_image_function_start(struct elf_image *image, uint64_t address)
+{
+    if (!image->unwind_extents)
+        image->unwind_extents = elf_unwind_extents(image->elf);
+    const struct extent *all = (const struct extent *)image->unwind_extents->data;
+    size_t count = SEARCH_COUNT(image->unwind_extents->len, i, all[i].start <= address);
+    return count > 0 && address < all[count - 1].end ? all[count - 1].start : address;
 }
 
 bool elf_image_find_symbol(struct elf_image *image, const char *name, bool also_local,

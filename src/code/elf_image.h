@@ -16,6 +16,7 @@ struct elf_image {
     /* The unwinding thread's. */
     Elf *elf;
     struct cfi *cfi;
+    GArray *unwind_extents;
 
     /* The naming thread's. */
     struct elf_names *names;
@@ -35,6 +36,8 @@ struct memory elf_image_memory(const struct elf_image *image);
 
 /* For the unwinding thread. */
 struct cfi *elf_image_cfi(struct elf_image *image);
+/* Where the unwind entry that holds the address starts; without one, the address itself. */
+uint64_t elf_image_function_start(struct elf_image *image, uint64_t address);
 /* Looks in .dynsym, or with `also_local` in .symtab too. It is a linear search. */
 bool elf_image_find_symbol(struct elf_image *image, const char *name, bool also_local,
                            uint64_t *address);

@@ -62,7 +62,7 @@ struct profile *profile_create(void)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
-        .info = {.command = "", .directory = "", .engine = "", .architecture = ""},
+        .info = {.command = "", .directory = "", .engine = "", .architecture = "", .focus = ""},
         .modules = create_table(sizeof(struct profile_module)),
         .functions = create_table(sizeof(struct profile_function)),
         .sources = create_table(sizeof(struct profile_source)),
@@ -71,6 +71,8 @@ struct profile *profile_create(void)
         .stacks = create_table(sizeof(struct profile_stack)),
         .threads = create_table(sizeof(struct profile_thread)),
         .samples = create_table(sizeof(struct profile_sample)),
+        .events = create_table(sizeof(struct profile_event)),
+        .counts = create_table(sizeof(uint64_t)),
         .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .warnings = g_ptr_array_new(),
         .strings = g_string_chunk_new(1 << 16),
@@ -86,7 +88,8 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     GArray *tables[] = {profile->modules,   profile->functions, profile->sources, profile->codes,
-                        profile->locations, profile->stacks,    profile->threads, profile->samples};
+                        profile->locations, profile->stacks,    profile->threads, profile->samples,
+                        profile->events,    profile->counts};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_hash_table_unref(profile->source_files);
@@ -143,17 +146,30 @@ uint32_t profile_add_thread(struct profile *profile, struct profile_thread threa
     return append(profile->threads, &thread);
 }
 
+double profile_count_scale(const struct profile_totals *totals)
+{
+    /* The two times are read one after the other, so they never agree exactly. */
+    bool is_partial = totals->counted_time && totals->counted_time < 0.98 * totals->cpu_time;
+    return is_partial ? (double)totals->cpu_time / totals->counted_time : 1;
+}
+
+char *profile_label(const struct profile_function *function, const char *directory)
+{
+    const char *file = function->file;
+    if (!function->is_script || !*file)
+        return g_strdup(function->name);
+    size_t length = strlen(directory);
+    if (length > 0 && strncmp(file, directory, length) == 0 && file[length] == '/')
+        file += length + 1;
+    return function->line ? g_strdup_printf("%s (%s:%u)", function->name, file, function->line)
+                          : g_strdup_printf("%s (%s)", function->name, file);
+}
+
 static const char *make_label(struct profile *profile, const struct profile_function *function)
 {
     if (!function->is_script || !*function->file)
         return function->name;
-    const char *file = function->file;
-    size_t length = strlen(profile->info.directory);
-    if (length > 0 && strncmp(file, profile->info.directory, length) == 0 && file[length] == '/')
-        file += length + 1;
-    g_autofree char *label =
-        function->line ? g_strdup_printf("%s (%s:%u)", function->name, file, function->line)
-                       : g_strdup_printf("%s (%s)", function->name, file);
+    g_autofree char *label = profile_label(function, profile->info.directory);
     return g_string_chunk_insert_const(profile->strings, label);
 }
 

@@ -18,6 +18,7 @@
 #include "base/code_kind.h"
 #include "base/id_table.h"
 #include "base/note_kind.h"
+#include "base/thread_state.h"
 
 /* A file of native code, or a runtime's generated code. */
 struct profile_module {
@@ -128,16 +129,33 @@ struct profile_sample {
     uint32_t thread;
     uint32_t stack;
     uint64_t weight; /* how many samples it stands for */
+    enum thread_state state;
+    uint32_t counts; /* if the profile has events: see profile_counts() */
+};
+
+enum {
+    PROFILE_MAX_EVENTS = 16
+};
+
+/* Something that was counted. The first one also paced the samples. */
+struct profile_event {
+    const char *name;
+    uint64_t period;    /* of the first: how many of it lie between two samples */
+    uint32_t precision; /* of the first: 0 if samples skid freely, up to 3 if not at all */
+    bool is_clock;      /* it counts nanoseconds */
 };
 
 /* What the recorder knows of its own quality. Recordings store these in order: add to the end. */
 struct profile_totals {
     uint64_t duration;
-    uint64_t cpu_time;    /* of the program, while sampling was on */
-    uint64_t kernel_time; /* the part of that in a kernel that we could not sample */
-    uint64_t lost;        /* samples taken and dropped */
-    uint64_t throttled;   /* times that the kernel suspended sampling */
-    uint64_t joined;      /* whole stacks that were finished from the live process */
+    uint64_t cpu_time;     /* of the program, while sampling was on */
+    uint64_t kernel_time;  /* the part of that in a kernel that we could not sample */
+    uint64_t lost;         /* samples taken and dropped */
+    uint64_t throttled;    /* times that the kernel suspended sampling */
+    uint64_t joined;       /* whole stacks that were finished from the live process */
+    uint64_t taken;        /* samples of running threads, before weights and focus; 0: not known */
+    uint64_t unfocused;    /* samples that the focus left out */
+    uint64_t counted_time; /* the part of `cpu_time` in which the events were counting */
 };
 
 struct profile_info {
@@ -149,6 +167,9 @@ struct profile_info {
     uint32_t requested_hz; /* 0 if not known */
     bool has_times;        /* samples carry their times */
     bool has_kernel_stacks;
+    bool is_wall;      /* threads that did not run were sampled too */
+    bool is_weighted;  /* weights make up for a rate that fell short */
+    const char *focus; /* the pattern that chose the samples */
 };
 
 struct profile {
@@ -156,6 +177,8 @@ struct profile {
     struct profile_totals totals;
     GArray *modules, *functions, *sources, *codes, *locations, *stacks, *threads;
     GArray *samples;          /* in time order; unlike the tables, it has no blank row */
+    GArray *events;           /* likewise none; empty unless the user named events */
+    GArray *counts;           /* of uint64_t */
     GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
     GPtrArray *warnings;      /* of strings: what the reader of this profile should know */
 
@@ -177,7 +200,21 @@ PROFILE_TABLE(location, locations)
 PROFILE_TABLE(stack, stacks)
 PROFILE_TABLE(thread, threads)
 PROFILE_TABLE(sample, samples)
+PROFILE_TABLE(event, events)
 #undef PROFILE_TABLE
+
+/* For each event, how many happened since the thread's sample before this one. */
+static inline const uint64_t *profile_counts(const struct profile *profile,
+                                             const struct profile_sample *sample)
+{
+    return &g_array_index(profile->counts, uint64_t, (size_t)sample->counts * profile->events->len);
+}
+
+/* What counts have been multiplied by, because the counters ran for only part of the time. */
+double profile_count_scale(const struct profile_totals *totals);
+
+/* How a function's frame reads. Files under `directory` are shown relative to it. */
+char *profile_label(const struct profile_function *function, const char *directory);
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

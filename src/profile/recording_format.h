@@ -30,12 +30,19 @@ enum recording_record {
     RECORD_WARNING,
     RECORD_TOTALS,
     RECORD_END,
+    RECORD_EVENT,
     RECORD_TYPE_COUNT,
 };
 
 enum recording_info_flag {
     RECORDING_HAS_TIMES = 1 << 0,
     RECORDING_HAS_KERNEL_STACKS = 1 << 1,
+    RECORDING_IS_WALL = 1 << 2,
+    RECORDING_IS_WEIGHTED = 1 << 3,
+};
+
+enum recording_event_flag {
+    RECORDING_IS_CLOCK = 1 << 0,
 };
 
 enum recording_function_flag {

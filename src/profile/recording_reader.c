@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/focus.h"
 #include "profile/late_code.h"
 #include "profile/recording_format.h"
 #include "profile/recording_rows.h"
@@ -49,6 +50,14 @@ static int compare_times(const void *a, const void *b)
     return (left->time > right->time) - (left->time < right->time);
 }
 
+static void scale_counts(struct profile *profile)
+{
+    double scale = profile_count_scale(&profile->totals);
+    uint64_t *counts = (uint64_t *)profile->counts->data;
+    for (size_t i = 0; scale > 1 && i < profile->counts->len; i++)
+        counts[i] = MIN(counts[i] * scale + 0.5, 0x1p62);
+}
+
 static void settle(struct profile *profile)
 {
     for (size_t i = 1; i < profile->samples->len; i++) {
@@ -58,6 +67,8 @@ static void settle(struct profile *profile)
         }
     }
     late_code_bind(profile);
+    focus_settle(profile);
+    scale_counts(profile);
 }
 
 bool recording_read(GBytes *content, const char *path, struct profile *profile, GError **error)

@@ -83,6 +83,23 @@ static void read_info(struct recording_rows *rows, struct cursor *cursor)
     uint64_t flags = cursor_uleb(cursor);
     info->has_times = flags & RECORDING_HAS_TIMES;
     info->has_kernel_stacks = flags & RECORDING_HAS_KERNEL_STACKS;
+    info->is_wall = flags & RECORDING_IS_WALL;
+    info->is_weighted = flags & RECORDING_IS_WEIGHTED;
+    if (cursor_left(cursor))
+        info->focus = read_string(rows, cursor);
+}
+
+static void read_event(struct recording_rows *rows, struct cursor *cursor)
+{
+    struct profile *profile = rows->profile;
+    struct profile_event event = {.name = read_string(rows, cursor)};
+    event.is_clock = cursor_uleb(cursor) & RECORDING_IS_CLOCK;
+    event.period = cursor_uleb(cursor);
+    event.precision = cursor_uleb(cursor);
+    if (profile->samples->len > 0 || profile->events->len == PROFILE_MAX_EVENTS)
+        cursor_fail(cursor);
+    else
+        g_array_append_val(profile->events, event);
 }
 
 static void read_text(struct recording_rows *rows, struct cursor *cursor)
@@ -277,6 +294,7 @@ static bool read_stack(struct recording_rows *rows, struct cursor *columns)
 
 static bool read_sample(struct recording_rows *rows, struct cursor *columns)
 {
+    struct profile *profile = rows->profile;
     const uint64_t longest_time = (uint64_t)1 << 50;
     rows->time = below(&columns[0], rows->time + cursor_sleb(&columns[0]), longest_time);
     struct profile_sample sample = {
@@ -284,10 +302,15 @@ static bool read_sample(struct recording_rows *rows, struct cursor *columns)
         .thread = read_id(rows, RECORD_THREAD, &columns[1]),
         .stack = read_id(rows, RECORD_STACKS, &columns[2]),
         .weight = below(&columns[3], cursor_uleb(&columns[3]), UINT32_MAX),
+        .counts = profile->samples->len,
     };
-    if (any_failed(columns, 4))
+    if (cursor_left(&columns[4]))
+        sample.state = below(&columns[4], cursor_uleb(&columns[4]), THREAD_STATE_COUNT);
+    for (size_t i = 0; i < profile->events->len; i++)
+        g_array_append_vals(profile->counts, &(uint64_t){cursor_uleb(&columns[5])}, 1);
+    if (any_failed(columns, 6))
         return false;
-    g_array_append_val(rows->profile->samples, sample);
+    g_array_append_val(profile->samples, sample);
     return true;
 }
 
@@ -295,7 +318,7 @@ static bool read_sample(struct recording_rows *rows, struct cursor *columns)
 static void read_columns(struct recording_rows *rows, struct cursor *cursor,
                          bool (*read_row)(struct recording_rows *rows, struct cursor *columns))
 {
-    struct cursor columns[4];
+    struct cursor columns[6];
     uint64_t count = cursor_uleb(cursor);
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         columns[i] = cursor_slice(cursor, cursor_left(cursor) ? cursor_uleb(cursor) : 0);
@@ -319,6 +342,7 @@ bool recording_rows_read(struct recording_rows *rows, struct cursor records, boo
         [RECORD_THREAD] = {read_thread},       [RECORD_LOCATIONS] = {.row = read_location},
         [RECORD_STACKS] = {.row = read_stack}, [RECORD_SAMPLES] = {.row = read_sample},
         [RECORD_WARNING] = {read_warning},     [RECORD_TOTALS] = {read_totals},
+        [RECORD_EVENT] = {read_event},
     };
     while (cursor_left(&records)) {
         uint64_t type = cursor_uleb(&records);

@@ -11,7 +11,7 @@
 enum {
     COMPRESSION_LEVEL = 3,
     FULL_CHUNK = 4 << 20,
-    MAX_COLUMNS = 4,
+    MAX_COLUMNS = 6,
     MAX_REMEMBERED = 1 << 16, /* strings and rows; one that is forgotten is just written again */
 };
 
@@ -28,7 +28,7 @@ struct recording_writer {
     struct columns locations, stacks, samples;
     uint32_t last_id[RECORD_TYPE_COUNT];
     int64_t last_time;
-    bool has_header;
+    bool has_header, has_states;
 
     GHashTable *string_ids;
     GStringChunk *strings;
@@ -97,6 +97,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
         .records = g_byte_array_new(),
         .payload = g_byte_array_new(),
         .last_id[RECORD_STACKS] = PROFILE_TRUNCATED_STACK,
+        .has_states = info->is_wall,
         .string_ids = g_hash_table_new(g_str_hash, g_str_equal),
         .strings = g_string_chunk_new(1 << 16),
     };
@@ -105,7 +106,10 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
             string_id(writer, info->directory), string_id(writer, info->engine),
             string_id(writer, info->architecture), info->start_date, info->requested_hz,
             (info->has_times ? RECORDING_HAS_TIMES : 0) |
-                (info->has_kernel_stacks ? RECORDING_HAS_KERNEL_STACKS : 0));
+                (info->has_kernel_stacks ? RECORDING_HAS_KERNEL_STACKS : 0) |
+                (info->is_wall ? RECORDING_IS_WALL : 0) |
+                (info->is_weighted ? RECORDING_IS_WEIGHTED : 0),
+            string_id(writer, info->focus));
     return writer;
 }
 
@@ -261,7 +265,15 @@ uint32_t recording_add_stack(struct recording_writer *writer, uint32_t caller, u
     return id;
 }
 
-void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample)
+void recording_add_event(struct recording_writer *writer, const struct profile_event *event)
+{
+    PUT_ROW(writer, RECORD_EVENT, string_id(writer, event->name),
+            event->is_clock ? RECORDING_IS_CLOCK : 0, event->period, event->precision);
+    writer->has_states = true; /* columns are known by their place */
+}
+
+void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample,
+                          const uint64_t *counts)
 {
     struct columns *table = &writer->samples;
     int64_t time = sample->time / RECORDING_TIME_UNIT;
@@ -270,6 +282,10 @@ void recording_add_sample(struct recording_writer *writer, const struct profile_
     bytes_put_uleb(table->column[1], sample->thread);
     bytes_put_uleb(table->column[2], sample->stack);
     bytes_put_uleb(table->column[3], sample->weight);
+    if (writer->has_states)
+        bytes_put_uleb(table->column[4], sample->state);
+    for (size_t i = 0; i < writer->last_id[RECORD_EVENT]; i++)
+        bytes_put_uleb(table->column[5], counts ? counts[i] : 0);
     writer->last_time = time;
 }
 

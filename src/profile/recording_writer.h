@@ -30,7 +30,11 @@ void recording_add_source_file(struct recording_writer *writer, const char *path
 /* `id` is the next one, or an earlier one to rename. */
 void recording_set_thread(struct recording_writer *writer, uint32_t id,
                           struct profile_thread thread);
-void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample);
+/* Before any sample. */
+void recording_add_event(struct recording_writer *writer, const struct profile_event *event);
+/* `counts` has a number for each event, or is NULL if they are all 0. */
+void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample,
+                          const uint64_t *counts);
 void recording_add_warning(struct recording_writer *writer, const char *warning);
 
 /* Whether so much is waiting that it should be flushed now. */

@@ -16,6 +16,9 @@ struct profile_summary profile_summarize(const struct profile *profile)
         summary.guessed += flags & PROFILE_STACK_GUESSED ? sample->weight : 0;
         summary.unknown += flags & PROFILE_STACK_UNKNOWN ? sample->weight : 0;
         summary.ambiguous += flags & PROFILE_STACK_AMBIGUOUS ? sample->weight : 0;
+        summary.by_state[sample->state] += sample->weight;
+        for (size_t event = 0; event < profile->events->len; event++)
+            summary.counts[event] += profile_counts(profile, sample)[event];
         if (!thread_seen[sample->thread]) {
             thread_seen[sample->thread] = true;
             summary.threads++;
@@ -29,7 +32,7 @@ struct profile_summary profile_summarize(const struct profile *profile)
 
     const struct profile_totals *totals = &profile->totals;
     if (totals->cpu_time > totals->kernel_time)
-        summary.achieved_hz =
-            summary.samples / clock_seconds(totals->cpu_time - totals->kernel_time);
+        summary.achieved_hz = (totals->taken ?: summary.by_state[THREAD_RUNNING]) /
+                              clock_seconds(totals->cpu_time - totals->kernel_time);
     return summary;
 }

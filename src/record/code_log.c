@@ -137,7 +137,7 @@ bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options optio
     if (!target_find(&target, pid, error))
         return false;
     options.wants_all_code = options.is_one_look = true;
-    struct runtime_listener listener = {loaded, unloaded, warned, log};
+    struct runtime_listener listener = {loaded, unloaded, warned, .context = log};
     AUTO(runtime_host) host = runtime_host_create(&options, listener, error);
     if (!host)
         return false;

@@ -210,7 +210,7 @@ void code_store_unload(struct code_store *store, const struct item *item)
         recording_add_unload(store->writer, id, MAX(since_start(store, item->unload_time), 1));
 }
 
-void code_store_site(struct code_store *store, const struct item *item)
+const struct code *code_store_site(struct code_store *store, const struct item *item)
 {
     struct elf_image *file = elf_image_of(item->image);
     bool is_generated = code_of(item->image);
@@ -228,4 +228,5 @@ void code_store_site(struct code_store *store, const struct item *item)
     location.source =
         store_source(store, &subject, source_table_find(code->sources, location.offset));
     recording_add_location(store->writer, location);
+    return code;
 }

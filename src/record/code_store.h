@@ -11,4 +11,5 @@ void code_store_destroy(struct code_store *store);
 /* These take an item of the type that they name. A load with `mappings` keeps its details too. */
 void code_store_load(struct code_store *store, const struct item *item);
 void code_store_unload(struct code_store *store, const struct item *item);
-void code_store_site(struct code_store *store, const struct item *item);
+/* Returns the code that the site is in. */
+const struct code *code_store_site(struct code_store *store, const struct item *item);

@@ -23,7 +23,7 @@ static struct family_process *find_process(const struct family *family, pid_t pi
     return g_hash_table_lookup(family->processes, GINT_TO_POINTER(pid));
 }
 
-static struct family_thread *find_thread(const struct family *family, pid_t tid)
+struct family_thread *family_find_thread(const struct family *family, pid_t tid)
 {
     return g_hash_table_lookup(family->threads, GINT_TO_POINTER(tid));
 }
@@ -107,17 +107,28 @@ static struct family_process *process_for(struct family *family, pid_t pid)
     return find_process(family, pid);
 }
 
-static void bring_to(struct family_process *process, uint64_t time)
+static void poll_once(G_GNUC_UNUSED void *pid, void *value, G_GNUC_UNUSED void *context)
 {
+    struct family_process *process = value;
     if (!process->is_polled)
         runtime_process_poll(process->runtime);
     process->is_polled = true;
+}
+
+void family_poll(struct family *family)
+{
+    g_hash_table_foreach(family->processes, poll_once, NULL);
+}
+
+static void bring_to(struct family_process *process, uint64_t time)
+{
+    poll_once(NULL, process, NULL);
     runtime_process_advance(process->runtime, time);
 }
 
 static struct family_thread *thread_for(struct family *family, const struct event *event)
 {
-    struct family_thread *thread = find_thread(family, event->tid);
+    struct family_thread *thread = family_find_thread(family, event->tid);
     if (thread && thread->process->runtime->target.pid == event->pid)
         return thread;
     return add_thread(family, process_for(family, event->pid), event->tid, NULL);
@@ -133,7 +144,7 @@ struct family_thread *family_thread_at(struct family *family, const struct event
 static void follow_fork(struct family *family, const struct event *event)
 {
     struct family_process *process = process_for(family, event->parent.pid);
-    const struct family_thread *parent = find_thread(family, event->parent.tid);
+    const struct family_thread *parent = family_find_thread(family, event->parent.tid);
     g_autofree char *name = g_strdup(parent ? parent->name : NULL);
     if (event->pid != event->parent.pid) {
         bring_to(process, event->time);
@@ -193,6 +204,8 @@ void family_apply(struct family *family, const struct batch *batch, const struct
         follow_rename(family, event, text);
     else if (event->type == EVENT_EXIT)
         follow_exit(family, event);
+    else if (event->type == EVENT_WARNING)
+        runtime_warn(family->host, "%s", text);
 }
 
 void family_catch_up(struct family *family, uint64_t time)

@@ -11,6 +11,11 @@ struct family_process {
     bool is_polled; /* since the batch began, and since its last new mapping */
 };
 
+struct known_stack {
+    uint32_t id; /* 0: none */
+    bool is_whole;
+};
+
 struct family_thread {
     struct family_process *process;
     pid_t tid;
@@ -21,6 +26,8 @@ struct family_thread {
     struct stack_trail trail;
     struct join *join; /* NULL unless it has been deep */
     uint64_t last_cut;
+    struct known_stack running, blocked; /* where it was last seen so */
+    uint32_t block;                      /* the number of that block */
 };
 
 struct family {
@@ -42,6 +49,12 @@ void family_apply(struct family *family, const struct batch *batch, const struct
 
 /* The event's thread, with its process brought to the event's time. Never NULL. */
 struct family_thread *family_thread_at(struct family *family, const struct event *event);
+
+/* NULL if we do not know it, or it has ended. */
+struct family_thread *family_find_thread(const struct family *family, pid_t tid);
+
+/* Asks the runtimes of all processes what is new, which otherwise waits for a process's sample. */
+void family_poll(struct family *family);
 
 /* Call it after each batch, so that idle processes move on too. */
 void family_catch_up(struct family *family, uint64_t time);

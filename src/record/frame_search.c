@@ -1,7 +1,7 @@
 #include "record/frame_search.h"
 
 #include "arch/instruction.h"
-#include "code/elf_names.h"
+#include "code/elf_image.h"
 
 enum {
     LARGEST_FRAME = 256 << 10,
@@ -19,8 +19,9 @@ enum fit {
 static uint64_t function_start(const struct unwind_frame *frame, bool is_return)
 {
     struct elf_image *elf = elf_image_of(frame->image);
-    const struct code *code = elf ? elf_names_function(elf, frame->address) : code_of(frame->image);
-    return frame->pc - is_return - (frame->address - code->address);
+    uint64_t start =
+        elf ? elf_image_function_start(elf, frame->address) : code_of(frame->image)->address;
+    return frame->pc - is_return - (frame->address - start);
 }
 
 static bool is_plt_stub(const struct unwind_walk *walk, uint64_t address)

@@ -12,6 +12,7 @@ struct parcel *parcel_create(void)
 {
     struct parcel *parcel = g_new0(struct parcel, 1);
     parcel->items = g_array_new(false, false, sizeof(struct item));
+    parcel->counts = g_array_new(false, false, sizeof(uint64_t));
     g_array_set_clear_func(parcel->items, clear_item);
     return parcel;
 }
@@ -21,5 +22,6 @@ void parcel_destroy(struct parcel *parcel)
     if (!parcel)
         return;
     g_array_unref(parcel->items);
+    g_array_unref(parcel->counts);
     g_free(parcel);
 }

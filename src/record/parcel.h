@@ -39,13 +39,14 @@ struct item {
             uint32_t id;
             pid_t tid;
         } thread;
-        struct profile_sample sample;
+        struct profile_sample sample; /* `counts` is 0, or one more than an index in the parcel's */
     };
     char *text; /* a thread's name, or a warning */
 };
 
 struct parcel {
     GArray *items;
+    GArray *counts; /* of uint64_t */
     struct profile_totals totals;
     bool is_last;
 };

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "record/kernel_time.h"
 #include "record/scribe.h"
 #include "record/tracker.h"
@@ -22,6 +23,8 @@ struct recorder {
     uint64_t start_time;
     struct runtime_host *host;
     struct sampler *sampler;
+    char *notice;
+    struct gate *gate;
     struct feed *feed;
     struct scribe *scribe;
     GThread *thread;
@@ -62,21 +65,63 @@ static void on_warning(void *context, const char *warning)
     parcel_add(recorder->tracker.parcel, &(struct item){ITEM_WARNING, .text = g_strdup(warning)});
 }
 
-static void send_parcel(struct recorder *recorder, const struct sampler_totals *sampled,
-                        uint64_t time, bool is_last)
+static void on_region(void *context, bool is_open, uint64_t time)
+{
+    struct recorder *recorder = context;
+    if (recorder->options.follows_regions)
+        gate_mark_region(recorder->gate, is_open, time);
+    else if (recorder->options.output && !recorder->options.is_paused)
+        runtime_warn(recorder->host, "the program marks regions of interest, and all of it was "
+                                     "recorded; --paused records only those");
+}
+
+static bool is_paced_by_clock(const struct recorder_options *options)
+{
+    return !options->counters || counter_is_clock(&options->counters->counters[0]);
+}
+
+static struct profile_totals sum_up(struct recorder *recorder, const struct sampler_totals *sampled,
+                                    uint64_t time)
 {
     const struct tracker_counts *counts = &recorder->tracker.counts;
-    struct profile_totals totals = {
+    uint64_t received = counts->running + counts->gated, kernel_time = 0;
+    if (recorder->sampler->misses_kernel && is_paced_by_clock(&recorder->options))
+        kernel_time = kernel_time_estimate(&recorder->kernel_time, sampled->cpu_time,
+                                           (received + sampled->lost) * recorder->tracker.period);
+    /* The sampler is also on between regions, and only the samples tell for how much CPU time. */
+    double share = counts->gated ? (double)counts->running / received : 1;
+    return (struct profile_totals){
         .duration = time - MIN(time, recorder->start_time),
-        .cpu_time = sampled->cpu_time,
+        .cpu_time = share * sampled->cpu_time,
+        .kernel_time = share * kernel_time,
         .lost = sampled->lost,
         .throttled = sampled->throttled,
         .joined = counts->joined,
+        .taken = counts->taken,
+        .counted_time = share * sampled->counted_time,
     };
-    if (!recorder->sampler->samples_kernel)
-        totals.kernel_time =
-            kernel_time_estimate(&recorder->kernel_time, totals.cpu_time,
-                                 (counts->samples + totals.lost) * (SECOND / recorder->options.hz));
+}
+
+static void warn_of_gaps(struct recorder *recorder, const struct profile_totals *totals)
+{
+    double scale = profile_count_scale(totals), missed = gate_missed_share(recorder->gate);
+    if (scale > 1)
+        runtime_warn(
+            recorder->host,
+            "the events were counted for only %.0f%% of the CPU time, so counts are scaled "
+            "by %.2f; for exact ones, name fewer events and end other users of the counters",
+            100 / scale, scale);
+    if (missed > 0.05)
+        runtime_warn(
+            recorder->host,
+            "%.0f%% of the regions' time had passed before sampling resumed; mark an empty "
+            "region shortly before a brief one",
+            100 * missed);
+}
+
+static void send_parcel(struct recorder *recorder, struct profile_totals totals, bool is_last)
+{
+    const struct tracker_counts *counts = &recorder->tracker.counts;
     g_mutex_lock(&recorder->lock);
     recorder->status = (struct recorder_status){totals, counts->samples, counts->complete};
     g_mutex_unlock(&recorder->lock);
@@ -107,13 +152,15 @@ static void *unwind_batches(void *context)
         totals = batch->totals;
         time = batch->time;
         if (time >= next_parcel || tracker->parcel->items->len >= FULL_PARCEL) {
-            send_parcel(recorder, &totals, time, false);
+            send_parcel(recorder, sum_up(recorder, &totals, time), false);
             next_parcel = time + PARCEL_INTERVAL;
         }
     }
     tracker_clear(tracker);
     runtime_host_conclude(recorder->host);
-    send_parcel(recorder, &totals, time, true);
+    struct profile_totals sums = sum_up(recorder, &totals, time);
+    warn_of_gaps(recorder, &sums);
+    send_parcel(recorder, sums, true);
     return NULL;
 }
 
@@ -154,14 +201,24 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     const struct recorder_options *options = &recorder->options;
     raise_limits();
     /* An attached process is sampled only once we know its code, which may take a while. */
-    struct sampler_options sampling = {recorder->target.pid, options->hz,
-                                       .awaits_exec = options->command,
-                                       .is_paused = options->is_paused || !options->command};
-    recorder->sampler = perf_sampler_create(&sampling, error);
+    struct sampler_options sampling = {
+        .engine = options->engine,
+        .pid = recorder->target.pid,
+        .hz = options->hz,
+        .awaits_exec = options->command,
+        .is_paused = options->is_paused || !options->command,
+        .is_wall = options->is_wall,
+        .is_for_news = !options->output,
+        .counters = options->counters,
+    };
+    recorder->sampler = sampler_create(&sampling, &recorder->notice, error);
     if (!recorder->sampler)
         return false;
     recorder->feed = feed_start(recorder->sampler);
-    tracker_init(&recorder->tracker, recorder->host, recorder->sampler);
+    recorder->tracker.sampler = recorder->sampler;
+    recorder->tracker.gate = recorder->gate = gate_create(recorder->sampler, sampling.is_paused);
+    recorder->tracker.period = SECOND / options->hz;
+    tracker_init(&recorder->tracker, recorder->host);
     if (options->command)
         family_expect(&recorder->tracker.family, &recorder->target);
     else
@@ -169,6 +226,18 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     kernel_time_init(&recorder->kernel_time, recorder->target.pid);
     recorder->start_time = clock_now();
     return true;
+}
+
+static void describe_events(const struct recorder *recorder, struct scribe_header *header)
+{
+    G_STATIC_ASSERT((int)COUNTER_SET_MAX <= (int)PROFILE_MAX_EVENTS);
+    const struct counter_set *set = recorder->options.counters;
+    header->event_count = set->count;
+    for (size_t i = 0; i < set->count; i++)
+        header->events[i] = (struct profile_event){set->counters[i].name,
+                                                   .is_clock = counter_is_clock(&set->counters[i])};
+    header->events[0].period = set->period;
+    header->events[0].precision = recorder->sampler->precision;
 }
 
 static bool start_scribe(struct recorder *recorder, GError **error)
@@ -180,18 +249,23 @@ static bool start_scribe(struct recorder *recorder, GError **error)
         options->command ? g_strdupv(options->command) : target_arguments(&recorder->target);
     g_autofree char *command = words ? g_strjoinv(" ", words) : NULL;
     g_autofree char *directory = target_link(&recorder->target, "cwd");
-    struct profile_info info = {
+    struct scribe_header header = {.start_time = recorder->start_time};
+    header.info = (struct profile_info){
         .command = command,
         .directory = directory,
         .engine = recorder->sampler->engine->name,
         .architecture = arch_host()->name,
         .start_date = clock_read(CLOCK_REALTIME),
-        .requested_hz = options->hz,
+        .requested_hz = is_paced_by_clock(options) ? options->hz : 0,
         .has_times = true,
         .has_kernel_stacks = recorder->sampler->samples_kernel,
+        .is_wall = options->is_wall,
+        .is_weighted = recorder->sampler->is_weighted,
+        .focus = options->focus,
     };
-    recorder->scribe = scribe_start(options->output->stream, options->output->path, &info,
-                                    recorder->start_time, error);
+    if (options->counters)
+        describe_events(recorder, &header);
+    recorder->scribe = scribe_start(options->output->stream, options->output->path, &header, error);
     return recorder->scribe;
 }
 
@@ -202,7 +276,7 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     recorder->warnings = g_ptr_array_new_with_free_func(g_free);
     recorder->tracker.parcel = parcel_create();
     g_mutex_init(&recorder->lock);
-    struct runtime_listener listener = {on_load, on_unload, on_warning, recorder};
+    struct runtime_listener listener = {on_load, on_unload, on_warning, recorder, on_region};
     recorder->host = runtime_host_create(&options->runtimes, listener, error);
     if (!recorder->host || !prepare_program(recorder, error) || !start_sampler(recorder, error) ||
         !start_scribe(recorder, error))
@@ -217,14 +291,24 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     return g_steal_pointer(&recorder);
 }
 
+const char *recorder_notice(const struct recorder *recorder)
+{
+    return recorder->notice;
+}
+
+bool recorder_needs_sigchld(const struct recorder *recorder)
+{
+    return recorder->sampler && recorder->sampler->needs_sigchld;
+}
+
 void recorder_set_paused(struct recorder *recorder, bool is_paused)
 {
-    recorder->sampler->engine->set_paused(recorder->sampler, is_paused);
+    gate_set_paused(recorder->gate, is_paused);
 }
 
 struct recorder_status recorder_status(struct recorder *recorder)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    AUTO_LOCK(&recorder->lock);
     return recorder->status;
 }
 
@@ -253,8 +337,17 @@ bool recorder_finish(struct recorder *recorder, GError **error)
         g_thread_join(g_steal_pointer(&recorder->thread));
     }
     g_clear_pointer(&recorder->feed, feed_destroy);
+    tracker_clear(&recorder->tracker);
+    g_clear_pointer(&recorder->gate, gate_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);
-    return !recorder->scribe || scribe_finish(g_steal_pointer(&recorder->scribe), error);
+    if (!recorder->scribe)
+        return true;
+    struct scribe_outcome outcome;
+    bool is_written = scribe_finish(g_steal_pointer(&recorder->scribe), &outcome, error);
+    recorder->status.totals.unfocused = outcome.unfocused;
+    if (outcome.complaint)
+        g_ptr_array_add(recorder->warnings, outcome.complaint);
+    return is_written;
 }
 
 const GPtrArray *recorder_warnings(const struct recorder *recorder)
@@ -265,7 +358,7 @@ const GPtrArray *recorder_warnings(const struct recorder *recorder)
 void recorder_destroy(struct recorder *recorder)
 {
     recorder_finish(recorder, NULL);
-    tracker_clear(&recorder->tracker);
+    g_free(recorder->notice);
     launch_clear(&recorder->launch);
     runtime_host_destroy(recorder->host);
     parcel_destroy(recorder->tracker.parcel);

@@ -9,6 +9,7 @@
 #include "base/output_file.h"
 #include "profile/profile.h"
 #include "runtime/host.h"
+#include "sampler/counters.h"
 
 struct recorder_options {
     char **command;              /* to launch; or NULL, to attach to `pid` */
@@ -16,6 +17,11 @@ struct recorder_options {
     pid_t pid;
     uint32_t hz;
     bool is_paused;
+    bool follows_regions; /* the program's own calls resume and pause it */
+    bool is_wall;
+    const char *engine;                 /* NULL for the best that works */
+    const char *focus;                  /* may be NULL */
+    const struct counter_set *counters; /* may be NULL */
     struct runtime_options runtimes;
 
     /* NULL to write nothing. It is committed once the program runs, and not before. */
@@ -29,11 +35,17 @@ struct recorder_options {
 
 struct recorder_status {
     struct profile_totals totals;
-    uint64_t samples, complete;
+    uint64_t samples, complete; /* before the focus */
 };
 
 /* On failure the command has not run. What `options` points at must outlive the recorder. */
 struct recorder *recorder_start(const struct recorder_options *options, GError **error);
+
+/* NULL, or a line that says why a lesser engine is at work. */
+const char *recorder_notice(const struct recorder *recorder);
+
+/* If so, SIGCHLD must stay blocked, and the caller should not wait for it. */
+bool recorder_needs_sigchld(const struct recorder *recorder);
 
 void recorder_set_paused(struct recorder *recorder, bool is_paused);
 struct recorder_status recorder_status(struct recorder *recorder);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/output_file.h"
 #include "record/code_store.h"
+#include "record/focus_filter.h"
 
 /* What a kill can cost. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
@@ -15,35 +16,58 @@ struct scribe {
     char *path;
     struct recording_writer *writer;
     struct code_store *codes;
+    struct focus_filter *focus; /* may be NULL */
+    struct scribe_outcome outcome;
     uint64_t start_time, next_flush;
     GError *error;
     atomic_bool has_failed;
 };
 
-static void write_item(struct scribe *scribe, const struct item *item)
+static void write_site(struct scribe *scribe, const struct item *item)
 {
-    struct profile_sample sample;
+    const struct code *code = code_store_site(scribe->codes, item);
+    if (scribe->focus)
+        focus_filter_add_site(scribe->focus, code, item->site.address - code->address);
+}
+
+static void write_sample(struct scribe *scribe, const struct parcel *parcel,
+                         struct profile_sample sample)
+{
+    if (scribe->focus && !focus_filter_keeps(scribe->focus, sample.stack)) {
+        scribe->outcome.unfocused += sample.weight;
+        return;
+    }
+    sample.time -= MIN(sample.time, scribe->start_time);
+    recording_add_sample(scribe->writer, &sample,
+                         sample.counts ? &g_array_index(parcel->counts, uint64_t, sample.counts - 1)
+                                       : NULL);
+}
+
+static void write_item(struct scribe *scribe, const struct parcel *parcel, const struct item *item)
+{
     switch (item->type) {
     case ITEM_LOAD:
         code_store_load(scribe->codes, item);
+        if (scribe->focus && item->is_late)
+            focus_filter_add_late_code(scribe->focus, code_of(item->image));
         break;
     case ITEM_UNLOAD:
         code_store_unload(scribe->codes, item);
         break;
     case ITEM_SITE:
-        code_store_site(scribe->codes, item);
+        write_site(scribe, item);
         break;
     case ITEM_STACK:
         recording_add_stack(scribe->writer, item->stack.caller, item->stack.site);
+        if (scribe->focus)
+            focus_filter_add_stack(scribe->focus, item->stack.caller, item->stack.site);
         break;
     case ITEM_THREAD:
         recording_set_thread(scribe->writer, item->thread.id,
                              (struct profile_thread){item->pid, item->thread.tid, item->text});
         break;
     case ITEM_SAMPLE:
-        sample = item->sample;
-        sample.time -= MIN(sample.time, scribe->start_time);
-        recording_add_sample(scribe->writer, &sample);
+        write_sample(scribe, parcel, item->sample);
         break;
     case ITEM_WARNING:
         recording_add_warning(scribe->writer, item->text);
@@ -51,9 +75,13 @@ static void write_item(struct scribe *scribe, const struct item *item)
     }
 }
 
-static void flush(struct scribe *scribe, const struct profile_totals *totals, bool is_last)
+static void flush(struct scribe *scribe, struct profile_totals totals, bool is_last)
 {
-    if (!scribe->has_failed && !recording_flush(scribe->writer, totals, is_last))
+    totals.unfocused = scribe->outcome.unfocused;
+    if (is_last && scribe->focus &&
+        (scribe->outcome.complaint = focus_filter_complaint(scribe->focus)))
+        recording_add_warning(scribe->writer, scribe->outcome.complaint);
+    if (!scribe->has_failed && !recording_flush(scribe->writer, &totals, is_last))
         scribe->has_failed = !output_file_failed(scribe->path, &scribe->error);
     scribe->next_flush = clock_now() + FLUSH_INTERVAL;
 }
@@ -64,29 +92,33 @@ static void *run(void *context)
     for (bool is_last = false; !is_last;) {
         struct parcel *parcel = g_async_queue_pop(scribe->parcels);
         for (size_t i = 0; i < parcel->items->len && !scribe->has_failed; i++) {
-            write_item(scribe, &g_array_index(parcel->items, struct item, i));
+            write_item(scribe, parcel, &g_array_index(parcel->items, struct item, i));
             if (recording_is_full(scribe->writer))
-                flush(scribe, &parcel->totals, false);
+                flush(scribe, parcel->totals, false);
         }
         is_last = parcel->is_last;
         if (is_last || clock_now() >= scribe->next_flush)
-            flush(scribe, &parcel->totals, is_last);
+            flush(scribe, parcel->totals, is_last);
         parcel_destroy(parcel);
     }
     return NULL;
 }
 
-struct scribe *scribe_start(FILE *stream, const char *path, const struct profile_info *info,
-                            uint64_t start_time, GError **error)
+struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_header *header,
+                            GError **error)
 {
+    const struct profile_info *info = &header->info;
     struct scribe *scribe = g_new(struct scribe, 1);
     *scribe = (struct scribe){
-        .parcels = g_async_queue_new(), .path = g_strdup(path), .start_time = start_time};
+        .parcels = g_async_queue_new(), .path = g_strdup(path), .start_time = header->start_time};
     scribe->writer = recording_writer_create(stream, info);
-    scribe->codes = code_store_create(scribe->writer, start_time);
-    flush(scribe, &(struct profile_totals){0}, false);
+    scribe->codes = code_store_create(scribe->writer, header->start_time);
+    scribe->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
+    for (size_t i = 0; i < header->event_count; i++)
+        recording_add_event(scribe->writer, &header->events[i]);
+    flush(scribe, (struct profile_totals){0}, false);
     if (scribe->has_failed) {
-        scribe_finish(scribe, error);
+        scribe_finish(scribe, &(struct scribe_outcome){0}, error);
         return NULL;
     }
     scribe->thread = g_thread_new("name", run, scribe);
@@ -103,13 +135,15 @@ bool scribe_has_failed(const struct scribe *scribe)
     return scribe->has_failed;
 }
 
-bool scribe_finish(struct scribe *scribe, GError **error)
+bool scribe_finish(struct scribe *scribe, struct scribe_outcome *outcome, GError **error)
 {
     if (scribe->thread)
         g_thread_join(scribe->thread);
     bool is_written = !scribe->error;
     if (scribe->error)
         g_propagate_error(error, scribe->error);
+    *outcome = scribe->outcome;
+    g_clear_pointer(&scribe->focus, focus_filter_destroy);
     code_store_destroy(scribe->codes);
     recording_writer_destroy(scribe->writer);
     g_async_queue_unref(scribe->parcels);

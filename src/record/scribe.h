@@ -8,9 +8,21 @@
 
 #include "record/parcel.h"
 
+struct scribe_header {
+    struct profile_info info;
+    struct profile_event events[PROFILE_MAX_EVENTS];
+    size_t event_count;
+    uint64_t start_time;
+};
+
+struct scribe_outcome {
+    uint64_t unfocused; /* samples that the focus left out */
+    char *complaint;    /* a warning of its own, or NULL; the caller frees it */
+};
+
 /* Writes the recording's header at once. `path` is for messages. */
-struct scribe *scribe_start(FILE *stream, const char *path, const struct profile_info *info,
-                            uint64_t start_time, GError **error);
+struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_header *header,
+                            GError **error);
 
 /* Takes the parcel. */
 void scribe_send(struct scribe *scribe, struct parcel *parcel);
@@ -18,4 +30,4 @@ void scribe_send(struct scribe *scribe, struct parcel *parcel);
 bool scribe_has_failed(const struct scribe *scribe);
 
 /* Waits until the last parcel is written, and frees the scribe. */
-bool scribe_finish(struct scribe *scribe, GError **error);
+bool scribe_finish(struct scribe *scribe, struct scribe_outcome *outcome, GError **error);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "code/kernel_image.h"
+#include "record/frame_search.h"
 #include "unwind/join.h"
 
 #define NAMING_INTERVAL (250 * MILLISECOND)
@@ -13,15 +14,11 @@ enum {
     MAX_DEEP_THREADS = 16
 };
 
-void tracker_init(struct tracker *tracker, struct runtime_host *host, struct sampler *sampler)
+void tracker_init(struct tracker *tracker, struct runtime_host *host)
 {
-    *tracker = (struct tracker){
-        .sampler = sampler,
-        .parcel = tracker->parcel,
-        .kernel = kernel_image_create(),
-        .frames = g_array_new(false, false, sizeof(struct unwind_frame)),
-        .deep_tids = g_array_new(false, false, sizeof(pid_t)),
-    };
+    tracker->kernel = kernel_image_create();
+    tracker->frames = g_array_new(false, false, sizeof(struct unwind_frame));
+    tracker->deep_tids = g_array_new(false, false, sizeof(pid_t));
     family_init(&tracker->family, host);
 }
 
@@ -41,8 +38,7 @@ uint64_t tracker_watch(struct tracker *tracker)
     tracker->next_look = UINT64_MAX;
     for (size_t i = tracker->deep_tids->len; i-- > 0;) {
         pid_t tid = g_array_index(tracker->deep_tids, pid_t, i);
-        struct family_thread *thread =
-            g_hash_table_lookup(tracker->family.threads, GINT_TO_POINTER(tid));
+        struct family_thread *thread = family_find_thread(&tracker->family, tid);
         uint64_t next = thread && thread->join
                             ? join_watch(thread->join, &thread->process->runtime->target)
                             : 0;
@@ -88,6 +84,8 @@ static bool unwind(struct tracker *tracker, struct family_thread *thread, const 
 
     struct unwind_walk walk = start;
     bool is_whole = unwind_stack(&walk);
+    if (sample->block)
+        return is_whole || (!walk.ran_out && frame_search_unwind(&start));
     bool is_cut = !is_whole && walk.ran_out,
          copy_is_full = sample->stack.size == sample->stack_limit;
     uint64_t needed = walk.high_end - MIN(walk.high_end, walk.stack.start);
@@ -132,33 +130,134 @@ static void introduce(struct tracker *tracker, struct family_thread *thread, uin
                               .thread = {thread->id, thread->tid}, .text = g_strdup(thread->name)});
 }
 
-static void take_sample(struct tracker *tracker, const struct batch *batch,
-                        const struct event *event)
+/* The part of a sample's weight that lies in regions. A running thread's stack must lie in one. */
+static uint64_t weight_in_regions(struct tracker *tracker, const struct profile_sample *sample)
 {
-    struct family_thread *thread = family_thread_at(&tracker->family, event);
+    struct gate *gate = tracker->gate;
+    uint64_t end = sample->time, start = end - MIN(end, sample->weight * tracker->period);
+    if (!gate_has_regions(gate) || sample->weight == 0)
+        return sample->weight;
+    if (sample->state == THREAD_RUNNING || sample->weight == 1) {
+        if (!gate_overlap(gate, end - 1, end))
+            return 0;
+        if (sample->weight == 1)
+            return 1;
+    }
+    return (gate_overlap(gate, start, end) + tracker->period / 2) / tracker->period;
+}
+
+static void send(struct tracker *tracker, struct family_thread *thread,
+                 struct profile_sample sample, bool is_whole)
+{
+    if (sample.weight == 0)
+        return;
+    introduce(tracker, thread, sample.time);
+    sample.thread = thread->id;
+    parcel_add(tracker->parcel, &(struct item){ITEM_SAMPLE, .sample = sample});
+    tracker->counts.samples += sample.weight;
+    tracker->counts.complete += is_whole ? sample.weight : 0;
+}
+
+static struct known_stack intern_stack(struct tracker *tracker, struct family_thread *thread,
+                                       const struct batch *batch, const struct event *event)
+{
     g_array_set_size(tracker->frames, 0);
     struct stack_request request = {.frames = tracker->frames,
                                     .space = &thread->process->runtime->space};
     request.is_whole = unwind(tracker, thread, batch, event);
     request.kernel_frames = add_kernel_frames(tracker, batch, event->sample.kernel);
-    uint32_t stack =
-        stack_table_intern(&tracker->stacks, &request, &thread->trail, tracker->parcel);
-    introduce(tracker, thread, event->time);
-    parcel_add(tracker->parcel,
-               &(struct item){ITEM_SAMPLE, .sample = {event->time, thread->id, stack, 1}});
-    tracker->counts.samples++;
-    tracker->counts.complete += request.is_whole;
+    return (struct known_stack){
+        stack_table_intern(&tracker->stacks, &request, &thread->trail, tracker->parcel),
+        request.is_whole};
+}
+
+static void take_running(struct tracker *tracker, const struct batch *batch,
+                         const struct event *event)
+{
+    struct family_thread *thread = family_thread_at(&tracker->family, event);
+    struct profile_sample sample = {event->time, .weight = event->sample.weight};
+    sample.weight = weight_in_regions(tracker, &sample);
+    tracker->counts.running += sample.weight;
+    tracker->counts.gated += event->sample.weight - sample.weight;
+    if (sample.weight == 0)
+        return;
+    tracker->counts.taken++;
+    thread->running = intern_stack(tracker, thread, batch, event);
+    sample.stack = thread->running.id;
+    struct batch_span counts = event->sample.counts;
+    if (counts.size > 0) {
+        sample.counts = tracker->parcel->counts->len + 1;
+        g_array_append_vals(tracker->parcel->counts, batch_bytes(batch, counts),
+                            counts.size / sizeof(uint64_t));
+    }
+    send(tracker, thread, sample, thread->running.is_whole);
+}
+
+static struct known_stack uncaught_stack(struct tracker *tracker,
+                                         const struct family_thread *thread)
+{
+    if (!tracker->uncaught_stack) {
+        AUTO(code) code = code_create(CODE_KERNEL, 0, 0);
+        code_set_function(code, (struct function_name){.name = "[blocks too short to catch]"});
+        code->is_complete = true;
+        g_array_set_size(tracker->frames, 0);
+        g_array_append_vals(tracker->frames, &(struct unwind_frame){.image = &code->image}, 1);
+        AUTO_CLEAR(stack_trail) trail = {0};
+        struct stack_request request = {tracker->frames, 0, true, &thread->process->runtime->space};
+        tracker->uncaught_stack =
+            stack_table_intern(&tracker->stacks, &request, &trail, tracker->parcel);
+    }
+    return (struct known_stack){tracker->uncaught_stack, true};
+}
+
+static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct event_dwell dwell)
+{
+    struct family_thread *thread = family_find_thread(&tracker->family, tid);
+    if (!thread)
+        return;
+    struct known_stack stack = {0};
+    if (dwell.place == DWELL_UNCAUGHT)
+        stack = uncaught_stack(tracker, thread);
+    else if (dwell.place == DWELL_LAST_RUN)
+        stack = thread->running.id ? thread->running : thread->blocked;
+    else if (dwell.block == thread->block)
+        stack = thread->blocked;
+    struct profile_sample sample = {time, .stack = stack.id ?: PROFILE_TRUNCATED_STACK,
+                                    .weight = dwell.weight, .state = dwell.state};
+    sample.weight = weight_in_regions(tracker, &sample);
+    send(tracker, thread, sample, stack.is_whole);
+}
+
+static void take_blocked(struct tracker *tracker, const struct batch *batch,
+                         const struct event *event)
+{
+    if (!family_find_thread(&tracker->family, event->tid))
+        return;
+    struct family_thread *thread = family_thread_at(&tracker->family, event);
+    thread->blocked = intern_stack(tracker, thread, batch, event);
+    thread->block = event->sample.block;
+    take_dwell(
+        tracker, event->tid, event->time,
+        (struct event_dwell){DWELL_BLOCK, THREAD_BLOCKED, event->sample.weight, thread->block});
 }
 
 void tracker_follow(struct tracker *tracker, const struct batch *batch)
 {
+    /* One process's region decides on the samples of all. */
+    if (gate_has_regions(tracker->gate))
+        family_poll(&tracker->family);
     for (size_t i = 0; i < batch->events->len; i++) {
         const struct event *event = batch_event(batch, i);
-        if (event->type == EVENT_SAMPLE)
-            take_sample(tracker, batch, event);
+        if (event->type == EVENT_SAMPLE && event->sample.block)
+            take_blocked(tracker, batch, event);
+        else if (event->type == EVENT_SAMPLE)
+            take_running(tracker, batch, event);
+        else if (event->type == EVENT_DWELL)
+            take_dwell(tracker, event->tid, event->time, event->dwell);
         else
             family_apply(&tracker->family, batch, event);
         tracker_watch(tracker);
     }
     family_catch_up(&tracker->family, batch->time);
+    gate_advance(tracker->gate, batch->time);
 }

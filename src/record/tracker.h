@@ -2,27 +2,33 @@
 #pragma once
 
 #include "record/family.h"
-#include "sampler/sampler.h"
+#include "record/gate.h"
 
 struct tracker_counts {
-    uint64_t samples, complete, joined;
+    uint64_t samples, complete, joined; /* by weight */
+    uint64_t taken;                     /* samples of running threads, one each */
+    uint64_t running, gated;            /* the weight of those, and of those outside regions */
 };
 
 struct tracker {
     struct family family;
     struct sampler *sampler;
+    struct gate *gate;
+    uint64_t period;       /* the time that a weight of one stands for */
     struct parcel *parcel; /* being filled; its owner may replace it between batches */
     struct tracker_counts counts;
 
     struct stack_table stacks;
     struct image *kernel;
+    uint32_t uncaught_stack; /* 0 until it is needed */
     GArray *frames;
     uint32_t thread_count;
     GArray *deep_tids; /* of the threads whose stacks we are watching */
     uint64_t next_look;
 };
 
-void tracker_init(struct tracker *tracker, struct runtime_host *host, struct sampler *sampler);
+/* Fill in the sampler, the gate, the period and the parcel first. */
+void tracker_init(struct tracker *tracker, struct runtime_host *host);
 void tracker_clear(struct tracker *tracker);
 
 void tracker_follow(struct tracker *tracker, const struct batch *batch);

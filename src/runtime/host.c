@@ -92,6 +92,12 @@ const char *runtime_option(const struct runtime_host *host, const char *name)
     return g_intern_string(first);
 }
 
+void runtime_mark_region(struct runtime_host *host, bool is_open, uint64_t time)
+{
+    if (host->listener.marked_region)
+        host->listener.marked_region(host->listener.context, is_open, time);
+}
+
 const struct runtime_options *runtime_options(const struct runtime_host *host)
 {
     return &host->options;

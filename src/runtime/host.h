@@ -10,6 +10,7 @@ struct runtime_listener {
     void (*unloaded)(void *context, struct code *code, uint64_t time);
     void (*warned)(void *context, const char *warning);
     void *context;
+    void (*marked_region)(void *context, bool is_open, uint64_t time);
 };
 
 /* Lets an adapter take over if jitscope was started in another program's place. */

@@ -114,6 +114,9 @@ void runtime_publish_in_gaps(struct runtime_process *process, struct code *code)
 /* From `time` on, the code in this range is gone. */
 void runtime_retire(struct runtime_process *process, uint64_t start, uint64_t end, uint64_t time);
 
+/* At `time` the program entered or left what it wants recorded. The two must alternate. */
+void runtime_mark_region(struct runtime_host *host, bool is_open, uint64_t time);
+
 /* Something that the user should know: one line, with the cure. A repeat is dropped. */
 void runtime_warn(struct runtime_host *host, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,5 +1,9 @@
 #include "sampler/batch.h"
 
+#include <string.h>
+
+#include "target/target.h"
+
 struct batch *batch_create(void)
 {
     struct batch *batch = g_new0(struct batch, 1);
@@ -36,6 +40,22 @@ struct batch_span batch_keep(struct batch *batch, const void *bytes, size_t size
     return span;
 }
 
+struct batch_span batch_keep_memory(struct batch *batch, pid_t tid, uint64_t address, size_t size)
+{
+    struct batch_span span = {.offset = batch->bytes->len};
+    uint8_t *room = g_byte_array_set_size(batch->bytes, span.offset + size)->data + span.offset;
+    span.size = target_read_some(&(struct target){.pid = tid}, address, room, size);
+    g_byte_array_set_size(batch->bytes, span.offset + span.size);
+    return span;
+}
+
+void batch_put(struct batch *batch, struct event event, const char *text)
+{
+    if (text)
+        event.text = batch_keep(batch, text, strlen(text) + 1);
+    g_array_append_val(batch->events, event);
+}
+
 static int compare_times(const void *a, const void *b)
 {
     const struct event *left = a, *right = b;
@@ -52,18 +72,46 @@ void batch_sort(struct batch *batch)
     }
 }
 
+static void copy_event(struct batch *to, const struct batch *from, struct event event)
+{
+    struct batch_span *spans[] = {&event.text, &event.sample.stack, &event.sample.kernel,
+                                  &event.sample.counts};
+    for (size_t i = 0; i < (event.type == EVENT_SAMPLE ? G_N_ELEMENTS(spans) : 1); i++)
+        *spans[i] = batch_keep(to, batch_bytes(from, *spans[i]), spans[i]->size);
+    g_array_append_val(to->events, event);
+}
+
+/* Gives the batch empty arrays, and returns one that has its old ones. */
+static struct batch *take_content(struct batch *batch)
+{
+    struct batch *old = batch_create();
+    batch_swap(old, batch);
+    batch->time = old->time;
+    batch->totals = old->totals;
+    return old;
+}
+
+void batch_move(struct batch *to, struct batch *from, uint64_t time)
+{
+    if (from->events->len == 0)
+        return;
+    struct batch *old = take_content(from);
+    for (size_t i = 0; i < old->events->len; i++)
+        copy_event(batch_event(old, i)->time <= time ? to : from, old, *batch_event(old, i));
+    batch_destroy(old);
+}
+
 size_t batch_drop_samples(struct batch *batch)
 {
-    g_autoptr(GArray) events = g_steal_pointer(&batch->events);
-    g_autoptr(GByteArray) bytes = g_steal_pointer(&batch->bytes);
-    batch->events = g_array_new(false, true, sizeof(struct event));
-    batch->bytes = g_byte_array_sized_new(1);
-    for (size_t i = 0; i < events->len; i++) {
-        struct event event = g_array_index(events, struct event, i);
-        if (event.type == EVENT_SAMPLE)
-            continue;
-        event.text = batch_keep(batch, bytes->data + event.text.offset, event.text.size);
-        g_array_append_val(batch->events, event);
+    struct batch *old = take_content(batch);
+    size_t dropped = 0;
+    for (size_t i = 0; i < old->events->len; i++) {
+        const struct event *event = batch_event(old, i);
+        if (event->type == EVENT_SAMPLE)
+            dropped += event->sample.weight;
+        else
+            copy_event(batch, old, *event);
     }
-    return events->len - batch->events->len;
+    batch_destroy(old);
+    return dropped;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/frame_rule.h"
+#include "base/thread_state.h"
 #include "target/maps.h"
 
 enum event_type {
@@ -10,7 +11,9 @@ enum event_type {
     EVENT_FORK, /* a thread or a process began */
     EVENT_EXEC,
     EVENT_RENAME,
-    EVENT_EXIT, /* of a thread */
+    EVENT_EXIT,  /* of a thread */
+    EVENT_DWELL, /* a thread spent time off the processor, at a place that needs no unwinding */
+    EVENT_WARNING,
 };
 
 /* Some bytes of the batch. */
@@ -24,15 +27,31 @@ struct event_sample {
     struct batch_span stack;  /* from the stack pointer up */
     uint32_t stack_limit;     /* the most that could have been copied */
     struct batch_span kernel; /* addresses, innermost first */
+    struct batch_span counts; /* a uint64_t for each event, since the thread's last sample */
+    uint32_t weight;          /* how many periods it stands for */
+    uint32_t block;           /* the thread was blocked, and this numbers the block; or 0 */
+};
+
+enum dwell_place {
+    DWELL_BLOCK,    /* where the sample with this `block` was taken */
+    DWELL_LAST_RUN, /* where the thread was last seen to run */
+    DWELL_UNCAUGHT, /* in blocks that we never saw */
+};
+
+struct event_dwell {
+    enum dwell_place place;
+    enum thread_state state;
+    uint32_t weight, block;
 };
 
 struct event {
     enum event_type type;
     pid_t pid, tid;
     uint64_t time;
-    struct batch_span text; /* the path or the name, with its NUL */
+    struct batch_span text; /* the path, name or warning, with its NUL */
     union {
         struct event_sample sample;
+        struct event_dwell dwell;
         struct map_entry map; /* without its path */
         struct {
             pid_t pid, tid;
@@ -45,6 +64,7 @@ struct sampler_totals {
     uint64_t cpu_time; /* of the program, while sampling was on */
     uint64_t lost;
     uint64_t throttled;
+    uint64_t counted_time; /* the part of `cpu_time` in which the user's events were counting */
 };
 
 struct batch {
@@ -60,8 +80,22 @@ void batch_empty(struct batch *batch);
 
 /* The new event is zeroed, and valid until the next. */
 struct event *batch_add(struct batch *batch, enum event_type type);
+/* Adds a copy of `event`, with a text that may be NULL. */
+void batch_put(struct batch *batch, struct event event, const char *text);
 struct batch_span batch_keep(struct batch *batch, const void *bytes, size_t size);
+/* Copies as much of a thread's memory as can be read. */
+struct batch_span batch_keep_memory(struct batch *batch, pid_t tid, uint64_t address, size_t size);
 void batch_sort(struct batch *batch);
+
+/* Appends to `to` the events of `from` up to `time`, and leaves it the others. */
+void batch_move(struct batch *to, struct batch *from, uint64_t time);
+
+static inline void batch_swap(struct batch *one, struct batch *other)
+{
+    struct batch first = *one;
+    *one = *other;
+    *other = first;
+}
 
 /* Drops the samples and keeps what they depend on. Returns how many there were. */
 size_t batch_drop_samples(struct batch *batch);

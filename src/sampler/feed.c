@@ -1,10 +1,7 @@
 #include "sampler/feed.h"
 
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "base/clock.h"
+#include "sampler/punctual.h"
 
 enum {
     MAX_QUEUED_BYTES = 96 << 20,
@@ -25,28 +22,10 @@ static size_t size_of(const struct batch *batch)
     return batch->bytes->len + batch->events->len * sizeof(struct event);
 }
 
-/* Since Linux 6.12 a thread that asks for short turns gets them sooner, at no other thread's cost.
- */
-static void ask_for_short_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.runtime = 300 * MICROSECOND;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 static void *run(void *context)
 {
     struct feed *feed = context;
-    ask_for_short_turns();
+    punctual_thread();
     uint64_t dropped = 0;
     for (bool is_last = false; !is_last;) {
         struct batch *batch = g_async_queue_try_pop(feed->spare);

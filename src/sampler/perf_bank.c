@@ -8,17 +8,20 @@
 
 struct held_event {
     int fd, role;
+    pid_t sole_tid; /* 0 if it is inherited */
+    bool is_leader;
 };
 
 struct table;
 
 struct job {
     void (*run)(struct table *table, struct job *job); /* NULL ends the keeper */
-    struct perf_event_attr *attribute;
+    struct perf_event_attr *members;
+    size_t count;
     pid_t tid;
     const struct perf_ring *ring;
     int role, failure;
-    void (*visit)(int fd, int role, void *context);
+    perf_bank_visitor *visit;
     void *context;
 };
 
@@ -35,23 +38,61 @@ struct perf_bank {
     size_t own_share; /* how many events the process's own table takes */
 };
 
-static void open_event(struct table *table, struct job *job)
+static struct held_event *event_of(const struct table *table, size_t index)
 {
-    struct held_event event = {perf_open(job->attribute, job->tid, job->ring->cpu), job->role};
-    bool is_open = event.fd >= 0 && ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) == 0;
-    job->failure = is_open ? 0 : errno;
-    if (is_open)
-        g_array_append_val(table->events, event);
-    else if (event.fd >= 0)
-        close(event.fd);
+    return &g_array_index(table->events, struct held_event, index);
+}
+
+static void close_from(struct table *table, size_t first)
+{
+    for (size_t i = first; i < table->events->len; i++)
+        close(event_of(table, i)->fd);
+    g_array_set_size(table->events, first);
+}
+
+static void open_group(struct table *table, struct job *job)
+{
+    size_t first = table->events->len;
+    for (size_t i = 0; i < job->count && !job->failure; i++) {
+        int fd = perf_open_member(&job->members[i], job->tid, job->ring ? job->ring->cpu : -1,
+                                  i > 0 ? event_of(table, first)->fd : -1);
+        if (fd < 0 ||
+            (i == 0 && job->ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) < 0))
+            job->failure = errno;
+        struct held_event event = {fd, job->role, job->members[i].inherit ? 0 : job->tid, i == 0};
+        if (fd >= 0)
+            g_array_append_val(table->events, event);
+    }
+    if (job->failure)
+        close_from(table, first);
 }
 
 static void visit_events(struct table *table, struct job *job)
 {
+    for (size_t i = 0; i < table->events->len; i++)
+        if (event_of(table, i)->is_leader)
+            job->visit(event_of(table, i)->fd, event_of(table, i)->role, job->context);
+}
+
+static void close_own(struct table *table, struct job *job)
+{
+    size_t kept = 0;
     for (size_t i = 0; i < table->events->len; i++) {
-        const struct held_event *event = &g_array_index(table->events, struct held_event, i);
-        job->visit(event->fd, event->role, job->context);
+        struct held_event event = *event_of(table, i);
+        if (event.sole_tid != job->tid) {
+            *event_of(table, kept++) = event;
+            continue;
+        }
+        if (event.is_leader)
+            job->visit(event.fd, event.role, job->context);
+        close(event.fd);
     }
+    g_array_set_size(table->events, kept);
+}
+
+static void close_all(struct table *table, G_GNUC_UNUSED struct job *job)
+{
+    close_from(table, 0);
 }
 
 /* Leaves the calling thread with a table that holds only the rings and standard error. */
@@ -94,15 +135,10 @@ static int perform(struct table *table, struct job job)
     return job.failure;
 }
 
-static void close_event(int fd, G_GNUC_UNUSED int role, G_GNUC_UNUSED void *context)
-{
-    close(fd);
-}
-
 static void destroy_table(void *pointer)
 {
     struct table *table = pointer;
-    perform(table, (struct job){visit_events, .visit = close_event});
+    perform(table, (struct job){.run = close_all});
     if (table->keeper) {
         struct job end = {0};
         g_async_queue_push(table->jobs, &end);
@@ -154,10 +190,10 @@ void perf_bank_destroy(struct perf_bank *bank)
     g_free(bank);
 }
 
-int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *attribute, pid_t tid,
+int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *members, size_t count, pid_t tid,
                    const struct perf_ring *ring, int role)
 {
-    struct job job = {open_event, attribute, tid, ring, .role = role};
+    struct job job = {open_group, members, count, tid, ring, .role = role};
     struct table *table = bank->tables->pdata[bank->tables->len - 1];
     bool is_full = !table->keeper && table->events->len >= bank->own_share;
     int failure = is_full ? EMFILE : perform(table, job);
@@ -166,10 +202,16 @@ int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *attribute, pi
     return failure;
 }
 
-void perf_bank_visit(struct perf_bank *bank, void (*visit)(int fd, int role, void *context),
-                     void *context)
+void perf_bank_visit(struct perf_bank *bank, perf_bank_visitor *visit, void *context)
 {
     for (size_t i = 0; i < bank->tables->len; i++)
         perform(bank->tables->pdata[i],
                 (struct job){visit_events, .visit = visit, .context = context});
+}
+
+void perf_bank_close_own(struct perf_bank *bank, pid_t tid, perf_bank_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < bank->tables->len; i++)
+        perform(bank->tables->pdata[i],
+                (struct job){close_own, .tid = tid, .visit = visit, .context = context});
 }

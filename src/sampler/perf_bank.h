@@ -11,10 +11,18 @@
 struct perf_bank *perf_bank_create(const GArray *rings);
 void perf_bank_destroy(struct perf_bank *bank);
 
-/* Opens an event that writes to the ring. `role` is the caller's. Returns 0 or an errno. */
-int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *attribute, pid_t tid,
+/*
+ * Opens a group whose leader writes to the ring; without a ring, it counts on every CPU. `role` is
+ * the caller's. Returns 0 or an errno.
+ */
+int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *members, size_t count, pid_t tid,
                    const struct perf_ring *ring, int role);
 
-/* Calls `visit` for each event, perhaps on another thread, and waits for that. */
-void perf_bank_visit(struct perf_bank *bank, void (*visit)(int fd, int role, void *context),
-                     void *context);
+typedef void perf_bank_visitor(int fd, int role, void *context);
+
+/* Calls `visit` for each leader, perhaps on another thread, and waits for that. */
+void perf_bank_visit(struct perf_bank *bank, perf_bank_visitor *visit, void *context);
+
+/* Visits and closes those of a thread's events that no other thread can have inherited. */
+void perf_bank_close_own(struct perf_bank *bank, pid_t tid, perf_bank_visitor *visit,
+                         void *context);

@@ -23,9 +23,29 @@ static struct batch_span read_kernel_chain(struct cursor *body, struct batch *ba
     return chain;
 }
 
+/* Keeps the leader's id, and then each member's total. */
+static struct batch_span read_group(struct cursor *body, uint64_t format, struct batch *batch)
+{
+    struct batch_span group = {.offset = batch->bytes->len};
+    uint64_t count = cursor_u64(body);
+    cursor_u64(body); /* the time that it has run */
+    for (uint64_t i = 0; i < count && !body->failed; i++) {
+        uint64_t total = cursor_u64(body), id = cursor_u64(body);
+        if (format & PERF_FORMAT_LOST)
+            cursor_u64(body);
+        if (i == 0)
+            group.size += batch_keep(batch, &id, sizeof id).size;
+        group.size += batch_keep(batch, &total, sizeof total).size;
+    }
+    return group;
+}
+
 static void read_sample(struct cursor *body, const struct perf_layout *layout, struct batch *batch,
                         struct event_sample *sample)
 {
+    sample->weight = 1;
+    if (layout->sample_type & PERF_SAMPLE_READ)
+        sample->counts = read_group(body, layout->read_format, batch);
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         sample->kernel = read_kernel_chain(body, batch);
 

@@ -20,6 +20,7 @@ bool perf_refusal_explain(int error_number, GError **error)
                               g_strerror(error_number));
     if (error_number == EMFILE || error_number == ENFILE)
         return error_set(error, "too many open files for perf events; raise 'ulimit -n'");
-    return error_set(error, "cannot open a perf event: %s; jitscope needs Linux 4.4 or later",
-                     g_strerror(error_number));
+    return error_set_code(error, error_number == ENOMEM ? ERROR_FAILED : ERROR_PERMISSION,
+                          "cannot open a perf event (%s); they need Linux 4.4 or later",
+                          g_strerror(error_number));
 }

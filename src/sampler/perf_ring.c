@@ -32,9 +32,9 @@ struct perf_event_attr perf_attribute(uint64_t software_event)
     };
 }
 
-int perf_open(struct perf_event_attr *attribute, pid_t tid, int cpu)
+int perf_open_member(struct perf_event_attr *attribute, pid_t tid, int cpu, int leader)
 {
-    return syscall(SYS_perf_event_open, attribute, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return syscall(SYS_perf_event_open, attribute, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 static void clear_ring(void *pointer)

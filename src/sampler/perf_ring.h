@@ -13,15 +13,20 @@ struct perf_ring {
 
 /* How the records in the rings are laid out. */
 struct perf_layout {
-    uint64_t sample_type;
+    uint64_t sample_type, read_format;
     uint64_t registers;
 };
 
 /* An attribute with what all the events that share a ring must agree on. */
 struct perf_event_attr perf_attribute(uint64_t software_event);
 
-/* Sets errno on failure. */
-int perf_open(struct perf_event_attr *attribute, pid_t tid, int cpu);
+/* These set errno on failure. `leader` is -1 for an event that leads its own group. */
+int perf_open_member(struct perf_event_attr *attribute, pid_t tid, int cpu, int leader);
+
+static inline int perf_open(struct perf_event_attr *attribute, pid_t tid, int cpu)
+{
+    return perf_open_member(attribute, tid, cpu, -1);
+}
 
 /* An array of struct perf_ring, as large as `wanted_size` or as locked memory allows. */
 GArray *perf_rings_create(size_t wanted_size, GError **error);

@@ -1,23 +1,17 @@
-/*
- * Sampling by perf events. Each thread that exists at the start gets, on each CPU, one event that
- * reports mappings, forks and exits, and one sampling event for each rung of the ladder. Threads
- * and processes that it makes inherit them.
- */
+/* Sampling by perf events: attaching them to a process, and emptying their rings. */
 #include <errno.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
-#include "arch/arch.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/text.h"
-#include "sampler/ladder.h"
-#include "sampler/perf_bank.h"
+#include "sampler/perf_events.h"
 #include "sampler/perf_refusal.h"
 #include "sampler/sampler.h"
+#include "sampler/tally.h"
 #include "target/target.h"
 
 #define COLLECT_INTERVAL (4 * MILLISECOND)
@@ -32,25 +26,21 @@ enum {
     ALL_RINGS_LIMIT = 128 << 20,
     EVENT_BUDGET = 2048, /* beyond it, rungs are given up */
     MAX_ATTACH_PASSES = 32,
-    ROLE_REPORTER = -1, /* the other roles are rungs */
-    NO_RUNG = -2,
 };
 
 struct perf_sampler {
     struct sampler sampler;
-    struct perf_event_attr reporter, clock;
     struct perf_layout layout;
     GArray *rings;
     GArray *polls;
+    struct tally *tally; /* NULL unless the user named events */
     struct batch *early; /* what was read while attaching */
     struct sampler_totals totals;
     uint64_t unreported_lost;
     uint64_t next_count;
 
     GMutex lock; /* for the rest */
-    struct perf_bank *bank;
-    struct ladder ladder;
-    bool is_paused;
+    struct perf_events events;
     bool is_unsettled; /* a thread that was being made may have missed the last switch */
 };
 
@@ -66,50 +56,22 @@ static void read_rings(struct perf_sampler *perf, struct batch *batch)
         perf_ring_read(ring_of(perf, i), &perf->layout, batch, &perf->totals);
 }
 
-static void disable_others(int fd, int role, void *rung)
-{
-    if (role != ROLE_REPORTER && role != *(int *)rung)
-        ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-static void enable_role(int fd, int role, void *wanted)
-{
-    if (role == *(int *)wanted)
-        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
-static void switch_events(struct perf_sampler *perf)
-{
-    int rung = perf->is_paused ? NO_RUNG : (int)perf->ladder.rung;
-    perf_bank_visit(perf->bank, disable_others, &rung);
-    perf_bank_visit(perf->bank, enable_role, &rung);
-    perf->is_unsettled = true;
-}
-
 static void set_paused(struct sampler *sampler, bool is_paused)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&perf->lock);
-    perf->is_paused = is_paused;
-    switch_events(perf);
-}
-
-static void add_counts(int fd, int role, void *context)
-{
-    struct sampler_totals *totals = context;
-    uint64_t values[2] = {0};
-    if (role != ROLE_REPORTER && read(fd, values, sizeof values) > 0) {
-        totals->cpu_time += values[0];
-        totals->lost += values[1];
-    }
+    AUTO_LOCK(&perf->lock);
+    perf->events.is_paused = is_paused;
+    perf_events_switch(&perf->events);
+    perf->is_unsettled = true;
 }
 
 static void count(struct perf_sampler *perf)
 {
     uint64_t began = clock_now();
-    struct sampler_totals counted = {0};
-    perf_bank_visit(perf->bank, add_counts, &counted);
+    struct sampler_totals counted = perf_events_count(&perf->events);
     perf->totals.cpu_time = counted.cpu_time;
+    /* A group cannot be read while a thread that has inherited half of it is being made. */
+    perf->totals.counted_time = MAX(perf->totals.counted_time, counted.counted_time);
     /* A ring tells of a loss only in its next record, which may never come. */
     perf->unreported_lost = counted.lost - MIN(counted.lost, perf->totals.lost);
     perf->next_count = began + MAX(COUNT_INTERVAL, 500 * (clock_now() - began));
@@ -117,12 +79,13 @@ static void count(struct perf_sampler *perf)
 
 static void adjust(struct perf_sampler *perf, bool is_losing)
 {
-    unsigned rung = perf->ladder.rung;
+    struct ladder *ladder = &perf->events.ladder;
+    unsigned rung = ladder->rung;
     size_t walks = atomic_exchange(&perf->sampler.walks, 0);
-    ladder_update(&perf->ladder, walks, atomic_exchange(&perf->sampler.stack_needed, 0), is_losing);
-    if (rung != perf->ladder.rung || perf->is_unsettled) {
-        switch_events(perf);
-        perf->is_unsettled = rung != perf->ladder.rung;
+    ladder_update(ladder, walks, atomic_exchange(&perf->sampler.stack_needed, 0), is_losing);
+    if (rung != ladder->rung || perf->is_unsettled) {
+        perf_events_switch(&perf->events);
+        perf->is_unsettled = rung != ladder->rung;
     }
 }
 
@@ -130,9 +93,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     if (perf->early) {
-        struct batch empty = *batch;
-        *batch = *perf->early;
-        *perf->early = empty;
+        batch_swap(batch, perf->early);
         g_clear_pointer(&perf->early, batch_destroy);
     }
     if (is_last)
@@ -142,8 +103,11 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     uint64_t lost = perf->totals.lost;
     read_rings(perf, batch);
     batch_sort(batch);
+    if (perf->tally)
+        tally_apply(perf->tally, batch);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&perf->lock);
+    AUTO_LOCK(&perf->lock);
+    perf_events_follow(&perf->events, batch);
     if (is_last || batch->time >= perf->next_count)
         count(perf);
     if (!is_last)
@@ -155,46 +119,13 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
 static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    perf_bank_destroy(perf->bank);
+    perf_events_clear(&perf->events);
+    g_clear_pointer(&perf->tally, tally_destroy);
     g_clear_pointer(&perf->rings, g_array_unref);
     g_clear_pointer(&perf->polls, g_array_unref);
     g_clear_pointer(&perf->early, batch_destroy);
     g_mutex_clear(&perf->lock);
     g_free(perf);
-}
-
-static bool is_accepted(struct perf_event_attr attribute)
-{
-    AUTO_CLOSE int fd = perf_open(&attribute, 0, -1);
-    return fd >= 0;
-}
-
-/* Asks for all that would help, and does without what this kernel or this user cannot have. */
-static void describe_events(struct perf_sampler *perf, uint32_t hz)
-{
-    struct perf_event_attr *reporter = &perf->reporter, *clock = &perf->clock;
-    *reporter = perf_attribute(PERF_COUNT_SW_DUMMY);
-    reporter->inherit = reporter->task = reporter->comm = reporter->comm_exec = true;
-    reporter->mmap = reporter->mmap2 = reporter->build_id = true;
-    reporter->build_id = is_accepted(*reporter);
-
-    *clock = perf_attribute(PERF_COUNT_SW_TASK_CLOCK);
-    clock->inherit = true;
-    clock->sample_period = SECOND / hz;
-    clock->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    clock->sample_regs_user = arch_host()->perf_registers;
-    clock->read_format = PERF_FORMAT_LOST;
-    if (!is_accepted(*clock))
-        clock->read_format = 0;
-
-    struct perf_event_attr with_kernel = *clock;
-    with_kernel.exclude_kernel = false;
-    with_kernel.sample_type |= PERF_SAMPLE_CALLCHAIN;
-    with_kernel.exclude_callchain_user = true;
-    perf->sampler.samples_kernel = is_accepted(with_kernel);
-    if (perf->sampler.samples_kernel)
-        *clock = with_kernel;
-    perf->layout = (struct perf_layout){clock->sample_type, clock->sample_regs_user};
 }
 
 static bool create_rings(struct perf_sampler *perf, const struct sampler_options *options,
@@ -207,7 +138,6 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
     perf->rings = perf_rings_create(wanted, error);
     if (!perf->rings)
         return false;
-    perf->bank = perf_bank_create(perf->rings);
     perf->polls = g_array_new(false, false, sizeof(struct pollfd));
     for (size_t i = 0; i < perf->rings->len; i++)
         g_array_append_vals(perf->polls, &(struct pollfd){ring_of(perf, i)->fd, .events = POLLIN},
@@ -215,27 +145,32 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
 
     size_t room = ring_of(perf, 0)->size / MAX(options->hz * RING_TIME_NEEDED / SECOND, 4);
     perf->sampler.largest_copy = CLAMP(room & ~(size_t)1023, 1024, LARGEST_COPY);
-    g_autoptr(GArray) threads = target_threads(options->pid);
-    size_t rungs = EVENT_BUDGET / (MAX(threads->len, 1) * perf->rings->len);
-    ladder_init(&perf->ladder, perf->sampler.largest_copy, MAX(rungs, 1), options->hz);
     return true;
 }
 
-/* Returns 0 or an errno. */
-static int open_thread(struct perf_sampler *perf, const struct sampler_options *options, pid_t tid)
+static void plan_events(struct perf_sampler *perf, const struct sampler_options *options)
 {
-    int failure = 0;
-    for (int role = ROLE_REPORTER; role < (int)perf->ladder.count; role++) {
-        struct perf_event_attr attribute = role == ROLE_REPORTER ? perf->reporter : perf->clock;
-        if (role != ROLE_REPORTER)
-            attribute.sample_stack_user = perf->ladder.sizes[role];
-        attribute.disabled = options->awaits_exec || role != ROLE_REPORTER;
-        attribute.enable_on_exec =
-            options->awaits_exec && (role == ROLE_REPORTER || (role == 0 && !options->is_paused));
-        for (size_t i = 0; i < perf->rings->len && !failure; i++)
-            failure = perf_bank_open(perf->bank, &attribute, tid, ring_of(perf, i), role);
-    }
-    return failure;
+    struct perf_events *events = &perf->events;
+    const struct perf_event_attr *leader = &events->group.members[0];
+    perf->layout =
+        (struct perf_layout){leader->sample_type, leader->read_format, leader->sample_regs_user};
+    perf->sampler.samples_kernel = !leader->exclude_kernel;
+    perf->sampler.misses_kernel = leader->exclude_kernel;
+    perf->sampler.precision = leader->precise_ip;
+    perf->tally = options->counters ? tally_create(options->counters) : NULL;
+    if (events->group.is_partial)
+        batch_put(perf->early, (struct event){.type = EVENT_WARNING},
+                  "only one kind of this processor's cores has these events; keep the program on "
+                  "those with taskset, or use generic events such as cycles");
+
+    g_autoptr(GArray) threads = target_threads(options->pid);
+    size_t rungs = EVENT_BUDGET / (MAX(threads->len, 1) * perf->rings->len * events->group.count);
+    ladder_init(&events->ladder, perf->sampler.largest_copy, leader->inherit ? MAX(rungs, 1) : 1,
+                options->hz);
+    events->rings = perf->rings;
+    events->is_paused = options->is_paused;
+    events->has_meter = options->counters;
+    perf_events_init(events);
 }
 
 /* A thread whose birth was reported has inherited our events, and must not get them twice. */
@@ -262,7 +197,7 @@ static bool open_threads(struct perf_sampler *perf, const struct sampler_options
             note_heirs(perf, covered);
             if (!g_hash_table_add(covered, GINT_TO_POINTER(tid)))
                 continue;
-            int failure = open_thread(perf, options, tid);
+            int failure = perf_events_open_thread(&perf->events, tid, options->awaits_exec);
             if (failure && failure != ESRCH)
                 return perf_refusal_explain(failure, error);
             opened += !failure;
@@ -291,14 +226,14 @@ struct sampler *perf_sampler_create(const struct sampler_options *options, GErro
     AUTO(sampler) sampler = &perf->sampler;
     sampler->engine = &engine;
     g_mutex_init(&perf->lock);
-    perf->is_paused = options->is_paused;
     perf->early = batch_create();
-    if (!check_rate(options->hz, error) || !create_rings(perf, options, error))
+    if (!perf_group_init(&perf->events.group, options->counters, options->hz, error) ||
+        !check_rate(options->hz, error) || !create_rings(perf, options, error))
         return NULL;
-    describe_events(perf, options->hz);
+    plan_events(perf, options);
     if (!open_threads(perf, options, error))
         return NULL;
     if (!options->awaits_exec)
-        switch_events(perf);
+        set_paused(sampler, options->is_paused);
     return g_steal_pointer(&sampler);
 }

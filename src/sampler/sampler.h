@@ -5,12 +5,17 @@
 
 #include "base/auto.h"
 #include "sampler/batch.h"
+#include "sampler/counters.h"
 
 struct sampler_options {
+    const char *engine; /* NULL for the best that works */
     pid_t pid;
     uint32_t hz;
     bool awaits_exec; /* the process is ours, and has yet to run the program */
     bool is_paused;
+    bool is_wall;                       /* also account for threads that do not run */
+    bool is_for_news;                   /* no sample is needed, only mappings and processes */
+    const struct counter_set *counters; /* NULL to sample by CPU time alone */
 };
 
 struct sampler;
@@ -26,7 +31,11 @@ struct sampler_engine {
 
 struct sampler {
     const struct sampler_engine *engine;
-    bool samples_kernel;
+    bool samples_kernel;   /* its stacks have the kernel's frames */
+    bool misses_kernel;    /* it gets no sample while the program is in the kernel */
+    bool is_weighted;      /* its weights follow CPU time, whatever rate it reaches */
+    bool needs_sigchld;    /* all threads should block that signal, and none wait for it */
+    uint32_t precision;    /* of the event that paces samples, from 0 to 3 */
     uint32_t largest_copy; /* of a stack */
     /* The walks since the engine last looked, and the most stack that one needed. It copies to
      * suit. */
@@ -46,7 +55,16 @@ static inline void sampler_destroy(struct sampler *sampler)
     sampler->engine->destroy(sampler);
 }
 
-/* Sampling by perf events. The error is ERROR_PERMISSION if the system refuses them. */
+/* If it has to fall back on a lesser engine, `*notice` says why in one line. */
+struct sampler *sampler_create(const struct sampler_options *options, char **notice,
+                               GError **error);
+
+/* The engines. The error is ERROR_PERMISSION if the system refuses one. */
 struct sampler *perf_sampler_create(const struct sampler_options *options, GError **error);
+struct sampler *ptrace_sampler_create(const struct sampler_options *options, GError **error);
+
+/* Takes an engine, and adds the time that threads spend off the processor. */
+struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler_options *options,
+                                    GError **error);
 
 DEFINE_AUTO(sampler, sampler_destroy)

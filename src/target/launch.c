@@ -66,7 +66,8 @@ bool launch_release(struct launch *launch, GError **error)
 bool launch_has_ended(const struct launch *launch, int *status)
 {
     siginfo_t info = {0};
-    if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid)
+    if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid ||
+        info.si_code == CLD_TRAPPED) /* a tracer hears of stops without asking */
         return false;
     *status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
     return true;

@@ -12,9 +12,17 @@ void registry_ledger_init(struct registry_ledger *ledger, struct runtime_process
         .process = process, .start_time = process->time, .sizes = g_hash_table_new(NULL, NULL)};
 }
 
+static void set_region(struct registry_ledger *ledger, bool is_open, uint64_t time)
+{
+    if (is_open != ledger->is_in_region)
+        runtime_mark_region(ledger->process->host, is_open, time);
+    ledger->is_in_region = is_open;
+}
+
 void registry_ledger_clear(struct registry_ledger *ledger)
 {
     const struct runtime_process *process = ledger->process;
+    set_region(ledger, false, clock_now());
     if (ledger->saw_corruption)
         runtime_warn(process->host,
                      "libjitscope's registry in process %d is corrupt, so some code has no name; "
@@ -58,6 +66,9 @@ void registry_ledger_apply(struct registry_ledger *ledger, const struct registry
     } else if (header->kind == JITSCOPE_ENTRY_UNLOAD) {
         g_hash_table_remove(ledger->sizes, (void *)header->address);
         retire(ledger, header->address, header->code_size);
+    } else if (header->kind == JITSCOPE_ENTRY_REGION_BEGIN ||
+               header->kind == JITSCOPE_ENTRY_REGION_END) {
+        set_region(ledger, header->open_regions > 0, header->time);
     }
 }
 
@@ -117,6 +128,8 @@ void registry_ledger_reconcile(struct registry_ledger *ledger,
         ledger->missed += events - MIN(work.explained, events);
     ledger->sequence = sequence;
     ledger->time = work.latest_time;
+    if (sequence == registry->sequence)
+        set_region(ledger, registry->open_regions > 0, clock_now());
 }
 
 void registry_ledger_lose_track(struct registry_ledger *ledger)

@@ -12,7 +12,7 @@ struct registry_ledger {
     GHashTable *sizes;    /* of the functions that are registered, by address */
     uint64_t retire_time; /* when one last went, or 0 */
     uint64_t missed;      /* events of which we never learned */
-    bool saw_corruption;
+    bool saw_corruption, is_in_region;
 };
 
 void registry_ledger_init(struct registry_ledger *ledger, struct runtime_process *process);

@@ -1,0 +1,13 @@
+/* Which functions a user's pattern means, and keeping only the samples in or under them. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Whether the glob matches the function's name or label. A name also matches itself. */
+bool focus_matches(const struct profile_function *function, const char *pattern);
+
+/*
+ * Drops the samples that `info.focus` does not select. The recorder has dropped most of them, but
+ * had to keep those in code whose name had not yet arrived.
+ */
+void focus_settle(struct profile *profile);

@@ -1,0 +1,101 @@
+#include "record/focus_filter.h"
+
+#include "base/text.h"
+#include "profile/focus.h"
+
+enum {
+    MAX_NAMES = 1 << 16
+};
+
+enum verdict {
+    MATCHES = 1 << 0,
+    MAY_MATCH = 1 << 1,
+};
+
+struct focus_filter {
+    char *pattern, *directory;
+    GByteArray *sites, *stacks; /* a verdict for each id */
+    GHashTable *names;          /* to suggest from */
+    bool has_matched;
+};
+
+struct focus_filter *focus_filter_create(const char *pattern, const char *directory)
+{
+    struct focus_filter *filter = g_new(struct focus_filter, 1);
+    *filter = (struct focus_filter){
+        g_strdup(pattern), g_strdup(directory ?: ""), g_byte_array_new(), g_byte_array_new(),
+        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    const uint8_t fixed_rows[PROFILE_TRUNCATED_STACK + 1] = {0};
+    g_byte_array_append(filter->sites, fixed_rows, 1);
+    g_byte_array_append(filter->stacks, fixed_rows, sizeof fixed_rows);
+    return filter;
+}
+
+void focus_filter_destroy(struct focus_filter *filter)
+{
+    g_free(filter->pattern);
+    g_free(filter->directory);
+    g_byte_array_unref(filter->sites);
+    g_byte_array_unref(filter->stacks);
+    g_hash_table_unref(filter->names);
+    g_free(filter);
+}
+
+static bool matches(struct focus_filter *filter, const struct function_name *name)
+{
+    if (!name->name)
+        return false;
+    g_autofree char *shown = text_printable(name->name, strlen(name->name));
+    if (!filter->has_matched && g_hash_table_size(filter->names) < MAX_NAMES)
+        g_hash_table_add(filter->names, g_strdup(shown));
+    struct profile_function function = {shown, name->linkage_name ?: "", name->file ?: "",
+                                        name->line, .is_script = name->is_script};
+    g_autofree char *label = profile_label(&function, filter->directory);
+    function.label = label;
+    return focus_matches(&function, filter->pattern);
+}
+
+void focus_filter_add_site(struct focus_filter *filter, const struct code *code, uint32_t offset)
+{
+    bool is_match = matches(filter, &code->function);
+    for (uint32_t id = source_table_find(code->sources, offset); id && !is_match;
+         id = source_table_get(code->sources, id)->caller)
+        is_match = matches(filter, &source_table_get(code->sources, id)->function);
+    uint8_t verdict = is_match ? MATCHES : code->kind == CODE_UNKNOWN ? MAY_MATCH : 0;
+    g_byte_array_append(filter->sites, &verdict, 1);
+}
+
+void focus_filter_add_stack(struct focus_filter *filter, uint32_t caller, uint32_t site)
+{
+    uint8_t verdict = filter->stacks->data[caller] | filter->sites->data[site];
+    g_byte_array_append(filter->stacks, &verdict, 1);
+}
+
+void focus_filter_add_late_code(struct focus_filter *filter, const struct code *code)
+{
+    filter->has_matched |= matches(filter, &code->function);
+    for (uint32_t id = 1; code->sources && id <= code->sources->sources->len; id++)
+        filter->has_matched |= matches(filter, &source_table_get(code->sources, id)->function);
+}
+
+bool focus_filter_keeps(struct focus_filter *filter, uint32_t stack)
+{
+    filter->has_matched |= filter->stacks->data[stack] & MATCHES;
+    return filter->stacks->data[stack];
+}
+
+char *focus_filter_complaint(const struct focus_filter *filter)
+{
+    if (filter->has_matched)
+        return NULL;
+    guint count;
+    g_autofree const char **names =
+        (const char **)g_hash_table_get_keys_as_array(filter->names, &count);
+    g_autofree char *near = text_near_names(filter->pattern, names, count, 5);
+    if (near)
+        return g_strdup_printf("--focus '%s' matched no sampled function; did you mean %s?",
+                               filter->pattern, near);
+    return g_strdup_printf("--focus '%s' matched no sampled function; record without it, and "
+                           "'jitscope report' lists their names",
+                           filter->pattern);
+}

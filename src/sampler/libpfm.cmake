@@ -1,0 +1,2 @@
+find_library(PFM pfm REQUIRED)
+target_link_libraries(jitscope_core PUBLIC ${PFM})

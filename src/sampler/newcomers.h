@@ -1,0 +1,20 @@
+/*
+ * The threads and processes that have been born on this machine since we last asked. The kernel
+ * hands out ids in order, so this costs one read when there are none, however many exist.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct newcomer {
+    pid_t tid, pid, parent_pid;
+    uint64_t time; /* it was born after this */
+};
+
+struct newcomers *newcomers_create(void);
+void newcomers_destroy(struct newcomers *newcomers);
+
+/* An array of struct newcomer, oldest first. Those that have already gone are left out. */
+GArray *newcomers_take(struct newcomers *newcomers);

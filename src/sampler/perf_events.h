@@ -1,0 +1,38 @@
+/*
+ * The perf events of one recording. Each thread that exists at the start gets, on each CPU, one
+ * event that reports mappings, forks and exits, and one sampling group for each rung of the ladder.
+ * Threads and processes that it makes inherit them.
+ */
+#pragma once
+
+#include "sampler/ladder.h"
+#include "sampler/perf_bank.h"
+#include "sampler/perf_group.h"
+
+struct perf_events {
+    /* The caller fills in these. */
+    struct perf_group group;
+    struct ladder ladder;
+    const GArray *rings;
+    bool is_paused;
+    bool has_meter; /* measure CPU time apart, since the group may not always be counting */
+
+    struct perf_event_attr reporter;
+    struct perf_bank *bank;
+    struct sampler_totals closed; /* what the events of ended threads had counted */
+};
+
+void perf_events_init(struct perf_events *events);
+void perf_events_clear(struct perf_events *events);
+
+/* They are off until perf_events_switch(), or with `awaits_exec` until then. Returns 0 or an errno.
+ */
+int perf_events_open_thread(struct perf_events *events, pid_t tid, bool awaits_exec);
+
+/* Where the kernel lets no group be inherited, this gives each new thread its own. */
+void perf_events_follow(struct perf_events *events, const struct batch *batch);
+
+/* Turns on the ladder's rung and no other, or none if paused. */
+void perf_events_switch(struct perf_events *events);
+
+struct sampler_totals perf_events_count(struct perf_events *events);

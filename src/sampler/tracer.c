@@ -1,0 +1,294 @@
+#include "sampler/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "sampler/agenda.h"
+#include "sampler/census.h"
+#include "sampler/ladder.h"
+#include "target/stopper.h"
+
+/* Each idle thread adds this to the longest time between two looks at one. */
+#define IDLE_INTERVAL_SHARE (200 * MICROSECOND)
+/* A thread that has run for less since it slept is still on its way out of that sleep. */
+#define WAKING_TIME (25 * MICROSECOND)
+#define REFUSAL_INTERVAL SECOND
+/* In case a SIGCHLD goes astray. */
+#define HOLD_INTERVAL (500 * MICROSECOND)
+
+enum {
+    MAX_HELD = 256
+};
+
+struct subject {
+    struct appointment appointment;
+    struct task task;
+    struct task_status status;
+    uint64_t last_active;
+    uint64_t paid_time;    /* the CPU time that samples stand for; 0: not known yet */
+    uint64_t resumed_runs; /* how often it had run when we last let it go */
+    uint64_t slept_at;     /* its CPU time when we last found it asleep */
+    bool was_refused;
+};
+
+struct hold {
+    pid_t pid;
+    struct stopper stopper;
+};
+
+struct tracer {
+    struct sampler *sampler;
+    struct census *census;
+    GSequence *agenda;
+    struct ladder ladder;
+    uint64_t period;
+    bool is_paused, has_warned;
+    uint64_t paused_cpu_time, cpu_time_at_pause;
+
+    size_t held_count;
+    struct hold holds[MAX_HELD];
+    _Atomic pid_t reapable[MAX_HELD]; /* the id of each hold's thread, unless that is a leader */
+};
+
+static void start_pacing(void *context, void *state)
+{
+    struct tracer *tracer = context;
+    struct subject *subject = state;
+    /* The account of a running thread lags by up to a tick, so its first stop sets the base. */
+    struct task_schedule schedule;
+    bool is_exact = task_read_status(&subject->task, &subject->status) &&
+                    subject->status.state != 'R' && task_read_schedule(&subject->task, &schedule);
+    subject->paid_time = is_exact ? schedule.run_time : 0;
+    subject->last_active = clock_now();
+    agenda_set(tracer->agenda, &subject->appointment, subject->last_active);
+}
+
+static void *on_birth(void *context, pid_t pid, pid_t tid, bool is_new)
+{
+    struct tracer *tracer = context;
+    struct subject *subject = g_new(struct subject, 1);
+    *subject = (struct subject){.last_active = clock_now(), .paid_time = is_new ? 1 : 0};
+    task_init(&subject->task, pid, tid);
+    agenda_set(tracer->agenda, &subject->appointment, subject->last_active);
+    return subject;
+}
+
+static void on_exit_of(G_GNUC_UNUSED void *context, void *state)
+{
+    struct subject *subject = state;
+    agenda_cancel(&subject->appointment);
+    task_clear(&subject->task);
+    g_free(subject);
+}
+
+struct tracer *tracer_create(struct sampler *sampler, const struct sampler_options *options)
+{
+    struct tracer *tracer = g_new0(struct tracer, 1);
+    tracer->sampler = sampler;
+    tracer->agenda = g_sequence_new(NULL);
+    tracer->period = SECOND / options->hz;
+    tracer->is_paused = true;
+    ladder_init(&tracer->ladder, sampler->largest_copy, LADDER_MAX_RUNGS, options->hz);
+    tracer->census = census_create(options->pid, options->awaits_exec,
+                                   (struct census_listener){on_birth, on_exit_of, tracer});
+    return tracer;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+    census_destroy(tracer->census);
+    g_sequence_free(tracer->agenda);
+    g_free(tracer);
+}
+
+void tracer_take_census(struct tracer *tracer, struct batch *batch)
+{
+    batch->time = clock_now();
+    census_take(tracer->census, batch);
+    uint64_t used = tracer->is_paused ? tracer->cpu_time_at_pause : census_cpu_time(tracer->census);
+    batch->totals.cpu_time = used - tracer->paused_cpu_time;
+    size_t walks = atomic_exchange(&tracer->sampler->walks, 0);
+    ladder_update(&tracer->ladder, walks, atomic_exchange(&tracer->sampler->stack_needed, 0),
+                  false);
+}
+
+void tracer_set_paused(struct tracer *tracer, bool is_paused, struct batch *batch)
+{
+    if (is_paused == tracer->is_paused)
+        return;
+    census_take(tracer->census, batch);
+    tracer->is_paused = is_paused;
+    if (is_paused) {
+        tracer->cpu_time_at_pause = census_cpu_time(tracer->census);
+        return;
+    }
+    tracer->paused_cpu_time += census_cpu_time(tracer->census) - tracer->cpu_time_at_pause;
+    census_visit(tracer->census, start_pacing);
+}
+
+/* Returns how many periods the stopped thread's sample stands for, and sets the next one's time. */
+static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *delay)
+{
+    uint64_t period = *delay = tracer->period;
+    struct task_schedule schedule;
+    if (!task_read_schedule(&subject->task, &schedule))
+        return 1;
+    subject->resumed_runs = schedule.runs;
+    if (!subject->paid_time)
+        subject->paid_time = schedule.run_time - MIN(schedule.run_time, period);
+    if (schedule.run_time - subject->slept_at < WAKING_TIME) {
+        *delay = MIN(period, 4 * WAKING_TIME);
+        return 0;
+    }
+    uint64_t reach = schedule.run_time + period / 2;
+    uint32_t weight = (reach - MIN(reach, subject->paid_time)) / period;
+    subject->paid_time += weight * period;
+    *delay = subject->paid_time + period - schedule.run_time;
+    return weight;
+}
+
+/* Returns how long after this the thread's next sample is due. */
+static uint64_t take_sample(struct tracer *tracer, const struct hold *hold, struct batch *batch)
+{
+    pid_t tid = hold->stopper.tid;
+    struct subject *subject = census_find(tracer->census, tid);
+    struct event event = {EVENT_SAMPLE, hold->pid, .tid = tid};
+    struct event_sample *sample = &event.sample;
+    const struct arch *arch = arch_host();
+    arch->registers_from_ptrace(hold->stopper.words, &sample->registers);
+    uint64_t delay = tracer->period;
+    if (!subject || tracer->is_paused ||
+        !census_prepare_sample(tracer->census, tid, &subject->status, sample->registers.pc,
+                               batch) ||
+        !(sample->weight = weigh(tracer, subject, &delay)))
+        return delay;
+    event.time = clock_now();
+    sample->stack_limit = tracer->ladder.sizes[tracer->ladder.rung];
+    sample->stack = batch_keep_memory(batch, tid, sample->registers.value[arch->stack_pointer],
+                                      sample->stack_limit);
+    batch_put(batch, event, NULL);
+    return delay;
+}
+
+static void set_hold(struct tracer *tracer, size_t index, struct hold hold)
+{
+    tracer->holds[index] = hold;
+    tracer->reapable[index] = hold.stopper.tid == hold.pid ? 0 : hold.stopper.tid;
+}
+
+/* Returns whether the thread has been let go, or has ended. */
+static bool finish_hold(struct tracer *tracer, size_t index, struct batch *batch)
+{
+    struct hold *hold = &tracer->holds[index];
+    pid_t tid = hold->stopper.tid;
+    enum stopper_result result = stopper_await(&hold->stopper, 0);
+    if (result == STOPPER_LATE)
+        return false;
+    uint64_t delay = 0;
+    if (result == STOPPER_DONE) {
+        delay = take_sample(tracer, hold, batch);
+        stopper_resume(&hold->stopper);
+    } else if (tid != hold->pid && ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
+        /* A thread that executes takes its leader's id, and we may be tracing it under that. */
+        hold->stopper.tid = hold->pid;
+        hold->stopper.is_our_child = true;
+        set_hold(tracer, index, *hold);
+        census_note_exit(tracer->census, tid);
+        return false;
+    }
+    struct subject *subject = census_find(tracer->census, tid);
+    if (subject)
+        agenda_set(tracer->agenda, &subject->appointment, clock_now() + delay);
+    return true;
+}
+
+static void finish_holds(struct tracer *tracer, struct batch *batch)
+{
+    for (size_t i = tracer->held_count; i-- > 0;) {
+        if (!finish_hold(tracer, i, batch))
+            continue;
+        set_hold(tracer, i, tracer->holds[--tracer->held_count]);
+        tracer->reapable[tracer->held_count] = 0;
+    }
+}
+
+static void interrupt(struct tracer *tracer, struct subject *subject, struct batch *batch)
+{
+    struct hold hold = {
+        subject->task.pid,
+        {subject->task.tid, .restart_broken_call = arch_host()->restart_broken_call}};
+    g_autoptr(GError) error = NULL;
+    if (stopper_interrupt(&hold.stopper, &error) == STOPPER_DONE) {
+        set_hold(tracer, tracer->held_count++, hold);
+        return;
+    }
+    /* One refusal may be chance: a thread that is exiting, or that we still hold after its exec. */
+    if (error && subject->was_refused && !tracer->has_warned) {
+        g_autofree char *warning =
+            g_strconcat("some threads have no samples: ", error->message, NULL);
+        batch_put(batch, (struct event){EVENT_WARNING, .time = clock_now()}, warning);
+        tracer->has_warned = true;
+    }
+    uint64_t delay = subject->was_refused ? REFUSAL_INTERVAL : 20 * MILLISECOND;
+    agenda_set(tracer->agenda, &subject->appointment, clock_now() + delay);
+    subject->was_refused = true;
+    subject->paid_time = 0;
+}
+
+static void look_at(struct tracer *tracer, struct subject *subject, uint64_t now,
+                    struct batch *batch)
+{
+    if (!task_read_status(&subject->task, &subject->status)) {
+        census_note_exit(tracer->census, subject->task.tid);
+        return;
+    }
+    struct task_schedule schedule = {0};
+    bool has_schedule = task_read_schedule(&subject->task, &schedule);
+    bool is_runnable = subject->status.state == 'R';
+    if (is_runnable || schedule.run_time != subject->slept_at)
+        subject->last_active = now;
+    if (!is_runnable)
+        subject->slept_at = schedule.run_time;
+    /* One that has not had a processor since its last stop has nothing new to show. */
+    if (is_runnable && !(has_schedule && schedule.runs == subject->resumed_runs) &&
+        tracer->held_count < MAX_HELD) {
+        interrupt(tracer, subject, batch);
+        return;
+    }
+    uint64_t longest = IDLE_INTERVAL_SHARE * census_thread_count(tracer->census);
+    agenda_set(tracer->agenda, &subject->appointment,
+               agenda_after_idling(now, now - subject->last_active, tracer->period, longest));
+}
+
+uint64_t tracer_work(struct tracer *tracer, struct batch *batch)
+{
+    finish_holds(tracer, batch);
+    uint64_t now = clock_now();
+    for (struct subject *subject;
+         !tracer->is_paused && (subject = agenda_take(tracer->agenda, now + tracer->period / 8));) {
+        look_at(tracer, subject, now, batch);
+        /* No thread should stay stopped while we go through many idle ones. */
+        if (tracer->held_count > 0)
+            break;
+    }
+    uint64_t next = tracer->is_paused ? UINT64_MAX : agenda_next(tracer->agenda);
+    return tracer->held_count > 0 ? MIN(next, now + HOLD_INTERVAL) : next;
+}
+
+bool tracer_is_waiting(const struct tracer *tracer)
+{
+    return tracer->held_count > 0;
+}
+
+void tracer_rescue(struct tracer *tracer)
+{
+    for (size_t i = 0; i < MAX_HELD; i++) {
+        pid_t tid = tracer->reapable[i];
+        siginfo_t event = {0};
+        if (tid && waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+            event.si_pid && event.si_code != CLD_TRAPPED)
+            waitid(P_PID, tid, &event, WEXITED | WNOHANG | __WALL);
+    }
+}
