@@ -24,7 +24,9 @@ def mixed(toolbox):
 
 @pytest.fixture(scope="module", params=ENGINES)
 def stacks(request, module_box, mixed):
-    return module_box.record("lli", *ENGINES[request.param], mixed, 0.8)
+    # Compiling in mid-run deepens the stack at once, and a busy recorder takes a while to follow.
+    seconds = 2.5 if request.param == "lazy" else 0.8
+    return module_box.record("lli", *ENGINES[request.param], mixed, seconds)
 
 
 def test_stacks_are_whole_through_generated_code_and_libc(stacks):

@@ -32,6 +32,7 @@ struct gdb_jit {
     struct object_list lists[MAX_LISTS];
     size_t list_count;
     bool has_objects;
+    uint64_t last_unknown; /* when a sample last fell in code that we did not know */
 };
 
 static bool start(G_GNUC_UNUSED struct runtime_host *host, void **interfaces,
@@ -213,6 +214,7 @@ static void find_code(void *state, uint64_t address)
 {
     struct gdb_jit *jit = state;
     wake(jit);
+    jit->last_unknown = jit->process->time;
     if (jit->has_objects)
         publish_stub(jit->process, address);
 }
@@ -229,10 +231,13 @@ static enum unwind_step step(void *state, struct unwind_walk *walk)
     return unwind_return_to(walk, &caller);
 }
 
-static void report(const struct runtime_process *process, const struct gdb_jit_tally *tally)
+static void report(const struct gdb_jit *jit, const struct gdb_jit_tally *tally)
 {
+    const struct runtime_process *process = jit->process;
     pid_t pid = process->target.pid;
-    if (tally->missed)
+    /* ORC makes and frees an object as it shuts down, in which no sample is likely to fall. */
+    if (tally->missed &&
+        (jit->last_unknown >= tally->first_miss || runtime_options(process->host)->wants_all_code))
         runtime_warn(process->host,
                      "process %d freed JIT objects before they could be read (%s); their samples "
                      "count as unknown code, and a less busy machine misses fewer",
@@ -263,7 +268,7 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
         if (jit->lists[i].watcher) {
             take_changes(jit, &jit->lists[i], false);
             struct gdb_jit_tally tally = gdb_jit_watcher_finish(jit->lists[i].watcher);
-            report(jit->process, &tally);
+            report(jit, &tally);
         }
     }
     g_free(jit);

@@ -115,8 +115,11 @@ static void settle(struct gdb_jit_watcher *watcher, enum gdb_jit_scan result)
 {
     if (result == GDB_JIT_SCAN_TORN)
         return;
-    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 0 && watcher->last_look)
+    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1 && watcher->last_look) {
+        if (!watcher->tally.missed)
+            watcher->tally.first_miss = g_array_index(watcher->hits, uint64_t, 0);
         watcher->tally.missed += watcher->owed / 2;
+    }
     watcher->owed = watcher->owed == -1 && watcher->last_look && watcher->gets_hits ? -1 : 0;
     g_array_set_size(watcher->hits, 0);
     watcher->is_behind = result != GDB_JIT_SCAN_WHOLE;

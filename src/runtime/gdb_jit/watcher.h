@@ -9,10 +9,11 @@
 #include "runtime/gdb_jit/registry.h"
 
 struct gdb_jit_tally {
-    uint64_t missed;   /* objects that came and went unseen */
-    uint64_t unusable; /* entries that hold no ELF object for this machine */
-    bool is_damaged;   /* the list was broken while nobody was changing it */
-    bool may_miss;     /* objects came and went while we had no breakpoint */
+    uint64_t missed;     /* objects that came and went unseen */
+    uint64_t first_miss; /* no later than the first of them came */
+    uint64_t unusable;   /* entries that hold no ELF object for this machine */
+    bool is_damaged;     /* the list was broken while nobody was changing it */
+    bool may_miss;       /* objects came and went while we had no breakpoint */
 };
 
 /* What is registered already is dated `time`. */
