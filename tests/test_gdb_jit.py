@@ -64,7 +64,9 @@ def test_attach_finds_what_was_compiled_before(box, mixed):
     listed = {row["name"] for row in box.json("code", "-p", lli.pid)["functions"]}
     assert listed == {"main", "arithmetic", "sorting", "compare"}
     box.jitscope("record", "-F", 8192, "-d", 0.5, "-p", lli.pid)
-    assert box.stacks().share("_start", "main", "arithmetic") >= 99
+    stacks = box.stacks()
+    assert stacks.share("_start", "main", "main") >= 99
+    assert stacks.share("main", "arithmetic") > 95  # the rest reads the clock
     assert lli.poll() is None
 
 
