@@ -3,6 +3,7 @@ import { byId, element, formatShare, freshContext, plural } from "./dom.js";
 import { describeMixture, resolveColors } from "./palette.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
+/** @import { Baseline } from "./baseline.js" */
 /** @import { Box, FlameTree } from "./flame_tree.js" */
 /** @import { Store } from "./state.js" */
 /** @typedef {{ x: number, width: number, depth: number, box?: Box }} Placed No box: many. */
@@ -21,8 +22,9 @@ export class FlameGraph {
   /** @type {WeakMap<Box, number>} */
   deepest = new WeakMap();
 
-  /** @param {Store} store */
-  constructor(store) {
+  /** @param {Store} store @param {Baseline} [baseline] If given, colours show the change. */
+  constructor(store, baseline) {
+    this.baseline = baseline;
     this.store = store;
     new ResizeObserver(() => this.draw()).observe(this.scroller);
     this.scroller.onscroll = () => this.draw();
@@ -74,6 +76,7 @@ export class FlameGraph {
     const context = freshContext(this.canvas, clientWidth, clientHeight);
     const colors = resolveColors(categories);
     const [ink, dust] = resolveColors(["text", "dust"]);
+    const colorOfChange = this.baseline?.painter(tree);
     for (const { x, width, depth, box } of this.placed) {
       const y = depth * BOX_HEIGHT - scrollTop;
       const inner = width > 3 ? width - 1 : width - 0.5;
@@ -87,7 +90,7 @@ export class FlameGraph {
       for (let category = 0, left = x; category < colors.length; category++) {
         const part = (inner * byCategory[category]) / box.total;
         if (!part) continue;
-        context.fillStyle = colors[category];
+        context.fillStyle = colorOfChange?.(box) ?? colors[category];
         context.fillRect(left, y, part, BOX_HEIGHT - 1);
         left += part;
       }
@@ -213,6 +216,7 @@ export class FlameGraph {
       element("div", {}, amounts),
       element("div", {}, ...describeMixture(profile.categories, byCategory)),
     ];
+    if (this.baseline) lines.push(this.baseline.describe(tree, box));
     const doubt = `Its caller was guessed in ${formatShare(guessed, box.total)} of these samples`;
     return guessed ? [...lines, element("div", { className: "doubt" }, doubt)] : lines;
   }

@@ -1,4 +1,5 @@
 // Loads the profile, and redraws the views whenever the state changes.
+import { Baseline } from "./baseline.js";
 import { readBlock } from "./block.js";
 import { Counts, matchFunctions } from "./counts.js";
 import { byId } from "./dom.js";
@@ -39,10 +40,17 @@ function countMatches(counts, marks) {
   };
 }
 
-/** @param {Profile} profile @param {Listings} listings */
-function start(profile, listings) {
-  const store = new Store((state) => mendState(profile, state));
-  const flameGraph = new FlameGraph(store);
+async function readBaseline() {
+  if (!document.getElementById("baseline-data")) return undefined;
+  const block = await readBlock("baseline-data");
+  return new Baseline(new Profile(block), block.head.terms);
+}
+
+/** @param {Profile} profile @param {Listings} listings @param {Baseline} [baseline] */
+function start(profile, listings, baseline) {
+  const unselected = baseline ? { threads: [], from: 0, to: 0 } : {};
+  const store = new Store((state) => mendState(profile, { ...state, ...unselected }));
+  const flameGraph = new FlameGraph(store, baseline);
   const table = new FunctionTable(profile, store);
   const timeline = new Timeline(profile, store);
   const inspector = new Inspector(profile, listings, store);
@@ -79,6 +87,7 @@ function start(profile, listings) {
   };
 
   showQuality(profile.facts);
+  baseline?.takeOverPage();
   byId("loading").hidden = true;
   byId("page").hidden = false;
   store.onChange();
@@ -87,7 +96,7 @@ function start(profile, listings) {
 
 try {
   const block = await readBlock("profile-data");
-  start(new Profile(block), new Listings(block));
+  start(new Profile(block), new Listings(block), await readBaseline());
 } catch (error) {
   byId("page").hidden = true;
   byId("loading").hidden = false;

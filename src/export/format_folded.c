@@ -38,7 +38,9 @@ struct visit {
     size_t prefix_length;
 };
 
-static void write_lines(const struct call_tree *tree, FILE *stream)
+typedef void line_visitor(const char *stack, uint64_t count, void *context);
+
+static void visit_lines(const struct call_tree *tree, line_visitor *take, void *context)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct visit));
@@ -54,7 +56,7 @@ static void write_lines(const struct call_tree *tree, FILE *stream)
             g_string_append_c(line, ';');
         g_string_append(line, node->name);
         if (node->self > 0)
-            fprintf(stream, "%s %" PRIu64 "\n", line->str, node->self);
+            take(line->str, node->self, context);
         struct visit next[] = {{node->next_sibling, visit.prefix_length},
                                {node->first_child, line->len}};
         g_array_append_vals(pending, next, G_N_ELEMENTS(next));
@@ -73,8 +75,8 @@ static const char *name_for_tree(const struct profile *profile, const struct fra
     return name_frame(profile, frame, naming->options, naming->names);
 }
 
-static bool write_folded(const struct profile *profile, const struct export_options *options,
-                         FILE *stream, G_GNUC_UNUSED GError **error)
+static void fold(const struct profile *profile, const struct export_options *options,
+                 line_visitor *take, void *context)
 {
     g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 16);
     struct call_tree_options tree_options = {
@@ -84,12 +86,68 @@ static bool write_folded(const struct profile *profile, const struct export_opti
     };
     AUTO(call_tree) tree = call_tree_build(profile, &tree_options);
     call_tree_sort(tree, CALL_TREE_BY_NAME);
-    write_lines(tree, stream);
+    visit_lines(tree, take, context);
+}
+
+static void write_line(const char *stack, uint64_t count, void *stream)
+{
+    fprintf(stream, "%s %" PRIu64 "\n", stack, count);
+}
+
+struct differential {
+    GTree *unmatched; /* the baseline's counts, by stack */
+    double scale;
+    FILE *stream;
+};
+
+static void keep_line(const char *stack, uint64_t count, void *unmatched)
+{
+    g_tree_insert(unmatched, g_strdup(stack), GSIZE_TO_POINTER(count));
+}
+
+static void write_counts(const struct differential *lines, const char *stack, const void *before,
+                         uint64_t after)
+{
+    fprintf(lines->stream, "%s %.0f %" PRIu64 "\n", stack, GPOINTER_TO_SIZE(before) * lines->scale,
+            after);
+}
+
+static void write_matched(const char *stack, uint64_t count, void *context)
+{
+    struct differential *lines = context;
+    write_counts(lines, stack, g_tree_lookup(lines->unmatched, stack), count);
+    g_tree_remove(lines->unmatched, stack);
+}
+
+static gboolean write_unmatched(void *stack, void *count, void *lines)
+{
+    write_counts(lines, stack, count, 0);
+    return false;
+}
+
+static int compare_stacks(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return strcmp(a, b);
+}
+
+static bool write_folded(const struct profile *profile, const struct export_options *options,
+                         FILE *stream, G_GNUC_UNUSED GError **error)
+{
+    if (!options->baseline) {
+        fold(profile, options, write_line, stream);
+        return true;
+    }
+    g_autoptr(GTree) unmatched = g_tree_new_full(compare_stacks, NULL, g_free, NULL);
+    struct differential lines = {unmatched, options->baseline_scale, stream};
+    fold(options->baseline, options, keep_line, unmatched);
+    fold(profile, options, write_matched, &lines);
+    g_tree_foreach(unmatched, write_unmatched, &lines);
     return true;
 }
 
 const struct export_format format_folded = {
     .name = "folded",
     .extensions = {".folded", ".collapsed"},
+    .shows_baseline = true,
     .write = write_folded,
 };

@@ -71,12 +71,27 @@ static void write_head(const char *script, FILE *stream)
             hash, page_styles);
 }
 
+static bool write_baseline(const struct export_options *options, FILE *stream, GError **error)
+{
+    AUTO(html_block) block = html_block_create();
+    json_object_set_new(block->head, "facts", describe_recording(options->baseline));
+    json_object_set_new(
+        block->head, "terms",
+        json_pack("{sf sf}", "scale", options->baseline_scale, "tolerance", options->tolerance));
+    g_autofree uint32_t *no_lines = g_new0(uint32_t, options->baseline->locations->len);
+    html_add_samples(block, options->baseline, no_lines);
+    return html_block_write(block, "baseline-data", stream, error);
+}
+
 static bool write_html(const struct profile *profile, const struct export_options *options,
                        FILE *stream, GError **error)
 {
     g_autofree char *script = joined_script();
     write_head(script, stream);
     fprintf(stream, "%s<script type=\"module\">%s</script>\n", page_body, script);
+
+    if (options->baseline && !write_baseline(options, stream, error))
+        return false;
 
     AUTO(html_block) samples = html_block_create();
     json_object_set_new(samples->head, "facts", describe_recording(profile));
@@ -92,5 +107,6 @@ static bool write_html(const struct profile *profile, const struct export_option
 const struct export_format format_html = {
     .name = "html",
     .extensions = {".html", ".htm"},
+    .shows_baseline = true,
     .write = write_html,
 };

@@ -1,0 +1,75 @@
+/*
+ * Two profiles, function by function. A change counts only if all of these hold:
+ *   - sampling does not explain it, even allowing for how many functions are being tried;
+ *   - it is above the tolerance for what varies between runs;
+ *   - the rest of the program did not move along with it, as it does on a busier machine.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+enum comparison_unit {
+    COMPARISON_SECONDS,
+    COMPARISON_SAMPLES, /* neither profile has a rate */
+    COMPARISON_SHARES,
+};
+
+enum comparison_verdict {
+    COMPARISON_NOISE,
+    COMPARISON_SLOWER,
+    COMPARISON_FASTER,
+};
+
+enum {
+    BEFORE,
+    AFTER
+};
+
+struct comparison_options {
+    bool by_shares;   /* for runs that did different amounts of work */
+    bool by_total;    /* judge a function with what it calls */
+    double tolerance; /* a fraction */
+};
+
+struct comparison_row {
+    const char *name;
+    uint64_t samples[2];
+    double amount[2];
+    double noise; /* the least difference of amounts that counts */
+    enum comparison_verdict verdict;
+};
+
+struct comparison {
+    struct comparison_options options;
+    enum comparison_unit unit;
+    double per_sample[2];        /* the amount that one sample stands for */
+    struct comparison_row whole; /* the program */
+    GArray *rows;                /* those that changed first, then by the size of the difference */
+    GStringChunk *names;
+};
+
+/* Both profiles must have samples. */
+struct comparison *comparison_create(const struct profile *before, const struct profile *after,
+                                     const struct comparison_options *options);
+void comparison_destroy(struct comparison *comparison);
+
+/* Compares two counts of samples that are one of `tried` such pairs. */
+struct comparison_row comparison_judge(const struct comparison *comparison, uint64_t before,
+                                       uint64_t after, size_t tried);
+
+/* The worst row that is slower by more than the fraction, and weighs 1% of the program. Or NULL. */
+const struct comparison_row *comparison_regression(const struct comparison *comparison,
+                                                   double threshold);
+
+static inline double comparison_difference(const struct comparison_row *row)
+{
+    return row->amount[AFTER] - row->amount[BEFORE];
+}
+
+static inline struct comparison_row *comparison_row(const struct comparison *comparison,
+                                                    size_t index)
+{
+    return &g_array_index(comparison->rows, struct comparison_row, index);
+}
+
+DEFINE_AUTO(comparison, comparison_destroy)
