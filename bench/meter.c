@@ -51,6 +51,7 @@ int main(int argc, char **argv)
         return 2;
     descend(atoi(argv[1]), atol(argv[2]) * UINT64_C(1000000));
     qsort(gaps, count, sizeof *gaps, compare);
-    printf("%zu %f %f\n", count, gaps[count / 2] / 1e3, cpu_milliseconds() / 1e3);
+    uint32_t median = gaps[count / 2];
+    printf("%zu %f %f\n", count, median / 1e3, cpu_milliseconds() / 1e3);
     return 0;
 }

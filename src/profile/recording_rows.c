@@ -333,16 +333,25 @@ bool recording_rows_read(struct recording_rows *rows, struct cursor records, boo
         void (*record)(struct recording_rows *rows, struct cursor *cursor);
         bool (*row)(struct recording_rows *rows, struct cursor *columns);
     } readers[RECORD_TYPE_COUNT] = {
-        [RECORD_INFO] = {read_info},           [RECORD_STRING] = {read_text},
-        [RECORD_MODULE] = {read_module},       [RECORD_FUNCTION] = {read_function},
-        [RECORD_SOURCE] = {read_source},       [RECORD_CODE] = {read_code},
-        [RECORD_BYTES] = {read_bytes},         [RECORD_POSITIONS] = {read_positions},
-        [RECORD_NOTES] = {read_notes},         [RECORD_REFERENCES] = {read_references},
-        [RECORD_UNLOAD] = {read_unload},       [RECORD_SOURCE_FILE] = {read_source_file},
-        [RECORD_THREAD] = {read_thread},       [RECORD_LOCATIONS] = {.row = read_location},
-        [RECORD_STACKS] = {.row = read_stack}, [RECORD_SAMPLES] = {.row = read_sample},
-        [RECORD_WARNING] = {read_warning},     [RECORD_TOTALS] = {read_totals},
-        [RECORD_EVENT] = {read_event},
+        [RECORD_INFO] = {.record = read_info},
+        [RECORD_STRING] = {.record = read_text},
+        [RECORD_MODULE] = {.record = read_module},
+        [RECORD_FUNCTION] = {.record = read_function},
+        [RECORD_SOURCE] = {.record = read_source},
+        [RECORD_CODE] = {.record = read_code},
+        [RECORD_BYTES] = {.record = read_bytes},
+        [RECORD_POSITIONS] = {.record = read_positions},
+        [RECORD_NOTES] = {.record = read_notes},
+        [RECORD_REFERENCES] = {.record = read_references},
+        [RECORD_UNLOAD] = {.record = read_unload},
+        [RECORD_SOURCE_FILE] = {.record = read_source_file},
+        [RECORD_THREAD] = {.record = read_thread},
+        [RECORD_LOCATIONS] = {.row = read_location},
+        [RECORD_STACKS] = {.row = read_stack},
+        [RECORD_SAMPLES] = {.row = read_sample},
+        [RECORD_WARNING] = {.record = read_warning},
+        [RECORD_TOTALS] = {.record = read_totals},
+        [RECORD_EVENT] = {.record = read_event},
     };
     while (cursor_left(&records)) {
         uint64_t type = cursor_uleb(&records);

@@ -164,7 +164,7 @@ static struct look *take_look(struct join *join, const struct target *target)
     }
     uint8_t *bytes = g_realloc(look ? (void *)look->stack.bytes : NULL, size);
     look = look ? look : g_new(struct look, 1);
-    *look = (struct look){.began = clock_now(), .stack = {join->low, bytes}};
+    *look = (struct look){.began = clock_now(), .stack = {.start = join->low, .bytes = bytes}};
     look->stack.size = target_read_some(target, join->low, bytes, size);
     look->ended = clock_now();
     g_queue_push_head(&join->looks, look);

@@ -147,13 +147,14 @@ struct compared_line {
 static struct compared_line compare_line(const struct listing_diff *diff, size_t index)
 {
     const struct listing_pair *pair = &g_array_index(diff->pairs, struct listing_pair, index);
-    struct compared_line line = {0};
+    int shown = pair->line[AFTER] == LISTING_NONE ? BEFORE : AFTER;
+    struct compared_line line = {.shown = listing_line(diff->listings[shown], pair->line[shown])};
     uint64_t samples[2] = {0};
     for (int side = BEFORE; side <= AFTER; side++) {
         if (pair->line[side] == LISTING_NONE)
             continue;
-        line.shown = line.sides[side] = listing_line(diff->listings[side], pair->line[side]);
-        samples[side] = line.shown->samples;
+        line.sides[side] = listing_line(diff->listings[side], pair->line[side]);
+        samples[side] = line.sides[side]->samples;
     }
     line.row =
         comparison_judge(diff->comparison, samples[BEFORE], samples[AFTER], diff->pairs->len);
