@@ -2,9 +2,10 @@
 
 #include <glib.h>
 
+#include "arch/aarch64/aarch64.h"
 #include "arch/x86_64/x86_64.h"
 
-static const struct arch *const architectures[] = {&x86_64_arch};
+static const struct arch *const architectures[] = {&x86_64_arch, &aarch64_arch};
 
 const struct arch *arch_named(const char *name)
 {
@@ -26,6 +27,8 @@ const struct arch *arch_host(void)
 {
 #if defined(__x86_64__)
     return &x86_64_arch;
+#elif defined(__aarch64__)
+    return &aarch64_arch;
 #else
 #error "jitscope has no port to this architecture; docs/architecture.md lists what one needs"
 #endif

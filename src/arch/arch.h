@@ -35,8 +35,15 @@ struct arch {
     /* If a stop has made a system call fail, sets it to run again and returns true. */
     bool (*restart_broken_call)(uint64_t *words);
 
+    /* NULL, or takes the signature of pointer authentication off a return address. */
+    uint64_t (*strip_signature)(uint64_t address);
+
     /* Finds the rule at a pc by following the instructions from there to where the frame ends. */
     bool (*trace_frame)(const struct trace_request *request, struct frame_rule *rule);
+    /* NULL, or knows the code that the platform itself supplies without a table. */
+    bool (*find_standard_rule)(const struct trace_request *request, struct frame_rule *rule);
+    /* NULL, or mends a table's rule at an interrupted pc, where compilers are known to be lax. */
+    void (*correct_rule)(const struct trace_request *request, struct frame_rule *rule);
 
     /* Whether these bytes, which precede a would-be return address, end in a call. */
     bool (*ends_in_call)(const uint8_t bytes[ARCH_LONGEST_CALL]);
@@ -46,6 +53,11 @@ struct arch {
     /* The slot of the offset table that a PLT stub at `address` jumps through, or 0. */
     uint64_t (*plt_slot)(const uint8_t *bytes, size_t size, uint64_t address);
 };
+
+static inline uint64_t arch_code_address(const struct arch *arch, uint64_t return_address)
+{
+    return arch->strip_signature ? arch->strip_signature(return_address) : return_address;
+}
 
 /* These return NULL for an architecture that we do not know. */
 const struct arch *arch_named(const char *name);

@@ -13,7 +13,8 @@ enum {
 struct registers {
     uint64_t pc;
     uint64_t value[REGISTER_COUNT];
-    uint32_t known; /* a bit for each */
+    uint32_t known;   /* a bit for each */
+    bool sp_is_loose; /* the true stack pointer may be higher */
 };
 
 static inline bool registers_get(const struct registers *registers, uint64_t number,
@@ -35,6 +36,7 @@ enum frame_rule_type {
     RULE_NONE,
     RULE_OFFSETS,    /* the fields below say it all */
     RULE_EXPRESSION, /* too intricate for them: ask the unwind table each time */
+    RULE_CONTEXT,    /* a signal frame, with every register in order from the CFA up */
     RULE_ROOT,       /* there is no caller */
 };
 
@@ -47,7 +49,8 @@ struct frame_rule {
     uint8_t type;
     uint8_t cfa_register;
     uint8_t return_register; /* NO_REGISTER: the return address is at `return_offset` */
-    uint8_t saved_count;
+    uint8_t saved_count : 7;
+    bool cfa_is_loose : 1; /* it may be too low: AArch64's frame pointer is anywhere in the frame */
     int32_t cfa_offset;
     int32_t return_offset;
     uint32_t preserved; /* registers that hold the caller's value unless they are listed below */

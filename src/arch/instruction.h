@@ -27,6 +27,9 @@ enum instruction_flag {
     INSTRUCTION_READS_FLAGS = 1 << 6, /* the arithmetic ones */
     INSTRUCTION_CHANGES_FLAGS = 1 << 7,
     INSTRUCTION_KILLS_FLAGS = 1 << 8, /* none of them keeps its earlier value */
+    /* Between these two, any other access to memory may make the store fail for ever. */
+    INSTRUCTION_BEGINS_EXCLUSIVE = 1 << 9,
+    INSTRUCTION_ENDS_EXCLUSIVE = 1 << 10,
 };
 
 enum operand_kind {
@@ -35,6 +38,7 @@ enum operand_kind {
     OPERAND_ADDRESS,      /* a fixed address that is only computed: lea, adr */
     OPERAND_IMMEDIATE,    /* a constant, which may be an address */
     OPERAND_DISPLACEMENT, /* added to a register; it may be the address of a table */
+    OPERAND_PAGE,         /* of adrp; the whole address is a second operand, if we can tell it */
 };
 
 /* A number in an instruction. */
@@ -46,6 +50,7 @@ struct instruction_operand {
     uint8_t size;        /* ... the whole instruction */
     uint8_t access_size; /* of OPERAND_MEMORY: how many bytes; 0 if not known or above 255 */
     bool is_float;       /* of OPERAND_MEMORY: those bytes are one floating-point number */
+    bool is_joint;       /* later instructions supply part of it: add after adrp, movk after movz */
 };
 
 enum {
@@ -62,6 +67,9 @@ struct instruction {
     struct instruction_operand operands[INSTRUCTION_MAX_OPERANDS];
 };
 
+/* How the text of an instruction starts if `format` does not know it. */
+#define INSTRUCTION_AS_NUMBER ".inst "
+
 struct instruction_set {
     uint8_t alignment;   /* every instruction starts at a multiple of this */
     const char *comment; /* what starts a comment in its assembly text */
@@ -76,9 +84,15 @@ struct instruction_set {
      */
     void (*format)(const struct instruction *instruction, const uint8_t *bytes,
                    const char *const *names, GString *text);
+
+    /*
+     * NULL, or a slow way to the text of such instructions, for many at once. The keys are their
+     * encodings, as numbers. It gives each that it can a value from g_malloc.
+     */
+    void (*format_rare)(GHashTable *texts);
 };
 
-extern const struct instruction_set x86_64_instruction_set;
+extern const struct instruction_set x86_64_instruction_set, aarch64_instruction_set;
 
 /* The first operand of that kind, or NULL. */
 static inline const struct instruction_operand *

@@ -8,6 +8,8 @@
 
 bool disasm_may_be_address(const struct instruction_operand *operand)
 {
+    if (operand->kind == OPERAND_PAGE)
+        return false;
     return operand->is_relative ||
            (operand->value >= LOWEST_ADDRESS && operand->size >= 4 && (int64_t)operand->value > 0);
 }
@@ -84,6 +86,7 @@ struct disasm *disasm_create(const struct disasm_input *input)
         .blocks = g_array_new(false, false, sizeof(struct disasm_block)),
         .loops = g_array_new(false, false, sizeof(struct disasm_loop)),
         .successors = g_array_new(false, false, sizeof(uint32_t)),
+        .rare_texts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     if (disasm->size == 0)
         return disasm;
@@ -102,5 +105,6 @@ void disasm_destroy(struct disasm *disasm)
     g_array_unref(disasm->blocks);
     g_array_unref(disasm->loops);
     g_array_unref(disasm->successors);
+    g_hash_table_unref(disasm->rare_texts);
     g_free(disasm);
 }

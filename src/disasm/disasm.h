@@ -72,7 +72,8 @@ struct disasm {
     uint32_t size;
     uint64_t address;
     GArray *items, *blocks, *loops;
-    GArray *successors; /* of uint32_t: blocks */
+    GArray *successors;     /* of uint32_t: blocks */
+    GHashTable *rare_texts; /* as for format_rare(); filled when the first is needed */
 };
 
 #define DISASM_TABLE(row, table) \

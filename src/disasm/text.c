@@ -27,6 +27,28 @@ static const char *place_name(const struct disasm *disasm, uint64_t address,
     return buffer;
 }
 
+static void *encoding_of(const struct disasm *disasm, const struct disasm_item *item)
+{
+    struct cursor bytes = cursor_over(disasm->bytes + item->offset, item->size);
+    return GUINT_TO_POINTER(cursor_u32(&bytes));
+}
+
+static void find_rare_texts(const struct disasm *disasm)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint32_t i = 0; i < disasm->items->len; i++) {
+        const struct disasm_item *item = disasm_item(disasm, i);
+        if (item->kind != DISASM_INSTRUCTION)
+            continue;
+        disasm->set->format(&item->instruction, disasm->bytes + item->offset, NULL,
+                            g_string_truncate(text, 0));
+        /* Text from elsewhere would have the wrong address. */
+        if (g_str_has_prefix(text->str, INSTRUCTION_AS_NUMBER) && !item->instruction.operand_count)
+            g_hash_table_insert(disasm->rare_texts, encoding_of(disasm, item), NULL);
+    }
+    disasm->set->format_rare(disasm->rare_texts);
+}
+
 static void append_instruction(const struct disasm *disasm, const struct disasm_item *item,
                                const struct disasm_symbols *symbols, GString *text)
 {
@@ -39,7 +61,16 @@ static void append_instruction(const struct disasm *disasm, const struct disasm_
         else if (symbols && disasm_may_be_address(operand))
             names[i] = symbols->name(operand, symbols->context);
     }
+    size_t start = text->len;
     disasm->set->format(&item->instruction, disasm->bytes + item->offset, names, text);
+    if (!disasm->set->format_rare || item->instruction.operand_count ||
+        !g_str_has_prefix(text->str + start, INSTRUCTION_AS_NUMBER))
+        return;
+    if (g_hash_table_size(disasm->rare_texts) == 0)
+        find_rare_texts(disasm);
+    const char *rare = g_hash_table_lookup(disasm->rare_texts, encoding_of(disasm, item));
+    if (rare)
+        g_string_append(g_string_truncate(text, start), rare);
 }
 
 void disasm_append_text(const struct disasm *disasm, const struct disasm_item *item,

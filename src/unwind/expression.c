@@ -180,7 +180,7 @@ bool expression_step(struct unwind_walk *walk, struct cfi *cfi, uint64_t address
     int return_column = dwarf_frame_info(row, NULL, NULL, is_signal);
     if (!recover(&machine, row, return_column, true, &caller->pc))
         return false;
-    caller->known = 0;
+    *caller = (struct registers){.pc = arch_code_address(walk->arch, caller->pc)};
     registers_set(caller, walk->arch->stack_pointer, machine.cfa);
     for (int number = 0; number < REGISTER_COUNT; number++)
         if (number != walk->arch->program_counter && recover(&machine, row, number, false, &value))

@@ -100,6 +100,7 @@ static bool agrees(struct look *look, const struct chain *chain, uint64_t addres
 static bool read_call(const struct target *target, uint64_t return_address, uint64_t *callee)
 {
     uint8_t bytes[ARCH_LONGEST_CALL];
+    return_address = arch_code_address(arch_host(), return_address);
     if (!target_read(target, return_address - sizeof bytes, bytes, sizeof bytes) ||
         !arch_host()->ends_in_call(bytes))
         return false;

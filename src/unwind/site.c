@@ -31,11 +31,32 @@ struct cfi *site_table(struct image *image)
     return code_of(image) ? code_of(image)->cfi : elf_image_cfi(elf_image_of(image));
 }
 
-static bool is_vouched_for(const struct address_space *space, const struct code *code)
+static bool is_vouched_for(const struct address_space *space, struct image *image)
 {
+    const struct code *code = code_of(image);
+    const struct elf_image *elf = elf_image_of(image);
     if (code && code->kind != CODE_UNKNOWN)
         return code->keeps_frame_pointer;
-    return space->keeps_frame_pointer;
+    /* Where the kernel gives the vDSO no tables, it builds it with frame pointers. */
+    return space->keeps_frame_pointer || (elf && g_str_equal(elf->path, "[vdso]"));
+}
+
+static bool find_exact_rule(const struct unwind_walk *walk, const struct unwind_frame *frame,
+                            struct frame_rule *rule)
+{
+    const struct arch *arch = walk->arch;
+    struct trace_request request = {address_space_instructions(walk->space), .pc = frame->pc};
+    if (cfi_find_rule(site_table(frame->image), frame->address, rule)) {
+        if (arch->correct_rule && rule->type == RULE_OFFSETS && !walk->is_return)
+            arch->correct_rule(&request, rule);
+        return true;
+    }
+    const struct elf_image *elf = elf_image_of(frame->image);
+    if (elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE) {
+        rule->type = RULE_ROOT;
+        return true;
+    }
+    return elf && arch->find_standard_rule && arch->find_standard_rule(&request, rule);
 }
 
 static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_frame *frame,
@@ -44,15 +65,10 @@ static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_
     struct code *code = code_of(frame->image);
     if (code)
         code_complete(code, target_memory(walk->space->target));
-    if (cfi_find_rule(site_table(frame->image), frame->address, rule))
+    if (find_exact_rule(walk, frame, rule))
         return SITE_TABLE;
-    const struct elf_image *elf = elf_image_of(frame->image);
-    if (elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE) {
-        rule->type = RULE_ROOT;
-        return SITE_TABLE;
-    }
 
-    bool is_vouched = is_vouched_for(walk->space, code);
+    bool is_vouched = is_vouched_for(walk->space, frame->image);
     struct trace_request request = {
         .code = address_space_instructions(walk->space),
         .pc = frame->pc,

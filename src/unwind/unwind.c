@@ -8,9 +8,26 @@ enum {
     MAX_SCAN_TRIALS = 8,
     MAX_FRAMES_IN_PLACE = 4, /* in a row with one stack pointer */
     SHARED_PROLOGUE_REACH = 48,
+    MAX_SLACK = 1 << 20, /* how far a loose stack pointer may be from the true one */
 };
 
 static bool walk_frames(struct unwind_walk *walk, bool may_scan);
+
+/* With only a bound for the stack pointer, the frame's record shows where the frame is. */
+static bool tighten(const struct unwind_walk *walk, const struct frame_rule *rule, uint64_t *cfa)
+{
+    uint64_t record;
+    if (!registers_get(&walk->registers, walk->arch->frame_pointer, &record))
+        return false;
+    for (unsigned i = 0; i < rule->saved_count; i++) {
+        uint64_t tight = record - rule->saved_offset[i];
+        if (rule->saved_register[i] == walk->arch->frame_pointer && tight - *cfa < MAX_SLACK) {
+            *cfa = tight;
+            return true;
+        }
+    }
+    return false;
+}
 
 bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
                        struct registers *caller)
@@ -20,13 +37,16 @@ bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
     if (rule->type != RULE_OFFSETS || !registers_get(own, rule->cfa_register, &cfa))
         return false;
     cfa += rule->cfa_offset;
+    bool is_loose = own->sp_is_loose && rule->cfa_register == walk->arch->stack_pointer &&
+                    !tighten(walk, rule, &cfa);
     if (cfa < sp || !(rule->return_register == NO_REGISTER
                           ? unwind_read(walk, cfa + rule->return_offset, &return_address)
                           : registers_get(own, rule->return_register, &return_address)))
         return false;
 
     *caller = *own;
-    caller->pc = return_address;
+    caller->pc = arch_code_address(walk->arch, return_address);
+    caller->sp_is_loose = is_loose || rule->cfa_is_loose;
     caller->known &= rule->preserved;
     for (unsigned i = 0; i < rule->saved_count; i++) {
         unsigned number = rule->saved_register[i];
@@ -47,14 +67,28 @@ static bool apply_checked(struct unwind_walk *walk, const struct frame_rule *rul
     return unwind_apply_rule(walk, rule, caller) && unwind_follows_call(walk, caller->pc);
 }
 
+static bool restore_context(struct unwind_walk *walk, const struct frame_rule *rule,
+                            struct registers *interrupted)
+{
+    uint64_t context = walk->registers.value[rule->cfa_register] + rule->cfa_offset, value;
+    *interrupted = (struct registers){0};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (!unwind_peek(walk, context + number * sizeof value, &value))
+            return false;
+        registers_set(interrupted, number, value);
+    }
+    return unwind_read(walk, context + rule->return_offset, &interrupted->pc);
+}
+
 static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *rule)
 {
     struct unwind_frame *frame = unwind_current(walk);
     struct registers caller;
-    bool is_signal = false;
+    bool is_signal = rule->type == RULE_CONTEXT;
     if (rule->type == RULE_ROOT)
         return UNWIND_ROOT;
-    if (rule->type == RULE_EXPRESSION
+    if (is_signal ? !restore_context(walk, rule, &caller)
+        : rule->type == RULE_EXPRESSION
             ? !expression_step(walk, site_table(frame->image), frame->address, &caller, &is_signal)
             : !unwind_apply_rule(walk, rule, &caller))
         return UNWIND_FAILED;
@@ -107,6 +141,7 @@ static bool scan(struct unwind_walk *walk, struct registers *caller)
     struct frame_rule rule = walk->arch->entry_rule;
     rule.return_register = NO_REGISTER;
     rule.return_offset = -(int)sizeof(uint64_t);
+    rule.cfa_is_loose = walk->arch->frame_pointer_rule.cfa_is_loose;
     for (int word = 1, trials = 0; word <= MAX_SCANNED_WORDS && trials < MAX_SCAN_TRIALS; word++) {
         rule.cfa_offset = word * (int)sizeof(uint64_t);
         if (!unwind_apply_rule(walk, &rule, caller))

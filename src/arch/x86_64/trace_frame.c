@@ -6,6 +6,7 @@
  */
 #include <Zydis/Zydis.h>
 
+#include "arch/traced_value.h"
 #include "arch/x86_64/x86_64.h"
 #include "base/id_table.h"
 
@@ -15,15 +16,6 @@ enum {
     MAX_WRITES = 32,
     WINDOW = 512
 };
-
-/* A value in terms of the registers at the pc: `base + offset`, or what is stored there. */
-struct value {
-    uint8_t base; /* NO_REGISTER: not known */
-    bool stored;
-    int32_t offset;
-};
-
-static const struct value unknown = {.base = NO_REGISTER};
 
 struct path {
     uint64_t pc;
@@ -74,32 +66,12 @@ static unsigned register_of(const ZydisDecodedOperand *operand)
                                                         : NO_REGISTER;
 }
 
-static bool is_address(struct value value)
-{
-    return value.base != NO_REGISTER && !value.stored;
-}
-
-static bool same(struct value a, struct value b)
-{
-    return a.base == b.base && a.stored == b.stored && a.offset == b.offset;
-}
-
-static struct value plus(struct value value, int64_t amount)
-{
-    const int64_t limit = 1 << 28;
-    if (!is_address(value) || amount < -limit || amount > limit || value.offset + amount < -limit ||
-        value.offset + amount > limit)
-        return unknown;
-    value.offset += amount;
-    return value;
-}
-
 static struct value load(const struct path *path, struct value address)
 {
     for (unsigned i = path->write_count; i-- > 0;)
         if (same(path->writes[i].address, address))
             return path->writes[i].value;
-    return is_address(address) ? (struct value){address.base, true, address.offset} : unknown;
+    return stored_at(address);
 }
 
 static void write_slot(struct path *path, struct value address, struct value value)
@@ -163,7 +135,6 @@ static enum outcome conclude(const struct path *path, struct value target, struc
     if (target.base == NO_REGISTER || (!target.stored && target.offset != 0))
         return DEAD_END;
     struct frame_rule found = x86_64_arch.entry_rule;
-    found.preserved = 0;
     if (target.stored) {
         found.cfa_register = target.base;
         found.cfa_offset = target.offset + 8;
@@ -178,15 +149,7 @@ static enum outcome conclude(const struct path *path, struct value target, struc
         found.return_offset += found.cfa_offset - rsp.offset;
         found.cfa_offset = rsp.offset;
     }
-    for (unsigned number = 0; number < X86_64_REGISTER_COUNT; number++) {
-        struct value value = path->registers[number];
-        if (!(x86_64_arch.callee_saved >> number & 1))
-            continue;
-        if (same(value, (struct value){.base = number}))
-            found.preserved |= 1U << number;
-        else if (value.stored && value.base == found.cfa_register)
-            frame_rule_save(&found, number, value.offset - found.cfa_offset);
-    }
+    trace_origins(&found, path->registers, x86_64_arch.callee_saved);
     *rule = found;
     return FOUND;
 }

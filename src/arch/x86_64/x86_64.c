@@ -18,6 +18,7 @@ static void registers_from_perf(uint64_t mask, const uint64_t *values, struct re
     static const uint8_t first_eight[] = {X86_64_RAX, X86_64_RBX, X86_64_RCX, X86_64_RDX,
                                           X86_64_RSI, X86_64_RDI, X86_64_RBP, X86_64_RSP};
     registers->known = 0;
+    registers->sp_is_loose = false;
     for (; mask; mask &= mask - 1, values++) {
         unsigned bit = __builtin_ctzll(mask);
         if (bit < PERF_IP)
