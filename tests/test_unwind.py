@@ -2,10 +2,24 @@
 
 import pytest
 
+from support import machine
 
-@pytest.fixture(scope="module")
-def frames(module_box):
-    return module_box.record(module_box.compile("frames.c"))
+pytestmark = pytest.mark.arm64
+
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+
+
+# Clang 14 leaves AArch64's prologues and epilogues out of its tables.
+BUILDS = {"gcc": ("gcc",)}
+if machine.ARCH == "aarch64":
+    BUILDS["signed"] = ("gcc", "-mbranch-protection=standard", "-march=armv8.3-a")
+    BUILDS["clang"] = ("clang", "-mbranch-protection=pac-ret+leaf")
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def frames(module_box, request):
+    compiler, *flags = BUILDS[request.param]
+    return module_box.record(module_box.compile("frames.c", *flags, compiler=compiler))
 
 
 def test_every_kind_of_frame_is_crossed(frames):
@@ -21,7 +35,7 @@ def test_a_signal_frame_leads_to_the_interrupted_code(frames):
 
 def test_the_vdso_has_names_and_its_true_caller(frames):
     reading = frames.through("reads_clock")
-    assert reading.share("main", "reads_clock", "*clock_gettime", "*vdso*") > 50
+    assert reading.share("main", "reads_clock", "*clock_gettime", machine.VDSO) > 50
     assert not reading.unknown()
 
 
@@ -41,7 +55,7 @@ def test_the_caller_is_right_in_prologues_and_epilogues(frames):
 @pytest.mark.parametrize(
     "flags",
     [
-        ("-fno-asynchronous-unwind-tables",),
+        NO_TABLES,
         ("-static",),
         ("-no-pie",),
     ],
@@ -55,7 +69,7 @@ def test_other_ways_to_build(box, flags):
 
 @pytest.mark.parametrize("frame_pointer", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
 def test_code_without_tables_is_crossed_and_counted_as_guessed(box, frame_pointer):
-    program = box.compile("shares.c", "-g0", "-fno-asynchronous-unwind-tables", frame_pointer)
+    program = box.compile("shares.c", "-g0", *NO_TABLES, frame_pointer)
     stacks = box.record(program, 200)
     assert stacks.share("_start", "main*", "sixty*") == pytest.approx(60, abs=5)
     assert box.json("info")["guessed_stacks"] > 0.9 * stacks.total()
@@ -73,7 +87,8 @@ def wrongly_joined(stacks):
 
 
 def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
-    stacks = box.record(box.compile("deep.c"), 200, 1000, 40_000_000, 40_000_000, 2000)
+    deep = box.compile("deep.c")
+    stacks = box.record(deep, 200, 1000, 40_000_000, 40_000_000, 2000, hz=machine.rate(8192))
     assert stacks.percent(stacks.whole()) >= 90
     assert stacks.percent(wrongly_joined(stacks)) <= 0.2
     assert {stack.count("recurse") for stack in stacks.whole().through("*_leaf")} == {200}
@@ -82,13 +97,14 @@ def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
 
 @pytest.mark.parametrize("steps", [(30_000, 30_000), (1_000_000, 1_000_000), (5_000_000, 100_000)])
 def test_callers_that_change_fast_are_cut_rather_than_guessed(box, steps):
-    stacks = box.record(box.compile("deep.c"), 200, 1000, *steps, 1000)
+    stacks = box.record(box.compile("deep.c"), 200, 1000, *steps, 1000, hz=machine.rate(8192))
     assert stacks.percent(wrongly_joined(stacks)) <= 0.2
 
 
 @pytest.mark.parametrize(("depth", "frame_bytes"), [(5000, 16), (1, 128 << 10)])
 def test_very_many_frames_or_one_huge_one_reach_main_or_are_marked(box, depth, frame_bytes):
-    stacks = box.record(box.compile("deep.c"), depth, frame_bytes, 50_000_000, 0, 700, hz=1000)
+    deep = box.compile("deep.c")
+    stacks = box.record(deep, depth, frame_bytes, 50_000_000, 0, 700, hz=machine.rate(1000))
     whole = stacks.whole().through("left_leaf")
     assert stacks.percent(whole) > 50
     assert whole.through("_start", "main", "left") == whole

@@ -2,9 +2,9 @@
 
 import itertools
 import shutil
-import subprocess
 from pathlib import Path
 
+from support import machine
 from support.sandbox import BUILD, ROOT, SANITIZED
 
 # What a program needs in order to link the library of this build.
@@ -33,8 +33,9 @@ class Library:
     def __init__(self, toolbox):
         self.toolbox = toolbox
         self.prefix = toolbox.folder / "library"
-        install = ["cmake", "--install", BUILD, "--component", "library", "--prefix", self.prefix]
-        subprocess.run(install, check=True, capture_output=True)
+        machine.build(
+            "cmake", "--install", BUILD, "--component", "library", "--prefix", self.prefix
+        )
         self.shared = next(self.prefix.glob("lib*/**/libjitscope.so"))
         self.folder = self.shared.parent
         self.archive = self.folder / "libjitscope.a"

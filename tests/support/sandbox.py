@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from support import machine
 from support.stacks import Stacks
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,9 +21,9 @@ IS_ROOT = os.geteuid() == 0
 TIMEOUT = 120
 
 
-def public_folder():
+def public_folder(parent=None):
     """A new folder that the plain user owns, wherever the checkout lies."""
-    folder = Path(tempfile.mkdtemp(prefix="jitscope-test-"))
+    folder = Path(tempfile.mkdtemp(prefix="jitscope-test-", dir=parent))
     folder.chmod(0o755)
     if IS_ROOT:
         shutil.chown(folder, "nobody")
@@ -40,7 +41,7 @@ class Toolbox:
     """jitscope and the test programs, built once and kept where the plain user can run them."""
 
     def __init__(self):
-        self.folder = public_folder()
+        self.folder = public_folder(machine.EXCHANGE)
         self.jitscope = Path(shutil.copy(BUILD / "jitscope", self.folder))
         self._built = {}
 
@@ -54,7 +55,7 @@ class Toolbox:
             compiler = compiler or ("g++" if path.suffix == ".cpp" else "gcc")
             common = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
             includes = [f"-I{PROGRAMS}", f"-I{ROOT / 'include'}"]
-            subprocess.run([compiler, *common, *includes, path, *flags, "-o", output], check=True)
+            machine.build(compiler, *common, *includes, path, *flags, "-o", output)
             self._built[key] = output
         return self._built[key]
 

@@ -1,0 +1,36 @@
+"""The processor that the tests run on, and the compilers for it."""
+
+import json
+import os
+import platform
+import subprocess
+
+ARCH = platform.machine()
+
+# Under `./dev test --arch arm64`, a folder that has the same path on the emulator's host.
+EXCHANGE = os.environ.get("JITSCOPE_EXCHANGE")
+EMULATED = EXCHANGE is not None
+
+
+# How the kernel's own functions in the vDSO are named.
+VDSO = "__kernel_*" if ARCH == "aarch64" else "*vdso*"
+
+
+def rate(hz):
+    """For samples that take much work, which the emulated processor does ten times slower."""
+    return hz // 10 if EMULATED else hz
+
+
+def build(*command):
+    """
+    Runs a compiler, on the host if this machine is emulated. So its paths must be absolute, and
+    lie in the checkout or the toolbox's folder.
+    """
+    command = list(map(str, command))
+    if not EMULATED:
+        subprocess.run(command, check=True)
+        return
+    with open(os.environ["JITSCOPE_HOST_PORT"], "r+b", buffering=0) as port:
+        port.write(json.dumps(command).encode() + b"\n")
+        answer = json.loads(port.readline())
+    assert answer["status"] == 0, answer["output"]
