@@ -17,6 +17,8 @@ struct runtime_options {
     bool is_one_look;    /* we look once and leave, so change nothing in the process */
 };
 
+struct pins;
+
 /* What the adapters of one recording share. */
 struct runtime_host;
 
@@ -93,6 +95,9 @@ struct runtime_adapter {
 
     /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
     enum unwind_step (*step)(void *state, struct unwind_walk *walk);
+
+    /* Says what it depends on in the code, or returns false if that is not its own. See pins.h. */
+    bool (*find_pins)(void *state, const struct code *code, struct pins *pins);
 
     /* A better name than the kernel's 15 bytes, or NULL. Asked now and then for sampled threads. */
     char *(*thread_name)(void *state, pid_t tid);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "runtime/gdb_jit/functions.h"
 #include "runtime/gdb_jit/watcher.h"
-#include "runtime/runtime.h"
+#include "runtime/pins.h"
 
 enum {
     MAX_LISTS = 8,
@@ -231,6 +231,23 @@ static enum unwind_step step(void *state, struct unwind_walk *walk)
     return unwind_return_to(walk, &caller);
 }
 
+/* An object is linked once, and then only unwinders look at it. */
+static bool find_pins(G_GNUC_UNUSED void *state, const struct code *code, struct pins *pins)
+{
+    const struct gdb_jit_text *text = gdb_jit_functions_text_of(code);
+    if (!text)
+        return false;
+    pins->keeps_callee_saved = true;
+    if (!text->unlinked)
+        pins_refuse(pins, "its JIT gives only names, and not what it depends on");
+    for (size_t i = 0; i < text->relocations->len; i++) {
+        const struct gdb_jit_relocation *relocation = gdb_jit_text_relocation(text, i);
+        pins_add(pins, PIN_SYMBOL, text->address + relocation->offset, relocation->size,
+                 relocation->symbol);
+    }
+    return true;
+}
+
 static void report(const struct gdb_jit *jit, const struct gdb_jit_tally *tally)
 {
     const struct runtime_process *process = jit->process;
@@ -284,5 +301,6 @@ const struct runtime_adapter adapter_gdb_jit = {
     .find_code = find_code,
     .list_code = list_code,
     .step = step,
+    .find_pins = find_pins,
     .finish = finish,
 };

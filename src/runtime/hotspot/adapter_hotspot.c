@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "runtime/hotspot/notes.h"
+#include "runtime/hotspot/pinning.h"
 #include "runtime/hotspot/scopes.h"
 #include "runtime/hotspot/settings.h"
 #include "runtime/hotspot/threads.h"
@@ -259,6 +260,22 @@ static enum unwind_step step(void *state, struct unwind_walk *walk)
                                      : UNWIND_DECLINED;
 }
 
+static bool find_pins(void *state, const struct code *code, struct pins *pins)
+{
+    const struct hotspot *hotspot = state;
+    if (hotspot->phase != READING ||
+        !hotspot_code_cache_holds(hotspot->walker.cache, code->address))
+        return false;
+    const struct hotspot_blob *blob = hotspot_code_cache_find(hotspot->walker.cache, code->address);
+    if (blob && blob->code == code) {
+        hotspot_pin(&hotspot->walker, blob, pins);
+    } else {
+        pins->is_superseded = true;
+        pins_refuse(pins, "the VM has freed it");
+    }
+    return true;
+}
+
 static char *thread_name(void *state, pid_t tid)
 {
     const struct hotspot *hotspot = state;
@@ -292,6 +309,7 @@ const struct runtime_adapter adapter_hotspot = {
     .find_code = find_code,
     .list_code = list_code,
     .step = step,
+    .find_pins = find_pins,
     .thread_name = thread_name,
     .finish = finish,
 };

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime/hotspot/blob.h"
+#include "runtime/hotspot/shapes.h"
 #include "unwind/unwind.h"
 
 /* The way from a frame to its caller. Slots are addresses on the stack. */
@@ -38,6 +39,7 @@ struct hotspot_search {
 
 struct hotspot_frames {
     const struct arch *arch;
+    const struct hotspot_shapes *shapes;
 
     /* Returns whether a proposal ended the search. */
     bool (*find_caller)(struct hotspot_search *search);

@@ -340,6 +340,7 @@ static int32_t trap_request(struct cursor before_call)
 
 const struct hotspot_frames hotspot_frames_x86_64 = {
     .arch = &x86_64_arch,
+    .shapes = &hotspot_shapes_x86_64,
     .find_caller = find_caller,
     .method_register = X86_64_RBX,
     .bytecode_register = X86_64_R13,

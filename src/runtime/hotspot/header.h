@@ -17,7 +17,8 @@ struct hotspot_header {
     uint32_t compile_id; /* never 0, and never given out again */
     uint8_t level;       /* 0: a wrapper; 1 to 3: C1; 4: C2 */
     bool is_osr;
-    bool is_alive; /* it is installed, and has not been unloaded */
+    bool is_alive;  /* it is installed, and has not been unloaded */
+    bool is_in_use; /* nor has it been retired */
     uint64_t verified_entry, osr_entry, stubs, exception_handler;
     uint64_t deopt_handler, handle_deopt_handler; /* the second is for calls of method handles */
     int32_t original_pc_offset;                   /* in the frame, once it is deoptimised */

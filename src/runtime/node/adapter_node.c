@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "runtime/node/builtins.h"
+#include "runtime/node/pinning.h"
 #include "runtime/node/stand_in.h"
 #include "runtime/node/wishes.h"
 #include "runtime/perf_files/perf_files.h"
@@ -153,6 +154,14 @@ static enum unwind_step step(void *state, struct unwind_walk *walk)
     return UNWIND_DECLINED;
 }
 
+static bool find_pins(void *state, const struct code *code, struct pins *pins)
+{
+    if (g_strcmp0(code->module, dialect_v8.module) != 0)
+        return false;
+    node_pin(((struct node_process *)state)->process, code, pins);
+    return true;
+}
+
 static void remove_logs(int folder, pid_t own_pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", folder);
@@ -212,5 +221,6 @@ const struct runtime_adapter adapter_node = {
     .poll = poll_node,
     .find_code = find_code,
     .step = step,
+    .find_pins = find_pins,
     .finish = finish,
 };

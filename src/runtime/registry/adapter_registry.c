@@ -3,6 +3,7 @@
 #include <jitscope/registry.h>
 
 #include "code/elf_parts.h"
+#include "runtime/registry/entry.h"
 #include "runtime/registry/follower.h"
 
 #define JOURNAL_SETTING "registry.journal"
@@ -103,6 +104,11 @@ static void *fork_state(void *state, struct runtime_process *child)
     return followers;
 }
 
+static bool find_pins(G_GNUC_UNUSED void *state, const struct code *code, struct pins *pins)
+{
+    return registry_entry_pin(code, pins);
+}
+
 static void finish(void *state, enum runtime_end end)
 {
     g_autoptr(GPtrArray) followers = state;
@@ -124,5 +130,6 @@ const struct runtime_adapter adapter_registry = {
     .mapped = mapped,
     .fork = fork_state,
     .poll = poll,
+    .find_pins = find_pins,
     .finish = finish,
 };

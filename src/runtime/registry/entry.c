@@ -146,3 +146,22 @@ struct code *registry_entry_code(const struct registry_entry *load)
     code->origin = (struct code_origin){fetch_details, g_rc_box_release, copy};
     return code;
 }
+
+bool registry_entry_pin(const struct code *code, struct pins *pins)
+{
+    if (code->origin.fetch != fetch_details)
+        return false;
+    struct sections sections;
+    split_sections(cursor_over(code->origin.data, g_rc_box_get_size(code->origin.data)), &sections);
+    pins->keeps_callee_saved = true;
+    struct jitscope_stored_relocation row;
+    while (read_row(&sections.of[JITSCOPE_SECTION_RELOCATIONS], &row, sizeof row)) {
+        const char *name = text_at(sections.of[JITSCOPE_SECTION_STRINGS], row.name);
+        if (row.kind == JITSCOPE_RELOCATION_PINNED)
+            pins_add(pins, PIN_CHANGING, code->address + row.offset, MAX(row.size, 1),
+                     name ?: "the JIT depends on it");
+        else if (row.kind == JITSCOPE_RELOCATION_SYMBOL)
+            pins_add(pins, PIN_SYMBOL, code->address + row.offset, row.size, name ?: "");
+    }
+    return true;
+}
