@@ -50,13 +50,24 @@ export class RankedColumn {
   }
 }
 
+/** @param {string} text */
+function fromBase85(text) {
+  const digits = new TextEncoder().encode(text);
+  const words = new DataView(new ArrayBuffer(4 * Math.floor(digits.length / 5)));
+  for (let group = 0; 4 * group < words.byteLength; group++) {
+    let word = 0;
+    for (let at = 5 * group + 4; at >= 5 * group; at--)
+      word = word * 85 + (digits[at] === 126 ? 60 : digits[at]) - 40; // "~" stands for "<"
+    words.setUint32(4 * group, word, true);
+  }
+  return new Uint8Array(words.buffer, 0, words.byteLength - Number(text.at(-1)));
+}
+
 /** @typedef {{ head: any, columns: Record<string, Column> }} Block */
 
 /** @param {string} id @returns {Promise<Block>} */
 export async function readBlock(id) {
-  const text = atob(byId(id).textContent ?? "");
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const packed = fromBase85(byId(id).textContent ?? "");
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const whole = new Column(new Uint8Array(await new Response(stream).arrayBuffer()));
 

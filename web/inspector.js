@@ -26,7 +26,7 @@ export class Inspector {
     this.listings = listings;
     this.store = store;
     this.view = new CodeView(store);
-    this.hasCode = listings.blockOfCode.size > 0;
+    this.hasCode = listings.blockOfCode.length > 0;
     byId("inspector").classList.toggle("with-code", this.hasCode);
     byId("inspector-code").hidden = byId("enlarge").hidden = !this.hasCode;
 
@@ -89,7 +89,7 @@ export class Inspector {
     if (state !== this.store.state) return;
     const annotation = this.annotationFor(listing, code, counts);
     const facts = [plural(annotation.total, "sample"), describeCode(this.profile, code)];
-    byId("code-facts").textContent = facts.filter(Boolean).join(" · ");
+    byId("code-facts").textContent = byId("code-facts").title = facts.filter(Boolean).join(" · ");
     this.view.show(annotation, this.profile.functions[state.function].label);
     byId("inspector-code").ariaBusy = "false";
   }

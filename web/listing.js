@@ -44,8 +44,6 @@ const LINE_DATA = 1;
 const LINE_STARTS_BLOCK = 2;
 
 export class Listings {
-  /** @type {Map<number, number>} */
-  blockOfCode = new Map();
   /** @type {Map<number, Promise<Map<number, Listing>>>} */
   blocks = new Map();
   /** @type {Promise<Block> | undefined} */
@@ -53,13 +51,16 @@ export class Listings {
 
   /** @param {Block} block The profile's. */
   constructor({ columns: { listingBlocks } }) {
-    for (let left = listingBlocks.count() / 2; left > 0; left--)
-      this.blockOfCode.set(listingBlocks.next(), listingBlocks.next());
+    /** Empty if the profile has only names. */
+    this.blockOfCode = new Uint32Array(listingBlocks.count()).map(() => listingBlocks.next());
+    // The first block has the hottest code, which is what most people select first.
+    const hottest = this.blockOfCode.indexOf(1);
+    if (hottest >= 0) setTimeout(() => this.get(hottest), 100);
   }
 
   /** @param {number} code */
   async get(code) {
-    const number = this.blockOfCode.get(code) ?? 0;
+    const number = this.blockOfCode[code];
     const block = this.blocks.get(number) ?? this.#unpack(number);
     this.blocks.set(number, block);
     return /** @type {Listing} */ ((await block).get(code));

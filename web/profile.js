@@ -3,7 +3,7 @@
 //   sample -> node -> frame -> function, code
 //
 // Row 0 of each table stands for the root above all stacks.
-import { RankedColumn } from "./block.js";
+import { Column, RankedColumn } from "./block.js";
 
 /** @import { Block } from "./block.js" */
 /** @import { Facts } from "./quality.js" */
@@ -102,13 +102,16 @@ function readFrames({ head, columns }, categories) {
 
 /** The tree in the order of the file. @param {Block} block @param {number} frameCount */
 function readNodes({ columns }, frameCount) {
-  const count = columns.nodeParents.count() + 1;
+  const count = columns.nodeFrameRanks.count() + 1;
   const frames = new RankedColumn(columns.nodeFrameRanks, columns.nodeFrameValues, frameCount);
   const parent = new Uint32Array(count);
   const frame = new Uint32Array(count);
-  for (let node = 1; node < count; node++) {
-    parent[node] = node - 1 - columns.nodeParents.next();
-    frame[node] = frames.next(frame[parent[node]]);
+  const growth = new Column(columns.sampleGrowth.bytes);
+  for (let node = 1; node < count; ) {
+    for (let i = 0, length = growth.next(); i < length; i++, node++) {
+      parent[node] = node - 1 - (i ? 0 : columns.nodeParents.next());
+      frame[node] = frames.next(frame[parent[node]]);
+    }
   }
   return { count, parent, frame };
 }

@@ -41,6 +41,21 @@ GByteArray *html_block_column(struct html_block *block, const char *name)
     return column;
 }
 
+/* Four bytes as five characters from `(` up, with `~` for `<`; then how many bytes were padding. */
+static void write_base85(const uint8_t *bytes, size_t size, FILE *stream)
+{
+    for (size_t at = 0; at < size; at += 4) {
+        uint32_t word = 0;
+        for (size_t i = 0; i < 4 && at + i < size; i++)
+            word |= (uint32_t)bytes[at + i] << 8 * i;
+        for (int i = 0; i < 5; i++, word /= 85) {
+            int character = '(' + word % 85;
+            putc_unlocked(character == '<' ? '~' : character, stream);
+        }
+    }
+    fprintf(stream, "%zu", -size % 4);
+}
+
 bool html_block_write(const struct html_block *block, const char *id, FILE *stream, GError **error)
 {
     g_autofree char *head = json_dumps(block->head, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
@@ -58,7 +73,8 @@ bool html_block_write(const struct html_block *block, const char *id, FILE *stre
     int status = compress2(packed, &size, plain->data, plain->len, DEFLATE_LEVEL);
     if (status != Z_OK)
         return error_set(error, "cannot compress the page: %s", zError(status));
-    g_autofree char *text = g_base64_encode(packed, size);
-    fprintf(stream, "<script type=\"application/octet-stream\" id=\"%s\">%s</script>\n", id, text);
+    fprintf(stream, "<script type=\"application/octet-stream\" id=\"%s\">", id);
+    write_base85(packed, size, stream);
+    fputs("</script>\n", stream);
     return true;
 }

@@ -1,6 +1,6 @@
 /*
  * A block of data inside the page, which web/block.js reads back. It is a JSON object followed by
- * named columns of LEB128 numbers, deflated and in base64, so no name ever meets the HTML parser.
+ * named columns of LEB128 numbers, deflated and in base 85, so no name ever meets the HTML parser.
  * Writer and reader travel in one file: the layout is not a public format.
  */
 #pragma once

@@ -195,18 +195,20 @@ bool html_write_listings(struct html_block *samples, const struct profile *profi
         .code_left = MOST_CODE_BYTES,
         .line_of_location = line_of_location,
     };
-    GByteArray *places = html_block_column(samples, "listingBlocks");
+    g_autofree uint32_t *block_of_code = g_new0(uint32_t, profile->codes->len);
     bool written = true;
-    for (uint32_t i = 0, number = 0; written && i < ranked->len; i++) {
+    for (uint32_t i = 0, number = 1; written && i < ranked->len; i++) {
         uint32_t code = g_array_index(ranked, struct ranked_code, i).code;
         if (!writer.block)
             start_block(&writer);
         add_listing(&writer, code);
-        bytes_put_uleb(places, code);
-        bytes_put_uleb(places, number);
+        block_of_code[code] = number;
         if (writer.line_count >= LINES_IN_BLOCK || i + 1 == ranked->len)
             written = finish_block(&writer, number++, stream, error);
     }
     html_excerpts_clear(&writer.excerpts);
+    GByteArray *column = html_block_column(samples, "listingBlocks");
+    for (size_t code = 0; ranked->len > 0 && code < profile->codes->len; code++)
+        bytes_put_uleb(column, block_of_code[code]);
     return written && html_block_write(files, "source-files", stream, error);
 }

@@ -44,6 +44,7 @@ struct writer {
     GHashTable *function_by_label;
     struct id_table code_ids, frame_ids, node_ids;
     uint32_t frame_count, node_count;
+    uint32_t known_nodes; /* before the current sample */
     struct node *node_of_stack;
     GArray *expanded, *pending;
 };
@@ -123,7 +124,9 @@ static struct node intern_node(struct writer *writer, struct node parent, uint32
 {
     uint32_t *id = id_table_slot(&writer->node_ids, parent.id, frame);
     if (!*id) {
-        bytes_put_uleb(writer->parents, writer->node_count - parent.id);
+        /* The nodes that one sample adds are a chain, so only the first needs its parent told. */
+        if (writer->node_count == writer->known_nodes)
+            bytes_put_uleb(writer->parents, writer->node_count - parent.id);
         put_ranked(&writer->node_frames, parent.frame, frame);
         *id = ++writer->node_count;
     }
@@ -165,12 +168,12 @@ static void put_samples(struct writer *writer, struct html_block *block)
     uint64_t previous_tick = 0;
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
-        uint32_t known_nodes = writer->node_count;
+        writer->known_nodes = writer->node_count;
         struct node node = intern_stack(writer, sample->stack);
         uint64_t tick = MAX(sample->time / TICK, previous_tick);
         /* A stack that is new is told by how many nodes it added; an old one by its id. */
-        bytes_put_uleb(growth, writer->node_count - known_nodes);
-        if (writer->node_count == known_nodes)
+        bytes_put_uleb(growth, writer->node_count - writer->known_nodes);
+        if (writer->node_count == writer->known_nodes)
             bytes_put_uleb(nodes, node.id);
         bytes_put_uleb(times, tick - previous_tick);
         bytes_put_uleb(threads, sample->thread);
