@@ -142,12 +142,13 @@ def test_an_inlined_function_is_shown_in_its_host(recorded):
     ]
 
 
-def test_source_that_changed_is_flagged_and_the_unchanged_copy_is_preferred(recorded):
-    box = recorded(native)
+@pytest.mark.parametrize(("runtime", "name"), [(native, "hot_loop.c"), (hotspot, "HotLoop.java")])
+def test_source_that_changed_is_flagged_and_the_old_copy_is_preferred(recorded, runtime, name):
+    box = recorded(runtime)
     box.path("edited").mkdir()
-    box.path("edited/hot_loop.c").write_text("\n" + (SOURCES / "hot_loop.c").read_text())
-    edited = ["annotate", "churn", "--source-path", "edited"]
-    assert "edited/hot_loop.c has changed since the recording" in box.jitscope(*edited).stdout
+    box.path(f"edited/{name}").write_text("\n" + (SOURCES / name).read_text())
+    edited = ["annotate", "*churn", "--source-path", "edited"]
+    assert f"edited/{name} has changed since the recording" in box.jitscope(*edited).stdout
     assert box.json(*edited)["functions"][0]["sources"][0]["state"] == "changed"
     assert "changed" not in box.jitscope(*edited, "--source-path", "moved").stdout
 

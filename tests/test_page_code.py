@@ -185,3 +185,17 @@ def test_a_track_of_the_timeline_selects_its_thread(browser, box):
     browser.press("Escape")
     browser.call("selectOption", "#threads", "")
     assert browser.text("#selected") == f"{box.stacks().total():,} samples"
+
+
+def test_code_beyond_the_budget_says_so_and_keeps_its_lines(browser, box):
+    source = (PROGRAMS / "hot_loop" / "hot_loop.c").read_text()
+    bulk = 'if (rounds == 1) asm(".fill 800000, 1, 0x90"); return value;'
+    box.path("big.c").write_text(source.replace("return value;", bulk))
+    box.run("gcc", "-O2", "-g", "big.c", "-o", "big")
+    box.record("./big")
+    box.jitscope("export", "-o", "big.html")
+    page = select(browser, box.path("big.html"), "^churn$", "large=1")
+    assert "only the hottest code" in page.text("#no-assembly")
+    total = box.stacks().through("churn").total()
+    assert page.text("#code-facts").startswith(f"{total:,} samples")
+    assert "/* hot */" in chosen(page, "#source")

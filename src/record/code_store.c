@@ -16,6 +16,7 @@ enum {
 struct code_store {
     struct recording_writer *writer;
     uint64_t start_time;
+    char *directory;
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
 };
@@ -27,10 +28,11 @@ struct subject {
     uint32_t module;
 };
 
-struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time)
+struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time,
+                                     const char *directory)
 {
     struct code_store *store = g_new(struct code_store, 1);
-    *store = (struct code_store){writer, start_time,
+    *store = (struct code_store){writer, start_time, g_strdup(directory),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return store;
@@ -40,6 +42,7 @@ void code_store_destroy(struct code_store *store)
 {
     g_hash_table_unref(store->module_ids);
     g_hash_table_unref(store->source_files);
+    g_free(store->directory);
     g_free(store);
 }
 
@@ -106,11 +109,14 @@ static void store_code(struct code_store *store, const struct subject *subject, 
 /* So that a listing can tell whether the text that it finds is the text that ran. */
 static void store_source_file(struct code_store *store, const char *path)
 {
-    if (!path || !g_path_is_absolute(path) || g_hash_table_contains(store->source_files, path) ||
+    if (!path || (!g_path_is_absolute(path) && !store->directory) ||
+        g_hash_table_contains(store->source_files, path) ||
         g_hash_table_size(store->source_files) == MAX_SOURCE_FILES)
         return;
     g_hash_table_add(store->source_files, g_strdup(path));
-    AUTO_CLOSE int fd = file_open_regular(path);
+    g_autofree char *full_path =
+        g_build_filename(g_path_is_absolute(path) ? "" : store->directory, path, NULL);
+    AUTO_CLOSE int fd = file_open_regular(full_path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > LARGEST_SOURCE_FILE)
         return;

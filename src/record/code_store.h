@@ -4,8 +4,9 @@
 #include "profile/recording_writer.h"
 #include "record/parcel.h"
 
-/* `start_time` is when the recording began. */
-struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time);
+/* `start_time` is when the recording began, and `directory`, which may be NULL, where. */
+struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time,
+                                     const char *directory);
 void code_store_destroy(struct code_store *store);
 
 /* These take an item of the type that they name. A load with `mappings` keeps its details too. */

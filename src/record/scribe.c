@@ -112,7 +112,7 @@ struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_
     *scribe = (struct scribe){
         .parcels = g_async_queue_new(), .path = g_strdup(path), .start_time = header->start_time};
     scribe->writer = recording_writer_create(stream, info);
-    scribe->codes = code_store_create(scribe->writer, header->start_time);
+    scribe->codes = code_store_create(scribe->writer, header->start_time, info->directory);
     scribe->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
     for (size_t i = 0; i < header->event_count; i++)
         recording_add_event(scribe->writer, &header->events[i]);
