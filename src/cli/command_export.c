@@ -8,6 +8,7 @@ static int run(const struct command *command, int argc, char **argv)
     g_autofree char *output = NULL;
     gboolean threads = false, tiers = false, no_source = false;
     g_auto(GStrv) source_paths = NULL;
+    g_auto(GStrv) labels = NULL;
     g_autofree char *format_names = export_format_names();
     g_autofree char *format_help =
         g_strdup_printf("One of %s (default: by the extension of OUT)", format_names);
@@ -23,6 +24,8 @@ static int run(const struct command *command, int argc, char **argv)
          "html: look for source files in this folder too; may be repeated", "FOLDER"},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source,
          "html: leave the text of source files out", NULL},
+        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &labels,
+         "pprof: put this label on every sample; may be repeated", "KEY=VALUE"},
         {0},
     };
     AUTO_CLEAR(cli_filter_options) filter = {0};
@@ -50,6 +53,7 @@ static int run(const struct command *command, int argc, char **argv)
         .tier_marks = tiers,
         .without_source = no_source,
         .source_paths = (const char *const *)source_paths,
+        .labels = (const char *const *)labels,
     };
     if (!file || !export_write(format, profile, &export_options, file, &error))
         return cli_fail(error);

@@ -9,6 +9,7 @@ struct export_options {
     bool tier_marks;    /* for formats without categories: add a suffix to names */
     bool without_source;
     const char *const *source_paths; /* NULL, or folders to look for source files in */
+    const char *const *labels;       /* NULL, or "KEY=VALUE" to put on every sample */
 
     /* An earlier profile to compare with, or NULL; what one of its samples weighs in the later
      * one's; and the fraction below which a change is noise. */
@@ -21,6 +22,9 @@ struct export_format {
     const char *name;
     const char *extensions[4]; /* with their dot */
     bool shows_baseline;
+    bool is_gzipped; /* the others are too, in a file whose name ends in .gz */
+    bool is_binary;
+    bool takes_labels;
     /* It need not check its writes to `stream`. */
     bool (*write)(const struct profile *profile, const struct export_options *options, FILE *stream,
                   GError **error);
@@ -32,6 +36,10 @@ const struct export_format *export_format_for_path(const char *path);
 
 /* For messages: "folded, html". */
 char *export_format_names(void);
+
+/* Checks the `labels` of the options, as export_write() also does. */
+bool export_check_labels(const struct export_format *format, const char *const *labels,
+                         GError **error);
 
 /* Writes and commits the file. */
 bool export_write(const struct export_format *format, const struct profile *profile,

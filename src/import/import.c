@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/gzip.h"
+#include "base/text_file.h"
 
 #define ENTRY(name) extern const struct import_reader reader_##name;
 #include "import_readers.inc"
@@ -13,35 +15,52 @@ static const struct import_reader *const readers[] = {
 #undef ENTRY
 };
 
-static const struct import_reader *choose_reader(GBytes *content, const char *path, GError **error)
+static const struct import_reader *choose_reader(GBytes *content, enum import_confidence least)
 {
     const struct import_reader *best = NULL;
-    enum import_confidence best_confidence = IMPORT_NO;
-    g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
         enum import_confidence confidence = readers[i]->recognize(content);
-        if (confidence > best_confidence) {
+        if (confidence >= least) {
             best = readers[i];
-            best_confidence = confidence;
+            least = confidence + 1;
         }
+    }
+    return best;
+}
+
+static void refuse(GBytes *content, const char *path, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
         const char *separator = i == 0 ? "" : i + 1 < G_N_ELEMENTS(readers) ? ", " : " or ";
         g_string_append_printf(known, "%s%s", separator, readers[i]->description);
     }
-    if (!best)
-        error_set(error, "%s is %s; expected %s", path,
-                  g_bytes_get_size(content) ? "in no format that jitscope reads" : "empty",
-                  known->str);
-    return best;
+    error_set(error, "%s is %s; expected %s", path,
+              g_bytes_get_size(content) ? "in no format that jitscope reads" : "empty", known->str);
+}
+
+/* What has no magic number may be text. */
+static GBytes *decode(GBytes *stored, GError **error)
+{
+    g_autoptr(GBytes) content = gzip_unpack(stored, error);
+    if (!content || choose_reader(content, IMPORT_CERTAIN))
+        return g_steal_pointer(&content);
+    return text_file_decode(content, error);
 }
 
 struct profile *import_open(const char *path, GError **error)
 {
-    g_autoptr(GBytes) content = file_read_whole(path, error);
-    const struct import_reader *reader = content ? choose_reader(content, path, error) : NULL;
-    if (!reader)
+    g_autoptr(GBytes) stored = file_read_whole(path, error);
+    if (!stored)
         return NULL;
+    g_autoptr(GBytes) content = decode(stored, error);
+    const struct import_reader *reader = content ? choose_reader(content, IMPORT_PLAUSIBLE) : NULL;
+    if (content && !reader) {
+        refuse(content, path, error);
+        return NULL;
+    }
     AUTO(profile) profile = profile_create();
-    if (!reader->read(content, path, profile, error)) {
+    if (!reader || !reader->read(content, path, profile, error)) {
         error_prefix(error, "%s", path);
         return NULL;
     }

@@ -1,34 +1,116 @@
 /* Folded stacks: `root;caller;leaf COUNT` on each line. */
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/span.h"
 #include "import/import.h"
 
-/* Splits off the count at the end of a line. */
-static bool split_count(struct span *line, uint64_t *count)
+#define LARGEST_COUNT 1e15
+
+enum {
+    MAX_DECIMALS = 6,
+    RECOGNIZED_LINES = 20
+};
+
+enum count_form {
+    COUNT_MISSING,
+    COUNT_GOOD,
+    COUNT_WITH_COMMA, /* 1,234 may be a thousand or one */
+    COUNT_OUT_OF_RANGE,
+    COUNT_DOUBLED, /* a before and an after */
+};
+
+static struct span split_last_word(struct span *line)
 {
-    size_t digits = line->length;
-    while (digits > 0 && g_ascii_isdigit(line->start[digits - 1]))
-        digits--;
-    if (digits == line->length || line->length - digits > 15 || digits < 2 ||
-        !g_ascii_isspace(line->start[digits - 1]))
-        return false;
-    *count = 0;
-    for (size_t i = digits; i < line->length; i++)
-        *count = *count * 10 + (line->start[i] - '0');
-    *line = span_trim((struct span){line->start, digits});
-    return true;
+    size_t start = line->length;
+    while (start > 0 && !g_ascii_isspace(line->start[start - 1]))
+        start--;
+    struct span word = {line->start + start, line->length - start};
+    *line = span_trim((struct span){line->start, start});
+    return word;
 }
 
+static enum count_form parse_count(struct span word, double *count)
+{
+    char text[40] = {0}, *end;
+    if (word.length == 0 || word.length >= sizeof text)
+        return COUNT_MISSING;
+    memcpy(text, word.start, word.length);
+    if (strspn(text, "0123456789.,eE+-") != word.length)
+        return COUNT_MISSING;
+    *count = g_ascii_strtod(text, &end);
+    if (end == text || *end)
+        return end > text && *end == ',' ? COUNT_WITH_COMMA : COUNT_MISSING;
+    return *count >= 0 && *count < LARGEST_COUNT ? COUNT_GOOD : COUNT_OUT_OF_RANGE;
+}
+
+/* Splits off the count at the end of a line. What is left may be empty: a sample with no frame. */
+static enum count_form split_count(struct span *line, double *count)
+{
+    return parse_count(split_last_word(line), count);
+}
+
+static bool is_remark(struct span line)
+{
+    double count;
+    return line.length == 0 || (line.start[0] == '#' && (!memchr(line.start, ';', line.length) ||
+                                                         !split_count(&line, &count)));
+}
+
+/* A later line will do if it is surely a stack, so that what is wrong with the first gets told. */
 static enum import_confidence recognize(GBytes *content)
 {
     struct span text = span_of_text(content), line;
-    uint64_t count;
-    while (span_next_line(&text, &line))
-        if (line.length > 0)
-            return split_count(&line, &count) ? IMPORT_PLAUSIBLE : IMPORT_NO;
+    double count;
+    for (size_t seen = 0; seen < RECOGNIZED_LINES && span_next_line(&text, &line);) {
+        if (is_remark(line))
+            continue;
+        if (memchr(line.start, '\0', line.length))
+            break;
+        if (split_count(&line, &count) && line.length > 0 &&
+            (seen == 0 || memchr(line.start, ';', line.length)))
+            return IMPORT_PLAUSIBLE;
+        seen++;
+    }
     return IMPORT_NO;
+}
+
+static bool refuse_line(size_t number, enum count_form form, GError **error)
+{
+    static const char *const causes[] = {
+        [COUNT_MISSING] = "does not end in a count of samples",
+        [COUNT_WITH_COMMA] = "has a comma in its count; write it as 1234 or 1.5",
+        [COUNT_OUT_OF_RANGE] = "has a count that is negative or too large",
+        [COUNT_DOUBLED] = "and all after it end in two counts, a before and an after; keep one",
+    };
+    return error_set(error, "line %zu %s", number, causes[form]);
+}
+
+/* Checks every line, and finds the power of ten that makes all the counts whole. */
+static bool survey(struct span text, double *scale, GError **error)
+{
+    size_t first = 0, stacks = 0, doubled = 0;
+    double count, largest = 0;
+    int decimals = 0;
+    struct span line;
+    for (size_t number = 1; span_next_line(&text, &line); number++) {
+        if (is_remark(line))
+            continue;
+        enum count_form form = split_count(&line, &count);
+        if (form != COUNT_GOOD)
+            return refuse_line(number, form, error);
+        largest = MAX(largest, count);
+        while (decimals < MAX_DECIMALS &&
+               fabs(remainder(count * exp10(decimals), 1)) > 1e-14 * count * exp10(decimals))
+            decimals++;
+        first = stacks++ ? first : number;
+        doubled += split_count(&line, &count) == COUNT_GOOD && line.length > 0;
+    }
+    while (decimals > 0 && largest * exp10(decimals) >= LARGEST_COUNT)
+        decimals--;
+    *scale = exp10(decimals);
+    return stacks < 2 || doubled < stacks || refuse_line(first, COUNT_DOUBLED, error);
 }
 
 static enum code_kind take_kind(struct span *name)
@@ -63,24 +145,29 @@ static uint32_t push_frame(struct profile *profile, struct id_table *locations, 
     return profile_intern_stack(profile, stack, *location);
 }
 
-static bool read_folded(GBytes *content, G_GNUC_UNUSED const char *path, struct profile *profile,
-                        GError **error)
+static bool read_folded(GBytes *content, const char *path, struct profile *profile, GError **error)
 {
     profile->info.engine = "folded";
-    struct id_table locations = {0};
     struct span text = span_of_text(content), line, name;
-    bool ok = true;
-    for (size_t number = 1; ok && span_next_line(&text, &line); number++) {
-        struct profile_sample sample = {0};
-        if (line.length > 0 && !split_count(&line, &sample.weight))
-            ok = error_set(error, "line %zu does not end in a count of samples", number);
+    double scale = 1, count;
+    if (!survey(text, &scale, error))
+        return false;
+    if (scale > 1)
+        profile_warn(profile, "%s has fractional counts, so all were multiplied by %.0f", path,
+                     scale);
+    AUTO_CLEAR(id_table) locations = {0};
+    while (span_next_line(&text, &line)) {
+        if (is_remark(line) || !split_count(&line, &count))
+            continue;
+        struct profile_sample sample = {.weight = llround(count * scale)};
         while (sample.weight && span_split(&line, ';', &name))
-            sample.stack = push_frame(profile, &locations, sample.stack, name);
-        if (sample.stack)
+            if ((name = span_trim(name)).length > 0)
+                sample.stack = push_frame(profile, &locations, sample.stack, name);
+        sample.stack = sample.stack ? sample.stack : PROFILE_TRUNCATED_STACK;
+        if (sample.weight)
             g_array_append_val(profile->samples, sample);
     }
-    id_table_clear(&locations);
-    return ok;
+    return true;
 }
 
 const struct import_reader reader_folded = {"folded stacks", recognize, read_folded};

@@ -1,0 +1,266 @@
+/*
+ * pprof: one gzipped protocol buffer, perftools.profiles.Profile. Its fields may come in any order,
+ * so each string, function and location is written when it is first needed, and none is held.
+ */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "export/export.h"
+#include "export/function_list.h"
+#include "export/sums.h"
+
+/* clang-format off */
+enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+       PROFILE_COMMENT, PROFILE_DEFAULT_TYPE };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
+enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS,
+       MAPPING_HAS_INLINE_FRAMES = 10 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
+enum { WIRE_NUMBER = 0, WIRE_COUNTED = 2 };
+/* clang-format on */
+
+struct writer {
+    const struct profile *profile;
+    FILE *stream;
+    GHashTable *strings; /* from a text to its index */
+    struct function_list functions;
+    bool *is_written; /* for each location */
+};
+
+static void put_number(GByteArray *message, unsigned field, uint64_t value)
+{
+    bytes_put_uleb(message, field << 3 | WIRE_NUMBER);
+    bytes_put_uleb(message, value);
+}
+
+static void put_bytes(GByteArray *message, unsigned field, const void *bytes, size_t size)
+{
+    bytes_put_uleb(message, field << 3 | WIRE_COUNTED);
+    bytes_put_counted(message, bytes, size);
+}
+
+/* These three free the part that they are given. */
+static void put_part(GByteArray *message, unsigned field, GByteArray *part)
+{
+    put_bytes(message, field, part->data, part->len);
+    g_byte_array_unref(part);
+}
+
+static void write_fields(const struct writer *writer, GByteArray *fields)
+{
+    fwrite(fields->data, 1, fields->len, writer->stream);
+    g_byte_array_unref(fields);
+}
+
+static void write_part(const struct writer *writer, unsigned field, GByteArray *part)
+{
+    GByteArray *fields = g_byte_array_new();
+    put_part(fields, field, part);
+    write_fields(writer, fields);
+}
+
+static size_t string_index(struct writer *writer, const char *text)
+{
+    void *index;
+    if (!g_hash_table_lookup_extended(writer->strings, text, NULL, &index)) {
+        index = GUINT_TO_POINTER(g_hash_table_size(writer->strings));
+        g_hash_table_insert(writer->strings, g_strdup(text), index);
+        GByteArray *fields = g_byte_array_new();
+        put_bytes(fields, PROFILE_STRING, text, strlen(text));
+        write_fields(writer, fields);
+    }
+    return GPOINTER_TO_UINT(index);
+}
+
+static void put_string(struct writer *writer, GByteArray *message, unsigned field, const char *text)
+{
+    put_number(message, field, string_index(writer, text));
+}
+
+static void write_type(struct writer *writer, unsigned field, struct measure measure)
+{
+    GByteArray *type = g_byte_array_new();
+    put_string(writer, type, TYPE_NAME, measure.name);
+    put_string(writer, type, TYPE_UNIT, measure.unit);
+    write_part(writer, field, type);
+}
+
+static void write_head(struct writer *writer, const struct measures *measures)
+{
+    const struct profile *profile = writer->profile;
+    string_index(writer, "");
+    for (size_t i = 0; i < measures->count; i++)
+        write_type(writer, PROFILE_SAMPLE_TYPE, measures->items[i]);
+    write_type(writer, PROFILE_PERIOD_TYPE, measures->items[measures->pacing]);
+    GByteArray *fields = g_byte_array_new();
+    put_number(fields, PROFILE_PERIOD, measures->period);
+    put_string(writer, fields, PROFILE_DEFAULT_TYPE, measures->items[measures->pacing].name);
+    put_number(fields, PROFILE_TIME, profile->info.start_date);
+    put_number(fields, PROFILE_DURATION, profile->totals.duration);
+    if (*profile->info.command)
+        put_string(writer, fields, PROFILE_COMMENT, profile->info.command);
+    g_autofree char *lost =
+        g_strdup_printf("samples lost: %" G_GUINT64_FORMAT, profile->totals.lost);
+    if (profile->totals.lost)
+        put_string(writer, fields, PROFILE_COMMENT, lost);
+    for (size_t i = 0; i < profile->warnings->len; i++)
+        put_string(writer, fields, PROFILE_COMMENT, profile->warnings->pdata[i]);
+    write_fields(writer, fields);
+}
+
+static bool is_program(const struct profile_module *module)
+{
+    return module->path[0] == '/' && !strstr(strrchr(module->path, '/'), ".so");
+}
+
+/* Native addresses are those of their file, so every mapping starts at 0. */
+static void write_mapping(struct writer *writer, uint32_t id, uint64_t limit)
+{
+    const struct profile_module *module = profile_module(writer->profile, id);
+    GByteArray *mapping = g_byte_array_new();
+    put_number(mapping, MAPPING_ID, id);
+    put_number(mapping, MAPPING_LIMIT, limit);
+    put_string(writer, mapping, MAPPING_FILE, module->path);
+    put_string(writer, mapping, MAPPING_BUILD_ID, module->build_id);
+    /* That it has functions, files, lines and inlined calls: nothing is left to look up. */
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
+        put_number(mapping, field, true);
+    write_part(writer, PROFILE_MAPPING, mapping);
+}
+
+static void write_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    g_autofree uint64_t *limits = g_new0(uint64_t, profile->modules->len);
+    for (uint32_t id = 1; id < profile->codes->len; id++) {
+        const struct profile_code *code = profile_code(profile, id);
+        limits[code->module] = MAX(limits[code->module], code->address + code->size);
+    }
+    /* Readers take the first for the program. */
+    for (int programs = true; programs >= false; programs--)
+        for (uint32_t id = 1; id < profile->modules->len; id++)
+            if (is_program(profile_module(profile, id)) == programs)
+                write_mapping(writer, id, limits[id]);
+}
+
+static uint32_t function_id(struct writer *writer, const struct frame *frame)
+{
+    uint32_t known = writer->functions.functions->len;
+    uint32_t index = function_list_add(&writer->functions, frame);
+    if (index == known) {
+        const struct listed_function *listed = function_list_get(&writer->functions, index);
+        GByteArray *function = g_byte_array_new();
+        put_number(function, FUNCTION_ID, index + 1);
+        put_string(writer, function, FUNCTION_NAME, listed->label);
+        put_string(writer, function, FUNCTION_SYSTEM_NAME, listed->function->linkage_name);
+        put_string(writer, function, FUNCTION_FILE, listed->file);
+        put_number(function, FUNCTION_LINE, listed->function->line);
+        write_part(writer, PROFILE_FUNCTION, function);
+    }
+    return index + 1;
+}
+
+static void write_location(struct writer *writer, uint32_t id)
+{
+    const struct profile *profile = writer->profile;
+    const struct profile_location *place = profile_location(profile, id);
+    const struct profile_code *code = profile_code(profile, place->code);
+    GByteArray *location = g_byte_array_new();
+    put_number(location, LOCATION_ID, id);
+    put_number(location, LOCATION_MAPPING, code->module);
+    put_number(location, LOCATION_ADDRESS, code->address + place->offset);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+    frame_expand(profile, id, frames);
+    for (size_t i = frames->len; i-- > 0;) {
+        const struct frame *frame = &g_array_index(frames, struct frame, i);
+        GByteArray *line = g_byte_array_new();
+        put_number(line, LINE_FUNCTION, function_id(writer, frame));
+        put_number(line, LINE_NUMBER, profile_source(profile, frame->source)->line);
+        put_part(location, LOCATION_LINE, line);
+    }
+    write_part(writer, PROFILE_LOCATION, location);
+    writer->is_written[id] = true;
+}
+
+/* It has a text or, if that is NULL, a number. */
+static void put_label(struct writer *writer, GByteArray *sample, const char *key, const char *text,
+                      uint64_t number)
+{
+    GByteArray *label = g_byte_array_new();
+    put_string(writer, label, LABEL_KEY, key);
+    if (text)
+        put_string(writer, label, LABEL_TEXT, text);
+    else
+        put_number(label, LABEL_NUMBER, number);
+    put_part(sample, SAMPLE_LABEL, label);
+}
+
+static void put_own_labels(struct writer *writer, GByteArray *message,
+                           const struct profile_sample *sample)
+{
+    const struct profile *profile = writer->profile;
+    uint32_t leaf = profile_stack(profile, sample->stack)->location;
+    put_label(writer, message, "tier",
+              profile_code(profile, profile_location(profile, leaf)->code)->tier, 0);
+    if (profile->info.is_wall)
+        put_label(writer, message, "state", thread_state_name(sample->state), 0);
+    if (sample->thread) {
+        const struct profile_thread *thread = profile_thread(profile, sample->thread);
+        put_label(writer, message, "thread", thread->name, 0);
+        put_label(writer, message, "pid", NULL, thread->pid);
+        put_label(writer, message, "tid", NULL, thread->tid);
+    }
+}
+
+static void write_sample(struct writer *writer, const struct sum *sum, size_t value_count,
+                         const GByteArray *user_labels)
+{
+    GByteArray *sample = g_byte_array_new(), *locations = g_byte_array_new();
+    for (uint32_t id = sum->first.stack; id; id = profile_stack(writer->profile, id)->caller) {
+        uint32_t location = profile_stack(writer->profile, id)->location;
+        if (!writer->is_written[location])
+            write_location(writer, location);
+        bytes_put_uleb(locations, location);
+    }
+    put_part(sample, SAMPLE_LOCATIONS, locations);
+    for (size_t i = 0; i < value_count; i++)
+        put_number(sample, SAMPLE_VALUES, sum->values[i]);
+    put_own_labels(writer, sample, &sum->first);
+    g_byte_array_append(sample, user_labels->data, user_labels->len);
+    write_part(writer, PROFILE_SAMPLE, sample);
+}
+
+static bool write_pprof(const struct profile *profile, const struct export_options *options,
+                        FILE *stream, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree bool *is_written = g_new0(bool, profile->locations->len);
+    struct writer writer = {profile, stream, strings, function_list_create(profile), is_written};
+    struct measures measures = measures_of(profile);
+    write_head(&writer, &measures);
+    write_mappings(&writer);
+
+    g_autoptr(GByteArray) user_labels = g_byte_array_new();
+    for (const char *const *label = options->labels; label && *label; label++) {
+        g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
+        put_label(&writer, user_labels, parts[0], parts[1], 0);
+    }
+    g_autoptr(GPtrArray) sums = sums_create(profile, true);
+    for (size_t i = 0; i < sums->len; i++)
+        write_sample(&writer, sums->pdata[i], measures.count, user_labels);
+    function_list_clear(&writer.functions);
+    return true;
+}
+
+const struct export_format format_pprof = {
+    .name = "pprof",
+    .extensions = {".pb", ".pprof"},
+    .is_gzipped = true,
+    .takes_labels = true,
+    .write = write_pprof,
+};

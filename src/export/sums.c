@@ -1,0 +1,83 @@
+#include "export/sums.h"
+
+#include "base/clock.h"
+
+uint64_t sample_duration(const struct profile *profile)
+{
+    bool is_by_clock = profile->events->len == 0 || profile_event(profile, 0)->is_clock;
+    return is_by_clock && profile->info.requested_hz ? SECOND / profile->info.requested_hz : 0;
+}
+
+struct measures measures_of(const struct profile *profile)
+{
+    struct measures measures = {
+        .items = {{"samples", "count"}}, .count = 1, .period = sample_duration(profile)};
+    if (measures.period)
+        measures.items[measures.count++] = (struct measure){"cpu", "nanoseconds"};
+    if (measures.period && profile->info.is_wall)
+        measures.items[measures.count++] = (struct measure){"wall", "nanoseconds"};
+    measures.pacing = measures.count - 1;
+    if (!measures.period && profile->events->len > 0) {
+        measures.pacing = measures.count;
+        measures.period = profile_event(profile, 0)->period;
+    }
+    for (size_t i = 0; i < profile->events->len; i++) {
+        const struct profile_event *event = profile_event(profile, i);
+        measures.items[measures.count++] =
+            (struct measure){event->name, event->is_clock ? "nanoseconds" : "count"};
+    }
+    return measures;
+}
+
+/* In the order of measures_of(). */
+static void add_sample(const struct profile *profile, const struct profile_sample *sample,
+                       uint64_t *values)
+{
+    uint64_t time = sample->weight * sample_duration(profile);
+    *values++ += sample->weight;
+    if (sample_duration(profile))
+        *values++ += sample->state == THREAD_RUNNING ? time : 0;
+    if (sample_duration(profile) && profile->info.is_wall)
+        *values++ += time;
+    for (size_t i = 0; i < profile->events->len; i++)
+        values[i] += profile_counts(profile, sample)[i];
+}
+
+GPtrArray *sums_create(const struct profile *profile, bool by_thread)
+{
+    struct measures measures = measures_of(profile);
+    GPtrArray *sums = g_ptr_array_new_with_free_func(g_free);
+    AUTO_CLEAR(id_table) ids = {0};
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        uint64_t owner = by_thread ? (uint64_t)sample->state << 32 | sample->thread : 0;
+        uint32_t *id = id_table_slot(&ids, owner, sample->stack);
+        if (!*id) {
+            struct sum *sum = g_malloc0(sizeof *sum + measures.count * sizeof *sum->values);
+            sum->first = *sample;
+            g_ptr_array_add(sums, sum);
+            *id = sums->len;
+        }
+        add_sample(profile, sample, ((struct sum *)sums->pdata[*id - 1])->values);
+    }
+    return sums;
+}
+
+static void free_samples(void *samples)
+{
+    if (samples)
+        g_ptr_array_unref(samples);
+}
+
+GPtrArray *samples_by_thread(const struct profile *profile)
+{
+    GPtrArray *threads = g_ptr_array_new_with_free_func(free_samples);
+    g_ptr_array_set_size(threads, profile->threads->len);
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        struct profile_sample *sample = profile_sample(profile, i);
+        if (!threads->pdata[sample->thread])
+            threads->pdata[sample->thread] = g_ptr_array_new();
+        g_ptr_array_add(threads->pdata[sample->thread], sample);
+    }
+    return threads;
+}

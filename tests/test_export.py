@@ -1,0 +1,113 @@
+"""Each export is read by the program that it is for, which must find our totals."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from support.sandbox import ROOT
+from support.stacks import Stacks
+
+ODD = 'main;(odd) "name\\" <é>;leaf_[k] 7\nmain;a;b;a;b 5\nmain;a;a 3\n[truncated];b 2\n'
+
+
+class Subject:
+    def __init__(self, box, file):
+        self.box, self.file = box, file
+        self.stacks = box.stacks(file)
+        self.own, self.inclusive = Counter(), Counter()
+        for stack, count in self.stacks.items():
+            self.own[stack[-1]] += count
+            self.inclusive.update(dict.fromkeys(stack, count))
+
+    def export(self, name, *flags):
+        self.box.jitscope("export", self.file, "-o", name, *flags)
+        return self.box.path(name)
+
+
+@pytest.fixture(scope="module")
+def node(module_box):
+    module_box.record("node", module_box.copy("hot_loop/hot_loop.js"), hz=1000)
+    return Subject(module_box, "profile.jitscope")
+
+
+@pytest.fixture(scope="module")
+def odd(module_box):
+    module_box.path("odd.folded").write_text(ODD)
+    return Subject(module_box, "odd.folded")
+
+
+@pytest.fixture(params=["node", "odd"])
+def subject(request):
+    return request.getfixturevalue(request.param)
+
+
+def pprof(box, *arguments):
+    return box.run("go", "tool", "pprof", "-symbolize=none", *arguments).stdout
+
+
+def pprof_stacks(box, file, *flags):
+    stacks = Stacks()
+    traces = pprof(box, "-traces", "-sample_index=samples", *flags, file)
+    for trace in re.split(r"-+\+-+\n", traces)[1:-1]:
+        lines = [line for line in trace.splitlines() if line[10] != ":"]
+        frames = [line[13:].removesuffix(" (inline)").replace(";", ":") for line in lines]
+        stacks[tuple(reversed(frames))] += int(lines[0][:10])
+    return stacks
+
+
+def test_pprof_has_every_stack(subject):
+    assert pprof_stacks(subject.box, subject.export("out.pb.gz")) == subject.stacks
+
+
+def test_pprof_has_times_tiers_and_the_users_labels(node):
+    file = node.export("labelled.pprof", "--label", "service=a=b", "--label", "zone=é")
+    chosen = pprof_stacks(node.box, file, "-tagfocus=tier=^native$", "-tagignore=zone=x")
+    assert chosen == node.box.stacks("--tier", "native")
+    raw = pprof(node.box, "-raw", file)
+    assert "samples/count cpu/nanoseconds[dflt]" in raw
+    times = re.findall(r"^ +\d+ +(\d+): .*\n.*service:\[a=b\].*zone:\[é\]", raw, re.MULTILINE)
+    assert sum(map(int, times)) == node.stacks.total() * 1_000_000
+    assert re.search(r"Mappings\n1: \S+ /\S*node", raw)
+
+
+def test_pprof_tells_wall_time_from_cpu_time(box):
+    box.record("sleep", "0.3", hz=1000, flags=["--wall"])
+    box.jitscope("export", "-o", "wall.pb.gz")
+    raw = pprof(box, "-raw", "wall.pb.gz")
+    assert "samples/count cpu/nanoseconds wall/nanoseconds[dflt]" in raw
+    blocked = re.findall(r"^ +\d+ +(\d+) +(\d+): .*\n.*state:\[blocked\]", raw, re.MULTILINE)
+    assert {cpu for cpu, _ in blocked} == {"0"}
+    assert sum(int(wall) for _, wall in blocked) > 0.2e9
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [(["-f", "pprof", "--label", "x"], "KEY=VALUE"), (["-f", "folded", "--label", "a=b"], "pprof")],
+)
+def test_bad_labels_are_refused(odd, flags, words):
+    assert words in odd.box.refusal("export", odd.file, *flags, status=2)
+
+
+def test_a_name_that_ends_in_gz_is_gzipped(odd):
+    file = odd.export("again.folded.gz")
+    assert Stacks.parse(odd.box.run("zcat", file).stdout) == odd.stacks
+
+
+def test_speedscope_fits_its_schema_and_has_every_stack(subject):
+    file = subject.export("out.speedscope.json")
+    check = """
+        const valid = new (require('ajv'))({strict: false}).compile(
+            require('speedscope/dist/release/file-format-schema.json'));
+        if (!valid(require(process.argv[1]))) throw new Error(JSON.stringify(valid.errors));"""
+    subject.box.run("node", "-e", check, file, cwd=ROOT, root=True)
+    content = json.loads(file.read_text())
+    names = [frame["name"].replace(";", ":") for frame in content["shared"]["frames"]]
+    stacks = Stacks()
+    for thread in content["profiles"]:
+        assert sum(thread["weights"]) == thread["endValue"]
+        unit = {"none": 1, "nanoseconds": 1_000_000}[thread["unit"]]
+        for stack, weight in zip(thread["samples"], thread["weights"], strict=True):
+            stacks[tuple(names[index] for index in stack)] += weight / unit
+    assert stacks == subject.stacks
