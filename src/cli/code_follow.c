@@ -3,35 +3,67 @@
 #include "base/clock.h"
 #include "cli/supervise.h"
 
+/* Code must be read before it is freed, so the slow work of listing it has a thread of its own. */
 struct follower {
     struct code_log *log;
     struct code_list *list; /* NULL to print nothing */
-    uint32_t next_code;
+    GArray *arrivals;       /* since the last round; the unwinding thread's */
+    GThreadPool *printer;
 };
 
-static void add_code(void *context, struct runtime_process *process, struct code *code)
+static void clear_arrival(void *element)
 {
-    code_log_add(((struct follower *)context)->log, process, code);
+    struct code_arrival *arrival = element;
+    image_release(arrival->code);
+    shared_ranges_release(arrival->mappings);
 }
 
-static void print_new_code(void *context)
+static void take_code(void *context, struct runtime_process *process, struct code *code)
 {
     struct follower *follower = context;
+    if (!follower->arrivals) {
+        follower->arrivals = g_array_new(false, false, sizeof(struct code_arrival));
+        g_array_set_clear_func(follower->arrivals, clear_arrival);
+    }
+    struct code_arrival arrival = {image_retain(code), process->target.pid,
+                                   .mappings = address_space_share_mappings(&process->space)};
+    g_array_append_val(follower->arrivals, arrival);
+}
+
+/* All are added before any is printed, because they may call each other. */
+static void print_round(void *round, void *context)
+{
+    const struct follower *follower = context;
     const struct profile *profile = follower->log->profile;
     struct code_list *list = follower->list;
-    if (!list || follower->next_code == profile->codes->len || ferror(list->printer.stream))
+    g_autoptr(GArray) arrivals = round;
+    uint32_t first = profile->codes->len;
+    for (size_t i = 0; i < arrivals->len; i++)
+        code_log_add(follower->log, &g_array_index(arrivals, struct code_arrival, i));
+    if (!list || ferror(list->printer.stream))
         return;
     listing_index_update(list->index);
-    for (; follower->next_code < profile->codes->len; follower->next_code++)
-        if (code_list_matches(profile, follower->next_code, follower->log->choice))
-            code_list_add(list, follower->next_code);
+    for (uint32_t code = first; code < profile->codes->len; code++)
+        if (code_list_matches(profile, code, follower->log->choice))
+            code_list_add(list, code);
     fflush(list->printer.stream);
+}
+
+static void end_round(void *context)
+{
+    struct follower *follower = context;
+    if (!follower->arrivals)
+        return;
+    /* Not sooner: the program must be forked before any thread starts. */
+    if (!follower->printer)
+        follower->printer = g_thread_pool_new(print_round, follower, 1, false, NULL);
+    g_thread_pool_push(follower->printer, g_steal_pointer(&follower->arrivals), NULL);
 }
 
 bool code_follow(char **command, struct runtime_options runtimes, struct code_log *log,
                  struct code_list *list, int *status, GError **error)
 {
-    struct follower follower = {log, list, .next_code = log->profile->codes->len};
+    struct follower follower = {.log = log, .list = list};
     struct supervision supervision = {.is_launched = true};
     runtimes.wants_all_code = true;
     /* The sampler is there for its news of mappings and processes. */
@@ -41,8 +73,8 @@ bool code_follow(char **command, struct runtime_options runtimes, struct code_lo
         .hz = 1,
         .is_paused = true,
         .runtimes = runtimes,
-        .on_code = add_code,
-        .on_batch = print_new_code,
+        .on_code = take_code,
+        .on_batch = end_round,
         .context = &follower,
     };
     g_autofree char *directory = g_get_current_dir();
@@ -54,7 +86,9 @@ bool code_follow(char **command, struct runtime_options runtimes, struct code_lo
         return false;
     supervision_run(&supervision, recorder);
     recorder_finish(recorder, NULL);
-    print_new_code(&follower);
+    end_round(&follower);
+    if (follower.printer)
+        g_thread_pool_free(follower.printer, false, true);
     const GPtrArray *warnings = recorder_warnings(recorder);
     for (size_t i = 0; i < warnings->len; i++)
         profile_warn(log->profile, "%s", (const char *)warnings->pdata[i]);

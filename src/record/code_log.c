@@ -64,10 +64,11 @@ static void add_notes(struct profile *profile, struct profile_code *row, const G
 }
 
 static void add_details(const struct code_log *log, struct profile_code *row,
-                        const struct runtime_process *process, struct code *code)
+                        const struct code_arrival *arrival)
 {
     struct profile *profile = log->profile;
-    code_complete(code, target_memory(&process->target));
+    struct code *code = arrival->code;
+    code_complete(code, arrival->live);
     row->bytes = code->bytes ? g_bytes_ref(code->bytes) : NULL;
     if (!log->with_sources)
         return;
@@ -76,7 +77,7 @@ static void add_details(const struct code_log *log, struct profile_code *row,
     if (code->notes)
         add_notes(profile, row, code->notes);
     g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 10);
-    row->references = references_find(code, NULL, process->space.mappings, names);
+    row->references = references_find(code, NULL, arrival->mappings, names);
     for (size_t i = 0; i < row->references->len; i++) {
         const char **name = &g_array_index(row->references, struct profile_reference, i).name;
         *name = keep(profile, *name);
@@ -88,16 +89,16 @@ static uint64_t since_start(const struct code_log *log, uint64_t time)
     return time > log->start_time ? time - log->start_time : 0;
 }
 
-uint32_t code_log_add(struct code_log *log, const struct runtime_process *process,
-                      struct code *code)
+uint32_t code_log_add(struct code_log *log, const struct code_arrival *arrival)
 {
     struct profile *profile = log->profile;
+    const struct code *code = arrival->code;
     profile->info.architecture = arch_host()->name;
     uint32_t module = intern_module(profile, code->module);
     struct profile_code row = {
         .function = intern_function(profile, &code->function, module),
         .module = module,
-        .pid = process->target.pid,
+        .pid = arrival->pid,
         .flags = PROFILE_CODE_GENERATED | (code->is_ambiguous ? PROFILE_CODE_AMBIGUOUS : 0),
         .kind = code->kind,
         .tier = keep(profile, code->tier ? code->tier : code_kind_name(code->kind)),
@@ -107,7 +108,7 @@ uint32_t code_log_add(struct code_log *log, const struct runtime_process *proces
     };
     uint32_t id = profile_add_code(profile, row);
     if (code_list_matches(profile, id, log->choice))
-        add_details(log, profile_code(profile, id), process, code);
+        add_details(log, profile_code(profile, id), arrival);
     return id;
 }
 
@@ -115,7 +116,9 @@ static void loaded(void *context, struct runtime_process *process, struct code *
                    G_GNUC_UNUSED bool is_late)
 {
     struct code_log *log = context;
-    *id_table_slot(&log->code_ids, (uintptr_t)code, 0) = code_log_add(log, process, code);
+    struct code_arrival arrival = {code, process->target.pid, process->space.mappings,
+                                   target_memory(&process->target)};
+    *id_table_slot(&log->code_ids, (uintptr_t)code, 0) = code_log_add(log, &arrival);
 }
 
 static void unloaded(void *context, struct code *code, uint64_t time)

@@ -16,9 +16,16 @@ struct code_log {
 
 void code_log_clear(struct code_log *log);
 
-/* Returns its id in the profile. */
-uint32_t code_log_add(struct code_log *log, const struct runtime_process *process,
-                      struct code *code);
+/* Code, and where it was loaded. */
+struct code_arrival {
+    struct code *code;
+    pid_t pid;
+    struct shared_ranges *mappings;
+    struct memory live; /* unless the code is complete */
+};
+
+/* Returns its id in the profile. It names things, so it is for one thread only. */
+uint32_t code_log_add(struct code_log *log, const struct code_arrival *arrival);
 
 /* Adds what a process holds now, and what it announced earlier. It changes nothing there. */
 bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options options, GError **error);
