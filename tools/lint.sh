@@ -37,7 +37,7 @@ if [[ $mode == format ]]; then
 fi
 
 on '\.(c|h|cpp)$' clang-format --dry-run --Werror
-on '(\.sh|^dev|^\.ci/run)$' shellcheck --external-sources
+on '(\.(ba)?sh|^dev|^\.ci/run)$' shellcheck --external-sources
 on '\.py$' "$ruff" check --quiet
 on '\.py$' "$ruff" format --quiet --check
 on '^(tools|bench)/.*\.py$' "$PYTHON" -m mypy --no-error-summary

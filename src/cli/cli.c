@@ -42,7 +42,13 @@ void cli_print_json(json_t *value)
     json_decref(value);
 }
 
-static void add_filter_options(GOptionContext *context, struct cli_filter_options *filter)
+static void add_options(GArray *all, const GOptionEntry *options)
+{
+    for (; options->long_name; options++)
+        g_array_append_vals(all, options, 1);
+}
+
+static void add_filter_options(GArray *all, struct cli_filter_options *filter)
 {
     const GOptionEntry options[] = {
         {"thread", 't', 0, G_OPTION_ARG_FILENAME, &filter->thread,
@@ -53,12 +59,21 @@ static void add_filter_options(GOptionContext *context, struct cli_filter_option
          "Keep the samples taken in code of this tier", "TIER"},
         {0},
     };
-    g_option_context_add_main_entries(context, options, NULL);
+    add_options(all, options);
 }
 
 bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
                struct cli_filter_options *filter, struct cli_arguments *arguments, GError **error)
 {
+    g_autoptr(GArray) all = g_array_new(true, true, sizeof *options);
+    add_options(all, options);
+    if (filter)
+        add_filter_options(all, filter);
+    if (command->reader) {
+        command->reader->read(command, (GOptionEntry *)all->data, command->reader->context);
+        exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (int i = 0; i < argc && !arguments->launch; i++) {
         if (g_str_equal(argv[i], "--")) {
@@ -79,9 +94,7 @@ bool cli_parse(const struct command *command, int argc, char **argv, const GOpti
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-    g_option_context_add_main_entries(context, options, NULL);
-    if (filter)
-        add_filter_options(context, filter);
+    g_option_context_add_main_entries(context, (GOptionEntry *)all->data, NULL);
 
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &words, &cause))

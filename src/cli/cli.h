@@ -23,6 +23,14 @@ struct command {
     const char *examples;
     /* argv[0] is the command's name. Returns the exit status. */
     int (*run)(const struct command *command, int argc, char **argv);
+    /* Set on a copy, it makes `run` show its options and exit, as --help does. */
+    const struct command_reader *reader;
+};
+
+/* What completion and the manual learn a command's options by, so that neither can lag behind. */
+struct command_reader {
+    void (*read)(const struct command *command, const GOptionEntry *options, void *context);
+    void *context;
 };
 
 /* What is left of a command line when the options are taken out. */

@@ -2,38 +2,17 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "base/text.h"
-#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/manual.h"
 #include "runtime/host.h"
-
-#define ENTRY(name) extern const struct command command_##name;
-#include "commands.inc"
-#undef ENTRY
-
-static const struct command *const commands[] = {
-#define ENTRY(name) &command_##name,
-#include "commands.inc"
-#undef ENTRY
-};
-
-enum {
-    COMMAND_COUNT = G_N_ELEMENTS(commands)
-};
-
-static int compare_ranks(const void *a, const void *b)
-{
-    return (*(const struct command *const *)a)->rank - (*(const struct command *const *)b)->rank;
-}
 
 static void print_help(FILE *stream)
 {
-    const struct command *ranked[COMMAND_COUNT];
-    memcpy(ranked, commands, sizeof ranked);
-    qsort(ranked, COMMAND_COUNT, sizeof *ranked, compare_ranks);
-
+    g_autofree const struct command **commands = commands_list();
     fputs("usage: jitscope COMMAND [OPTION...]\n\n", stream);
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        fprintf(stream, "  %-12s%s\n", ranked[i]->name, ranked[i]->summary);
+    for (size_t i = 0; commands[i]; i++)
+        fprintf(stream, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with:  jitscope record -o flames.html -- PROGRAM ARG...\n"
           "'jitscope COMMAND --help' lists a command's options.\n",
           stream);
@@ -41,13 +20,10 @@ static void print_help(FILE *stream)
 
 static int run_command(int argc, char **argv)
 {
-    const char *names[COMMAND_COUNT];
-    for (size_t i = 0; i < COMMAND_COUNT; i++) {
-        if (g_str_equal(argv[0], commands[i]->name))
-            return commands[i]->run(commands[i], argc, argv);
-        names[i] = commands[i]->name;
-    }
-    g_autofree char *near = text_near_names(argv[0], names, COMMAND_COUNT, 1);
+    const struct command *command = commands_find(argv[0]);
+    if (command)
+        return command->run(command, argc, argv);
+    g_autofree char *near = commands_near(argv[0]);
     if (near)
         cli_say("no command '%s'; did you mean %s?", argv[0], near);
     else
@@ -61,6 +37,11 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
+    /* These two serve the shells' scripts and the build, and are no part of the interface. */
+    if (g_str_equal(argv[1], "__complete"))
+        return completion_print(argc - 2, argv + 2);
+    if (g_str_equal(argv[1], "__manual"))
+        return manual_print(argv[2]);
     if (g_str_equal(argv[1], "help") && argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1]))

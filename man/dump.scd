@@ -1,0 +1,1 @@
+Writes one function as assembly that you can edit, and give to *jitscope-patch*(1).

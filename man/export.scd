@@ -1,0 +1,2 @@
+Converts a profile. *html* is one self-contained page with a flame graph, a timeline, source and
+assembly, which _docs/page.md_ describes. The other formats are for other tools.

@@ -1,0 +1,9 @@
+Launches a program, or attaches to one, and samples all its threads and children. Stacks are unwound
+and named while recording, so the file needs nothing else and can be read on another machine.
+
+See _docs/recording.md_, and _docs/runtimes.md_ for what each JIT gives.
+
+# SIGNALS
+
+SIGUSR1 pauses sampling and SIGUSR2 resumes it. SIGINT, SIGTERM and SIGHUP finish the file, and are
+passed on to a program that jitscope launched.

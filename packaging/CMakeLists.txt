@@ -1,0 +1,27 @@
+# What is installed beside the program and the library, and the Debian package of it all.
+install(FILES completion.bash RENAME jitscope
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES completion.zsh RENAME _jitscope DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+
+# In the checkout's layout, so that the pages' links hold.
+install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
+install(DIRECTORY ../docs ../examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian_layout.cmake)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PACKAGE_CONTACT "The jitscope authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler, disassembler and editor for JIT-compiled code")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "jitscope samples a program from outside, with whole stacks through native and
+JIT code, and shows the machine code that ran. This package includes
+libjitscope, by which a JIT describes its code, and its headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS binutils) # patch assembles with GNU as
+include(CPack)

@@ -1,0 +1,14 @@
+/* The commands that the build found. */
+#pragma once
+
+#include "cli/cli.h"
+
+/* By rank, and ended by NULL. Free it with g_free(). */
+const struct command **commands_list(void);
+
+/* These return NULL if there is none. */
+const struct command *commands_find(const char *name);
+char *commands_near(const char *name);
+
+/* Hands the command's options to the reader, and exits. */
+int commands_show_options(const struct command *command, const struct command_reader *reader);
