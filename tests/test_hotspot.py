@@ -120,6 +120,7 @@ def test_listings_say_what_the_vm_knows(phases):
         r"uncommon trap: (range_check|unstable_if), ": ("call UncommonTrapBlob",),
         "class java.lang.IllegalStateException": ("mov", "cmp"),
         "profile of Known.": ("mov",),
+        r"class long\[\]": ("mov", "cmp"),
         r"object Work\.class": ("mov",),
         "implicit null check": ("mov", "cmp", "test"),
     }

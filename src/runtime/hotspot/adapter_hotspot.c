@@ -229,6 +229,8 @@ static void poll_vm(void *state)
     if (hotspot->phase != READING)
         return;
     perf_files_demote_map(hotspot->process);
+    if (!hotspot->objects.is_settled)
+        hotspot->objects = hotspot_objects_of(&hotspot->vm);
     now = clock_now();
     hotspot_methods_poll(hotspot->walker.methods, now);
     bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, now);

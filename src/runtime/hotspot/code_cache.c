@@ -183,8 +183,13 @@ struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, u
     if (known && is_current(known, time))
         return keep(cache, known);
 
-    /* If it has gone since the sample, alone or with the whole VM, what we knew still holds. */
     struct hotspot_header header;
+    if (known && hotspot_header_read(cache->vm, known->header.block, &header) &&
+        hotspot_header_same(&known->header, &header)) {
+        known->checked = cache->polled;
+        return keep(cache, known);
+    }
+    /* If it has gone since the sample, alone or with the whole VM, what we knew still holds. */
     if (!read_header_around(cache, address, &header))
         return known;
     /* If it was replaced between two looks, only one that is much the nearer tells what ran. */

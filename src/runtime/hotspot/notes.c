@@ -10,7 +10,7 @@ struct writer {
     const struct hotspot_vm *vm;
     const struct hotspot_header *header;
     struct code *code;
-    GHashTable *metadata_names; /* profiled code refers to the same few again and again */
+    GHashTable *remarks; /* by address: code refers to the same few constants again and again */
 };
 
 static void note(const struct writer *writer, enum note_kind kind, uint64_t address,
@@ -39,26 +39,28 @@ static uint64_t operand_at(const struct writer *writer, uint64_t address, enum o
 
 static char *name_class(const struct hotspot_vm *vm, uint64_t class)
 {
+    bool is_array = (int32_t)hotspot_read(vm, class, vm->layout.class_shape) < 0;
+    if (!is_array && hotspot_read(vm, hotspot_read(vm, class, vm->layout.class_pool),
+                                  vm->layout.pool_class) != class)
+        return NULL;
     g_autofree char *name = hotspot_read_symbol(vm, hotspot_read(vm, class, vm->layout.class_name));
-    uint64_t pool = name ? hotspot_read(vm, class, vm->layout.class_pool) : 0;
-    bool is_class =
-        name && (name[0] == '[' || hotspot_read(vm, pool, vm->layout.pool_class) == class);
-    return is_class ? hotspot_class_name(name) : NULL;
+    return name && is_array == (name[0] == '[') ? hotspot_class_name(name) : NULL;
 }
 
 /* Nothing says which sort of metadata it is, but each sort has pointers that the others lack. */
 static char *name_metadata(const struct writer *writer, uint64_t address)
 {
     const struct hotspot_vm *vm = writer->vm;
-    g_autofree char *class = name_class(vm, address);
-    if (class)
-        return g_strconcat("class ", class, NULL);
-    const struct hotspot_method *method = hotspot_methods_find(writer->annotator->methods, address);
+    struct hotspot_methods *methods = writer->annotator->methods;
+    const struct hotspot_method *method =
+        hotspot_methods_find(methods, hotspot_read(vm, address, vm->layout.profile_method));
+    if (method)
+        return g_strconcat("profile of ", method->function.name, NULL);
+    method = hotspot_methods_find(methods, address);
     if (method)
         return g_strconcat("method ", method->function.name, NULL);
-    method = hotspot_methods_find(writer->annotator->methods,
-                                  hotspot_read(vm, address, vm->layout.profile_method));
-    return method ? g_strconcat("profile of ", method->function.name, NULL) : NULL;
+    g_autofree char *class = name_class(vm, address);
+    return class ? g_strconcat("class ", class, NULL) : NULL;
 }
 
 static uint64_t slot_of(struct extent table, uint32_t index)
@@ -67,37 +69,38 @@ static uint64_t slot_of(struct extent table, uint32_t index)
     return index && slot < table.end ? slot : 0;
 }
 
-static void note_metadata(const struct writer *writer, const struct hotspot_relocation *relocation)
-{
-    uint64_t address =
-        relocation->index
-            ? hotspot_read_word(writer->vm, slot_of(writer->header->metadata, relocation->index))
-            : operand_at(writer, relocation->address, OPERAND_IMMEDIATE);
-    void *name = NULL;
-    if (address &&
-        !g_hash_table_lookup_extended(writer->metadata_names, (void *)address, NULL, &name))
-        g_hash_table_insert(writer->metadata_names, (void *)address,
-                            name = name_metadata(writer, address));
-    note(writer, NOTE_COMMENT, relocation->address, name);
-}
-
 /* An object is named by its class alone: its content is the program's data. */
-static void note_object(const struct writer *writer, const struct hotspot_relocation *relocation)
+static char *name_object(const struct writer *writer, uint64_t object)
 {
     const struct hotspot_vm *vm = writer->vm;
-    const struct hotspot_objects *objects = writer->annotator->objects;
-    uint64_t object =
-        relocation->index
-            ? hotspot_object_in_root(objects, slot_of(writer->header->oops, relocation->index))
-            : operand_at(writer, relocation->address, OPERAND_IMMEDIATE);
-    g_autofree char *class = name_class(vm, hotspot_object_class(objects, object));
+    g_autofree char *class =
+        name_class(vm, hotspot_object_class(writer->annotator->objects, object));
     g_autofree char *mirrored = NULL;
-    if (g_strcmp0(class, "java.lang.Class") == 0)
-        mirrored = name_class(
-            vm, hotspot_read_word(vm, object + hotspot_read_static(vm, vm->layout.mirror_class)));
-    g_autofree char *text = mirrored ? g_strconcat("object ", mirrored, ".class", NULL)
-                                     : g_strconcat("object", class ? " of " : NULL, class, NULL);
-    note(writer, NOTE_COMMENT, relocation->address, text);
+    if (g_strcmp0(class, "java.lang.Class") == 0) {
+        uint64_t slot = object + hotspot_read_static(vm, vm->layout.mirror_class);
+        mirrored = name_class(vm, hotspot_read_word(vm, slot));
+    }
+    if (mirrored)
+        return g_strconcat("object ", mirrored, ".class", NULL);
+    return class ? g_strconcat("object of ", class, NULL) : g_strdup("object");
+}
+
+static void note_reference(const struct writer *writer, const struct hotspot_relocation *relocation)
+{
+    bool is_object = relocation->type == HOTSPOT_OBJECT;
+    uint64_t slot =
+        slot_of(is_object ? writer->header->oops : writer->header->metadata, relocation->index);
+    uint64_t key = slot ? slot : operand_at(writer, relocation->address, OPERAND_IMMEDIATE);
+    void *remark = NULL;
+    if (key && !g_hash_table_lookup_extended(writer->remarks, (void *)key, NULL, &remark)) {
+        if (is_object)
+            remark = name_object(
+                writer, slot ? hotspot_object_in_root(writer->annotator->objects, slot) : key);
+        else
+            remark = name_metadata(writer, slot ? hotspot_read_word(writer->vm, slot) : key);
+        g_hash_table_insert(writer->remarks, (void *)key, remark);
+    }
+    note(writer, NOTE_COMMENT, relocation->address, remark);
 }
 
 static void note_constant(const struct writer *writer, uint64_t address)
@@ -156,10 +159,8 @@ static void note_relocation(const struct writer *writer,
     };
     if (relocation->type < G_N_ELEMENTS(remarks))
         note(writer, NOTE_COMMENT, relocation->address, remarks[relocation->type]);
-    if (relocation->type == HOTSPOT_OBJECT)
-        note_object(writer, relocation);
-    else if (relocation->type == HOTSPOT_METADATA)
-        note_metadata(writer, relocation);
+    if (relocation->type == HOTSPOT_OBJECT || relocation->type == HOTSPOT_METADATA)
+        note_reference(writer, relocation);
     else if (relocation->type == HOTSPOT_SECTION_WORD)
         note_constant(writer, relocation->address);
     else if (relocation->type >= HOTSPOT_VIRTUAL_CALL && relocation->type <= HOTSPOT_RUNTIME_CALL)
@@ -190,8 +191,8 @@ static void note_method(struct writer *writer)
     note(writer, NOTE_LABEL, header->handle_deopt_handler,
          "deoptimisation handler for method handles");
 
-    g_autoptr(GHashTable) metadata_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    writer->metadata_names = metadata_names;
+    g_autoptr(GHashTable) remarks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    writer->remarks = remarks;
     g_autoptr(GArray) relocations =
         hotspot_relocations_read(writer->vm, writer->annotator->frames, header);
     for (size_t i = 0; i < relocations->len; i++)

@@ -13,8 +13,16 @@ enum {
 
 struct hotspot_objects hotspot_objects_of(const struct hotspot_vm *vm)
 {
+    const struct hotspot_layout *layout = &vm->layout;
+    if (!hotspot_read_static(vm, layout->string_class))
+        return (struct hotspot_objects){.vm = vm};
     return (struct hotspot_objects){
         .vm = vm,
+        .is_settled = true,
+        .references = {hotspot_read_static(vm, layout->oop_base),
+                       hotspot_read_static(vm, layout->oop_shift)},
+        .classes = {hotspot_read_static(vm, layout->narrow_class_base),
+                    hotspot_read_static(vm, layout->narrow_class_shift)},
         .has_narrow_references = hotspot_flag_is_on(vm, "UseCompressedOops"),
         .has_narrow_classes = hotspot_flag_is_on(vm, "UseCompressedClassPointers"),
         .has_compact_headers = hotspot_flag_is_on(vm, "UseCompactObjectHeaders"),
@@ -32,11 +40,9 @@ uint64_t hotspot_object_in_root(const struct hotspot_objects *objects, uint64_t 
     return reference;
 }
 
-static uint64_t widen(const struct hotspot_vm *vm, uint64_t narrow, struct hotspot_field base,
-                      struct hotspot_field shift)
+static uint64_t widen(uint64_t narrow, struct hotspot_narrowing narrowing)
 {
-    return narrow ? hotspot_read_static(vm, base) + (narrow << hotspot_read_static(vm, shift) % 32)
-                  : 0;
+    return narrow ? narrowing.base + (narrow << narrowing.shift % 32) : 0;
 }
 
 uint64_t hotspot_object_in_field(const struct hotspot_objects *objects, uint64_t object,
@@ -48,7 +54,7 @@ uint64_t hotspot_object_in_field(const struct hotspot_objects *objects, uint64_t
     if (!objects->has_narrow_references)
         return hotspot_object_in_root(objects, object + offset);
     uint32_t narrow = hotspot_read_number(vm, object + offset, sizeof narrow);
-    return widen(vm, narrow, vm->layout.oop_base, vm->layout.oop_shift);
+    return widen(narrow, objects->references);
 }
 
 uint64_t hotspot_object_class(const struct hotspot_objects *objects, uint64_t object)
@@ -63,7 +69,7 @@ uint64_t hotspot_object_class(const struct hotspot_objects *objects, uint64_t ob
         return header.class;
     uint32_t narrow =
         objects->has_compact_headers ? header.mark >> COMPACT_CLASS_SHIFT : header.class;
-    return widen(vm, narrow, vm->layout.narrow_class_base, vm->layout.narrow_class_shift);
+    return widen(narrow, objects->classes);
 }
 
 GBytes *hotspot_object_bytes(const struct hotspot_objects *objects, uint64_t array, size_t limit)

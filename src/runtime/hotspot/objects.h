@@ -6,9 +6,17 @@
 
 #include "runtime/hotspot/vm.h"
 
+/* How 32 bits become an address. */
+struct hotspot_narrowing {
+    uint64_t base;
+    uint8_t shift;
+};
+
 /* How this VM's collector and flags shape objects and references. */
 struct hotspot_objects {
     const struct hotspot_vm *vm;
+    bool is_settled; /* the VM has made its heap, so the rest will not change */
+    struct hotspot_narrowing references, classes;
     bool has_narrow_references, has_narrow_classes, has_compact_headers;
     bool has_shifted_references; /* generational ZGC's */
 };
