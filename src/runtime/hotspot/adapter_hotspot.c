@@ -39,20 +39,32 @@ struct hotspot {
     struct hotspot_walker walker;
     struct hotspot_objects objects;
     struct hotspot_threads *threads;
+    GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
     bool needs_thorough_scan;
-    uint64_t last_scan, next_thorough_scan;
+    uint64_t last_poll, next_thorough_scan;
 };
 
-/* So that a listing can name it. When all methods are being published, this one will be too. */
-static const struct code *publish_callee(void *state, uint64_t address)
+/* A listing can name only what is published, but we may be in the middle of publishing the caller.
+ */
+static const struct code *meet_callee(void *state, uint64_t address)
 {
     struct hotspot *hotspot = state;
     struct hotspot_blob *blob = hotspot_code_cache_find(hotspot->walker.cache, address);
-    if (blob &&
-        !(blob->header.compile_id && runtime_options(hotspot->process->host)->wants_all_code))
-        hotspot_code_cache_publish(hotspot->walker.cache, blob, hotspot->process->time);
+    if (blob && !blob->is_published)
+        g_ptr_array_add(hotspot->callees, image_retain(blob->code));
     return blob ? blob->code : NULL;
+}
+
+static void publish_callees(struct hotspot *hotspot)
+{
+    /* Each may add more. */
+    for (size_t i = 0; i < hotspot->callees->len; i++) {
+        struct hotspot_blob *blob = hotspot_blob_of(hotspot->callees->pdata[i]);
+        if (blob->cache)
+            hotspot_code_cache_publish(blob->cache, blob, hotspot->last_poll);
+    }
+    g_ptr_array_set_size(hotspot->callees, 0);
 }
 
 static void describe(void *state, struct hotspot_blob *blob)
@@ -65,7 +77,7 @@ static void describe(void *state, struct hotspot_blob *blob)
     if (blob->type == HOTSPOT_COMPILED)
         hotspot_scopes_read(vm, hotspot->walker.methods, blob);
     hotspot_notes_add(&(struct hotspot_annotator){vm, hotspot->walker.frames, &hotspot->objects,
-                                                  hotspot->walker.methods, publish_callee, hotspot},
+                                                  hotspot->walker.methods, meet_callee, hotspot},
                       blob);
 
     struct hotspot_header now;
@@ -131,9 +143,10 @@ static void begin_reading(struct hotspot *hotspot)
     vm->uses_jvmci = hotspot_flag_is_on(vm, "UseJVMCICompiler");
     ask_for_precise_inlining(hotspot);
     hotspot_walker_init(walker);
+    hotspot->callees = g_ptr_array_new_with_free_func(image_release);
     hotspot->objects = hotspot_objects_of(vm);
     hotspot->threads = hotspot_threads_create(&hotspot->objects);
-    hotspot->last_scan = process->was_running ? 0 : process->time;
+    hotspot->last_poll = process->was_running ? 0 : process->time;
     hotspot_code_cache_poll(walker->cache, clock_now());
     hotspot->needs_thorough_scan = true;
 }
@@ -207,14 +220,13 @@ static void publish_new_methods(struct hotspot *hotspot, bool has_changed, uint6
     struct hotspot_code_cache *cache = hotspot->walker.cache;
     hotspot->needs_thorough_scan |= has_changed;
     if (hotspot->needs_thorough_scan && now >= hotspot->next_thorough_scan) {
-        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_METHODS, hotspot->last_scan);
+        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_METHODS, hotspot->last_poll);
         hotspot->next_thorough_scan = now + SCAN_PATIENCE * (clock_now() - now);
         /* A method that was still being installed changes nothing more when it is done. */
         hotspot->needs_thorough_scan = has_changed;
     } else if (hotspot->needs_thorough_scan) {
-        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_NEW_METHODS, hotspot->last_scan);
+        hotspot_code_cache_scan(cache, HOTSPOT_SCAN_NEW_METHODS, hotspot->last_poll);
     }
-    hotspot->last_scan = now;
 }
 
 static void poll_vm(void *state)
@@ -236,6 +248,8 @@ static void poll_vm(void *state)
     bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, now);
     if (runtime_options(hotspot->process->host)->wants_all_code)
         publish_new_methods(hotspot, has_changed, now);
+    publish_callees(hotspot);
+    hotspot->last_poll = now;
 }
 
 static void find_code(void *state, uint64_t address)
@@ -290,6 +304,7 @@ static void finish(void *state, enum runtime_end end)
     if (hotspot->has_set_flag && end == RUNTIME_LEFT)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
+        g_ptr_array_unref(hotspot->callees);
         hotspot_threads_destroy(hotspot->threads);
         hotspot_walker_clear(&hotspot->walker);
         hotspot_code_cache_destroy(hotspot->walker.cache);

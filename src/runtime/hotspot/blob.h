@@ -36,6 +36,12 @@ struct hotspot_blob {
     bool is_listed_as_recent, is_published;
 };
 
+/* For code that hotspot_blob_create() made. */
+static inline struct hotspot_blob *hotspot_blob_of(const struct code *code)
+{
+    return code->origin.data;
+}
+
 static inline bool hotspot_blob_is_deopt_handler(const struct hotspot_blob *blob, uint64_t pc)
 {
     return pc == blob->header.deopt_handler || pc == blob->header.handle_deopt_handler;

@@ -24,11 +24,6 @@ struct hotspot_code_cache {
     uint8_t *batch; /* room for HOTSPOT_MAX_BATCH headers */
 };
 
-static struct hotspot_blob *blob_of(const struct code *code)
-{
-    return code->origin.data;
-}
-
 struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm,
                                                      struct hotspot_methods *methods,
                                                      struct runtime_process *process,
@@ -51,7 +46,7 @@ void hotspot_code_cache_destroy(struct hotspot_code_cache *cache)
 {
     for (const struct range *range = range_map_next(cache->codes, 0); range;
          range = range_map_next(cache->codes, range->end))
-        blob_of(range->value)->cache = NULL;
+        hotspot_blob_of(range->value)->cache = NULL;
     range_map_destroy(cache->codes);
     g_ptr_array_unref(cache->recent);
     hotspot_stubs_clear(&cache->stubs);
@@ -72,8 +67,8 @@ static void forget(struct hotspot_code_cache *cache, struct extent extent, uint6
         struct code *code = image_retain(range->value);
         g_ptr_array_add(cache->process->space.displaced, code);
         range_map_remove(cache->codes, code->address, code->address + code->size);
-        blob_of(code)->cache = NULL;
-        if (blob_of(code)->is_published)
+        hotspot_blob_of(code)->cache = NULL;
+        if (hotspot_blob_of(code)->is_published)
             runtime_retire(cache->process, code->address, code->address + code->size, time);
         memset(cache->shortcuts, 0, sizeof cache->shortcuts);
     }
@@ -81,7 +76,7 @@ static void forget(struct hotspot_code_cache *cache, struct extent extent, uint6
 
 static void fetch(struct code *code)
 {
-    struct hotspot_blob *blob = blob_of(code);
+    struct hotspot_blob *blob = hotspot_blob_of(code);
     if (blob->cache)
         blob->cache->describer.describe(blob->cache->describer.context, blob);
 }
@@ -124,7 +119,7 @@ static struct hotspot_blob *look_up(struct hotspot_code_cache *cache, uint64_t a
     if (*shortcut && address - (*shortcut)->code->address < (*shortcut)->code->size)
         return *shortcut;
     const struct range *range = range_map_find(cache->codes, address);
-    return range ? *shortcut = blob_of(range->value) : NULL;
+    return range ? *shortcut = hotspot_blob_of(range->value) : NULL;
 }
 
 /* The piece at an address of a blob whose header has just been read, or NULL past its end. */
@@ -228,7 +223,7 @@ static void check_recent(struct hotspot_code_cache *cache)
     uint64_t blocks[HOTSPOT_MAX_BATCH] = {0};
     size_t count = 0;
     for (size_t i = 0; i < cache->recent->len; i++) {
-        struct hotspot_blob *blob = blob_of(cache->recent->pdata[i]);
+        struct hotspot_blob *blob = hotspot_blob_of(cache->recent->pdata[i]);
         blob->is_listed_as_recent = false;
         if (blob->checked < blob->heap->changed && count < HOTSPOT_MAX_BATCH) {
             blobs[count] = blob;
@@ -266,7 +261,7 @@ void hotspot_code_cache_publish(struct hotspot_code_cache *cache, struct hotspot
 static bool is_published_method(const struct hotspot_code_cache *cache, uint64_t block)
 {
     const struct range *range = range_map_next(cache->codes, block);
-    const struct hotspot_blob *blob = range ? blob_of(range->value) : NULL;
+    const struct hotspot_blob *blob = range ? hotspot_blob_of(range->value) : NULL;
     return blob && blob->header.block == block && blob->is_published;
 }
 
@@ -309,7 +304,7 @@ static void retire_unseen(struct hotspot_code_cache *cache, const struct hotspot
     const struct range *range;
     for (uint64_t at = heap->reserved.start;
          (range = range_map_next(cache->codes, at)) && range->start < heap->reserved.end;) {
-        const struct hotspot_blob *blob = blob_of(range->value);
+        const struct hotspot_blob *blob = hotspot_blob_of(range->value);
         at = range->end;
         if (blob->header.compile_id && blob->checked < cache->polled)
             forget(cache, blob->header.code, time);
