@@ -18,19 +18,9 @@ class Reading:
 
 
 def perf_record(*flags: str, hz: int = HZ) -> list[object]:
-    return [
-        "perf",
-        "record",
-        "-qN",
-        "-o",
-        "perf.data",
-        "-e",
-        "task-clock:u",
-        "-F",
-        hz,
-        *flags,
-        "--",
-    ]
+    # A plain user is refused even an empty kernel call chain.
+    words = "perf record -qN -o perf.data -e task-clock:u --user-callchains".split()
+    return [*words, "-F", hz, *flags, "--"]
 
 
 def read_meter(box: Sandbox, tool: list[object], depth: int = 20, seconds: float = 3) -> Reading:

@@ -4,8 +4,14 @@
 #include <string.h>
 
 enum {
+    FOUND_PLACES = 2048,
     WINDOW_SIZE = 16384,
     MAX_WINDOW_REFRESHES = 64
+};
+
+struct found_place {
+    uint64_t address, change_count;
+    struct place place;
 };
 
 static void clear_mapping(void *pointer)
@@ -89,6 +95,7 @@ void address_space_clear(struct address_space *space)
     shared_ranges_release(space->codes);
     range_map_destroy(space->windows);
     g_ptr_array_unref(space->displaced);
+    g_free(space->found);
 }
 
 static void displace(struct address_space *space, const struct range_map *map, uint64_t start,
@@ -117,6 +124,7 @@ const struct mapping *address_space_map(struct address_space *space, const struc
     } else if (map_entry_is_file(entry)) {
         mapping->path = map_entry_plain_path(entry);
     }
+    space->change_count++;
     range_map_insert(for_writing(&space->mappings), entry->start, entry->end, mapping);
     release_mapping(mapping);
     return address_space_mapping(space, entry->start);
@@ -136,6 +144,7 @@ struct shared_ranges *address_space_share_mappings(const struct address_space *s
 void address_space_place(struct address_space *space, uint64_t start, uint64_t end,
                          struct code *code)
 {
+    space->change_count++;
     displace(space, space->codes->map, start, end);
     if (code)
         range_map_insert(for_writing(&space->codes), start, end, code);
@@ -160,6 +169,22 @@ bool address_space_find(const struct address_space *space, uint64_t address, str
     if (!mapping || !mapping->elf)
         return false;
     *place = (struct place){&mapping->elf->image, address - mapping->bias};
+    return true;
+}
+
+bool address_space_find_again(struct address_space *space, uint64_t address, struct place *place)
+{
+    if (!space->found)
+        space->found = g_new0(struct found_place, FOUND_PLACES);
+    struct found_place *found = &space->found[(address ^ address >> 11) % FOUND_PLACES];
+    if (found->address != address || found->change_count != space->change_count ||
+        !found->place.image) {
+        if (!address_space_find(space, address, &found->place))
+            return false;
+        found->address = address;
+        found->change_count = space->change_count;
+    }
+    *place = found->place;
     return true;
 }
 

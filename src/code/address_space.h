@@ -27,6 +27,8 @@ struct address_space {
     struct shared_ranges *codes;    /* of struct code */
     struct range_map *windows;      /* of the struct code that stands for unknown code */
     unsigned window_refreshes;
+    struct found_place *found; /* recent answers; NULL until needed */
+    uint64_t change_count;
     GPtrArray *displaced;     /* images that frames may still point at */
     bool keeps_frame_pointer; /* a runtime vouches for all code here that has no unwind table */
 };
@@ -61,6 +63,9 @@ void address_space_collect(struct address_space *space);
 
 /* False unless the address is in a placed function or an ELF file. */
 bool address_space_find(const struct address_space *space, uint64_t address, struct place *place);
+
+/* The same, faster for an address that has been asked for since the last change. */
+bool address_space_find_again(struct address_space *space, uint64_t address, struct place *place);
 
 /* Stands in for code that nothing describes: a window of its region, with the bytes there now. */
 struct code *address_space_unknown(struct address_space *space, uint64_t address);

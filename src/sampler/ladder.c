@@ -12,7 +12,6 @@
 
 enum {
     SMALLEST_COPY = 2048,
-    MODEST_COPY = 16384,
     HEADROOM = 512,
     FEW_SAMPLES = 32,
 };
@@ -49,10 +48,9 @@ void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool 
         ladder->rung = roomy;
         ladder->samples = 0;
         ladder->peak = needed;
-    } else if (is_losing && ladder->samples >= FEW_SAMPLES) {
+    } else if (is_losing && ladder->samples >= FEW_SAMPLES &&
+               ladder->rung < rung_for(ladder, 2 * peak)) {
         /* Smaller copies make the ring last longer, and a rare cut beats a sure loss. */
-        ladder->rung = MAX(ladder->rung, rung_for(ladder, MAX(2 * peak, MODEST_COPY / 4)));
-    } else if (ladder->samples >= ladder->patience / 8) {
-        ladder->rung = MAX(ladder->rung, rung_for(ladder, MAX(4 * peak, MODEST_COPY)));
+        ladder->rung++;
     }
 }

@@ -32,8 +32,7 @@ struct chain {
     uint64_t serial;
     GArray *frames, *words;
     uint64_t overlap_start;
-    uint64_t held_since, last_held; /* by our looks */
-    uint64_t first_missed, last_missed;
+    uint64_t last_held, first_missed, last_missed; /* by our looks */
 };
 
 struct join {
@@ -148,8 +147,6 @@ static void observe(struct join *join, struct chain *chain, struct look *look,
         else
             join->shortest_absence = MIN(join->shortest_absence, (at_least + at_most) / 2);
     }
-    if (chain->first_missed || !chain->held_since)
-        chain->held_since = look->began;
     chain->first_missed = 0;
     chain->last_held = look->began;
 }
@@ -221,8 +218,10 @@ static size_t match(const struct chain *chain, const struct unwind_walk *walk, u
     size_t own = walk->frames->len;
     size_t covered = SEARCH_COUNT(chain->frames->len, i, known[i].sp <= walked[own - 1].sp);
     for (size_t other = covered; own > 0; own--, other--) {
+        /* The innermost pc moves all the time. It matters only if it is all that we have. */
+        bool pc_matters = own > 1 || walk->frames->len == 1;
         if (other == 0 || known[other - 1].sp != walked[own - 1].sp ||
-            known[other - 1].pc != walked[own - 1].pc)
+            (pc_matters && known[other - 1].pc != walked[own - 1].pc))
             return 0;
         if (walked[own - 1].sp < overlap)
             break;
@@ -265,14 +264,23 @@ static bool make_chain(struct join *join, const struct unwind_walk *start, const
     return true;
 }
 
-static bool is_trusted(const struct join *join, const struct look *before, const struct look *after)
+/* For how long, up to this look, every look has shown the chain. */
+static uint64_t time_held(struct join *join, const struct look *last, uint64_t overlap)
 {
-    const struct chain *chain = &join->chains[0];
-    uint64_t held = chain->last_held - chain->held_since;
-    uint64_t longest = MIN(join->shortest_absence, MAX(TRUSTED_GAP, held / 2));
+    uint64_t since = last->began;
+    for (GList *link = g_queue_find(&join->looks, last);
+         link && agrees(link->data, &join->chains[0], overlap); link = link->next)
+        since = ((struct look *)link->data)->began;
+    return last->began - since;
+}
+
+static bool is_trusted(struct join *join, const struct look *before, const struct look *after,
+                       uint64_t overlap)
+{
+    uint64_t gap = after->ended - before->began;
     return join->look_count >= WARM_UP_LOOKS &&
-           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
-           after->ended - before->began <= longest;
+           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count && gap <= join->shortest_absence &&
+           (gap <= TRUSTED_GAP || gap <= time_held(join, before, overlap));
 }
 
 bool join_finish(struct join *join, const struct unwind_walk *start, struct unwind_walk *walk)
@@ -296,7 +304,7 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
 
     const struct chain *chain = &join->chains[0];
     if (!covered || !agrees(after, chain, overlap) || !agrees(before, chain, overlap) ||
-        !is_trusted(join, before, after))
+        !is_trusted(join, before, after, overlap))
         return false;
     /* The last frame is taken from the chain too: a runtime could not finish describing it. */
     g_array_set_size(walk->frames, walk->frames->len - 1);

@@ -13,7 +13,7 @@ enum {
 
 bool site_locate(struct unwind_walk *walk, uint64_t address, struct place *place)
 {
-    if (address_space_find(walk->space, address, place))
+    if (address_space_find_again(walk->space, address, place))
         return true;
     if (walk->hooks.discover) {
         walk->hooks.discover(walk->hooks.context, address);

@@ -44,15 +44,17 @@ bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
                           : registers_get(own, rule->return_register, &return_address)))
         return false;
 
-    *caller = *own;
+    uint32_t was_known = own->known;
+    if (caller != own)
+        *caller = *own;
     caller->pc = arch_code_address(walk->arch, return_address);
     caller->sp_is_loose = is_loose || rule->cfa_is_loose;
     caller->known &= rule->preserved;
     for (unsigned i = 0; i < rule->saved_count; i++) {
         unsigned number = rule->saved_register[i];
-        uint64_t slot = cfa + rule->saved_offset[i], value;
+        uint64_t slot = cfa + rule->saved_offset[i], value = own->value[number];
         /* Tables go on naming a slot after the epilogue has popped it. */
-        if (slot < sp ? registers_get(own, number, &value) : unwind_peek(walk, slot, &value))
+        if (slot < sp ? was_known >> number & 1 : unwind_peek(walk, slot, &value))
             registers_set(caller, number, value);
         else
             caller->known &= ~(1U << number);
@@ -80,25 +82,37 @@ static bool restore_context(struct unwind_walk *walk, const struct frame_rule *r
     return unwind_read(walk, context + rule->return_offset, &interrupted->pc);
 }
 
-static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *rule)
+static enum unwind_step step_intricately(struct unwind_walk *walk, const struct frame_rule *rule)
 {
     struct unwind_frame *frame = unwind_current(walk);
     struct registers caller;
     bool is_signal = rule->type == RULE_CONTEXT;
-    if (rule->type == RULE_ROOT)
-        return UNWIND_ROOT;
-    if (is_signal ? !restore_context(walk, rule, &caller)
-        : rule->type == RULE_EXPRESSION
-            ? !expression_step(walk, site_table(frame->image), frame->address, &caller, &is_signal)
-            : !unwind_apply_rule(walk, rule, &caller))
+    if (is_signal
+            ? !restore_context(walk, rule, &caller)
+            : !expression_step(walk, site_table(frame->image), frame->address, &caller, &is_signal))
         return UNWIND_FAILED;
-    if (caller.pc == 0 && !is_signal)
-        return UNWIND_ROOT;
     /* A handler returns to the first instruction of the trampoline, which called nothing. */
     frame->address += is_signal && walk->is_return;
     walk->registers = caller;
     walk->is_return = !is_signal;
+    return caller.pc || is_signal ? UNWIND_CALLER : UNWIND_ROOT;
+}
+
+/* For a rule that needs no check. Copying the registers would cost more than all the rest. */
+static enum unwind_step step_in_place(struct unwind_walk *walk, const struct frame_rule *rule)
+{
+    if (!unwind_apply_rule(walk, rule, &walk->registers))
+        return UNWIND_FAILED;
+    walk->is_return = true;
     return UNWIND_CALLER;
+}
+
+static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *rule)
+{
+    if (rule->type != RULE_OFFSETS)
+        return rule->type == RULE_ROOT ? UNWIND_ROOT : step_intricately(walk, rule);
+    enum unwind_step result = step_in_place(walk, rule);
+    return result == UNWIND_CALLER && !walk->registers.pc ? UNWIND_ROOT : result;
 }
 
 /* Some JITs have a function's frame built by a routine that it calls first of all. */
@@ -119,10 +133,9 @@ static enum unwind_step step_vouched(struct unwind_walk *walk, const struct fram
                                      : may_be_in_shared_prologue(walk) ? &arch->entry_rule
                                                                        : NULL;
     struct registers caller;
-    if ((first && apply_checked(walk, first, &caller)) ||
-        (!walk->ran_out && unwind_apply_rule(walk, &arch->frame_pointer_rule, &caller)))
+    if (first && apply_checked(walk, first, &caller))
         return unwind_return_to(walk, &caller);
-    return UNWIND_FAILED;
+    return walk->ran_out ? UNWIND_FAILED : step_in_place(walk, &arch->frame_pointer_rule);
 }
 
 static bool leads_to_root(const struct unwind_walk *walk, const struct registers *caller)

@@ -113,7 +113,7 @@ static inline bool unwind_read(struct unwind_walk *walk, uint64_t address, uint6
     return true;
 }
 
-/* Works out the caller's registers by a rule of type RULE_OFFSETS. It changes no frame. */
+/* Works out the caller's registers by a rule of type RULE_OFFSETS. They may be the walk's own. */
 bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
                        struct registers *caller);
 
