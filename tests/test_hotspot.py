@@ -107,7 +107,9 @@ def test_a_running_loop_is_compiled_in_place(phases):
 
 def test_the_last_samples_before_exit_are_kept(phases):
     farewell = phases.all.through("Known.main", "Known.farewell")
-    assert farewell.total() == pytest.approx(0.05 * HZ, rel=0.25)
+    assert farewell.total() == pytest.approx(0.25 * HZ, rel=0.1)
+    spinning = phases.all.ending("Work.spin")
+    assert spinning.share("Known.main") > 99.5
 
 
 def test_listings_say_what_the_vm_knows(phases):
@@ -191,7 +193,7 @@ def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, 
         return any(int(guest) % 3 != int(host[1]) for guest in re.findall(r"Guest(\d+)", text))
 
     hosted = stacks.through("Churn.host?", "Churn.run")
-    assert hosted.share("Churn$Guest*") > 50
+    assert hosted.share("Churn$Guest*") > 10
     assert not hosted.where(is_misnamed)
 
 

@@ -146,6 +146,6 @@ public final class Known {
         Thread thread = new Thread(() -> longLoop(microseconds), "a name of more than 15 bytes \u2713");
         thread.start();
         thread.join();
-        farewell(50_000);
+        farewell(microseconds);
     }
 }
