@@ -43,6 +43,7 @@ lock, and is the only function here that is async-signal-safe.
 
 *jitscope_region_begin*() and *jitscope_region_end*() bracket the part of the run that a recording
 should look at. The process is in a region while more have begun than ended.
+*jitscope record --paused* samples only then. When nobody records, they do nothing.
 
 Every function is thread-safe, leaves _errno_ alone, and never prints or aborts. A child of
 *fork*(2) keeps its parent's registrations and handles.

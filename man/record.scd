@@ -1,7 +1,8 @@
 Launches a program, or attaches to one, and samples all its threads and children. Stacks are unwound
 and named while recording, so the file needs nothing else and can be read on another machine.
 
-See _docs/recording.md_, and _docs/runtimes.md_ for what each JIT gives.
+See _docs/recording.md_; _docs/sampling.md_ for pauses, wall time, events and engines; and
+_docs/runtimes.md_ for what each JIT gives.
 
 # SIGNALS
 

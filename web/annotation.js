@@ -26,7 +26,8 @@ export class Annotation {
     this.code = code;
     this.counts = counts;
     /** The page has samples in calls only as totals, which would be untrue of a selection. */
-    this.showsCalls = counts.all === counts.profile.facts.samples && lines.some((l) => l.calls);
+    const isAll = !counts.measure.name && counts.all === counts.profile.facts.samples;
+    this.showsCalls = isAll && lines.some((l) => l.calls);
 
     this.samples = counts.byLine(code.id, lines.length);
     this.total = this.samples.reduce((a, b) => a + b, 0);

@@ -37,7 +37,7 @@ export class Baseline {
       element("span", { className: "tag" }, swatch(name), text),
     );
     byId("legend").replaceChildren(...legend, "Widths are from the second profile.");
-    byId("timeline").hidden = byId("threads").hidden = true;
+    byId("timeline").hidden = byId("threads").hidden = byId("measure").hidden = true;
   }
 
   /** Returns the colour of each box of the tree. @param {FlameTree} tree */

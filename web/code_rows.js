@@ -32,11 +32,11 @@ export function describeChain(source) {
 }
 
 /** @param {Annotation} annotation @param {number} samples @param {number} calls */
-function amountCells({ total, showsCalls }, samples, calls) {
+function amountCells({ total, showsCalls, counts }, samples, calls) {
   const share = element("span", { className: "number share" });
   if (samples) {
     share.textContent = formatShare(samples, total);
-    share.title = `${plural(samples, "sample")} of this version's ${formatCount(total)}`;
+    share.title = `${counts.format(samples)} of this version's ${formatCount(total)}`;
     share.style.setProperty("--heat-share", `${Math.round(8 + 72 * Math.sqrt(samples / total))}%`);
   }
   if (!showsCalls) return [share];

@@ -1,6 +1,6 @@
 // Source and assembly, side by side. Selecting a row in one marks its rows in the other.
 import { addressOf, assemblyLayout, assemblyRow, describeChain, sourceRow } from "./code_rows.js";
-import { byId, plural } from "./dom.js";
+import { byId } from "./dom.js";
 import { RowList } from "./row_list.js";
 
 /** @import { Annotation } from "./annotation.js" */
@@ -52,7 +52,7 @@ export class CodeView {
     const line = listing.lines[current];
     const facts = line && [
       listing.missing ? "" : addressOf(layout, line),
-      plural(annotation.samples[current], "sample"),
+      annotation.counts.format(annotation.samples[current]),
       describeChain(line.source),
     ];
     const status = byId("code-status");

@@ -1,4 +1,5 @@
 // The samples of some threads in a range of time, summed in the ways that the views need.
+import { formatAmount } from "./measures.js";
 
 /** @import { Profile } from "./profile.js" */
 
@@ -8,11 +9,14 @@ export class Counts {
 
   /**
    * @param {Profile} profile
-   * @param {{ threads: number[], from: number, to: number }} filter Zeros select everything.
+   * @param {{ threads: number[], from: number, to: number, measure?: string }} filter Zeros
+   *   select everything.
    */
-  constructor(profile, { threads, from, to }) {
+  constructor(profile, { threads, from, to, measure }) {
     const { samples, nodes, frames } = profile;
     this.profile = profile;
+    this.measure = profile.measures.find(({ name }) => name === measure) ?? profile.measures[0];
+    const { weight } = this.measure;
     this.first = profile.sampleAt(from);
     this.last = profile.sampleAt(to || Infinity);
     const wanted = new Set(threads);
@@ -25,8 +29,8 @@ export class Counts {
     const selfByFrame = (this.selfByFrame = new Float64Array(frames.length));
     for (let i = this.first; i < this.last; i++) {
       if (!this.hasThread[samples.thread[i]]) continue;
-      before[samples.node[i] + 1] += samples.weight[i];
-      selfByFrame[samples.frame[i]] += samples.weight[i];
+      before[samples.node[i] + 1] += weight[i];
+      selfByFrame[samples.frame[i]] += weight[i];
     }
     for (let node = 0; node < nodes.count; node++) before[node + 1] += before[node];
     this.all = before[nodes.count];
@@ -38,6 +42,25 @@ export class Counts {
       this.selfByKind[frame.code.kind] += selfByFrame[id];
     });
     this.largestSelf = this.selfByFunction.reduce((a, b) => Math.max(a, b));
+  }
+
+  /** An amount with its unit. @param {number} amount */
+  format(amount) {
+    return formatAmount(this.measure, amount);
+  }
+
+  /** Each measure's sum over the selected samples in or under a function. @param {number} id */
+  measuresUnder(id) {
+    const { samples, nodes, measures } = this.profile;
+    const under = new Uint8Array(nodes.count);
+    for (let node = 1; node < nodes.count; node++)
+      under[node] = under[nodes.parent[node]] | Number(nodes.function[node] === id);
+    return measures.map(({ weight }) => {
+      let sum = 0;
+      for (let i = this.first; i < this.last; i++)
+        if (under[samples.node[i]] && this.hasThread[samples.thread[i]]) sum += weight[i];
+      return sum;
+    });
   }
 
   /** @param {number} node */
@@ -80,7 +103,8 @@ export class Counts {
 
   /** The samples taken at each line of a listing. @param {number} codeId @param {number} length */
   byLine(codeId, length) {
-    const { frame, thread, line, weight } = this.profile.samples;
+    const { frame, thread, line } = this.profile.samples;
+    const { weight } = this.measure;
     const inCode = Uint8Array.from(this.profile.frames, ({ code }) => Number(code.id === codeId));
     const counts = new Float64Array(length);
     for (let i = this.first; i < this.last; i++)

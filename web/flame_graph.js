@@ -1,5 +1,5 @@
 // Draws a FlameTree, root on top, on a canvas that covers only the rows in view.
-import { byId, element, formatShare, freshContext, plural } from "./dom.js";
+import { byId, element, formatShare, freshContext } from "./dom.js";
 import { describeMixture, resolveColors } from "./palette.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
@@ -209,7 +209,7 @@ export class FlameGraph {
     const { tree } = /** @type {NonNullable<typeof this.shown>} */ (this.shown);
     const { profile, all } = tree.counts;
     const { byCategory, guessed } = tree.mixture(box);
-    let amounts = `${formatShare(box.total, all)} · ${plural(box.total, "sample")}`;
+    let amounts = `${formatShare(box.total, all)} · ${tree.counts.format(box.total)}`;
     if (!tree.inverted && box.parent) amounts += ` · self ${formatShare(tree.self(box), all)}`;
     const lines = [
       element("div", { className: "name" }, profile.functions[box.function].label),

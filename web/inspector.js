@@ -1,7 +1,8 @@
 // The selected function: its shares, its compiled versions, and the code of one of them.
 import { Annotation } from "./annotation.js";
 import { CodeView } from "./code_view.js";
-import { byId, formatShare, plural } from "./dom.js";
+import { byId, formatShare } from "./dom.js";
+import { describeMeasures } from "./measures.js";
 import { remembering } from "./remembering.js";
 import { describeCode, findVersions, heaviestVersion, versionButton } from "./versions.js";
 
@@ -55,7 +56,11 @@ export class Inspector {
     name.textContent = name.title = this.profile.functions[id].label;
     const self = formatShare(counts.selfByFunction[id], counts.all);
     const total = formatShare(counts.totalByFunction[id], counts.all);
-    byId("inspector-shares").textContent = `self ${self} · total ${total}`;
+    byId("inspector-shares").textContent = [
+      `self ${self}`,
+      `total ${total}`,
+      ...describeMeasures(counts, id),
+    ].join(" · ");
     if (!this.hasCode) return;
 
     this.versions = this.versionsFor(counts, id);
@@ -88,7 +93,7 @@ export class Inspector {
     const listing = await this.listings.get(code.id);
     if (state !== this.store.state) return;
     const annotation = this.annotationFor(listing, code, counts);
-    const facts = [plural(annotation.total, "sample"), describeCode(this.profile, code)];
+    const facts = [counts.format(annotation.total), describeCode(this.profile, code)];
     byId("code-facts").textContent = byId("code-facts").title = facts.filter(Boolean).join(" · ");
     this.view.show(annotation, this.profile.functions[state.function].label);
     byId("inspector-code").ariaBusy = "false";

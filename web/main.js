@@ -25,6 +25,7 @@ function mendState(profile, state) {
     ...state,
     view: VIEWS.includes(state.view) ? state.view : VIEWS[0],
     theme: ["light", "dark"].includes(state.theme) ? state.theme : "",
+    measure: profile.measures.some(({ name }) => name === state.measure) ? state.measure : "",
     focus: state.focus in profile.functions ? state.focus : 0,
     function: state.function in profile.functions ? state.function : 0,
     from: timed ? state.from : 0,
@@ -58,7 +59,9 @@ function start(profile, listings, baseline) {
     store.state.view === "table" ? toolbar.focusView() : flameGraph.selectMatch(step),
   );
 
-  const countsFor = remembering((threads, from, to) => new Counts(profile, { threads, from, to }));
+  const countsFor = remembering(
+    (threads, from, to, measure) => new Counts(profile, { threads, from, to, measure }),
+  );
   const treeFor = remembering((counts, inverted, focus) => new FlameTree(counts, inverted, focus));
   const marksFor = remembering((text) => (text ? matchFunctions(profile, text) : null));
   const matchesFor = remembering(countMatches);
@@ -69,7 +72,7 @@ function start(profile, listings, baseline) {
 
   store.onChange = () => {
     const { view, threads, from, to, search, focus, theme } = store.state;
-    const counts = countsFor(threads, from, to);
+    const counts = countsFor(threads, from, to, store.state.measure);
     const marks = marksFor(search);
     applyTheme(theme);
     byId("flame").hidden = view === "table";

@@ -4,8 +4,10 @@
 //
 // Row 0 of each table stands for the root above all stacks.
 import { Column, RankedColumn } from "./block.js";
+import { readMeasures } from "./measures.js";
 
 /** @import { Block } from "./block.js" */
+/** @import { Ratio } from "./measures.js" */
 /** @import { Facts } from "./quality.js" */
 /** @typedef {{ name: string, pid: number, tid: number }} Thread */
 /** @typedef {{ label: string, file: string, line: number }} ProfileFunction */
@@ -61,6 +63,9 @@ export class Profile {
     const written = readNodes(block, this.frames.length);
     this.nodes = arrangeNodes(written, this.frames, this.functions.length);
     this.samples = readSamples(block, this.nodes, this.frames.length);
+    this.measures = readMeasures(block, this.samples.weight);
+    /** @type {Ratio[]} */
+    this.ratios = head.ratios ?? [];
     const last = this.samples.time.at(-1) ?? 0;
     this.duration = Math.max(this.facts.duration, last + head.tick);
   }

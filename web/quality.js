@@ -2,12 +2,12 @@
 import { byId, element, formatCount, formatShare, formatTime, plural } from "./dom.js";
 
 /**
- * @typedef {Record<"version" | "command" | "engine" | "architecture", string>
+ * @typedef {Record<"version" | "command" | "engine" | "architecture" | "focus", string>
  *   & Record<"hasTimes" | "hasKernelStacks", boolean>
  *   & Record<"date" | "duration" | "cpuTime" | "kernelTime" | "requestedHz" | "achievedHz", number>
  *   & Record<"samples" | "complete" | "guessed" | "unknown" | "ambiguous" | "joined", number>
  *   & Record<"lost" | "throttled" | "threads" | "processes" | "generatedFunctions", number>
- *   & { warnings: string[] }} Facts
+ *   & { unfocused: number, warnings: string[] }} Facts
  */
 /**
  * @typedef {object} Figure
@@ -35,6 +35,12 @@ function amountFigures(facts) {
       known: achievedHz > 0 && requestedHz > 0,
       headline: true,
       poor: achievedHz < 0.9 * requestedHz,
+    },
+    {
+      text: `focus on ${facts.focus}`,
+      meaning: `${plural(facts.unfocused, "sample")} outside such functions were left out.`,
+      known: facts.focus !== "",
+      headline: true,
     },
     {
       text: `${formatTime(cpuTime)} of CPU`,

@@ -9,6 +9,8 @@ const INITIAL_STATE = {
   /** Seconds; a `to` of 0 means the end. */
   from: 0,
   to: 0,
+  /** What is summed: a thread's state or an event, by its name; "" for all samples. */
+  measure: "",
   search: "",
   /** The function whose calls the graph merges. */
   focus: 0,

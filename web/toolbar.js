@@ -12,6 +12,7 @@ export const VIEWS = ["flame", "inverted", "table"];
 export class Toolbar {
   search = byId("search", HTMLInputElement);
   threads = byId("threads", HTMLSelectElement);
+  measure = byId("measure", HTMLSelectElement);
   several = element("option", { hidden: true, value: "several" });
 
   /** @param {Profile} profile @param {Store} store @param {(step: number) => void} nextMatch */
@@ -24,6 +25,7 @@ export class Toolbar {
       if (key === "Enter") nextMatch(shiftKey ? -1 : 1);
     };
     this.#listThreads();
+    this.#listMeasures();
     byId("focus").onclick = () => store.go({ focus: 0, zoom: "", frame: "" });
     byId("unzoom").onclick = () => store.go({ zoom: "" });
     byId("help-open").onclick = () => byId("help", HTMLDialogElement).showModal();
@@ -51,10 +53,11 @@ export class Toolbar {
     const relation = view === "inverted" ? "Callers" : "Callees";
     byId("focus-name").textContent = `${relation} of ${this.profile.functions[focus].label}`;
     byId("unzoom").hidden = !zoom || view === "table";
-    const { samples } = this.profile.facts;
+    this.measure.value = counts.measure.name;
+    const { whole } = counts.measure;
     byId("selected").textContent =
-      plural(counts.all, "sample") +
-      (counts.all < samples ? ` selected, ${formatShare(counts.all, samples)} of all` : "");
+      counts.format(counts.all) +
+      (counts.all < whole ? ` selected, ${formatShare(counts.all, whole)} of all` : "");
     this.#showLegend(counts);
   }
 
@@ -70,6 +73,14 @@ export class Toolbar {
         return element("span", { className: "tag", title }, swatch(name), name, self ? share : "");
       });
     byId("legend").replaceChildren(...entries);
+  }
+
+  #listMeasures() {
+    const { measures } = this.profile;
+    for (const { name, label } of measures)
+      this.measure.append(element("option", { value: name }, label));
+    this.measure.hidden = measures.length < 2;
+    this.measure.onchange = () => this.store.go({ measure: this.measure.value });
   }
 
   #listThreads() {

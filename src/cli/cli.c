@@ -57,6 +57,10 @@ static void add_filter_options(GArray *all, struct cli_filter_options *filter)
          "Keep a range of seconds, as in 1.5-3, 2- or -500ms", "FROM-TO"},
         {"tier", 0, 0, G_OPTION_ARG_FILENAME, &filter->tier,
          "Keep the samples taken in code of this tier", "TIER"},
+        {"state", 0, 0, G_OPTION_ARG_FILENAME, &filter->state,
+         "Keep the samples of threads that were running, waiting or blocked", "STATE,..."},
+        {"event", 0, 0, G_OPTION_ARG_FILENAME, &filter->event,
+         "Weigh the samples by their counts of this event", "EVENT"},
         {0},
     };
     add_options(all, options);
@@ -140,6 +144,8 @@ void cli_filter_options_clear(struct cli_filter_options *options)
     g_free(options->thread);
     g_free(options->time);
     g_free(options->tier);
+    g_free(options->state);
+    g_free(options->event);
 }
 
 bool cli_parse_pid(const char *text, pid_t *pid, GError **error)
@@ -187,13 +193,28 @@ static bool parse_time_range(const char *text, struct filter *filter, GError **e
     return true;
 }
 
+static bool parse_states(const char *text, struct filter *filter, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(text, ",", 0);
+    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++)
+        filter->states |= g_strv_contains((const char *const *)words, thread_state_name(state))
+                          << state;
+    if (filter->states && (guint)__builtin_popcount(filter->states) == g_strv_length(words))
+        return true;
+    return error_set_code(
+        error, ERROR_USAGE,
+        "--state takes running, waiting or blocked, or several with commas, not '%s'", text);
+}
+
 struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
                                  GError **error)
 {
     struct filter selection = {0};
     if (filter) {
-        selection = (struct filter){.thread = filter->thread, .tier = filter->tier};
-        if (filter->time && !parse_time_range(filter->time, &selection, error))
+        selection =
+            (struct filter){.thread = filter->thread, .tier = filter->tier, .event = filter->event};
+        if ((filter->time && !parse_time_range(filter->time, &selection, error)) ||
+            (filter->state && !parse_states(filter->state, &selection, error)))
             return NULL;
     }
     AUTO(profile) profile = import_open(path ? path : CLI_DEFAULT_RECORDING, error);

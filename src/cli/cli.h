@@ -45,12 +45,14 @@ struct cli_filter_options {
     char *thread;
     char *time;
     char *tier;
+    char *state;
+    char *event;
 };
 
 /*
  * Parses the options, wherever they stand before "--". If `filter` is not NULL, the command also
- * takes --thread, --time and --tier. Strings are stored as given, whatever the locale, so declare
- * them as G_OPTION_ARG_FILENAME.
+ * takes the options that select samples. Strings are stored as given, whatever the locale, so
+ * declare them as G_OPTION_ARG_FILENAME.
  */
 bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
                struct cli_filter_options *filter, struct cli_arguments *arguments, GError **error);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "export/export.h"
 #include "export/html/listings.h"
+#include "export/html/measures.h"
 #include "export/html/samples.h"
 #include "profile/summary.h"
 
@@ -16,6 +17,7 @@ static json_t *describe_recording(const struct profile *profile)
         json_pack("{ss ss ss ss sb sb s[]}", "version", JITSCOPE_VERSION, "command", info->command,
                   "engine", info->engine, "architecture", info->architecture, "hasTimes",
                   info->has_times, "hasKernelStacks", info->has_kernel_stacks, "warnings");
+    json_object_set_new(facts, "focus", json_string(info->focus));
     const struct {
         const char *name;
         double value;
@@ -32,6 +34,7 @@ static json_t *describe_recording(const struct profile *profile)
         {"unknown", summary.unknown},
         {"ambiguous", summary.ambiguous},
         {"joined", totals->joined},
+        {"unfocused", totals->unfocused},
         {"lost", totals->lost},
         {"throttled", totals->throttled},
         {"threads", summary.threads},
@@ -101,6 +104,7 @@ static bool write_html(const struct profile *profile, const struct export_option
     if (!html_write_listings(samples, profile, sources, line_of_location, stream, error))
         return false;
     html_add_samples(samples, profile, line_of_location);
+    html_add_measures(samples, profile);
     return html_block_write(samples, "profile-data", stream, error);
 }
 

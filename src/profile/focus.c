@@ -2,15 +2,15 @@
 
 #include <fnmatch.h>
 
-static bool glob_matches(const char *pattern, const char *name)
+bool focus_glob_matches(const char *pattern, const char *name)
 {
     return g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0;
 }
 
 bool focus_matches(const struct profile_function *function, const char *pattern)
 {
-    return glob_matches(pattern, function->name) ||
-           (function->is_script && glob_matches(pattern, function->label)) ||
+    return focus_glob_matches(pattern, function->name) ||
+           (function->is_script && focus_glob_matches(pattern, function->label)) ||
            (*function->linkage_name && g_str_equal(pattern, function->linkage_name));
 }
 

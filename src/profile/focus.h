@@ -3,7 +3,10 @@
 
 #include "profile/profile.h"
 
-/* Whether the glob matches the function's name or label. A name also matches itself. */
+/* A name also matches itself, whatever signs it holds. */
+bool focus_glob_matches(const char *pattern, const char *name);
+
+/* Whether the glob matches the function's name or label. */
 bool focus_matches(const struct profile_function *function, const char *pattern);
 
 /*

@@ -128,7 +128,7 @@ struct profile_sample {
     uint64_t time;
     uint32_t thread;
     uint32_t stack;
-    uint64_t weight; /* how many samples it stands for */
+    uint64_t weight; /* how many samples it stands for; 0 if it only carries counts */
     enum thread_state state;
     uint32_t counts; /* if the profile has events: see profile_counts() */
 };
@@ -167,9 +167,11 @@ struct profile_info {
     uint32_t requested_hz; /* 0 if not known */
     bool has_times;        /* samples carry their times */
     bool has_kernel_stacks;
-    bool is_wall;      /* threads that did not run were sampled too */
-    bool is_weighted;  /* weights make up for a rate that fell short */
-    const char *focus; /* the pattern that chose the samples */
+    bool is_wall;           /* threads that did not run were sampled too */
+    bool is_weighted;       /* weights make up for a rate that fell short */
+    const char *focus;      /* the pattern that chose the samples */
+    double count_scale;     /* what the events' counts have been multiplied by, if above 1 */
+    const char *weighed_by; /* NULL, or the event whose counts a filter has made the weights */
 };
 
 struct profile {
@@ -210,7 +212,7 @@ static inline const uint64_t *profile_counts(const struct profile *profile,
     return &g_array_index(profile->counts, uint64_t, (size_t)sample->counts * profile->events->len);
 }
 
-/* What counts have been multiplied by, because the counters ran for only part of the time. */
+/* What counts must be multiplied by, because the counters ran for only part of the time. */
 double profile_count_scale(const struct profile_totals *totals);
 
 /* How a function's frame reads. Files under `directory` are shown relative to it. */

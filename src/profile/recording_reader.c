@@ -52,7 +52,7 @@ static int compare_times(const void *a, const void *b)
 
 static void scale_counts(struct profile *profile)
 {
-    double scale = profile_count_scale(&profile->totals);
+    double scale = profile->info.count_scale = profile_count_scale(&profile->totals);
     uint64_t *counts = (uint64_t *)profile->counts->data;
     for (size_t i = 0; scale > 1 && i < profile->counts->len; i++)
         counts[i] = MIN(counts[i] * scale + 0.5, 0x1p62);

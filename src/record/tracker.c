@@ -130,26 +130,30 @@ static void introduce(struct tracker *tracker, struct family_thread *thread, uin
                               .thread = {thread->id, thread->tid}, .text = g_strdup(thread->name)});
 }
 
-/* The part of a sample's weight that lies in regions. A running thread's stack must lie in one. */
-static uint64_t weight_in_regions(struct tracker *tracker, const struct profile_sample *sample)
+static bool is_in_regions(const struct tracker *tracker, uint64_t time)
 {
-    struct gate *gate = tracker->gate;
+    return !gate_has_regions(tracker->gate) || gate_overlap(tracker->gate, time - 1, time);
+}
+
+/* The part of a sample's weight that lies in regions. A running thread's stack must lie in one. */
+static uint64_t weight_in_regions(const struct tracker *tracker,
+                                  const struct profile_sample *sample)
+{
     uint64_t end = sample->time, start = end - MIN(end, sample->weight * tracker->period);
-    if (!gate_has_regions(gate) || sample->weight == 0)
+    if (!gate_has_regions(tracker->gate))
         return sample->weight;
-    if (sample->state == THREAD_RUNNING || sample->weight == 1) {
-        if (!gate_overlap(gate, end - 1, end))
-            return 0;
-        if (sample->weight == 1)
-            return 1;
+    if (sample->weight == 1 || sample->state == THREAD_RUNNING) {
+        bool is_inside = is_in_regions(tracker, end);
+        if (sample->weight == 1 || !is_inside)
+            return is_inside;
     }
-    return (gate_overlap(gate, start, end) + tracker->period / 2) / tracker->period;
+    return (gate_overlap(tracker->gate, start, end) + tracker->period / 2) / tracker->period;
 }
 
 static void send(struct tracker *tracker, struct family_thread *thread,
                  struct profile_sample sample, bool is_whole)
 {
-    if (sample.weight == 0)
+    if (sample.weight == 0 && !sample.counts)
         return;
     introduce(tracker, thread, sample.time);
     sample.thread = thread->id;
@@ -179,9 +183,9 @@ static void take_running(struct tracker *tracker, const struct batch *batch,
     sample.weight = weight_in_regions(tracker, &sample);
     tracker->counts.running += sample.weight;
     tracker->counts.gated += event->sample.weight - sample.weight;
-    if (sample.weight == 0)
+    if (sample.weight == 0 && (event->sample.weight > 0 || !is_in_regions(tracker, event->time)))
         return;
-    tracker->counts.taken++;
+    tracker->counts.taken += sample.weight > 0;
     thread->running = intern_stack(tracker, thread, batch, event);
     sample.stack = thread->running.id;
     struct batch_span counts = event->sample.counts;

@@ -28,7 +28,7 @@ struct event_sample {
     uint32_t stack_limit;     /* the most that could have been copied */
     struct batch_span kernel; /* addresses, innermost first */
     struct batch_span counts; /* a uint64_t for each event, since the thread's last sample */
-    uint32_t weight;          /* how many periods it stands for */
+    uint32_t weight;          /* how many periods it stands for; may be 0 */
     uint32_t block;           /* the thread was blocked, and this numbers the block; or 0 */
 };
 

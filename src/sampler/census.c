@@ -7,6 +7,8 @@
 #include "sampler/newcomers.h"
 #include "target/target.h"
 
+#define BRIEF_LIFE (10 * MILLISECOND)
+
 struct process {
     struct task leader;
     uint64_t program;
@@ -30,6 +32,8 @@ struct census {
     GHashTable *processes, *threads; /* by their ids */
     struct newcomers *newcomers;
     GArray *ended_tids;
+    pid_t launched_pid;
+    uint64_t launch_time, last_start;
     uint64_t cpu_time;
 };
 
@@ -63,7 +67,7 @@ static struct process *add_process(struct census *census, pid_t pid, uint64_t ti
         return NULL;
     }
     task_init(&process->leader, pid, pid);
-    process->seen = time;
+    process->seen = census->last_start = time;
     g_hash_table_insert(census->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
@@ -130,6 +134,8 @@ struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener
     task_read_status(&process->leader, &status);
     process->program = status.program;
     process->awaits_exec = awaits_exec;
+    census->launched_pid = awaits_exec ? pid : 0;
+    census->launch_time = process->seen;
     map_watch_read(&process->maps, status.memory_size, (struct event){.tid = pid}, NULL);
     list_threads(census, process, NULL);
     count_cpu_time(census, process);
@@ -172,6 +178,7 @@ static void follow_exec(struct census *census, struct process *process,
     map_watch_clear(&process->maps);
     process->program = status->program;
     process->awaits_exec = false;
+    census->last_start = clock_now();
     batch_put(batch, (struct event){EVENT_EXEC, pid, pid, .time = process->seen}, status->name);
 }
 
@@ -197,9 +204,16 @@ static bool look_at(struct census *census, struct process *process, struct batch
     uint64_t now = clock_now();
     struct task_status status = {0};
     count_cpu_time(census, process);
+    if (process->awaits_exec)
+        census->launch_time = census->last_start = now;
     if (task_read_status(&process->leader, &status)) {
         review(census, process, &status, false, batch);
     } else if (status.thread_count <= 1) {
+        if (process->leader.pid == census->launched_pid &&
+            process->seen < census->launch_time + BRIEF_LIFE)
+            batch_put(batch, (struct event){EVENT_WARNING, .time = now},
+                      "the program ended so soon that we may have missed its code; without perf "
+                      "events it should run for 20 ms or more");
         end_threads(census, process, batch);
         return false;
     }
@@ -276,6 +290,11 @@ bool census_prepare_sample(struct census *census, pid_t tid, const struct task_s
                   thread->name);
     }
     return true;
+}
+
+uint64_t census_last_start(const struct census *census)
+{
+    return census->last_start;
 }
 
 uint64_t census_cpu_time(const struct census *census)

@@ -37,5 +37,8 @@ void census_note_exit(struct census *census, pid_t tid);
 bool census_prepare_sample(struct census *census, pid_t tid, const struct task_status *status,
                            uint64_t pc, struct batch *batch);
 
+/* When a process last began or executed; the present, while the first has yet to. */
+uint64_t census_last_start(const struct census *census);
+
 /* The CPU time that the family has used, up to the last census. */
 uint64_t census_cpu_time(const struct census *census);

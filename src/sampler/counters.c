@@ -25,6 +25,13 @@ static bool is_source(const pfm_pmu_info_t *pmu, enum name_source source)
     return pmu->type == PFM_PMU_TYPE_CORE && pmu->is_present == (source == NAMES_OF_THIS_MODEL);
 }
 
+/* libpfm4 lists the kernel's tracepoints, in lower case, among its generic events. */
+static bool is_plain_name(const char *name)
+{
+    return g_ascii_isupper(*name) && !g_str_has_suffix(name, "-OUTPUT") &&
+           !g_str_equal(name, "DUMMY");
+}
+
 static GPtrArray *list_names(enum name_source source)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -36,7 +43,8 @@ static GPtrArray *list_names(enum name_source source)
         for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
             pfm_event_info_t event = {.size = sizeof event};
             if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
-                !g_str_has_prefix(event.name, "PERF_COUNT_"))
+                !g_str_has_prefix(event.name, "PERF_COUNT_") &&
+                !(source == NAMES_GENERIC && !is_plain_name(event.name)))
                 g_ptr_array_add(names, g_ascii_strdown(event.name, -1));
         }
     }

@@ -6,7 +6,7 @@
 /* How many times as long as the last reading took we wait before the next. */
 enum {
     REST_WHEN_URGENT = 2,
-    REST_WHEN_GROWN = 10,
+    REST_WHEN_GROWN = 5,
     REST_OTHERWISE = 500, /* mprotect changes no size */
 };
 

@@ -56,8 +56,8 @@ static void open_group(struct table *table, struct job *job)
     for (size_t i = 0; i < job->count && !job->failure; i++) {
         int fd = perf_open_member(&job->members[i], job->tid, job->ring ? job->ring->cpu : -1,
                                   i > 0 ? event_of(table, first)->fd : -1);
-        if (fd < 0 ||
-            (i == 0 && job->ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) < 0))
+        if (fd < 0 || ((i == 0 || job->members[i].sample_period) && job->ring &&
+                       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) < 0))
             job->failure = errno;
         struct held_event event = {fd, job->role, job->members[i].inherit ? 0 : job->tid, i == 0};
         if (fd >= 0)

@@ -12,7 +12,7 @@ struct perf_bank *perf_bank_create(const GArray *rings);
 void perf_bank_destroy(struct perf_bank *bank);
 
 /*
- * Opens a group whose leader writes to the ring; without a ring, it counts on every CPU. `role` is
+ * Opens a group that writes to the ring; without a ring, it counts on every CPU. `role` is
  * the caller's. Returns 0 or an errno.
  */
 int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *members, size_t count, pid_t tid,

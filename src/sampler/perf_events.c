@@ -59,7 +59,9 @@ static int open_groups(struct perf_events *events, pid_t tid, enum start start)
             struct perf_event_attr members[COUNTER_SET_MAX];
             if (!perf_group_on_cpu(&events->group, ring->cpu, members))
                 continue;
-            members[0].sample_stack_user = events->ladder.sizes[rung];
+            for (size_t j = 0; j < events->group.count; j++)
+                members[j].sample_stack_user =
+                    members[j].sample_period ? events->ladder.sizes[rung] : 0;
             set_start(&members[0], start, is_on(events, rung));
             failure = perf_bank_open(events->bank, members, events->group.count, tid, ring, rung);
         }

@@ -15,7 +15,8 @@
 #define TRIAL_TIME (200 * MILLISECOND)
 
 enum {
-    HIGHEST_PRECISION = 3
+    HIGHEST_PRECISION = 3,
+    READING_PERIOD = 127,
 };
 
 struct trial {
@@ -191,12 +192,32 @@ static bool check_it_runs(const struct perf_group *group, GError **error)
                      "or free one with 'sudo sysctl kernel.nmi_watchdog=0'");
 }
 
+/*
+ * Page faults and the like come in bursts that are spent in the kernel, where a plain user gets no
+ * sample. So that a burst does not go to whatever runs next, they also take readings of their own.
+ */
+static void add_readings(struct perf_group *group, const struct counter_set *set)
+{
+    const struct perf_event_attr *leader = &group->members[0];
+    for (size_t i = 1; i < group->count; i++) {
+        struct perf_event_attr *member = &group->members[i];
+        if (counter_is_hardware(&set->counters[i]) || counter_is_clock(&set->counters[i]))
+            continue;
+        member->sample_period = READING_PERIOD;
+        member->sample_type = leader->sample_type;
+        member->sample_regs_user = leader->sample_regs_user;
+        member->read_format = leader->read_format;
+        member->exclude_callchain_user = true;
+    }
+}
+
 static void choose_extras(struct perf_group *group, const struct counter_set *set)
 {
     struct perf_event_attr *leader = &group->members[0];
     if (group->count > 1) {
-        leader->sample_type |= PERF_SAMPLE_READ;
+        leader->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_READ;
         leader->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+        add_readings(group, set);
         /* Before Linux 6.12, such a group cannot be inherited. */
         bool is_inherited = is_accepted(group);
         for (size_t i = 0; i < group->count; i++)

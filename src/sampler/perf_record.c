@@ -4,10 +4,11 @@
 
 #include "arch/arch.h"
 #include "base/cursor.h"
+#include "sampler/tally.h"
 
 uint64_t perf_record_time(const struct perf_event_header *record)
 {
-    /* It follows the ids in a sample, and ends every other record. */
+    /* It follows the ids in a sample, and ends every other record whose time matters. */
     const uint64_t *words = (const void *)record;
     return words[record->type == PERF_RECORD_SAMPLE ? 2 : record->size / sizeof *words - 1];
 }
@@ -23,21 +24,22 @@ static struct batch_span read_kernel_chain(struct cursor *body, struct batch *ba
     return chain;
 }
 
-/* Keeps the leader's id, and then each member's total. */
 static struct batch_span read_group(struct cursor *body, uint64_t format, struct batch *batch)
 {
-    struct batch_span group = {.offset = batch->bytes->len};
-    uint64_t count = cursor_u64(body);
+    struct tally_reading reading = {0};
+    uint64_t own_id = cursor_u64(body), count = cursor_u64(body);
     cursor_u64(body); /* the time that it has run */
-    for (uint64_t i = 0; i < count && !body->failed; i++) {
-        uint64_t total = cursor_u64(body), id = cursor_u64(body);
+    for (uint64_t i = 0; i < MIN(count, COUNTER_SET_MAX); i++) {
+        reading.totals[i] = cursor_u64(body);
+        uint64_t id = cursor_u64(body);
         if (format & PERF_FORMAT_LOST)
             cursor_u64(body);
         if (i == 0)
-            group.size += batch_keep(batch, &id, sizeof id).size;
-        group.size += batch_keep(batch, &total, sizeof total).size;
+            reading.group = id;
+        if (id == own_id)
+            reading.cause = i;
     }
-    return group;
+    return batch_keep(batch, &reading, sizeof reading);
 }
 
 static void read_sample(struct cursor *body, const struct perf_layout *layout, struct batch *batch,

@@ -14,10 +14,11 @@ bool perf_refusal_explain(int error_number, GError **error)
                               "'sudo sysctl kernel.perf_event_paranoid=2' allows them",
                               paranoid);
     if (error_number == EACCES || error_number == EPERM || error_number == ENOSYS)
-        return error_set_code(error, ERROR_PERMISSION,
-                              "perf events are refused (%s), most likely by a container or a "
-                              "security policy; allow the perf_event_open system call",
-                              g_strerror(error_number));
+        return error_set_code(
+            error, ERROR_PERMISSION,
+            "perf events are refused (%s), most likely by a container or a "
+            "security policy; allow perf_event_open, as 'docker run --cap-add PERFMON' does",
+            g_strerror(error_number));
     if (error_number == EMFILE || error_number == ENFILE)
         return error_set(error, "too many open files for perf events; raise 'ulimit -n'");
     return error_set_code(error, error_number == ENOMEM ? ERROR_FAILED : ERROR_PERMISSION,

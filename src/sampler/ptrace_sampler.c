@@ -14,6 +14,9 @@
 #include "sampler/tracer.h"
 
 #define CENSUS_INTERVAL (2 * MILLISECOND)
+/* A young process maps its libraries, and may soon be gone. */
+#define YOUTH (20 * MILLISECOND)
+#define YOUNG_CENSUS_INTERVAL (200 * MICROSECOND)
 #define STUCK_TIME (20 * MILLISECOND)
 /* How long we stay, at the end, for a thread that has yet to stop and be let go. */
 #define FAREWELL_TIME (200 * MILLISECOND)
@@ -61,9 +64,11 @@ static void await_stop_or(uint64_t deadline, const sigset_t *stops)
 static uint64_t take_census(struct ptrace_sampler *engine, struct batch *batch)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    tracer_take_census(engine->tracer, batch);
+    uint64_t last_start = tracer_take_census(engine->tracer, batch);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     hand_over(engine, batch);
+    if (clock_now() < last_start + YOUTH)
+        return clock_now() + MAX(YOUNG_CENSUS_INTERVAL, 3 * cost);
     return clock_now() + CLAMP(CENSUS_REST * cost, CENSUS_INTERVAL, 5 * CENSUS_INTERVAL + cost);
 }
 

@@ -63,6 +63,9 @@ struct sampler *sampler_create(const struct sampler_options *options, char **not
 struct sampler *perf_sampler_create(const struct sampler_options *options, GError **error);
 struct sampler *ptrace_sampler_create(const struct sampler_options *options, GError **error);
 
+/* Whether we can see where the threads of this process are blocked. */
+bool wall_sampler_check(pid_t pid, GError **error);
+
 /* Takes an engine, and adds the time that threads spend off the processor. */
 struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler_options *options,
                                     GError **error);

@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-/* A thread has a group for each CPU and each size of copy, and each counts for itself. */
-struct reading {
-    uint64_t id;
-    uint64_t totals[COUNTER_SET_MAX];
-};
-
 struct tally {
     const struct counter_set *set;
     GHashTable *threads; /* from a tid to an array of its last readings */
@@ -27,18 +21,18 @@ void tally_destroy(struct tally *tally)
     g_free(tally);
 }
 
-static struct reading *last_reading(struct tally *tally, pid_t tid, uint64_t id)
+static struct tally_reading *last_reading(struct tally *tally, pid_t tid, uint64_t group)
 {
     GArray *readings = g_hash_table_lookup(tally->threads, GINT_TO_POINTER(tid));
     if (!readings) {
-        readings = g_array_new(false, true, sizeof(struct reading));
+        readings = g_array_new(false, true, sizeof(struct tally_reading));
         g_hash_table_insert(tally->threads, GINT_TO_POINTER(tid), readings);
     }
     size_t i = 0;
-    while (i < readings->len && g_array_index(readings, struct reading, i).id != id)
+    while (i < readings->len && g_array_index(readings, struct tally_reading, i).group != group)
         i++;
     g_array_set_size(readings, MAX(readings->len, i + 1));
-    return &g_array_index(readings, struct reading, i);
+    return &g_array_index(readings, struct tally_reading, i);
 }
 
 static void count(struct tally *tally, struct batch *batch, struct event *event)
@@ -47,13 +41,19 @@ static void count(struct tally *tally, struct batch *batch, struct event *event)
     struct batch_span *span = &event->sample.counts;
     uint64_t counts[COUNTER_SET_MAX] = {set->period};
     if (span->size > 0) {
-        struct reading now = {0};
+        struct tally_reading now = {0};
         memcpy(&now, batch_bytes(batch, *span), MIN(span->size, sizeof now));
-        struct reading *last = last_reading(tally, event->tid, now.id);
+        struct tally_reading *last = last_reading(tally, event->tid, now.group);
+        last->group = now.group;
+        if (now.cause > 0)
+            counts[0] = event->sample.weight = 0;
         /* A clock runs on in the kernel, and that time must not go to the next user stack. */
-        for (size_t i = counter_is_clock(&set->counters[0]); i < set->count; i++)
+        for (size_t i = counter_is_clock(&set->counters[0]); i < set->count; i++) {
+            if (now.cause > 0 && now.cause != i)
+                continue;
             counts[i] = now.totals[i] - (now.totals[i] >= last->totals[i] ? last->totals[i] : 0);
-        *last = now;
+            last->totals[i] = now.totals[i];
+        }
     }
     *span = batch_keep(batch, counts, set->count * sizeof *counts);
 }

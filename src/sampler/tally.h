@@ -4,8 +4,18 @@
 #include "sampler/batch.h"
 #include "sampler/counters.h"
 
+/* A thread has a group for each CPU and each size of copy, and each counts for itself. */
+struct tally_reading {
+    uint64_t group;
+    size_t cause; /* the member that took the sample */
+    uint64_t totals[COUNTER_SET_MAX];
+};
+
 struct tally *tally_create(const struct counter_set *set);
 void tally_destroy(struct tally *tally);
 
-/* On entry a sample's `counts` are empty, or the id of its group and then each member's total. */
+/*
+ * On entry a sample's `counts` are empty or a struct tally_reading. One that the leader did not
+ * take is left with no weight, and with the count of its own cause only.
+ */
 void tally_apply(struct tally *tally, struct batch *batch);

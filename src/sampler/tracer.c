@@ -2,6 +2,7 @@
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "arch/arch.h"
 #include "base/clock.h"
@@ -103,7 +104,7 @@ void tracer_destroy(struct tracer *tracer)
     g_free(tracer);
 }
 
-void tracer_take_census(struct tracer *tracer, struct batch *batch)
+uint64_t tracer_take_census(struct tracer *tracer, struct batch *batch)
 {
     batch->time = clock_now();
     census_take(tracer->census, batch);
@@ -112,6 +113,7 @@ void tracer_take_census(struct tracer *tracer, struct batch *batch)
     size_t walks = atomic_exchange(&tracer->sampler->walks, 0);
     ladder_update(&tracer->ladder, walks, atomic_exchange(&tracer->sampler->stack_needed, 0),
                   false);
+    return census_last_start(tracer->census);
 }
 
 void tracer_set_paused(struct tracer *tracer, bool is_paused, struct batch *batch)
@@ -178,6 +180,15 @@ static void set_hold(struct tracer *tracer, size_t index, struct hold hold)
     tracer->reapable[index] = hold.stopper.tid == hold.pid ? 0 : hold.stopper.tid;
 }
 
+/* Whether we hold that thread; or with `tid` 0, any of that process. */
+static bool is_held(const struct tracer *tracer, pid_t pid, pid_t tid)
+{
+    for (size_t i = 0; i < tracer->held_count; i++)
+        if (tracer->holds[i].pid == pid && (!tid || tracer->holds[i].stopper.tid == tid))
+            return true;
+    return false;
+}
+
 /* Returns whether the thread has been let go, or has ended. */
 static bool finish_hold(struct tracer *tracer, size_t index, struct batch *batch)
 {
@@ -189,11 +200,13 @@ static bool finish_hold(struct tracer *tracer, size_t index, struct batch *batch
     uint64_t delay = 0;
     if (result == STOPPER_DONE) {
         delay = take_sample(tracer, hold, batch);
-        stopper_resume(&hold->stopper);
-    } else if (tid != hold->pid && ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
+        if (!stopper_resume(&hold->stopper))
+            return false;
+    } else if (!is_held(tracer, hold->pid, hold->pid) &&
+               ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
         /* A thread that executes takes its leader's id, and we may be tracing it under that. */
         hold->stopper.tid = hold->pid;
-        hold->stopper.is_our_child = true;
+        hold->stopper.is_our_child = task_status_number(hold->pid, "PPid") == getpid();
         set_hold(tracer, index, *hold);
         census_note_exit(tracer->census, tid);
         return false;
@@ -222,9 +235,14 @@ static void interrupt(struct tracer *tracer, struct subject *subject, struct bat
     g_autoptr(GError) error = NULL;
     if (stopper_interrupt(&hold.stopper, &error) == STOPPER_DONE) {
         set_hold(tracer, tracer->held_count++, hold);
+        subject->was_refused = false;
         return;
     }
-    /* One refusal may be chance: a thread that is exiting, or that we still hold after its exec. */
+    if (is_held(tracer, hold.pid, 0)) { /* perhaps this very thread, under its id before an exec */
+        agenda_set(tracer->agenda, &subject->appointment, clock_now() + MILLISECOND);
+        return;
+    }
+    /* One refusal may be chance: a thread that has just begun to exit. */
     if (error && subject->was_refused && !tracer->has_warned) {
         g_autofree char *warning =
             g_strconcat("some threads have no samples: ", error->message, NULL);
@@ -246,7 +264,8 @@ static void look_at(struct tracer *tracer, struct subject *subject, uint64_t now
     }
     struct task_schedule schedule = {0};
     bool has_schedule = task_read_schedule(&subject->task, &schedule);
-    bool is_runnable = subject->status.state == 'R';
+    /* Amid an exec or an exit it has no stack, and cannot be traced. */
+    bool is_runnable = subject->status.state == 'R' && subject->status.program;
     if (is_runnable || schedule.run_time != subject->slept_at)
         subject->last_active = now;
     if (!is_runnable)

@@ -12,8 +12,8 @@ void tracer_destroy(struct tracer *tracer);
 
 void tracer_set_paused(struct tracer *tracer, bool is_paused, struct batch *batch);
 
-/* Adds news of the processes, and sets the batch's time and totals. */
-void tracer_take_census(struct tracer *tracer, struct batch *batch);
+/* Adds news of the processes, and sets the batch's time and totals. Returns when one last began. */
+uint64_t tracer_take_census(struct tracer *tracer, struct batch *batch);
 
 /* Takes the samples that are due. Returns when to call it again, unless a SIGCHLD comes first. */
 uint64_t tracer_work(struct tracer *tracer, struct batch *batch);

@@ -166,7 +166,7 @@ static void destroy(struct sampler *sampler)
     g_free(wall);
 }
 
-static bool check(pid_t pid, GError **error)
+bool wall_sampler_check(pid_t pid, GError **error)
 {
     if (!g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS) ||
         !g_file_test("/proc/self/syscall", G_FILE_TEST_EXISTS))
@@ -180,7 +180,7 @@ static bool check(pid_t pid, GError **error)
 struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler_options *options,
                                     GError **error)
 {
-    if (!check(options->pid, error)) {
+    if (!wall_sampler_check(options->pid, error)) {
         sampler_destroy(engine);
         return NULL;
     }

@@ -71,8 +71,14 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     if (result != STOPPER_DONE)
         return result;
     struct iovec words = {thread->words, sizeof thread->words};
-    if (event.si_code != CLD_TRAPPED ||
+    if (event.si_code == CLD_TRAPPED &&
         ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) != 0) {
+        /* It was killed while it was stopped, and its end is still to come. */
+        result = await_event(thread->tid, patience, &event);
+        if (result != STOPPER_DONE || event.si_code == CLD_TRAPPED)
+            return result == STOPPER_GONE ? result : STOPPER_LATE;
+    }
+    if (event.si_code != CLD_TRAPPED) {
         /* Its parent hears of its end only after we have. */
         if (!thread->is_our_child)
             waitid(P_PID, thread->tid, &event, WEXITED | WNOHANG | __WALL);
@@ -95,7 +101,7 @@ bool stopper_write_registers(const struct stopper *thread)
     return ptrace(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, &words) == 0;
 }
 
-void stopper_resume(const struct stopper *thread)
+bool stopper_resume(const struct stopper *thread)
 {
-    ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal);
+    return ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal) == 0;
 }

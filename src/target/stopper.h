@@ -47,4 +47,5 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience);
 /* Gives the stopped thread `words` as its registers. */
 bool stopper_write_registers(const struct stopper *thread);
 
-void stopper_resume(const struct stopper *thread);
+/* False if it was killed meanwhile. Until it is awaited again, its process then cannot end. */
+bool stopper_resume(const struct stopper *thread);

@@ -2,19 +2,24 @@
 
 #include <string.h>
 
+#include "view/counts.h"
+
 /* The profile's stacks as a tree. Stack 0 is its root. */
 struct branch {
     uint64_t self, total;
+    uint64_t by_state[THREAD_STATE_COUNT]; /* of the one that the rows are sorted by */
+    bool is_used;                          /* even without samples, it may have counts */
     uint32_t first_child, next_sibling;
 };
 
 struct builder {
     const struct profile *profile;
     struct breakdown *breakdown;
-    struct id_table source_rows; /* (source, code) to a row's number, from 1 */
-    GHashTable *named_rows;      /* a row's key to its number */
-    GArray *depths;              /* for each row, how often the stack at hand holds it */
-    GArray *frames;              /* scratch */
+    struct id_table source_rows;          /* (source, code) to a row's number, from 1 */
+    GHashTable *named_rows;               /* a row's key to its number */
+    GArray *depths;                       /* for each row, how often the stack at hand holds it */
+    GArray *frames;                       /* scratch */
+    uint64_t *self_counts, *total_counts; /* by stack, if the profile has events */
 };
 
 const char *breakdown_trait_name(enum breakdown_trait trait)
@@ -52,6 +57,8 @@ static uint32_t row_with_key(struct builder *builder, char *key, const char *nam
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->named_rows, key));
     if (!number) {
         struct breakdown_row row = {g_string_chunk_insert(breakdown->names, name), .frame = *frame};
+        row.self_counts = g_new0(uint64_t, builder->profile->events->len);
+        row.total_counts = g_new0(uint64_t, builder->profile->events->len);
         number = g_array_append_val(breakdown->rows, row)->len;
         g_array_set_size(builder->depths, number);
     }
@@ -93,6 +100,20 @@ static const GArray *frames_of(struct builder *builder, uint32_t stack)
     return builder->frames;
 }
 
+static void add_states(uint64_t *sums, const uint64_t *by_state)
+{
+    for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
+        sums[state] += by_state[state];
+}
+
+static void add_counts(const struct builder *builder, uint64_t *sums, const uint64_t *by_stack,
+                       uint32_t stack)
+{
+    if (by_stack)
+        counts_add(builder->profile, sums,
+                   &by_stack[(size_t)stack * builder->profile->events->len]);
+}
+
 /* A recursive function's total counts only where it is outermost. */
 static void enter(struct builder *builder, uint32_t stack, const struct branch *branch)
 {
@@ -100,12 +121,20 @@ static void enter(struct builder *builder, uint32_t stack, const struct branch *
     for (size_t i = 0; i < frames->len; i++) {
         const struct frame *frame = &g_array_index(frames, struct frame, i);
         size_t index = row_of_frame(builder, frame);
-        uint64_t self = i + 1 == frames->len ? branch->self : 0;
-        uint64_t total = g_array_index(builder->depths, uint32_t, index)++ ? 0 : branch->total;
+        bool is_leaf = i + 1 == frames->len;
+        bool is_outermost = g_array_index(builder->depths, uint32_t, index)++ == 0;
+        uint64_t self = is_leaf ? branch->self : 0, total = is_outermost ? branch->total : 0;
         struct breakdown_row *row = breakdown_row(builder->breakdown, index);
         row->self += self;
         row->total += total;
         row->inlined += frame->inlined ? self : 0;
+        row->is_used = true;
+        if (is_leaf)
+            add_counts(builder, row->self_counts, builder->self_counts, stack);
+        if (is_outermost)
+            add_counts(builder, row->total_counts, builder->total_counts, stack);
+        if (builder->breakdown->order == BREAKDOWN_BY_SELF ? is_leaf : is_outermost)
+            add_states(row->by_state, branch->by_state);
         if (builder->breakdown->trait <= BREAKDOWN_LINE) {
             struct breakdown_tier *tier =
                 tier_of(row, profile_code(builder->profile, frame->code)->tier);
@@ -125,19 +154,30 @@ static void leave(struct builder *builder, uint32_t stack)
 }
 
 /* Only stacks with samples are linked. "[truncated]" is no code, so its callees hang from 0. */
-static struct branch *link_stacks(const struct profile *profile, uint32_t *parents)
+static struct branch *link_stacks(const struct builder *builder, uint32_t *parents)
 {
+    const struct profile *profile = builder->profile;
     struct branch *branches = g_new0(struct branch, profile->stacks->len);
-    for (size_t i = 0; i < profile->samples->len; i++)
-        branches[profile_sample(profile, i)->stack].self += profile_sample(profile, i)->weight;
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        branches[sample->stack].is_used = true;
+        branches[sample->stack].self += sample->weight;
+        branches[sample->stack].by_state[sample->state] += sample->weight;
+    }
     for (size_t id = profile->stacks->len; id-- > 1;) {
         uint32_t caller = profile_stack(profile, id)->caller;
         parents[id] = caller == PROFILE_TRUNCATED_STACK ? 0 : caller;
         struct branch *branch = &branches[id], *parent = &branches[parents[id]];
         branch->total += branch->self;
-        if (branch->total == 0)
+        if (!branch->is_used)
             continue;
+        parent->is_used = true;
         parent->total += branch->total;
+        if (builder->breakdown->order == BREAKDOWN_BY_TOTAL)
+            add_states(parent->by_state, branch->by_state);
+        if (builder->total_counts)
+            add_counts(builder, &builder->total_counts[(size_t)parents[id] * profile->events->len],
+                       builder->total_counts, id);
         branch->next_sibling = parent->first_child;
         parent->first_child = id;
     }
@@ -148,7 +188,11 @@ static struct branch *link_stacks(const struct profile *profile, uint32_t *paren
 static void sum_frames(struct builder *builder)
 {
     g_autofree uint32_t *parents = g_new0(uint32_t, builder->profile->stacks->len);
-    g_autofree struct branch *branches = link_stacks(builder->profile, parents);
+    g_autofree uint64_t *self_counts = counts_by_stack(builder->profile);
+    g_autofree uint64_t *total_counts = counts_by_stack(builder->profile);
+    builder->self_counts = self_counts;
+    builder->total_counts = total_counts;
+    g_autofree struct branch *branches = link_stacks(builder, parents);
     for (uint32_t stack = branches[0].first_child; stack;) {
         enter(builder, stack, &branches[stack]);
         uint32_t next = branches[stack].first_child;
@@ -183,6 +227,12 @@ static void sum_threads(struct builder *builder)
         const struct profile_sample *sample = profile_sample(profile, i);
         struct breakdown_row *row = breakdown_row(builder->breakdown, rows[sample->thread]);
         row->total = row->self += sample->weight;
+        row->is_used = true;
+        row->by_state[sample->state] += sample->weight;
+        if (profile->events->len) {
+            counts_add(profile, row->self_counts, profile_counts(profile, sample));
+            counts_add(profile, row->total_counts, profile_counts(profile, sample));
+        }
         if (!(profile_stack(profile, sample->stack)->flags & PROFILE_STACK_TRUNCATED))
             row->complete += sample->weight;
     }
@@ -203,7 +253,7 @@ static int compare_self(const void *a, const void *b)
 {
     const struct breakdown_row *left = a, *right = b;
     return descending(left->self, right->self)
-               ?: descending(left->total, right->total) ?: strcmp(left->name, right->name);
+               ?: descending(left->total, right->total) ?: descending(left->is_used, right->is_used) ?: strcmp(left->name, right->name);
 }
 
 static int compare_total(const void *a, const void *b)
@@ -216,7 +266,7 @@ static void sort_rows(struct breakdown *breakdown, enum breakdown_order order)
 {
     g_array_sort(breakdown->rows, order == BREAKDOWN_BY_SELF ? compare_self : compare_total);
     size_t count = 0;
-    for (; count < breakdown->rows->len && breakdown_row(breakdown, count)->total > 0; count++) {
+    for (; count < breakdown->rows->len && breakdown_row(breakdown, count)->is_used; count++) {
         breakdown->samples += breakdown_row(breakdown, count)->self;
         if (breakdown_row(breakdown, count)->tiers)
             g_array_sort(breakdown_row(breakdown, count)->tiers, compare_tiers);
@@ -224,9 +274,12 @@ static void sort_rows(struct breakdown *breakdown, enum breakdown_order order)
     g_array_set_size(breakdown->rows, count);
 }
 
-static void clear_row(void *row)
+static void clear_row(void *pointer)
 {
-    g_clear_pointer(&((struct breakdown_row *)row)->tiers, g_array_unref);
+    struct breakdown_row *row = pointer;
+    g_clear_pointer(&row->tiers, g_array_unref);
+    g_free(row->self_counts);
+    g_free(row->total_counts);
 }
 
 struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
@@ -235,6 +288,7 @@ struct breakdown *breakdown_create(const struct profile *profile, enum breakdown
     struct breakdown *breakdown = g_new(struct breakdown, 1);
     *breakdown = (struct breakdown){
         .trait = trait,
+        .order = order,
         .rows = g_array_new(false, false, sizeof(struct breakdown_row)),
         .names = g_string_chunk_new(1 << 16),
     };
@@ -243,7 +297,7 @@ struct breakdown *breakdown_create(const struct profile *profile, enum breakdown
     g_autoptr(GHashTable) named_rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
-    struct builder builder = {profile, breakdown, {0}, named_rows, depths, frames};
+    struct builder builder = {profile, breakdown, {0}, named_rows, depths, .frames = frames};
     if (trait >= BREAKDOWN_THREAD)
         sum_threads(&builder);
     else

@@ -25,19 +25,24 @@ struct breakdown_row {
     uint64_t total;     /* samples whose stack holds it, however often */
     uint64_t inlined;   /* the part of `self` that was taken in inlined copies */
     uint64_t complete;  /* threads and processes: samples with a whole stack */
+    bool is_used;       /* always, once it is made; without samples it may still have counts */
     GArray *tiers;      /* functions and lines: of struct breakdown_tier, the hottest first */
-};
-
-struct breakdown {
-    enum breakdown_trait trait;
-    uint64_t samples;
-    GArray *rows;
-    GStringChunk *names;
+    /* If the profile has events, their counts in `self` and in `total`; else NULL. */
+    uint64_t *self_counts, *total_counts;
+    uint64_t by_state[THREAD_STATE_COUNT]; /* the samples that the rows are sorted by */
 };
 
 enum breakdown_order {
     BREAKDOWN_BY_SELF,
     BREAKDOWN_BY_TOTAL,
+};
+
+struct breakdown {
+    enum breakdown_trait trait;
+    enum breakdown_order order;
+    uint64_t samples;
+    GArray *rows;
+    GStringChunk *names;
 };
 
 /* Functions with one label in one module are one row, as they are one frame in a flame graph. */

@@ -110,6 +110,8 @@ struct call_tree *call_tree_build(const struct profile *profile,
                               .names = names, .frames = frames, .path = path};
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
+        if (sample->weight == 0)
+            continue;
         uint32_t root = 0;
         if (options->thread_roots && sample->thread)
             root = child_for(&builder, 0, &(struct frame){.thread = sample->thread});

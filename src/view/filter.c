@@ -1,21 +1,13 @@
 #include "view/filter.h"
 
-#include <fnmatch.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-
-static bool glob_matches(const char *pattern, const char *name)
-{
-    return g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0;
-}
+#include "profile/focus.h"
 
 bool filter_function_matches(const struct profile_function *function, const char *pattern)
 {
-    return glob_matches(pattern, function->name) ||
-           (function->is_script && glob_matches(pattern, function->label)) ||
-           (*function->linkage_name && g_str_equal(pattern, function->linkage_name));
+    return focus_matches(function, pattern);
 }
 
 bool filter_tier_matches(const struct profile_code *code, const char *tier)
@@ -49,7 +41,7 @@ static bool *select_threads(const struct profile *profile, const char *wanted)
     bool *selected = g_new(bool, profile->threads->len);
     for (size_t id = 0; id < profile->threads->len; id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
-        selected[id] = !wanted || glob_matches(wanted, thread->name) ||
+        selected[id] = !wanted || focus_glob_matches(wanted, thread->name) ||
                        (is_number && number == (is_thread_id ? thread->tid : thread->pid));
     }
     return selected;
@@ -62,19 +54,47 @@ static bool in_tier(const struct profile *profile, uint32_t stack, const char *t
                                tier);
 }
 
+static bool weigh_by_event(struct profile *profile, const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t event = 0, kept = 0;
+    for (; event < profile->events->len &&
+           g_ascii_strcasecmp(profile_event(profile, event)->name, name) != 0;
+         event++)
+        g_string_append_printf(names, "%s%s", event ? ", " : "",
+                               profile_event(profile, event)->name);
+    if (event == profile->events->len)
+        return error_set(error, "this profile has not counted '%s'; %s%s", name,
+                         event ? "it has " : "record it with -e", names->str);
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        struct profile_sample sample = *profile_sample(profile, i);
+        if ((sample.weight = profile_counts(profile, &sample)[event]))
+            *profile_sample(profile, kept++) = sample;
+    }
+    g_array_set_size(profile->samples, kept);
+    profile->info.weighed_by = profile_event(profile, event)->name;
+    profile->info.requested_hz = 0;
+    return true;
+}
+
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)
 {
     bool by_time = filter->from || filter->to;
-    if (!filter->thread && !filter->tier && !by_time)
+    if (!filter->thread && !filter->tier && !by_time && !filter->states && !filter->event)
         return true;
     if (by_time && !profile->info.has_times)
         return error_set(error, "this profile has no times, so --time cannot select from it");
+    if (filter->states && !(filter->states & 1 << THREAD_RUNNING) && !profile->info.is_wall)
+        return error_set(error, "this profile has only running threads; record it with --wall");
+    if (filter->event && !weigh_by_event(profile, filter->event, error))
+        return false;
 
     g_autofree bool *threads = select_threads(profile, filter->thread);
     size_t kept = 0;
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
         if (threads[sample->thread] && sample->time >= filter->from &&
+            (!filter->states || filter->states >> sample->state & 1) &&
             (!filter->to || sample->time < filter->to) &&
             (!filter->tier || in_tier(profile, sample->stack, filter->tier)))
             *profile_sample(profile, kept++) = *sample;

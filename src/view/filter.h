@@ -8,6 +8,8 @@ struct filter {
     const char *thread; /* a thread id, a process id, or a glob on the thread's name */
     const char *tier;   /* of the code that the sample was taken in: its tier or its kind */
     uint64_t from, to;
+    unsigned states;   /* a bit for each enum thread_state */
+    const char *event; /* whose counts become the weights */
 };
 
 /* Drops the other samples. Selecting none is an error that says what there is. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/summary.h"
 #include "view/figure.h"
+#include "view/info_modes.h"
 
 enum {
     LABEL_WIDTH = 16,
@@ -159,6 +160,9 @@ void info_print(const struct ink *ink, const struct profile *profile)
         fputc('\n', ink->stream);
         print_stacks(ink, profile, &summary);
     }
+    if (profile->info.is_wall || profile->events->len || *profile->info.focus)
+        fputc('\n', ink->stream);
+    info_modes_print(ink, profile, &summary);
 }
 
 static void print_brief_losses(const struct ink *ink, const struct profile *profile,
@@ -176,8 +180,10 @@ static void print_brief_losses(const struct ink *ink, const struct profile *prof
         ink_print(ink, INK_DOUBT, "The kernel suspended sampling %s\n",
                   FIGURE_PLURAL(totals->throttled, "time", "times"));
     if (rate_falls_short(profile, summary))
-        ink_print(ink, INK_DOUBT, "Only %s Hz were reached, so times are too low\n",
-                  TEXT_COUNT(llround(summary->achieved_hz)));
+        ink_print(ink, INK_DOUBT, "Only %s Hz were reached, %s\n",
+                  TEXT_COUNT(llround(summary->achieved_hz)),
+                  profile->info.is_weighted ? "and weights by CPU time make up for that"
+                                            : "so times are too low");
 }
 
 void info_print_brief(const struct ink *ink, const struct profile *profile)
@@ -201,6 +207,7 @@ void info_print_brief(const struct ink *ink, const struct profile *profile)
                       FIGURE_SHARE(doubt->samples, summary.samples), doubt->word);
     }
     fputc('\n', ink->stream);
+    info_modes_print(ink, profile, &summary);
     print_brief_losses(ink, profile, &summary);
 }
 
@@ -257,5 +264,6 @@ json_t *info_json(const struct profile *profile)
     json_t *object = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         json_object_set_new(object, members[i].key, members[i].value);
+    info_modes_add_json(object, profile, &summary);
     return object;
 }

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/search.h"
+#include "view/counts.h"
 #include "view/listing_words.h"
 
 struct builder {
@@ -26,7 +27,9 @@ static const char *why_no_bytes(const struct builder *builder)
         return "it was interpreted, so it has no machine code of its own";
     if (code->kind == CODE_UNKNOWN)
         return "nothing says where this code starts or ends";
-    if (!builder->listing->profile->info.requested_hz || builder->listing->samples)
+    if ((!builder->listing->profile->info.requested_hz &&
+         !builder->listing->profile->events->len) ||
+        builder->listing->samples)
         return "its bytes could not be had (perf maps and stacks hold none); 'jitscope record' "
                "reads them from the running program";
     if (code->flags & PROFILE_CODE_GENERATED)
@@ -134,7 +137,17 @@ static struct listing_line *line_for(struct builder *builder, const struct profi
     return listing_line(listing, listing->lines->len - 1);
 }
 
-static void add_samples(struct builder *builder)
+static void add_counts(struct listing *listing, struct listing_line *line, const uint64_t *counts)
+{
+    if (!counts)
+        return;
+    if (!line->counts)
+        line->counts = g_new0(uint64_t, listing->profile->events->len);
+    counts_add(listing->profile, line->counts, counts);
+    counts_add(listing->profile, listing->counts, counts);
+}
+
+static void add_samples(struct builder *builder, const struct listing_index *index)
 {
     for (size_t i = 0; i < builder->hit_count; i++) {
         const struct profile_location *place = place_of(builder, i);
@@ -142,6 +155,7 @@ static void add_samples(struct builder *builder)
         line->samples += builder->hits[i].samples;
         line->call_samples += builder->hits[i].call_samples;
         line->kernel_samples += builder->hits[i].kernel_samples;
+        add_counts(builder->listing, line, listing_index_counts(index, builder->hits[i].location));
         /* What the runtime said of this very sample beats its table. */
         uint32_t source = if_it_has_a_line(builder->listing->profile, place->source);
         line->source = source ? source : line->source;
@@ -186,7 +200,7 @@ static struct listing *create(struct listing_index *index, uint32_t code, const 
 
     for (uint32_t i = 0; disasm && i < disasm->items->len; i++)
         add_item(&builder, i);
-    add_samples(&builder);
+    add_samples(&builder, index);
     if (disasm) {
         listing->comment_sign = disasm->set->comment;
         listing_add_words(listing, index, disasm);
@@ -210,6 +224,8 @@ void listing_destroy(struct listing *listing)
 {
     if (!listing)
         return;
+    for (uint32_t i = 0; i < listing->lines->len; i++)
+        g_free(listing_line(listing, i)->counts);
     g_array_unref(listing->lines);
     g_string_chunk_free(listing->strings);
     g_free(listing);

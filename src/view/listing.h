@@ -24,6 +24,7 @@ struct listing_line {
     uint64_t samples;
     uint64_t call_samples;   /* taken in what this instruction called */
     uint64_t kernel_samples; /* in a system call, fault or interrupt that it made or met */
+    uint64_t *counts;        /* of the profile's events, there and in that kernel; may be NULL */
 
     const char *label;   /* ".L3" if something in the function refers to it */
     const char *heading; /* the runtime's name for this place: "verified entry" */
@@ -43,7 +44,8 @@ struct listing {
     const struct profile *profile;
     uint32_t code;
     struct listing_version version;
-    uint64_t samples;    /* the sum over the lines, and all that were taken in the code */
+    uint64_t samples; /* the sum over the lines, and all that were taken in the code */
+    uint64_t counts[PROFILE_MAX_EVENTS]; /* the sums over the lines */
     const char *missing; /* NULL, or a clause that says why there are no instructions */
     const char *comment_sign;
     GArray *lines; /* by ascending offset */

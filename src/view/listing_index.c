@@ -1,12 +1,14 @@
 #include "view/listing_index.h"
 
 #include "base/search.h"
+#include "view/counts.h"
 
 struct listing_index {
     const struct profile *profile;
     uint32_t code_count;
     uint64_t total;
     uint64_t *code_samples;
+    uint64_t *counts;               /* of events, by location */
     GArray *hits;                   /* by code, then offset */
     uint32_t *first_hit;            /* for each code, and one more */
     GArray *version_numbers;        /* by code, with those that came later */
@@ -53,6 +55,29 @@ static struct listing_hit *count_by_location(const struct profile *profile)
     return hits;
 }
 
+static uint64_t *count_events(const struct profile *profile)
+{
+    size_t width = profile->events->len;
+    g_autofree uint64_t *by_stack = counts_by_stack(profile);
+    uint64_t *counts = g_new0(uint64_t, width * profile->locations->len);
+    for (uint32_t id = profile->stacks->len; by_stack && id-- > 1;) {
+        const struct profile_stack *stack = profile_stack(profile, id);
+        counts_add(profile,
+                   is_in_kernel(profile, stack) ? &by_stack[width * stack->caller]
+                                                : &counts[width * stack->location],
+                   &by_stack[width * id]);
+    }
+    return counts;
+}
+
+static bool has_counts(const struct listing_index *index, uint32_t location)
+{
+    for (size_t i = 0; i < index->profile->events->len; i++)
+        if (listing_index_counts(index, location)[i])
+            return true;
+    return false;
+}
+
 static int compare_hits(const void *a, const void *b, void *profile)
 {
     const struct profile_location *left =
@@ -94,6 +119,7 @@ struct listing_index *listing_index_create(const struct profile *profile)
         .profile = profile,
         .code_count = profile->codes->len,
         .code_samples = g_new0(uint64_t, profile->codes->len),
+        .counts = count_events(profile),
         .hits = g_array_sized_new(false, false, sizeof(struct listing_hit), 1),
         .first_hit = g_new0(uint32_t, profile->codes->len + 1),
         .version_numbers = g_array_new(false, true, sizeof(uint32_t)),
@@ -101,7 +127,8 @@ struct listing_index *listing_index_create(const struct profile *profile)
     number_new_versions(index);
     g_autofree struct listing_hit *hits = count_by_location(profile);
     for (uint32_t id = 1; id < profile->locations->len; id++) {
-        if (!hits[id].samples && !hits[id].call_samples && !hits[id].kernel_samples)
+        if (!hits[id].samples && !hits[id].call_samples && !hits[id].kernel_samples &&
+            !has_counts(index, id))
             continue;
         uint32_t code = profile_location(profile, id)->code;
         hits[id].location = id;
@@ -121,6 +148,7 @@ void listing_index_destroy(struct listing_index *index)
     if (!index)
         return;
     g_free(index->code_samples);
+    g_free(index->counts);
     g_array_unref(index->hits);
     g_free(index->first_hit);
     g_array_unref(index->version_numbers);
@@ -150,6 +178,11 @@ const struct listing_hit *listing_index_hits(const struct listing_index *index, 
     bool is_known = code < index->code_count;
     *count = is_known ? index->first_hit[code + 1] - index->first_hit[code] : 0;
     return &g_array_index(index->hits, struct listing_hit, is_known ? index->first_hit[code] : 0);
+}
+
+const uint64_t *listing_index_counts(const struct listing_index *index, uint32_t location)
+{
+    return index->counts ? &index->counts[(size_t)location * index->profile->events->len] : NULL;
 }
 
 struct listing_version listing_index_version(const struct listing_index *index, uint32_t code)

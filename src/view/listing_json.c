@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "view/counts.h"
 
 json_t *listing_json_address(uint64_t address)
 {
@@ -105,6 +106,8 @@ static json_t *line_json(const struct listing *listing, uint32_t index)
         set(object, "call_samples", json_integer(line->call_samples));
     if (line->kernel_samples)
         set(object, "kernel_samples", json_integer(line->kernel_samples));
+    if (line->counts)
+        set(object, "counts", counts_json(listing->profile, line->counts));
     if (line->kind == LISTING_DATA)
         set(object, "data", json_true());
     if (line->starts_block)
@@ -142,6 +145,8 @@ void listing_json_add_lines(json_t *object, const struct listing *listing,
         if (*file && g_hash_table_add(seen, (char *)file))
             json_array_append_new(files, source_json(source_finder_get(sources, file)));
     }
+    if (listing->profile->events->len)
+        set(object, "counts", counts_json(listing->profile, listing->counts));
     set(object, "missing", text_or_null(listing->missing));
     set(object, "sources", files);
     set(object, "instructions", lines);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "view/counts.h"
 #include "view/figure.h"
 #include "view/listing_arrows.h"
 
@@ -32,6 +33,7 @@ struct table {
     uint64_t address;
     int address_width;
     GString *row;
+    struct counts_columns counts;
 };
 
 static void ink(const struct listing_printer *printer, GString *row, const char *colour)
@@ -79,6 +81,9 @@ void listing_print_identity(const struct listing_printer *printer, const struct 
     else if (*path)
         fprintf(stream, " in %s", path);
     fputc('\n', stream);
+    g_autofree char *counts = counts_describe(listing->profile, listing->counts);
+    if (*counts)
+        fprintf(stream, "  %s\n", counts);
 }
 
 static void print_source_caveats(const struct listing_printer *printer,
@@ -175,6 +180,7 @@ static void append_share(const struct listing_printer *printer, uint64_t samples
 static void start_row_above(const struct table *table, uint32_t index)
 {
     append_share(table->printer, 0, table->whole, table->row);
+    counts_append_cells(&table->counts, NULL, table->row);
     int width = table->address_width + (table->printer->show_bytes ? BYTES_WIDTH + 2 : 0);
     g_string_append_printf(table->row, "  %*s      ", width, "");
     listing_arrows_above(table->arrows, index, table->row);
@@ -259,6 +265,7 @@ static void print_line(const struct table *table, uint32_t index, bool is_first)
         end_row(table->printer, table->row);
     }
     append_share(table->printer, table->whole ? line->samples : 0, table->whole, table->row);
+    counts_append_cells(&table->counts, line->counts, table->row);
     append_place(table, line);
     listing_arrows_beside(table->arrows, index, table->row);
     g_string_append(table->row, "   ");
@@ -269,8 +276,9 @@ static void print_line(const struct table *table, uint32_t index, bool is_first)
 static void print_column_names(const struct table *table)
 {
     ink(table->printer, table->row, FAINT);
-    g_string_append_printf(table->row, "%s  %-*s %-*sloop", table->whole ? "  share  samples" : "",
-                           table->address_width, "address",
+    g_string_append(table->row, table->whole ? "  share  samples" : "");
+    counts_append_headings(&table->counts, table->row);
+    g_string_append_printf(table->row, "  %-*s %-*sloop", table->address_width, "address",
                            table->printer->show_bytes ? BYTES_WIDTH + 2 : 0,
                            table->printer->show_bytes ? " bytes" : "");
     end_row(table->printer, table->row);
@@ -286,6 +294,7 @@ void listing_print_lines(const struct listing_printer *printer, const struct lis
     struct table table = {
         printer, listing,    arrows,
         whole,   .row = row, .address = profile_code(listing->profile, listing->code)->address};
+    table.counts = counts_columns(listing->profile);
     uint64_t highest = table.address + listing_line(listing, end - 1)->offset;
     table.address_width = MAX((g_bit_storage(highest) + 3) / 4, strlen("address"));
 

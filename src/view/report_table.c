@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "view/counts.h"
 #include "view/figure.h"
+#include "view/info_modes.h"
 
 enum {
     WIDEST_PLACE = 22
@@ -16,6 +18,7 @@ struct table {
     bool of_threads;
     const char *place_heading; /* of the column before the name */
     int place_width;           /* 0: there is no such column */
+    struct counts_columns counts;
 };
 
 static const char *plural_name(enum breakdown_trait trait)
@@ -39,7 +42,9 @@ static char *describe_code(const struct profile *profile, const struct breakdown
     if (code->kind == CODE_NATIVE && row->tiers->len == 1)
         return g_strdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
     const struct breakdown_tier *first = &g_array_index(row->tiers, struct breakdown_tier, 0);
-    double share = row->self ? (double)first->self / row->self : (double)first->total / row->total;
+    double share = row->self    ? (double)first->self / row->self
+                   : row->total ? (double)first->total / row->total
+                                : 1;
     return share < 0.995 ? g_strdup_printf("%s %.0f%%", first->name, 100 * share)
                          : g_strdup(first->name);
 }
@@ -67,6 +72,34 @@ static void print_place(const struct table *table, enum ink_style style, const c
               cut ? 0 : table->place_width - length, "");
 }
 
+/* The columns for states and events. With no row, they are blank. */
+static void print_extras(const struct table *table, const struct breakdown_row *row)
+{
+    bool by_total = table->breakdown->order == BREAKDOWN_BY_TOTAL;
+    uint64_t whole = !row ? 0 : by_total ? row->total : row->self;
+    g_autoptr(GString) cells = g_string_new(NULL);
+    for (size_t state = 0; table->profile->info.is_wall && state < THREAD_STATE_COUNT; state++)
+        g_string_append_printf(
+            cells, " %7s",
+            whole && row->by_state[state] ? FIGURE_SHARE(row->by_state[state], whole) : "");
+    counts_append_cells(&table->counts,
+                        !row       ? NULL
+                        : by_total ? row->total_counts
+                                   : row->self_counts,
+                        cells);
+    fprintf(table->ink->stream, "%s%s", cells->str, cells->len ? "  " : "");
+}
+
+static void print_extra_headings(const struct table *table)
+{
+    g_autoptr(GString) cells = g_string_new(NULL);
+    for (size_t state = 0; table->profile->info.is_wall && state < THREAD_STATE_COUNT; state++)
+        g_string_append_printf(cells, " %7s", thread_state_name(state));
+    counts_append_headings(&table->counts, cells);
+    if (cells->len)
+        ink_print(table->ink, INK_TITLE, "%s  ", cells->str);
+}
+
 static void print_headings(const struct table *table)
 {
     const char *trait = breakdown_trait_name(table->breakdown->trait);
@@ -78,6 +111,7 @@ static void print_headings(const struct table *table)
     else
         ink_print(table->ink, INK_TITLE, "%7s %9s  ", "Total",
                   table->profile->info.requested_hz ? "time" : "samples");
+    print_extra_headings(table);
     print_place(table, INK_TITLE, table->place_heading);
     ink_print(table->ink, INK_TITLE, "%c%s\n", g_ascii_toupper(trait[0]), trait + 1);
 }
@@ -103,6 +137,7 @@ static void print_row(const struct table *table, const struct breakdown_row *row
     else
         print_amount(table, INK_PLAIN, row->total);
     fputc(' ', table->ink->stream);
+    print_extras(table, row);
     g_autofree char *place = describe_place(table, row);
     print_place(table, INK_FAINT, place);
     fputs(row->name, table->ink->stream);
@@ -119,6 +154,7 @@ static void print_rest(const struct table *table, size_t shown)
     for (size_t i = shown; i < breakdown->rows->len; i++)
         samples += breakdown_row(breakdown, i)->self;
     print_amount(table, INK_FAINT, samples);
+    print_extras(table, NULL);
     ink_print(table->ink, INK_FAINT, "%*sin %s more; --top 0 lists all\n",
               (table->of_threads ? 9 : 19) + (table->place_width ? table->place_width + 2 : 0), "",
               TEXT_COUNT(breakdown->rows->len - shown));
@@ -127,7 +163,9 @@ static void print_rest(const struct table *table, size_t shown)
 void report_table_print(const struct ink *ink, const struct profile *profile,
                         const struct breakdown *breakdown, size_t limit)
 {
-    struct table table = {ink, profile, breakdown, breakdown->trait >= BREAKDOWN_THREAD, "Code", 0};
+    struct table table = {ink,       profile,
+                          breakdown, breakdown->trait >= BREAKDOWN_THREAD,
+                          "Code",    .counts = counts_columns(profile)};
     if (table.of_threads)
         table.place_heading = breakdown->trait == BREAKDOWN_THREAD ? "Pid/tid" : "Pid";
     size_t shown = count_shown(breakdown, limit);
@@ -143,6 +181,11 @@ void report_table_print(const struct ink *ink, const struct profile *profile,
         print_row(&table, breakdown_row(breakdown, i));
     if (shown < breakdown->rows->len)
         print_rest(&table, shown);
+    if (!table.of_threads && (table.counts.count || profile->info.is_wall))
+        ink_print(ink, INK_FAINT, "\n%s are of %s.\n", table.counts.count ? "Counts" : "States",
+                  breakdown->order == BREAKDOWN_BY_TOTAL
+                      ? "each row's total, with all that it calls"
+                      : "each row's self samples; --sort total adds what it calls");
 }
 
 static json_t *code_json(const struct profile *profile, enum breakdown_trait trait,
@@ -171,6 +214,12 @@ static json_t *row_json(const struct profile *profile, enum breakdown_trait trai
                                "total", (json_int_t)row->total);
     if (row->tiers)
         json_object_update_new(object, code_json(profile, trait, row));
+    if (profile->events->len) {
+        json_object_set_new(object, "self_counts", counts_json(profile, row->self_counts));
+        json_object_set_new(object, "total_counts", counts_json(profile, row->total_counts));
+    }
+    if (profile->info.is_wall)
+        json_object_set_new(object, "states", info_modes_states_json(row->by_state));
     if (trait >= BREAKDOWN_THREAD) {
         const struct profile_thread *thread = profile_thread(profile, row->frame.thread);
         json_object_set_new(object, "pid", json_integer(thread->pid));

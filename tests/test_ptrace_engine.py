@@ -1,0 +1,143 @@
+"""Sampling where perf events are refused."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from support.java import java
+from support.sandbox import wait_until
+
+PTRACE = ("--engine", "ptrace")
+
+
+def refusing(box, calls, *arguments, **options):
+    return box.run(box.compile("refuse.c"), calls, box.toolbox.jitscope, *arguments, **options)
+
+
+def states(pid):
+    return {
+        path.read_text().rsplit(") ")[1][0] for path in Path(f"/proc/{pid}/task").glob("*/stat")
+    }
+
+
+@pytest.fixture(scope="module")
+def shares(module_box):
+    command = ("record", "-F", 2000, "--", module_box.compile("shares.c"), 1500)
+    return module_box, refusing(module_box, "perf_event_open", *command)
+
+
+def test_known_shares_come_out_within_five_points(shares):
+    stacks = shares[0].stacks()
+    assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=5)
+    assert stacks.share("main", "thirty", "inlined_thirty") == pytest.approx(30, abs=5)
+    assert stacks.share("_start", "main", "ten") == pytest.approx(10, abs=5)
+    assert stacks.percent(stacks.whole()) > 99
+
+
+def test_weights_follow_cpu_time_and_the_true_rate_is_told(shares):
+    box, run = shares
+    info = box.json("info")
+    assert info["engine"] == "ptrace"
+    assert info["samples"] == pytest.approx(2 * float(run.stdout.split()[-1]), rel=0.03)
+    assert 0 < info["achieved_hz"] <= 1.01 * info["samples"] / info["cpu_seconds"]
+    assert f"at {round(info['achieved_hz']):,} Hz of 2,000 asked" in run.stderr
+    (notice,) = (line for line in run.stderr.splitlines() if "ptrace" in line)
+    assert "perf_event_open" in notice
+
+
+def test_a_forced_engine_or_an_event_is_never_replaced(box):
+    for flags in (("--engine", "perf"), ("-e", "task-clock")):
+        run = refusing(box, "perf_event_open", "record", *flags, "--", "echo", "ran", status=1)
+        assert run.stdout == "" and "perf events are refused" in run.stderr
+    assert "--engine ptrace" in box.refusal("record", *PTRACE, "-e", "faults", "true", status=2)
+    assert "auto, perf or ptrace" in box.refusal("record", "--engine", "magic", "true", status=2)
+
+
+def test_with_neither_engine_both_cures_are_named(box):
+    run = refusing(box, "perf_event_open,ptrace", "record", "--", "echo", "ran", status=1)
+    (line,) = run.stderr.splitlines()
+    assert run.stdout == "" and "PERFMON" in line and "SYS_PTRACE" in line
+
+
+def test_code_needs_neither_engine(box, library):
+    command = ("code", "--", *library.calc()[:-1], 30)
+    assert "pyramids" in refusing(box, "perf_event_open,ptrace", *command, env=library.env).stderr
+
+
+def test_a_program_that_ends_at_once_is_said_to(box):
+    assert "ended so soon" in box.jitscope("record", *PTRACE, "true").stderr
+
+
+def test_children_and_threads_are_found(box):
+    program = box.compile("family.c")
+    stacks = box.record(program, "children", 10, 60, hz=1000, flags=PTRACE)
+    assert stacks.share("_start", "main", "forked_child") == pytest.approx(50, abs=8)
+    assert stacks.share("_start", "main", "executed_child") == pytest.approx(50, abs=8)
+    assert stacks.percent(stacks.unknown()) < 1
+
+    box.record(program, "threads", 300, 4, 150, hz=1000, flags=PTRACE, input="\n")
+    stacks = box.stacks("--threads")
+    assert all(stacks.share(f"?busy-{number} *", "busy") > 12 for number in range(4)), stacks
+    assert stacks.share("idle") < 5
+
+
+def test_java_has_the_same_stacks(box):
+    stacks = box.record(*java(box, 17, "Thirds", 4, 100), hz=1000, flags=PTRACE).through("Thirds.*")
+    work = stacks.through("Thirds.work")
+    assert work.total() > 20 and work.share("*JavaMain*", "Thirds.main", "Thirds.work") > 95
+    assert stacks.percent(stacks.whole()) > 95
+
+
+def test_no_signal_is_lost_or_doubled(box):
+    box.record(box.compile("traced.c"), "signals", 5000, flags=PTRACE, status=7)
+    assert box.recorded.stdout == "5000\n"
+    assert box.stacks().through("spin").total() > 0
+
+
+def test_threads_that_execute_while_we_hold_them(box):
+    box.record(box.compile("traced.c"), "exec", 40, flags=PTRACE, status=7, timeout=60)
+    assert "warning" not in box.recorded.stderr
+    assert box.stacks().share("spin") > 30
+
+
+def test_a_process_can_end_while_we_hold_its_threads(box):
+    script = 'for i in $(seq 60); do sleep 0.02 | "$0" spin; done >/dev/null; echo done'
+    box.record("sh", "-c", script, box.compile("traced.c"), hz=50_000, flags=PTRACE, timeout=60)
+    assert box.recorded.stdout == "done\n"
+
+
+def test_job_control_works_and_the_program_survives_our_death(box):
+    recorder = box.start_jitscope("record", "-F", 8192, *PTRACE, box.compile("traced.c"), "spin")
+    pid = int(recorder.stdout.readline())
+    for _ in range(10):
+        time.sleep(0.02)
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: states(pid) == {"T"})
+        os.kill(pid, signal.SIGCONT)
+        wait_until(lambda: "T" not in states(pid))
+    recorder.kill()
+    wait_until(lambda: "R" in states(pid))
+    assert recorder.communicate("\n", timeout=20)[0] == "done\n"
+
+
+@pytest.mark.parametrize("flags", [PTRACE, (*PTRACE, "--wall"), ("--wall",)], ids=" ".join)
+def test_no_call_is_interrupted_from_attach_to_detach(box, flags):
+    program = box.start(box.compile("fragile.cpp"))
+    program.stdout.readline()
+    box.jitscope("record", "-F", 8192, "-d", 1, *flags, "-p", program.pid)
+    assert program.communicate("\n", timeout=20)[0] == "0 interrupted\n"
+    assert box.stacks().share("__cxa_throw") > 1
+
+
+def test_a_debugger_is_named(box):
+    program = box.start(box.compile("traced.c"), "spin")
+    pid = int(program.stdout.readline())
+    debugger = box.start(
+        "gdb", "-q", "-nx", "-p", pid, "-ex", "echo attached\\n", "-ex", "continue"
+    )
+    next(line for line in debugger.stdout if "attached" in line)
+    said = box.jitscope("record", "-d", 0.5, *PTRACE, "-p", pid).stderr
+    assert f"traced by process {debugger.pid}" in said

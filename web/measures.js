@@ -1,0 +1,62 @@
+// What can be summed: all samples, those of threads in one state, or the counts of an event.
+// src/export/html/measures.c writes them.
+import { formatCount, formatShare, formatTime, plural } from "./dom.js";
+
+/** @import { Block } from "./block.js" */
+/** @import { Counts } from "./counts.js" */
+/**
+ * @typedef {object} Measure
+ * @property {string} name
+ * @property {string} label
+ * @property {"samples" | "events" | "nanoseconds"} unit
+ * @property {Float64Array} weight By sample.
+ * @property {number} whole What a selection is a share of.
+ */
+/** @typedef {{ heading: string, part: string, whole: string, scale: number }} Ratio */
+
+/** @param {Float64Array} weight */
+const sumOfWeights = (weight) => weight.reduce((a, b) => a + b, 0);
+
+/** @param {Block} block @param {Float64Array} all @returns {Measure[]} */
+export function readMeasures({ head, columns }, all) {
+  const whole = sumOfWeights(all);
+  /** @type {Measure[]} */
+  const measures = [{ name: "", label: "All samples", unit: "samples", weight: all, whole }];
+  const states = head.states ? all.map(() => columns.sampleStates.next()) : all;
+  for (const [state, name] of (head.states ?? []).entries()) {
+    const weight = all.map((each, i) => (states[i] === state ? each : 0));
+    const label = `Only ${name} (${formatShare(sumOfWeights(weight), whole)})`;
+    measures.push({ name, label, unit: "samples", weight, whole });
+  }
+  for (const { name, isClock } of head.events ?? []) {
+    const weight = all.map(() => columns.sampleCounts.next());
+    const unit = isClock ? "nanoseconds" : "events";
+    measures.push({ name, label: `Count ${name}`, unit, weight, whole: sumOfWeights(weight) });
+  }
+  return measures;
+}
+
+/** @param {Measure} measure @param {number} amount */
+export function formatAmount({ name, unit }, amount) {
+  if (unit === "samples") return plural(amount, "sample");
+  return `${unit === "events" ? formatCount(amount) : formatTime(amount / 1e9)} ${name}`;
+}
+
+/** A function's states, counts and ratios, with all that it calls.
+ * @param {Counts} counts @param {number} id */
+export function describeMeasures(counts, id) {
+  const { measures, ratios } = counts.profile;
+  if (measures.length < 2) return [];
+  const sums = counts.measuresUnder(id);
+  /** @param {string} wanted */
+  const sumOf = (wanted) => sums[measures.findIndex(({ name }) => name === wanted)];
+  const amounts = measures.flatMap((measure, i) => {
+    if (i === 0 || !sums[i]) return [];
+    if (measure.unit !== "samples") return formatAmount(measure, sums[i]);
+    return `${formatShare(sums[i], sums[0])} ${measure.name}`;
+  });
+  const quotients = ratios.flatMap(({ heading, part, whole, scale }) =>
+    sumOf(whole) ? `${((scale * sumOf(part)) / sumOf(whole)).toFixed(2)} ${heading}` : [],
+  );
+  return [...amounts, ...quotients];
+}
