@@ -7,7 +7,8 @@ from pathlib import Path
 
 ROWS = [
     ["cli"],
-    ["record", "import", "patch", "cover"],
+    ["import"],
+    ["record", "patch", "cover"],
     ["export"],
     ["view", "runtime", "rewrite"],
     ["profile", "unwind", "disasm"],

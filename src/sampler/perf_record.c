@@ -64,11 +64,8 @@ static void read_sample(struct cursor *body, const struct perf_layout *layout, s
         sample->stack = batch_keep(batch, stack, MIN(copied, sample->stack_limit));
 }
 
-static void read_map(struct cursor *body, uint16_t flags, struct map_entry *map)
+void perf_record_read_identity(struct cursor *body, uint16_t flags, struct map_entry *map)
 {
-    map->start = cursor_u64(body);
-    map->end = map->start + cursor_u64(body);
-    map->file_offset = cursor_u64(body);
     struct cursor identity = cursor_slice(body, 24);
     if (flags & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         uint8_t size = cursor_u32(&identity);
@@ -79,6 +76,14 @@ static void read_map(struct cursor *body, uint16_t flags, struct map_entry *map)
         cursor_u64(&identity); /* the device */
         map->inode = cursor_u64(&identity);
     }
+}
+
+static void read_map(struct cursor *body, uint16_t flags, struct map_entry *map)
+{
+    map->start = cursor_u64(body);
+    map->end = map->start + cursor_u64(body);
+    map->file_offset = cursor_u64(body);
+    perf_record_read_identity(body, flags, map);
     map->executable = cursor_u32(body) & PROT_EXEC;
     cursor_u32(body);
 }

@@ -54,6 +54,8 @@ static bool stat_fields(pid_t pid, int first, uint64_t *values, int count)
 
 void target_refresh(struct target *target)
 {
+    if (target->is_recorded)
+        return;
     g_autofree char *status = read_proc(target->pid, "status", NULL);
     if (status) {
         target->own_pid = status_number(status, "\nNSpid:", target->pid);
@@ -108,6 +110,8 @@ bool target_find(struct target *target, pid_t pid, GError **error)
 
 size_t target_read_some(const struct target *target, uint64_t address, void *buffer, size_t size)
 {
+    if (target->is_recorded)
+        return 0;
     struct iovec ours = {buffer, size}, theirs = {(void *)address, size};
     ssize_t got = process_vm_readv(target->pid, &ours, 1, &theirs, 1, 0);
     return got < 0 ? 0 : got;

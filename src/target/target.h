@@ -12,6 +12,7 @@ struct target {
     pid_t own_pid;       /* what it calls itself, in its pid namespace */
     uid_t uid;           /* the owner of the files that it makes */
     bool has_own_root;   /* its paths are not ours: another mount namespace, or a chroot */
+    bool is_recorded;    /* we know it from a file, and its pid may be another's by now */
     uint64_t start_time; /* on our clock */
 };
 

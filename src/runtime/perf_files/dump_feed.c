@@ -10,6 +10,9 @@
 #include "runtime/perf_files/trust.h"
 #include "runtime/perf_files/untimed.h"
 
+/* A time further than this beyond a recorded process's own is on some other clock. */
+#define LONGEST_RECORDING (SECOND * 60 * 60 * 24)
+
 enum {
     RECENT_LOADS = 8
 };
@@ -22,6 +25,7 @@ struct dump_feed {
     uint64_t last_look;
     uint32_t writer; /* the pid in the first record, which may be of another namespace */
     bool is_inherited, is_asleep;
+    bool shares_clock; /* of a recorded process: its samples are on CLOCK_MONOTONIC */
     uint64_t mistimed, reused;
     uint64_t recent[RECENT_LOADS]; /* digests of the last few loads */
     size_t load_count;
@@ -133,6 +137,17 @@ struct dump_feed *dump_feed_fork(const struct dump_feed *parent, struct runtime_
     return feed;
 }
 
+void dump_feed_replay(struct runtime_process *process, int fd, const char *path, bool shares_clock)
+{
+    struct jitdump_file *file = jitdump_file_from_fd(fd);
+    struct dump_feed *feed = create(process, file, path, 0);
+    jitdump_file_release(file);
+    feed->shares_clock = shares_clock;
+    dump_feed_poll(feed);
+    dump_feed_report(feed, true);
+    dump_feed_destroy(feed);
+}
+
 void dump_feed_destroy(struct dump_feed *feed)
 {
     jitdump_reader_clear(&feed->reader);
@@ -178,6 +193,8 @@ static bool is_repeat(struct dump_feed *feed, const struct jitdump_function *fun
 /* Headers lie about their clock, so believe any time that could be on ours, and no other. */
 static bool is_on_our_clock(const struct dump_feed *feed, uint64_t time, uint64_t now)
 {
+    if (feed->process->target.is_recorded)
+        return feed->shares_clock && time > 0 && time < feed->process->time + LONGEST_RECORDING;
     uint64_t start = feed->is_inherited ? 0 : feed->process->target.start_time;
     return time > 0 && time < now + SECOND && time + SECOND > start;
 }
@@ -237,7 +254,7 @@ void dump_feed_report(const struct dump_feed *feed, bool tail_matters)
     g_auto(GStrv) oddities = jitdump_describe_oddities(&feed->reader);
     for (char **oddity = oddities; *oddity; oddity++)
         runtime_warn(host, "%s: %s", feed->path, *oddity);
-    if (feed->mistimed)
+    if (feed->mistimed && !feed->process->target.is_recorded)
         runtime_warn(host,
                      "%s: functions whose times are not on CLOCK_MONOTONIC were dated by when they "
                      "were read: %s",

@@ -9,6 +9,12 @@ struct dump_feed *dump_feed_open(struct runtime_process *process, const struct m
 /* For a child that was forked, which may go on writing to its parent's dump. */
 struct dump_feed *dump_feed_fork(const struct dump_feed *parent, struct runtime_process *child);
 
+/*
+ * Publishes a whole dump for a process that is recorded, and takes the descriptor. `shares_clock`:
+ * the process's times are on CLOCK_MONOTONIC.
+ */
+void dump_feed_replay(struct runtime_process *process, int fd, const char *path, bool shares_clock);
+
 void dump_feed_destroy(struct dump_feed *feed);
 
 /* Whether the mapping is of this feed's file. */

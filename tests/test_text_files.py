@@ -1,0 +1,76 @@
+"""Folded stacks and perf maps as people save them."""
+
+import gzip
+
+import pytest
+
+FOLDED = "main;größe;𝒻 30\nmain;parse line 12\nmain 5\n"
+MAP = "7f0000001000 40 größe 𝒻\n7f0000002000 1a parse line\n"
+
+
+def spaced(text, replacement):
+    """Replaces the spaces that part fields, and not the one inside each name."""
+    if text == MAP:
+        return "".join(line.replace(" ", replacement, 2) + "\n" for line in text.splitlines())
+    return "".join(replacement.join(line.rsplit(" ", 1)) + "\n" for line in text.splitlines())
+
+
+SAVINGS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "joined": lambda text: b"".join(line.encode("utf-8-sig") for line in text.splitlines(True)),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16BE": lambda text: text.encode("utf-16-be"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "blank lines": lambda text: ("\n \n" + text.replace("\n", " \n\n").rstrip()).encode(),
+    "tabs": lambda text: spaced(text, "\t").encode(),
+    "gzip": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
+    "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
+}
+
+
+def read(box, content, *command):
+    box.path("input").write_bytes(content)
+    result = box.jitscope(*command, "input")
+    return result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [(FOLDED, ["export", "-f", "folded"]), (MAP, ["code"])],
+    ids=["folded", "map"],
+)
+def test_the_result_is_the_clean_files(module_box, text, command, saving):
+    clean = read(module_box, text.encode(), *command)
+    assert "𝒻" in clean[0]
+    assert read(module_box, SAVINGS[saving](text), *command) == clean
+
+
+def test_counts_that_are_whole_however_spelled(box):
+    content = b"# made by a script\na;b 30.0\na;c 1.2e1\na;; d ; +5\na;e 0\n 4\n"
+    expected = "[truncated] 4\na;b 30\na;c 12\na;d 5\n"
+    assert read(box, content, "export", "-f", "folded") == (expected, "")
+
+
+def test_fractions_keep_their_shares(box):
+    folded, warning = read(box, b"a;b 0.25\na;c 1.1\n", "export", "-f", "folded")
+    assert folded == "a;b 25\na;c 110\n"
+    assert "multiplied by 100" in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"a;b 1\n\na;c 1,234\n", "line 3 has a comma"),
+        (b"a;b 1\r\na;c -2\r\n", "line 2 has a count that is negative"),
+        (b"Stack Count\na;b 1\n", "line 1 does not end in a count"),
+        (b"a;b 1 2\na;c 3 4\n", "line 1 and all after it end in two counts"),
+        ("a;b 1\na;c 2\n".encode("utf-16")[:-3], "line 2 is not valid UTF-16"),
+        (gzip.compress(b"a;b 1\n")[:-6], "gzip data is cut short"),
+    ],
+)
+def test_what_cannot_be_read_is_explained(module_box, content, words):
+    module_box.path("input").write_bytes(content)
+    assert words in module_box.refusal("report", "input")
