@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support.sandbox import ROOT
+from support.sandbox import ROOT, wait_until
 from support.stacks import Stacks
 
 ODD = 'main;(odd) "name\\" <é>;leaf_[k] 7\nmain;a;b;a;b 5\nmain;a;a 3\n[truncated];b 2\n'
@@ -20,6 +20,16 @@ class Subject:
         for stack, count in self.stacks.items():
             self.own[stack[-1]] += count
             self.inclusive.update(dict.fromkeys(stack, count))
+
+    def assert_totals(self, expected, rows):
+        """Rows are names with counts. One name in two modules may be on one stack twice."""
+        found, times = Counter(), Counter()
+        for name, count in rows:
+            found[name.replace(";", ":")] += count
+            times[name.replace(";", ":")] += 1
+        for name in found | expected:
+            if expected is self.own or times[name] < 2:
+                assert found[name] == expected[name], name
 
     def export(self, name, *flags):
         self.box.jitscope("export", self.file, "-o", name, *flags)
@@ -111,3 +121,53 @@ def test_speedscope_fits_its_schema_and_has_every_stack(subject):
         for stack, weight in zip(thread["samples"], thread["weights"], strict=True):
             stacks[tuple(names[index] for index in stack)] += weight / unit
     assert stacks == subject.stacks
+
+
+@pytest.fixture
+def firefox(subject, optional_runtime):
+    """Asks questions of the Firefox Profiler's client, which has loaded the subject."""
+    node = optional_runtime("node/bin/node")
+    settings = {
+        "PROFILER_CLI_NO_SYMBOLICATE": "1",
+        "PROFILER_CLI_SESSION_DIR": str(subject.box.path(subject.file[:3])),
+    }
+
+    def client(*arguments, **options):
+        program = ROOT / "node_modules/.bin/profiler-cli"
+        return subject.box.run(node, program, *arguments, env=settings, root=True, **options)
+
+    # On a busy machine it gives up waiting for a daemon that starts all the same.
+    client("load", subject.export("out.firefox.json.gz"), "--session", "test", status=None)
+    try:
+        wait_until(lambda: client("status", "--session", "test", status=None).returncode == 0)
+        yield lambda *words: json.loads(client(*words, "--json", "--session", "test").stdout)
+    finally:
+        client("stop", "--all", status=None)
+
+
+def test_the_firefox_profiler_finds_our_totals(subject, firefox):
+    count = firefox("profile", "info")["threadCount"]
+    everyone = ["--thread", ",".join(f"t-{index}" for index in range(count))]
+    rows = firefox("thread", "functions", *everyone)["functions"]
+    subject.assert_totals(subject.own, [(row["name"], row["selfSamples"]) for row in rows])
+    subject.assert_totals(subject.inclusive, [(row["name"], row["totalSamples"]) for row in rows])
+    if subject.file == "profile.jitscope":
+        markers = firefox("thread", "markers", "--search", "churn", *everyone)
+        versions = subject.box.json("code", "churn")["functions"]
+        assert markers["filteredMarkerCount"] == len(versions)
+        assert "optimized" in [row["categoryName"] for row in markers["byCategory"]]
+
+
+def callgrind_rows(box, file, *flags):
+    flags = ["--threshold=100", "--auto=no", "--show-percs=no", "--show=samples", *flags]
+    result = box.run("callgrind_annotate", *flags, file, cwd="/")
+    assert not result.stderr
+    row = r"^ *([\d,]+) +(?:node:)?\S*?:(.*?)(?: \[\S+\])?$"
+    rows = re.findall(row, result.stdout, re.MULTILINE)
+    return [(name, int(count.replace(",", ""))) for count, name in rows if name != "[all]"]
+
+
+def test_callgrind_annotate_finds_our_totals(subject):
+    box, file = subject.box, subject.export("out.callgrind")
+    subject.assert_totals(subject.own, callgrind_rows(box, file))
+    subject.assert_totals(subject.inclusive, callgrind_rows(box, file, "--inclusive=yes"))

@@ -10,6 +10,7 @@ struct export_options {
     bool without_source;
     const char *const *source_paths; /* NULL, or folders to look for source files in */
     const char *const *labels;       /* NULL, or "KEY=VALUE" to put on every sample */
+    uint32_t pid; /* for formats that hold the code of one process; 0 if there is only one */
 
     /* An earlier profile to compare with, or NULL; what one of its samples weighs in the later
      * one's; and the fraction below which a change is noise. */
@@ -28,6 +29,11 @@ struct export_format {
     /* It need not check its writes to `stream`. */
     bool (*write)(const struct profile *profile, const struct export_options *options, FILE *stream,
                   GError **error);
+
+    /* For the formats that tell perf of a process's generated code; else zeros. */
+    char *(*name_for_perf)(uint32_t pid);   /* that the file must have */
+    void (*show_to_perf)(const char *path); /* once it is written under that name; may be NULL */
+    bool needs_code_details;                /* lines too, from a live process */
 };
 
 /* These return NULL when there is none. */

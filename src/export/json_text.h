@@ -11,7 +11,7 @@ static inline void json_text_value(FILE *stream, json_t *value)
     json_decref(value);
 }
 
-/* The same for an object's members, without its braces. */
+/* The same for what an object or an array holds, without the brackets. */
 static inline void json_text_members(FILE *stream, json_t *object)
 {
     json_dumpf(object, stream, JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(16));
