@@ -197,21 +197,21 @@ static void take_running(struct tracker *tracker, const struct batch *batch,
     send(tracker, thread, sample, thread->running.is_whole);
 }
 
-static struct known_stack uncaught_stack(struct tracker *tracker,
-                                         const struct family_thread *thread)
+/* A stack of one frame, which only says something. `id` remembers it. */
+static struct known_stack marker_stack(struct tracker *tracker, const struct family_thread *thread,
+                                       const char *name, uint32_t *id)
 {
-    if (!tracker->uncaught_stack) {
+    if (!*id) {
         AUTO(code) code = code_create(CODE_KERNEL, 0, 0);
-        code_set_function(code, (struct function_name){.name = "[blocks too short to catch]"});
+        code_set_function(code, (struct function_name){.name = name});
         code->is_complete = true;
         g_array_set_size(tracker->frames, 0);
         g_array_append_vals(tracker->frames, &(struct unwind_frame){.image = &code->image}, 1);
         AUTO_CLEAR(stack_trail) trail = {0};
         struct stack_request request = {tracker->frames, 0, true, &thread->process->runtime->space};
-        tracker->uncaught_stack =
-            stack_table_intern(&tracker->stacks, &request, &trail, tracker->parcel);
+        *id = stack_table_intern(&tracker->stacks, &request, &trail, tracker->parcel);
     }
-    return (struct known_stack){tracker->uncaught_stack, true};
+    return (struct known_stack){*id, true};
 }
 
 static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct event_dwell dwell)
@@ -221,7 +221,10 @@ static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct
         return;
     struct known_stack stack = {0};
     if (dwell.place == DWELL_UNCAUGHT)
-        stack = uncaught_stack(tracker, thread);
+        stack =
+            marker_stack(tracker, thread, "[blocks too short to catch]", &tracker->uncaught_stack);
+    else if (!thread->running.id && !thread->blocked.id && dwell.place == DWELL_LAST_RUN)
+        stack = marker_stack(tracker, thread, "[before the first sample]", &tracker->early_stack);
     else if (dwell.place == DWELL_LAST_RUN)
         stack = thread->running.id ? thread->running : thread->blocked;
     else if (dwell.block == thread->block)

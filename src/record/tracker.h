@@ -20,7 +20,7 @@ struct tracker {
 
     struct stack_table stacks;
     struct image *kernel;
-    uint32_t uncaught_stack; /* 0 until it is needed */
+    uint32_t uncaught_stack, early_stack; /* 0 until they are needed */
     GArray *frames;
     uint32_t thread_count;
     GArray *deep_tids; /* of the threads whose stacks we are watching */

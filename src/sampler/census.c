@@ -198,6 +198,24 @@ static bool review(struct census *census, struct process *process, const struct 
     return is_same;
 }
 
+/* When the program that we launched has ended. */
+static void warn_of_misses(const struct census *census, const struct process *program,
+                           const struct task_status *status, struct batch *batch)
+{
+    uint64_t all = program->cpu_time + status->children_time;
+    uint64_t missed = all - MIN(all, census->cpu_time);
+    g_autofree char *warning = NULL;
+    if (program->seen < census->launch_time + BRIEF_LIFE)
+        warning = g_strdup("the program ended so soon that we may have missed its code; without "
+                           "perf events it should run for 20 ms or more");
+    else if (missed > MAX(all / 10, BRIEF_LIFE))
+        warning = g_strdup_printf("%.0f%% of the CPU time went unseen, in processes that ended "
+                                  "between two looks; perf events would see them",
+                                  100.0 * missed / all);
+    if (warning)
+        batch_put(batch, (struct event){EVENT_WARNING, .time = clock_now()}, warning);
+}
+
 /* False once it has ended. */
 static bool look_at(struct census *census, struct process *process, struct batch *batch)
 {
@@ -209,11 +227,8 @@ static bool look_at(struct census *census, struct process *process, struct batch
     if (task_read_status(&process->leader, &status)) {
         review(census, process, &status, false, batch);
     } else if (status.thread_count <= 1) {
-        if (process->leader.pid == census->launched_pid &&
-            process->seen < census->launch_time + BRIEF_LIFE)
-            batch_put(batch, (struct event){EVENT_WARNING, .time = now},
-                      "the program ended so soon that we may have missed its code; without perf "
-                      "events it should run for 20 ms or more");
+        if (process->leader.pid == census->launched_pid)
+            warn_of_misses(census, process, &status, batch);
         end_threads(census, process, batch);
         return false;
     }

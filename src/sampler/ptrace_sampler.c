@@ -17,6 +17,8 @@
 /* A young process maps its libraries, and may soon be gone. */
 #define YOUTH (20 * MILLISECOND)
 #define YOUNG_CENSUS_INTERVAL (200 * MICROSECOND)
+/* A thread on another core stops sooner than we could sleep and wake. */
+#define SPIN_TIME (40 * MICROSECOND)
 #define STUCK_TIME (20 * MILLISECOND)
 /* How long we stay, at the end, for a thread that has yet to stop and be let go. */
 #define FAREWELL_TIME (200 * MILLISECOND)
@@ -24,13 +26,15 @@
 enum {
     LARGEST_COPY = 128 << 10,
     HIGHEST_HZ = 100000,
-    CENSUS_REST = 20, /* times as long as it took */
+    SPINS_SKIPPED = 16, /* after one that was in vain */
+    CENSUS_REST = 20,   /* times as long as it took */
 };
 
 struct ptrace_sampler {
     struct sampler sampler;
     struct tracer *tracer;
     GThread *thread;
+    unsigned spins_to_skip;
     atomic_bool is_paused, is_stopping, has_stopped;
 
     GMutex lock;
@@ -60,6 +64,23 @@ static void await_stop_or(uint64_t deadline, const sigset_t *stops)
     }
 }
 
+/* Returns when there is more to do. */
+static uint64_t work(struct ptrace_sampler *engine, struct batch *batch)
+{
+    uint64_t next = tracer_work(engine->tracer, batch);
+    if (!tracer_is_waiting(engine->tracer))
+        return next;
+    if (engine->spins_to_skip > 0) {
+        engine->spins_to_skip--;
+        return next;
+    }
+    for (uint64_t end = clock_now() + SPIN_TIME;
+         tracer_is_waiting(engine->tracer) && clock_now() < end;)
+        next = tracer_work(engine->tracer, batch);
+    engine->spins_to_skip = tracer_is_waiting(engine->tracer) ? SPINS_SKIPPED : 0;
+    return next;
+}
+
 /* Returns when the next one is due. */
 static uint64_t take_census(struct ptrace_sampler *engine, struct batch *batch)
 {
@@ -85,7 +106,7 @@ static void *run(void *context)
         tracer_set_paused(engine->tracer, engine->is_paused, batch);
         if (clock_now() >= next_census)
             next_census = take_census(engine, batch);
-        uint64_t next_work = tracer_work(engine->tracer, batch);
+        uint64_t next_work = work(engine, batch);
         await_stop_or(MIN(next_work, next_census), &stops);
     }
     tracer_set_paused(engine->tracer, true, batch);

@@ -6,12 +6,15 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/id_table.h"
 
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_CHILDREN_USER = 16,
+    STAT_CHILDREN_KERNEL = 17,
     STAT_THREADS = 20,
     STAT_MEMORY_SIZE = 23,
     STAT_CODE_START = 26,
@@ -81,6 +84,8 @@ bool task_read_status(struct task *task, struct task_status *status)
     *status = (struct task_status){
         .state = name_end[2],
         .thread_count = fields[STAT_THREADS],
+        .children_time = (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_KERNEL]) *
+                         (SECOND / sysconf(_SC_CLK_TCK)),
         .memory_size = fields[STAT_MEMORY_SIZE],
     };
     if (fields[STAT_CODE_START] && fields[STAT_CODE_END])

@@ -25,7 +25,8 @@ struct task_status {
     char state; /* its letter in ps(1) */
     uint32_t thread_count;
     uint64_t memory_size;
-    uint64_t program; /* changes with each exec; 0 in the middle of one, and once it exits */
+    uint64_t children_time; /* the CPU time of those that its process has waited for */
+    uint64_t program;       /* changes with each exec; 0 in the middle of one, and once it exits */
 };
 
 /* The times are exact only while the thread is off the processor and not waiting for one. */

@@ -15,6 +15,8 @@
 #define IDLE_INTERVAL_SHARE (200 * MICROSECOND)
 /* A thread that has run for less since it slept is still on its way out of that sleep. */
 #define WAKING_TIME (25 * MICROSECOND)
+/* So much lateness is made up for by earlier samples, and only the rest by weight. */
+#define CATCH_UP_TIME (400 * MICROSECOND)
 #define REFUSAL_INTERVAL SECOND
 /* In case a SIGCHLD goes astray. */
 #define HOLD_INTERVAL (500 * MICROSECOND)
@@ -144,10 +146,11 @@ static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *
         *delay = MIN(period, 4 * WAKING_TIME);
         return 0;
     }
-    uint64_t reach = schedule.run_time + period / 2;
-    uint32_t weight = (reach - MIN(reach, subject->paid_time)) / period;
+    uint64_t reach = schedule.run_time + period / 2, owed = reach - MIN(reach, subject->paid_time);
+    uint32_t weight = owed < period ? 0 : MAX((owed - MIN(owed, CATCH_UP_TIME)) / period, 1);
     subject->paid_time += weight * period;
-    *delay = subject->paid_time + period - schedule.run_time;
+    uint64_t next = subject->paid_time + period;
+    *delay = MAX(next - MIN(next, schedule.run_time), period / 4);
     return weight;
 }
 
