@@ -8,8 +8,8 @@ jitscope record -o flames.html -- java -jar app.jar
 These pages list the options. The guide starts at _share/doc/jitscope/README.md_ under the
 installation's prefix, and the pages named _docs/..._ lie beside it.
 
-A FILE is recognised by its content, and is _profile.jitscope_ unless one is named. A PATTERN is a
-glob on a function's name. Options may stand before or after operands, up to *--*. An output named
+A FILE is recognised by its content, and is _profile.jitscope_ unless one is named. Several
+files are merged. A PATTERN is a glob on a function's name. Options may stand before or after operands, up to *--*. An output named
 *-* is standard output.
 
 # EXIT STATUS

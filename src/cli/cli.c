@@ -121,17 +121,37 @@ bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **err
     return true;
 }
 
+/* `annotate main` means the function, even beside a program or a folder of that name. */
+static bool may_be_profile(const char *word)
+{
+    return g_str_equal(word, "-") || g_str_has_suffix(word, ".jitscope") ||
+           (g_file_test(word, G_FILE_TEST_EXISTS) && !g_file_test(word, G_FILE_TEST_IS_DIR) &&
+            !g_file_test(word, G_FILE_TEST_IS_EXECUTABLE));
+}
+
+static bool is_lone_pattern(const struct cli_arguments *arguments)
+{
+    const char *first = arguments->operands[0];
+    return arguments->operand_count == 1 &&
+           g_file_test(CLI_DEFAULT_RECORDING, G_FILE_TEST_EXISTS) && !strchr(first, '/') &&
+           !may_be_profile(first);
+}
+
 const char *cli_split_operands(const struct cli_arguments *arguments, const char **pattern)
 {
     const char *first = arguments->operands[0];
-    /* `annotate main` means the function, even beside a program or a folder of that name. */
-    bool is_lone_pattern =
-        arguments->operand_count == 1 && g_file_test(CLI_DEFAULT_RECORDING, G_FILE_TEST_EXISTS) &&
-        !g_str_equal(first, "-") && !g_str_has_suffix(first, ".jitscope") && !strchr(first, '/') &&
-        (!g_file_test(first, G_FILE_TEST_EXISTS) || g_file_test(first, G_FILE_TEST_IS_DIR) ||
-         g_file_test(first, G_FILE_TEST_IS_EXECUTABLE));
-    *pattern = first && !is_lone_pattern ? arguments->operands[1] : first;
-    return first && !is_lone_pattern ? first : CLI_DEFAULT_RECORDING;
+    bool has_file = first && !is_lone_pattern(arguments);
+    *pattern = has_file ? arguments->operands[1] : first;
+    return has_file ? first : CLI_DEFAULT_RECORDING;
+}
+
+char *cli_take_pattern(struct cli_arguments *arguments)
+{
+    int last = arguments->operand_count - 1;
+    if (last < 1 ? !is_lone_pattern(arguments) : may_be_profile(arguments->operands[last]))
+        return NULL;
+    arguments->operand_count--;
+    return g_steal_pointer(&arguments->operands[last]);
 }
 
 void cli_arguments_clear(struct cli_arguments *arguments)
@@ -206,8 +226,8 @@ static bool parse_states(const char *text, struct filter *filter, GError **error
         "--state takes running, waiting or blocked, or several with commas, not '%s'", text);
 }
 
-struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
-                                 GError **error)
+struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_options *filter,
+                                  GError **error)
 {
     struct filter selection = {0};
     if (filter) {
@@ -217,10 +237,17 @@ struct profile *cli_open_profile(const char *path, const struct cli_filter_optio
             (filter->state && !parse_states(filter->state, &selection, error)))
             return NULL;
     }
-    AUTO(profile) profile = import_open(path ? path : CLI_DEFAULT_RECORDING, error);
+    AUTO(profile) profile = paths[0] ? import_open_all((const char *const *)paths, error)
+                                     : import_open(CLI_DEFAULT_RECORDING, error);
     if (!profile)
         return NULL;
     for (size_t i = 0; i < profile->warnings->len; i++)
         cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
     return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
+                                 GError **error)
+{
+    return cli_open_profiles((char *[]){(char *)path, NULL}, filter, error);
 }

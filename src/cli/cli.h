@@ -68,6 +68,9 @@ bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **err
 /* For "[FILE] [PATTERN]": returns the file. A lone operand that names no file is the pattern. */
 const char *cli_split_operands(const struct cli_arguments *arguments, const char **pattern);
 
+/* For "[FILE...] [PATTERN]": takes the pattern, if there is one, off the operands. */
+char *cli_take_pattern(struct cli_arguments *arguments);
+
 bool cli_parse_pid(const char *text, pid_t *pid, GError **error);
 
 /* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */
@@ -79,6 +82,10 @@ bool cli_parse_duration(const char *option, const char *text, uint64_t *duration
  */
 struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,
                                  GError **error);
+
+/* The same for a list that NULL ends, whose files are merged. It may be empty. */
+struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_options *filter,
+                                  GError **error);
 
 /* One line of our own on standard error. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -40,7 +40,7 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {0},
     };
     return cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error) &&
-           cli_limit_operands(&request->arguments, 2, error) &&
+           cli_limit_operands(&request->arguments, INT_MAX, error) &&
            pager_options_check(&request->pager, error);
 }
 
@@ -70,12 +70,12 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.top != NOT_GIVEN && request.top < 1)
         return cli_usage(command, "--top needs a number from 1 up");
 
-    struct annotate_options options = {.tier = request.filter.tier};
-    const char *path = cli_split_operands(&request.arguments, &options.pattern);
+    g_autofree char *pattern = cli_take_pattern(&request.arguments);
+    struct annotate_options options = {.pattern = pattern, .tier = request.filter.tier};
     if (request.top != NOT_GIVEN || request.hot || !options.pattern)
         options.region_limit = request.top == NOT_GIVEN ? DEFAULT_REGIONS : request.top;
 
-    AUTO(profile) profile = cli_open_profile(path, &request.filter, &error);
+    AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
     AUTO(annotation) annotation = profile ? annotation_create(profile, &options, &error) : NULL;
     if (!annotation)
         return cli_fail(error);
@@ -86,7 +86,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_annotate = {
     .name = "annotate",
     .rank = 40,
-    .operands = "[FILE] [PATTERN]",
+    .operands = "[FILE...] [PATTERN]",
     .summary = "Show the hot instructions beside their source",
     .examples = "  jitscope annotate\n"
                 "  jitscope annotate profile.jitscope 'java.util.HashMap.*' --tier C2\n"

@@ -50,7 +50,7 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {0},
     };
     return cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error) &&
-           cli_limit_operands(&request->arguments, 1, error);
+           cli_limit_operands(&request->arguments, INT_MAX, error);
 }
 
 static struct profile *look_at_process(pid_t pid, const struct export_format *format,
@@ -87,14 +87,30 @@ static bool write_for_perf(const struct export_format *format, const struct prof
     return true;
 }
 
+static bool reads_files(const struct request *request)
+{
+    return request->arguments.operand_count > 0 || !request->pid;
+}
+
+static bool overwrites_input(const struct request *request)
+{
+    if (!request->output || !reads_files(request))
+        return false;
+    for (char **input = request->arguments.operands; *input; input++)
+        if (file_same(*input, request->output))
+            return true;
+    return !request->arguments.operand_count && file_same(CLI_DEFAULT_RECORDING, request->output);
+}
+
 static bool export(const struct request *request, const struct export_format *format,
-                   const char *input, GError **error)
+                   GError **error)
 {
     pid_t pid = 0;
     if (request->pid && !cli_parse_pid(request->pid, &pid, error))
         return false;
-    AUTO(profile) profile = input ? cli_open_profile(input, &request->filter, error)
-                                  : look_at_process(pid, format, error);
+    AUTO(profile) profile = reads_files(request) ? cli_open_profiles(request->arguments.operands,
+                                                                     &request->filter, error)
+                                                 : look_at_process(pid, format, error);
     if (!profile)
         return false;
     struct export_options options = {
@@ -103,7 +119,7 @@ static bool export(const struct request *request, const struct export_format *fo
         .without_source = request->no_source,
         .source_paths = (const char *const *)request->source_paths,
         .labels = (const char *const *)request->labels,
-        .pid = input ? pid : 0,
+        .pid = reads_files(request) ? pid : 0,
     };
     const char *output = request->output ? request->output : "-";
     if (format->name_for_perf && g_file_test(output, G_FILE_TEST_IS_DIR))
@@ -130,18 +146,15 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.pid && !format->name_for_perf)
         return cli_usage(command, "-p is for perf-map and jitdump; --thread PID selects samples");
 
-    const char *input = request.arguments.operands[0];
-    if (!input && !request.pid)
-        input = CLI_DEFAULT_RECORDING;
-    if (input && request.output && file_same(input, request.output))
+    if (overwrites_input(&request))
         return cli_usage(command, "-o %s would overwrite the input", request.output);
-    return export(&request, format, input, &error) ? EXIT_SUCCESS : cli_fail(error);
+    return export(&request, format, &error) ? EXIT_SUCCESS : cli_fail(error);
 }
 
 const struct command command_export = {
     .name = "export",
     .rank = 50,
-    .operands = "[FILE]",
+    .operands = "[FILE...]",
     .summary = "Write a profile as a flame graph or for another tool",
     .examples = "  jitscope export profile.jitscope -o flames.html\n"
                 "  jitscope export -f folded --thread 'C2*' --time 2-\n"

@@ -13,9 +13,9 @@ static int run(const struct command *command, int argc, char **argv)
     AUTO_CLEAR(cli_arguments) arguments = {0};
     g_autoptr(GError) error = NULL;
     if (!cli_parse(command, argc, argv, options, &filter, &arguments, &error) ||
-        !cli_limit_operands(&arguments, 1, &error))
+        !cli_limit_operands(&arguments, INT_MAX, &error))
         return cli_fail(error);
-    AUTO(profile) profile = cli_open_profile(arguments.operands[0], &filter, &error);
+    AUTO(profile) profile = cli_open_profiles(arguments.operands, &filter, &error);
     if (!profile)
         return cli_fail(error);
 
@@ -30,7 +30,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_info = {
     .name = "info",
     .rank = 20,
-    .operands = "[FILE]",
+    .operands = "[FILE...]",
     .summary = "Say how good a recording is: rate, losses and whole stacks",
     .examples = "  jitscope info\n"
                 "  jitscope info profile.jitscope --thread main --json",

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/record_series.h"
 #include "cli/record_summary.h"
 #include "cli/supervise.h"
 
@@ -11,19 +12,22 @@ enum {
 
 struct request {
     char *output, *format, *hz, *pid, *duration, *delay, *engine, *focus, *period;
-    char **plugins, **settings, **events;
+    char **plugins, **settings, **events, **labels;
+    struct record_series_options series;
     gboolean is_paused, is_wall, is_quiet;
     struct cli_arguments arguments;
 };
 
 static void request_clear(struct request *request)
 {
-    char *texts[] = {request->output, request->format,   request->hz,
-                     request->pid,    request->duration, request->delay,
-                     request->engine, request->focus,    request->period};
+    char *texts[] = {request->output,       request->format,      request->hz,
+                     request->pid,          request->duration,    request->delay,
+                     request->engine,       request->focus,       request->period,
+                     request->series.every, request->series.keep, request->series.command};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(request->events);
+    g_strfreev(request->labels);
     g_strfreev(request->plugins);
     g_strfreev(request->settings);
     cli_arguments_clear(&request->arguments);
@@ -55,6 +59,14 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Take a sample each time the first event has happened this often", "COUNT"},
         {"focus", 0, 0, G_OPTION_ARG_FILENAME, &request->focus,
          "Keep only the samples in or under functions that match this glob", "PATTERN"},
+        {"every", 0, 0, G_OPTION_ARG_FILENAME, &request->series.every,
+         "Begin a new file this often, with its date in its name", "SECONDS"},
+        {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->series.keep,
+         "With --every: remove all but the newest N finished files", "N"},
+        {"on-file", 0, 0, G_OPTION_ARG_FILENAME, &request->series.command,
+         "With --every: run this shell command on each finished file, which is \"$1\"", "SCRIPT"},
+        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->labels,
+         "pprof: put this label on every sample; may be repeated", "KEY=VALUE"},
         {"engine", 0, 0, G_OPTION_ARG_FILENAME, &request->engine,
          "Sample by 'perf' events or by 'ptrace' (default: 'auto', the first that works)",
          "ENGINE"},
@@ -163,10 +175,21 @@ static bool interpret(const struct request *request, struct recorder_options *op
     return true;
 }
 
+static bool open_output(const struct request *request, struct record_output *output,
+                        struct record_series *series, GError **error)
+{
+    const char *path = request->output ?: CLI_DEFAULT_RECORDING;
+    output->labels = (const char *const *)request->labels;
+    return record_series_init(series, &request->series, error) &&
+           (request->series.every ? record_series_open(series, output, path, request->format, error)
+                                  : record_output_open(output, path, request->format, error));
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     AUTO_CLEAR(request) request = {0};
     AUTO_CLEAR(record_output) output = {0};
+    AUTO_CLEAR(record_series) series = {0};
     AUTO_CLEAR(counter_set) counters = {0};
     struct recorder_options options = {0};
     struct supervision supervision = {0};
@@ -174,14 +197,19 @@ static int run(const struct command *command, int argc, char **argv)
     if (!parse(command, argc, argv, &request, &error) ||
         !interpret(&request, &options, &supervision, &error) ||
         !interpret_events(&request, &options, &counters, &error) ||
-        !record_output_open(&output, request.output ? request.output : CLI_DEFAULT_RECORDING,
-                            request.format, &error))
+        !open_output(&request, &output, &series, &error))
         return cli_fail(error);
     /* The program's output would spoil ours. */
     if (g_str_equal(output.path, "-"))
         dup2(STDERR_FILENO, STDOUT_FILENO);
 
     options.output = output.recording;
+    if (request.series.every) {
+        series.series.horizon = supervision.duration ? supervision.delay + supervision.duration : 0;
+        options.series = &series.series;
+        supervision.tend = record_series_tend;
+        supervision.context = &series;
+    }
     supervision_begin(&supervision);
     AUTO(recorder) recorder = recorder_start(&options, &error);
     if (!recorder)
@@ -191,8 +219,12 @@ static int run(const struct command *command, int argc, char **argv)
     supervision_run(&supervision, recorder);
     if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error))
         cli_fail(error);
-    else if (!request.is_quiet)
-        record_summary_print(recorder, &options, &output);
+    else
+        record_series_close(&series);
+    supervision_linger(&supervision, recorder);
+    record_series_conclude(&series);
+    if (!error && !request.is_quiet)
+        record_summary_print(recorder, &options, &output, series.file_count);
     int status = supervision_end(&supervision, recorder);
     return error ? EXIT_FAILURE : status;
 }
@@ -204,6 +236,7 @@ const struct command command_record = {
     .summary = "Sample a program, with whole stacks through native and JIT code",
     .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
                 "  jitscope record -d 10 -p 1234\n"
+                "  jitscope record -F 99 --every 60s --keep 10 -o app.pb.gz -p 1234\n"
                 "  jitscope record --wall -o waits.html -- java -jar server.jar\n"
                 "  jitscope record -e cycles,instructions --focus 'Parser::*' -- ./compiler",
     .run = run,

@@ -56,7 +56,7 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {0},
     };
     return cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error) &&
-           cli_limit_operands(&request->arguments, 1, error) &&
+           cli_limit_operands(&request->arguments, INT_MAX, error) &&
            pager_options_check(&request->pager, error);
 }
 
@@ -159,8 +159,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (find_fault(&request))
         return cli_usage(command, "%s", find_fault(&request));
 
-    AUTO(profile) profile =
-        cli_open_profile(request.arguments.operands[0], &request.filter, &error);
+    AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
     if (!profile)
         return cli_fail(error);
     if (!wants_tree(&request))
@@ -173,7 +172,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_report = {
     .name = "report",
     .rank = 30,
-    .operands = "[FILE]",
+    .operands = "[FILE...]",
     .summary = "Show the hot functions, the call tree, or who calls a function",
     .examples = "  jitscope report\n"
                 "  jitscope report profile.jitscope --tree --thread main --time 2-\n"

@@ -18,8 +18,11 @@ static bool choose_format(struct record_output *output, const char *name, GError
 bool record_output_open(struct record_output *output, const char *path, const char *format_name,
                         GError **error)
 {
-    output->path = path;
+    output->path = g_strdup(path);
     if (!choose_format(output, format_name, error))
+        return false;
+    if (!export_check_labels(output->format ?: &(struct export_format){.name = "a recording"},
+                             output->labels, error))
         return false;
     AUTO(output_file) file = output_file_create(path, error);
     if (!file)
@@ -61,9 +64,10 @@ bool record_output_close(struct record_output *output, GError **error)
         return false;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(memory);
     AUTO(profile) profile = profile_create();
+    struct export_options options = {.labels = output->labels};
     if (recording_read(content, output->path, profile, error) &&
         (output->export || (output->export = output_file_create(output->path, error))) &&
-        export_write(output->format, profile, &(struct export_options){0}, output->export, error))
+        export_write(output->format, profile, &options, output->export, error))
         return true;
     g_clear_pointer(&output->export, output_file_destroy);
     rescue(content, error);
@@ -74,4 +78,6 @@ void record_output_clear(struct record_output *output)
 {
     output_file_destroy(output->recording);
     output_file_destroy(output->export);
+    g_free(output->path);
+    *output = (struct record_output){.labels = output->labels};
 }

@@ -4,7 +4,8 @@
 #include "export/export.h"
 
 struct record_output {
-    const char *path;
+    const char *const *labels; /* for an export; set them before opening */
+    char *path;
     const struct export_format *format; /* NULL for a recording */
     struct output_file *recording;      /* in memory, if there is a format */
     struct output_file *export;         /* set early only if it cannot be opened twice */
@@ -17,4 +18,5 @@ bool record_output_open(struct record_output *output, const char *path, const ch
 /* Writes the export, if there is one. If that fails, the error says where the recording is kept. */
 bool record_output_close(struct record_output *output, GError **error);
 
+/* It may then be opened again. */
 void record_output_clear(struct record_output *output);

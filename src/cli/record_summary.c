@@ -50,9 +50,13 @@ static void say_quality(const struct recorder_status *status)
     cli_say("%s", line->str);
 }
 
-static void say_next_step(const struct record_output *output)
+static void say_next_step(const struct record_output *output, uint64_t file_count)
 {
     const char *path = output->path;
+    if (file_count > 1) {
+        cli_say("wrote %s files; the last is %s", TEXT_COUNT(file_count), path);
+        return;
+    }
     if (g_str_equal(path, "-"))
         return;
     bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-")];
@@ -66,7 +70,7 @@ static void say_next_step(const struct record_output *output)
 }
 
 void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
-                          const struct record_output *output)
+                          const struct record_output *output, uint64_t file_count)
 {
     const GPtrArray *warnings = recorder_warnings(recorder);
     for (size_t i = 0; i < warnings->len; i++)
@@ -80,5 +84,5 @@ void record_summary_print(struct recorder *recorder, const struct recorder_optio
                 clock_seconds(status.totals.duration),
                 clock_seconds(status.totals.cpu_time) * 1000);
     }
-    say_next_step(output);
+    say_next_step(output, file_count);
 }

@@ -5,4 +5,4 @@
 #include "record/recorder.h"
 
 void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
-                          const struct record_output *output);
+                          const struct record_output *output, uint64_t file_count);

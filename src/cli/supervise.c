@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/cli.h"
 
 #define TICK (50 * MILLISECOND)
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -72,6 +73,8 @@ void supervision_run(struct supervision *supervision, struct recorder *recorder)
         }
         if (number && number == supervision->stop_signal)
             end = MIN(end, supervision->is_launched && !was_stopped ? now + GRACE_TIME : now);
+        if (supervision->tend)
+            supervision->tend(supervision->context);
         if (supervision->shows_progress && now >= next_progress) {
             show_progress(supervision, recorder);
             next_progress = now + PROGRESS_INTERVAL;
@@ -80,6 +83,20 @@ void supervision_run(struct supervision *supervision, struct recorder *recorder)
     }
     if (has_shown)
         fputs("\033[K", stderr);
+}
+
+void supervision_linger(struct supervision *supervision, const struct recorder *recorder)
+{
+    uint64_t notice = clock_now() + SECOND;
+    while (supervision->tend && supervision->tend(supervision->context)) {
+        int number = await_signal(supervision, recorder, clock_now() + TICK);
+        if (number && number == supervision->stop_signal)
+            return;
+        if (supervision->shows_progress && clock_now() >= notice) {
+            cli_say("waiting for --on-file; Ctrl-C gives up");
+            notice = UINT64_MAX;
+        }
+    }
 }
 
 int supervision_end(struct supervision *supervision, const struct recorder *recorder)

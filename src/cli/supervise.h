@@ -7,6 +7,8 @@ struct supervision {
     uint64_t delay;    /* resume after this; 0: do not */
     uint64_t duration; /* after the delay; 0: no limit */
     bool shows_progress;
+    bool (*tend)(void *context); /* NULL, or work to move on often; true while some remains */
+    void *context;
 
     sigset_t handled, original_mask;
     bool is_launched, is_paused;
@@ -18,6 +20,9 @@ void supervision_begin(struct supervision *supervision);
 
 /* Returns when the recording should be finished. */
 void supervision_run(struct supervision *supervision, struct recorder *recorder);
+
+/* After finishing: goes on with `tend` until it is done, or until a further signal says to go. */
+void supervision_linger(struct supervision *supervision, const struct recorder *recorder);
 
 /* After finishing: waits for a launched program, unless we were told to go. Returns our status. */
 int supervision_end(struct supervision *supervision, const struct recorder *recorder);

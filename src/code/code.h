@@ -62,9 +62,11 @@ struct code {
 
     uint64_t last_sampled; /* the unwinding thread's */
     struct {
+        uint32_t file_number; /* in a series; the next three are of that file */
         uint32_t id;
         bool has_details;
         uint32_t *source_ids;
+        bool is_announced;
     } stored; /* the naming thread's */
 };
 

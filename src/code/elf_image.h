@@ -20,7 +20,7 @@ struct elf_image {
 
     /* The naming thread's. */
     struct elf_names *names;
-    uint32_t stored_module;
+    uint32_t stored_module, stored_file_number;
 };
 
 /* Takes the descriptor. NULL if it is no 64-bit ELF file of an architecture that we know. */

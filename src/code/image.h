@@ -33,6 +33,7 @@ struct image {
     struct id_table site_ids;
     GArray *sites;
     uint32_t serial; /* given by the recorder when it first meets the image */
+    uint32_t met_in; /* the last file of a series, counted from 1, in which it did */
 };
 
 void image_init(struct image *image, enum image_type type, void (*destroy)(struct image *image));

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/gzip.h"
 #include "base/text_file.h"
+#include "profile/merge.h"
 
 #define ENTRY(name) extern const struct import_reader reader_##name;
 #include "import_readers.inc"
@@ -65,4 +66,33 @@ struct profile *import_open(const char *path, GError **error)
         return NULL;
     }
     return g_steal_pointer(&profile);
+}
+
+/* Overlapping globs would otherwise count its samples twice, unseen. */
+static bool check_distinct(const char *const *paths, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    for (; *paths; paths++) {
+        char *real = realpath(*paths, NULL);
+        if (real && !g_hash_table_add(seen, real))
+            return error_set_code(error, ERROR_USAGE, "%s is named twice; name each file once",
+                                  *paths);
+    }
+    return true;
+}
+
+struct profile *import_open_all(const char *const *paths, GError **error)
+{
+    AUTO(profile) whole = check_distinct(paths, error) ? import_open(paths[0], error) : NULL;
+    AUTO(merger) merger = whole && paths[1] ? merger_create(whole) : NULL;
+    for (size_t i = 1; merger && paths[i]; i++) {
+        AUTO(profile) part = import_open(paths[i], error);
+        if (!part)
+            return NULL;
+        if (!merger_add(merger, part, error)) {
+            error_prefix(error, "cannot merge %s, so read it apart", paths[i]);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&whole);
 }

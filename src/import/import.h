@@ -19,3 +19,6 @@ struct import_reader {
 };
 
 struct profile *import_open(const char *path, GError **error);
+
+/* Opens one file or more, and merges them in that order (profile/merge.h). NULL ends the list. */
+struct profile *import_open_all(const char *const *paths, GError **error);

@@ -153,6 +153,27 @@ double profile_count_scale(const struct profile_totals *totals)
     return is_partial ? (double)totals->cpu_time / totals->counted_time : 1;
 }
 
+union totals_row {
+    struct profile_totals totals;
+    uint64_t numbers[sizeof(struct profile_totals) / sizeof(uint64_t)];
+};
+
+void profile_totals_add(struct profile_totals *totals, const struct profile_totals *more)
+{
+    union totals_row left = {*totals}, right = {*more};
+    for (size_t i = 0; i < G_N_ELEMENTS(left.numbers); i++)
+        left.numbers[i] += MIN(right.numbers[i], UINT64_MAX - left.numbers[i]);
+    *totals = left.totals;
+}
+
+void profile_totals_take(struct profile_totals *totals, const struct profile_totals *part)
+{
+    union totals_row left = {*totals}, right = {*part};
+    for (size_t i = 0; i < G_N_ELEMENTS(left.numbers); i++)
+        left.numbers[i] -= MIN(right.numbers[i], left.numbers[i]);
+    *totals = left.totals;
+}
+
 char *profile_label(const struct profile_function *function, const char *directory)
 {
     const char *file = function->file;

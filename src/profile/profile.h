@@ -215,6 +215,10 @@ static inline const uint64_t *profile_counts(const struct profile *profile,
 /* What counts must be multiplied by, because the counters ran for only part of the time. */
 double profile_count_scale(const struct profile_totals *totals);
 
+void profile_totals_add(struct profile_totals *totals, const struct profile_totals *more);
+/* None goes below 0. */
+void profile_totals_take(struct profile_totals *totals, const struct profile_totals *part);
+
 /* How a function's frame reads. Files under `directory` are shown relative to it. */
 char *profile_label(const struct profile_function *function, const char *directory);
 

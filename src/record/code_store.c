@@ -16,6 +16,7 @@ enum {
 struct code_store {
     struct recording_writer *writer;
     uint64_t start_time;
+    uint32_t file_number;
     char *directory;
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
@@ -29,10 +30,13 @@ struct subject {
 };
 
 struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time,
-                                     const char *directory)
+                                     const char *directory, uint32_t file_number)
 {
     struct code_store *store = g_new(struct code_store, 1);
-    *store = (struct code_store){writer, start_time, g_strdup(directory),
+    *store = (struct code_store){writer,
+                                 start_time,
+                                 file_number,
+                                 g_strdup(directory),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return store;
@@ -46,9 +50,26 @@ void code_store_destroy(struct code_store *store)
     g_free(store);
 }
 
+/* Code outlives a file of a series, and its ids there mean nothing in the next. */
+static void forget_earlier_files(const struct code_store *store, struct code *code,
+                                 struct elf_image *file)
+{
+    if (code->stored.file_number != store->file_number) {
+        code->stored.file_number = store->file_number;
+        code->stored.id = 0;
+        code->stored.has_details = false;
+        g_clear_pointer(&code->stored.source_ids, g_free);
+    }
+    if (file && file->stored_file_number != store->file_number) {
+        file->stored_file_number = store->file_number;
+        file->stored_module = 0;
+    }
+}
+
 static struct subject subject_of(struct code_store *store, struct code *code,
                                  struct elf_image *file)
 {
+    forget_earlier_files(store, code, file);
     struct subject subject = {code, file, 0};
     if (file) {
         if (!file->stored_module)
@@ -96,7 +117,8 @@ static void store_code(struct code_store *store, const struct subject *subject, 
         .function = store_function(store, subject, &code->function),
         .module = subject->module,
         .pid = pid,
-        .flags = flags | (code->is_ambiguous ? PROFILE_CODE_AMBIGUOUS : 0),
+        .flags = flags | (code->stored.is_announced ? PROFILE_CODE_GENERATED : 0) |
+                 (code->is_ambiguous ? PROFILE_CODE_AMBIGUOUS : 0),
         .kind = code->kind,
         .tier = code->tier,
         .address = code->address,
@@ -196,21 +218,32 @@ static void store_details(struct code_store *store, const struct subject *subjec
     struct profile_code details = {
         .bytes = code->bytes, .positions = positions, .notes = notes, .references = references};
     recording_add_details(store->writer, code->stored.id, &details);
-    if (subject->file)
+    if (subject->file) {
         g_clear_pointer(&code->bytes, g_bytes_unref);
+        code->is_complete = false;
+    }
 }
 
 void code_store_load(struct code_store *store, const struct item *item)
 {
     struct subject subject = subject_of(store, code_of(item->image), NULL);
-    store_code(store, &subject, item->pid,
-               PROFILE_CODE_GENERATED | (item->is_late ? PROFILE_CODE_LATE : 0));
+    subject.code->stored.is_announced = true;
+    store_code(store, &subject, item->pid, item->is_late ? PROFILE_CODE_LATE : 0);
     if (item->mappings)
         store_details(store, &subject, item->mappings);
 }
 
+void code_store_resident(struct code_store *store, const struct item *item)
+{
+    if (!code_of(item->image)->stored.is_announced)
+        return;
+    struct subject subject = subject_of(store, code_of(item->image), NULL);
+    store_code(store, &subject, item->pid, 0);
+}
+
 void code_store_unload(struct code_store *store, const struct item *item)
 {
+    forget_earlier_files(store, code_of(item->image), NULL);
     uint32_t id = code_of(item->image)->stored.id;
     if (id)
         recording_add_unload(store->writer, id, MAX(since_start(store, item->unload_time), 1));

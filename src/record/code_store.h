@@ -4,13 +4,17 @@
 #include "profile/recording_writer.h"
 #include "record/parcel.h"
 
-/* `start_time` is when the recording began, and `directory`, which may be NULL, where. */
+/*
+ * `start_time` is when the recording began, and `directory`, which may be NULL, where. The files of
+ * a series each have a store, with a number of its own.
+ */
 struct code_store *code_store_create(struct recording_writer *writer, uint64_t start_time,
-                                     const char *directory);
+                                     const char *directory, uint32_t file_number);
 void code_store_destroy(struct code_store *store);
 
 /* These take an item of the type that they name. A load with `mappings` keeps its details too. */
 void code_store_load(struct code_store *store, const struct item *item);
+void code_store_resident(struct code_store *store, const struct item *item);
 void code_store_unload(struct code_store *store, const struct item *item);
 /* Returns the code that the site is in. */
 const struct code *code_store_site(struct code_store *store, const struct item *item);

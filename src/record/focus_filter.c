@@ -31,6 +31,12 @@ struct focus_filter *focus_filter_create(const char *pattern, const char *direct
     return filter;
 }
 
+void focus_filter_restart(struct focus_filter *filter)
+{
+    g_byte_array_set_size(filter->sites, 1);
+    g_byte_array_set_size(filter->stacks, PROFILE_TRUNCATED_STACK + 1);
+}
+
 void focus_filter_destroy(struct focus_filter *filter)
 {
     g_free(filter->pattern);

@@ -4,6 +4,8 @@
 #include "code/code.h"
 
 struct focus_filter *focus_filter_create(const char *pattern, const char *directory);
+/* Forgets the sites and stacks, for the next file of a series. */
+void focus_filter_restart(struct focus_filter *filter);
 void focus_filter_destroy(struct focus_filter *filter);
 
 /* These take each site and each stack in the order of their ids. */

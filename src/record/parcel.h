@@ -10,6 +10,7 @@
 
 enum item_type {
     ITEM_LOAD,
+    ITEM_RESIDENT, /* code that is still there when a file of a series begins */
     ITEM_UNLOAD,
     ITEM_SITE,
     ITEM_STACK,
@@ -22,7 +23,7 @@ enum item_type {
 struct item {
     enum item_type type;
     pid_t pid;
-    struct image *image; /* of a load, an unload or a site */
+    struct image *image; /* of a load, a resident, an unload or a site */
     struct shared_ranges
         *mappings; /* with a site in generated code that is sampled for the first time */
     union {
@@ -49,6 +50,7 @@ struct parcel {
     GArray *counts; /* of uint64_t */
     struct profile_totals totals;
     bool is_last;
+    bool ends_file; /* of a series; numbers start again in the next parcel */
 };
 
 struct parcel *parcel_create(void);

@@ -1,9 +1,11 @@
 #include "record/recorder.h"
 
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "record/cutter.h"
 #include "record/kernel_time.h"
 #include "record/scribe.h"
 #include "record/tracker.h"
@@ -28,9 +30,11 @@ struct recorder {
     struct feed *feed;
     struct scribe *scribe;
     GThread *thread;
+    atomic_bool has_begun; /* the first file is in place, so a series may move on from it */
 
     /* The unwinding thread's, while it runs. */
     struct tracker tracker;
+    struct cutter *cutter; /* NULL unless there is a series */
     struct kernel_time kernel_time;
     GPtrArray *warnings;
 
@@ -130,6 +134,8 @@ static void send_parcel(struct recorder *recorder, struct profile_totals totals,
     recorder->tracker.parcel = parcel_create();
     parcel->totals = totals;
     parcel->is_last = is_last;
+    if (recorder->cutter)
+        cutter_note(recorder->cutter, parcel);
     if (recorder->scribe)
         scribe_send(recorder->scribe, parcel);
     else
@@ -151,10 +157,15 @@ static void *unwind_batches(void *context)
             recorder->options.on_batch(recorder->options.context);
         totals = batch->totals;
         time = batch->time;
-        if (time >= next_parcel || tracker->parcel->items->len >= FULL_PARCEL) {
+        bool is_cut =
+            recorder->cutter && recorder->has_begun && cutter_is_due(recorder->cutter, time);
+        tracker->parcel->ends_file = is_cut;
+        if (is_cut || time >= next_parcel || tracker->parcel->items->len >= FULL_PARCEL) {
             send_parcel(recorder, sum_up(recorder, &totals, time), false);
             next_parcel = time + PARCEL_INTERVAL;
         }
+        if (is_cut)
+            cutter_cut(recorder->cutter, time);
     }
     tracker_clear(tracker);
     runtime_host_conclude(recorder->host);
@@ -249,7 +260,7 @@ static bool start_scribe(struct recorder *recorder, GError **error)
         options->command ? g_strdupv(options->command) : target_arguments(&recorder->target);
     g_autofree char *command = words ? g_strjoinv(" ", words) : NULL;
     g_autofree char *directory = target_link(&recorder->target, "cwd");
-    struct scribe_header header = {.start_time = recorder->start_time};
+    struct scribe_header header = {.start_time = recorder->start_time, .series = options->series};
     header.info = (struct profile_info){
         .command = command,
         .directory = directory,
@@ -281,6 +292,9 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     if (!recorder->host || !prepare_program(recorder, error) || !start_sampler(recorder, error) ||
         !start_scribe(recorder, error))
         return NULL;
+    if (options->series)
+        recorder->cutter = cutter_create(options->series, &recorder->tracker, recorder->start_time,
+                                         options->is_wall);
     recorder->thread = g_thread_new("unwind", unwind_batches, recorder);
     if (!options->command)
         recorder_set_paused(recorder, options->is_paused);
@@ -288,6 +302,7 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
         return NULL;
     if (options->output && !output_file_commit(options->output, error))
         return NULL;
+    recorder->has_begun = true;
     return g_steal_pointer(&recorder);
 }
 
@@ -337,6 +352,7 @@ bool recorder_finish(struct recorder *recorder, GError **error)
         g_thread_join(g_steal_pointer(&recorder->thread));
     }
     g_clear_pointer(&recorder->feed, feed_destroy);
+    g_clear_pointer(&recorder->cutter, cutter_destroy);
     tracker_clear(&recorder->tracker);
     g_clear_pointer(&recorder->gate, gate_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);

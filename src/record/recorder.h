@@ -8,6 +8,7 @@
 
 #include "base/output_file.h"
 #include "profile/profile.h"
+#include "record/series.h"
 #include "runtime/host.h"
 #include "sampler/counters.h"
 
@@ -26,6 +27,7 @@ struct recorder_options {
 
     /* NULL to write nothing. It is committed once the program runs, and not before. */
     struct output_file *output;
+    const struct series *series; /* NULL, or how to go on when `output` is long enough */
 
     /* If set, it is told of each generated function, on the thread that unwinds. */
     void (*on_code)(void *context, struct runtime_process *process, struct code *code);

@@ -13,12 +13,16 @@
 struct scribe {
     GThread *thread;
     GAsyncQueue *parcels;
-    char *path;
+    char *path, *command, *directory;
+    struct scribe_header header; /* of the current file */
     struct recording_writer *writer;
     struct code_store *codes;
     struct focus_filter *focus; /* may be NULL */
     struct scribe_outcome outcome;
-    uint64_t start_time, next_flush;
+    uint32_t file_number;
+    struct profile_totals earlier; /* of the files before the current one */
+    GPtrArray *warnings;           /* which hold for later files too */
+    uint64_t next_flush;
     GError *error;
     atomic_bool has_failed;
 };
@@ -37,7 +41,7 @@ static void write_sample(struct scribe *scribe, const struct parcel *parcel,
         scribe->outcome.unfocused += sample.weight;
         return;
     }
-    sample.time -= MIN(sample.time, scribe->start_time);
+    sample.time -= MIN(sample.time, scribe->header.start_time);
     recording_add_sample(scribe->writer, &sample,
                          sample.counts ? &g_array_index(parcel->counts, uint64_t, sample.counts - 1)
                                        : NULL);
@@ -50,6 +54,9 @@ static void write_item(struct scribe *scribe, const struct parcel *parcel, const
         code_store_load(scribe->codes, item);
         if (scribe->focus && item->is_late)
             focus_filter_add_late_code(scribe->focus, code_of(item->image));
+        break;
+    case ITEM_RESIDENT:
+        code_store_resident(scribe->codes, item);
         break;
     case ITEM_UNLOAD:
         code_store_unload(scribe->codes, item);
@@ -71,24 +78,64 @@ static void write_item(struct scribe *scribe, const struct parcel *parcel, const
         break;
     case ITEM_WARNING:
         recording_add_warning(scribe->writer, item->text);
+        g_ptr_array_add(scribe->warnings, g_strdup(item->text));
         break;
     }
 }
 
-static void flush(struct scribe *scribe, struct profile_totals totals, bool is_last)
+static void flush(struct scribe *scribe, struct profile_totals totals, bool ends_file)
 {
     totals.unfocused = scribe->outcome.unfocused;
-    if (is_last && scribe->focus &&
-        (scribe->outcome.complaint = focus_filter_complaint(scribe->focus)))
-        recording_add_warning(scribe->writer, scribe->outcome.complaint);
-    if (!scribe->has_failed && !recording_flush(scribe->writer, &totals, is_last))
+    profile_totals_take(&totals, &scribe->earlier);
+    if (ends_file)
+        profile_totals_add(&scribe->earlier, &totals);
+    if (!scribe->has_failed && !recording_flush(scribe->writer, &totals, ends_file))
         scribe->has_failed = !output_file_failed(scribe->path, &scribe->error);
     scribe->next_flush = clock_now() + FLUSH_INTERVAL;
+}
+
+static void begin_file(struct scribe *scribe, FILE *stream, const char *path)
+{
+    const struct scribe_header *header = &scribe->header;
+    scribe->path = g_strdup(path);
+    scribe->writer = recording_writer_create(stream, &header->info);
+    scribe->codes = code_store_create(scribe->writer, header->start_time, header->info.directory,
+                                      scribe->file_number++);
+    for (size_t i = 0; i < header->event_count; i++)
+        recording_add_event(scribe->writer, &header->events[i]);
+    for (size_t i = 0; i < scribe->warnings->len; i++)
+        recording_add_warning(scribe->writer, scribe->warnings->pdata[i]);
+    flush(scribe, (struct profile_totals){0}, false);
+}
+
+static void drop_file(struct scribe *scribe)
+{
+    code_store_destroy(scribe->codes);
+    recording_writer_destroy(scribe->writer);
+    g_free(scribe->path);
+}
+
+static void begin_next_file(struct scribe *scribe, uint64_t start_time)
+{
+    struct scribe_header *header = &scribe->header;
+    header->start_time = start_time;
+    header->info.start_date = clock_read(CLOCK_REALTIME) - (clock_now() - start_time);
+    struct output_file *file =
+        header->series->next(header->series->context, header->info.start_date, &scribe->error);
+    if (file) {
+        drop_file(scribe);
+        begin_file(scribe, file->stream, file->path);
+    }
+    if (scribe->focus)
+        focus_filter_restart(scribe->focus);
+    if (!file || (!scribe->has_failed && !output_file_commit(file, &scribe->error)))
+        scribe->has_failed = true;
 }
 
 static void *run(void *context)
 {
     struct scribe *scribe = context;
+    uint64_t start_time = scribe->header.start_time;
     for (bool is_last = false; !is_last;) {
         struct parcel *parcel = g_async_queue_pop(scribe->parcels);
         for (size_t i = 0; i < parcel->items->len && !scribe->has_failed; i++) {
@@ -97,8 +144,13 @@ static void *run(void *context)
                 flush(scribe, parcel->totals, false);
         }
         is_last = parcel->is_last;
-        if (is_last || clock_now() >= scribe->next_flush)
-            flush(scribe, parcel->totals, is_last);
+        if (is_last && scribe->focus &&
+            (scribe->outcome.complaint = focus_filter_complaint(scribe->focus)))
+            recording_add_warning(scribe->writer, scribe->outcome.complaint);
+        if (is_last || parcel->ends_file || clock_now() >= scribe->next_flush)
+            flush(scribe, parcel->totals, is_last || parcel->ends_file);
+        if (parcel->ends_file && !scribe->has_failed)
+            begin_next_file(scribe, start_time + parcel->totals.duration);
         parcel_destroy(parcel);
     }
     return NULL;
@@ -109,14 +161,13 @@ struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_
 {
     const struct profile_info *info = &header->info;
     struct scribe *scribe = g_new(struct scribe, 1);
-    *scribe = (struct scribe){
-        .parcels = g_async_queue_new(), .path = g_strdup(path), .start_time = header->start_time};
-    scribe->writer = recording_writer_create(stream, info);
-    scribe->codes = code_store_create(scribe->writer, header->start_time, info->directory);
+    *scribe = (struct scribe){.parcels = g_async_queue_new(),
+                              .header = *header,
+                              .warnings = g_ptr_array_new_with_free_func(g_free)};
+    scribe->header.info.command = scribe->command = g_strdup(info->command);
+    scribe->header.info.directory = scribe->directory = g_strdup(info->directory);
     scribe->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
-    for (size_t i = 0; i < header->event_count; i++)
-        recording_add_event(scribe->writer, &header->events[i]);
-    flush(scribe, (struct profile_totals){0}, false);
+    begin_file(scribe, stream, path);
     if (scribe->has_failed) {
         scribe_finish(scribe, &(struct scribe_outcome){0}, error);
         return NULL;
@@ -144,10 +195,11 @@ bool scribe_finish(struct scribe *scribe, struct scribe_outcome *outcome, GError
         g_propagate_error(error, scribe->error);
     *outcome = scribe->outcome;
     g_clear_pointer(&scribe->focus, focus_filter_destroy);
-    code_store_destroy(scribe->codes);
-    recording_writer_destroy(scribe->writer);
+    drop_file(scribe);
     g_async_queue_unref(scribe->parcels);
-    g_free(scribe->path);
+    g_ptr_array_unref(scribe->warnings);
+    g_free(scribe->command);
+    g_free(scribe->directory);
     g_free(scribe);
     return is_written;
 }

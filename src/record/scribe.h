@@ -7,12 +7,14 @@
 #include <stdio.h>
 
 #include "record/parcel.h"
+#include "record/series.h"
 
 struct scribe_header {
     struct profile_info info;
     struct profile_event events[PROFILE_MAX_EVENTS];
     size_t event_count;
     uint64_t start_time;
+    const struct series *series; /* may be NULL */
 };
 
 struct scribe_outcome {

@@ -82,8 +82,9 @@ uint32_t stack_table_intern(struct stack_table *table, const struct stack_reques
         struct image *image =
             g_array_index(request->frames, struct unwind_frame, count - 1 - depth).image;
         struct item item = {ITEM_SITE, request->space->target->pid, .image = image};
-        if (!image->serial) {
-            image->serial = ++table->image_count;
+        if (image->met_in <= table->earlier_files) {
+            image->met_in = table->earlier_files + 1;
+            image->serial = image->serial ?: ++table->image_count;
             if (code_of(image)) {
                 code_complete(code_of(image), target_memory(request->space->target));
                 item.mappings = address_space_share_mappings(request->space);
@@ -95,6 +96,13 @@ uint32_t stack_table_intern(struct stack_table *table, const struct stack_reques
         steps[depth].stack = stack;
     }
     return stack;
+}
+
+void stack_table_restart(struct stack_table *table)
+{
+    stack_table_clear(table);
+    table->site_count = table->stack_count = 0;
+    table->earlier_files++;
 }
 
 void stack_table_clear(struct stack_table *table)

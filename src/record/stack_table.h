@@ -8,6 +8,7 @@
 struct stack_table {
     struct id_table sites, stacks;
     uint32_t image_count, site_count, stack_count;
+    uint32_t earlier_files;
 };
 
 /* A thread's last stack. The next one mostly shares its outer frames, which then need no lookup. */
@@ -25,6 +26,9 @@ struct stack_request {
 
 uint32_t stack_table_intern(struct stack_table *table, const struct stack_request *request,
                             struct stack_trail *trail, struct parcel *parcel);
+
+/* Starts the numbers again, for the next file of a series. Clear every trail too. */
+void stack_table_restart(struct stack_table *table);
 
 void stack_table_clear(struct stack_table *table);
 void stack_trail_clear(struct stack_trail *trail);

@@ -108,6 +108,9 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
 
     AUTO_LOCK(&perf->lock);
     perf_events_follow(&perf->events, batch);
+    uint64_t due = sampler->totals_due;
+    if (due && batch->time >= due && atomic_compare_exchange_strong(&sampler->totals_due, &due, 0))
+        perf->next_count = 0;
     if (is_last || batch->time >= perf->next_count)
         count(perf);
     if (!is_last)

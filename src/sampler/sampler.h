@@ -40,6 +40,8 @@ struct sampler {
     /* The walks since the engine last looked, and the most stack that one needed. It copies to
      * suit. */
     _Atomic uint32_t walks, stack_needed;
+    /* Totals may lag. If this is set, those of the first batch that reaches this time do not. */
+    _Atomic uint64_t totals_due;
 };
 
 /* From the one thread that unwinds. UINT32_MAX: more than was copied. */

@@ -139,6 +139,9 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     wall->engine->walks += atomic_exchange(&sampler->walks, 0);
     uint32_t needed = atomic_exchange(&sampler->stack_needed, 0);
     wall->engine->stack_needed = MAX(wall->engine->stack_needed, needed);
+    uint64_t due = atomic_exchange(&sampler->totals_due, 0);
+    if (due)
+        wall->engine->totals_due = due;
     wall->engine->engine->collect(wall->engine, batch, is_last);
 
     AUTO_LOCK(&wall->lock);

@@ -1,0 +1,17 @@
+/* Several profiles as one. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* It adds to `whole`, which stays the caller's. */
+struct merger *merger_create(struct profile *whole);
+void merger_destroy(struct merger *merger);
+
+/*
+ * Appends the part, in time too: it starts where the whole has ended. Code and threads that both
+ * hold become one. It fails, saying how they differ, if their samples do not measure the same
+ * thing.
+ */
+bool merger_add(struct merger *merger, const struct profile *part, GError **error);
+
+DEFINE_AUTO(merger, merger_destroy)
