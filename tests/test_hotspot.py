@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from support import machine
 from support.java import HOMES, classes, home, java, javac_on_itself, library
 from support.sandbox import PROGRAMS, Sandbox, wait_until
 
@@ -85,7 +86,7 @@ def test_a_half_built_frame_has_its_true_caller(phases):
 
 
 def test_stubs_and_the_vm_are_crossed(phases):
-    assert phases.all.through("Known.stubs").share("j*_arraycopy*") > 50
+    assert phases.all.through("Known.stubs").share("*j*_arraycopy*") > 50
     throwing = phases.all.through("Known.exceptions")
     recursion = ["Known.fail"] * 6
     assert throwing.share(*recursion, "java.lang.Throwable.<init>", "JVM_FillInStackTrace") > 15
@@ -115,16 +116,17 @@ def test_the_last_samples_before_exit_are_kept(phases):
 def test_listings_say_what_the_vm_knows(phases):
     functions = phases.json("annotate", "profile.jitscope", "Known.*")["functions"]
     instructions = [i for function in functions for i in function["instructions"]]
+    call, *accesses = {"x86_64": ("call", "test"), "aarch64": ("bl", "ld", "st")}[machine.ARCH]
     expected = {
-        "safepoint poll": ("test", "cmp"),
-        "static call": ("call",),
-        "virtual call, through an inline cache": ("call",),
-        r"uncommon trap: (range_check|unstable_if), ": ("call UncommonTrapBlob",),
+        "safepoint poll": ("cmp", *accesses),
+        "static call": (call,),
+        "virtual call, through an inline cache": (call,),
+        r"uncommon trap: (range_check|unstable_if), ": (f"{call} UncommonTrapBlob",),
         "class java.lang.IllegalStateException": ("mov", "cmp"),
         "profile of Known.": ("mov",),
         r"class long\[\]": ("mov", "cmp"),
         r"object Work\.class": ("mov",),
-        "implicit null check": ("mov", "cmp", "test"),
+        "implicit null check": ("mov", "cmp", *accesses),
     }
     for remark, mnemonics in expected.items():
         texts = [i["text"] for i in instructions if re.search(remark, i.get("comment", ""))]

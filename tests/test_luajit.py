@@ -2,8 +2,12 @@
 
 import pytest
 
+from support import machine
 from support.sandbox import PROGRAMS
 
+pytestmark = pytest.mark.arm64
+
+MULTIPLY = {"x86_64": "mulsd", "aarch64": "fmul"}[machine.ARCH]
 LINES = (PROGRAMS / "luajit/mixed.lua").read_text().splitlines()
 
 
@@ -58,7 +62,7 @@ def test_interpreted_code_has_its_function_and_line(module_box):
 @pytest.mark.usefixtures("stacks")
 def test_a_listing_shows_the_loop_and_the_snapshots(module_box):
     text = module_box.jitscope("annotate", "arithmetic", "--tier", "trace").stdout
-    assert "trace 1" in text and "exits resume at mixed.lua:" in text and "mulsd" in text
+    assert "trace 1" in text and "exits resume at mixed.lua:" in text and MULTIPLY in text
 
 
 def test_attach(box):

@@ -1,21 +1,23 @@
 """The JDKs, the Java test programs, and a real job for javac."""
 
-import subprocess
+import os
 import zipfile
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.sandbox import PROGRAMS, TOOLS
 
-ARCHITECTURE = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[machine.ARCH]
 SOURCES = Path("/usr/lib/jvm/openjdk-17/src.zip")
 HOMES = {
     17: Path(f"/usr/lib/jvm/java-17-openjdk-{ARCHITECTURE}"),
     21: TOOLS / "jdk21/lib/jvm",
     25: TOOLS / "jdk25/lib/jvm",
 }
+BUILD_JDK = Path(os.environ.get("JITSCOPE_HOST_JDK", HOMES[17]))
 
 
 def home(version):
@@ -28,8 +30,8 @@ def home(version):
 def classes(toolbox, sources=PROGRAMS / "java"):
     """A folder of Java programs, compiled once for every JDK."""
     output = toolbox.folder / f"{sources.name}-classes"
-    javac = [HOMES[17] / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", output]
-    subprocess.run([*javac, *sources.glob("*.java")], check=True)
+    javac = [BUILD_JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", output]
+    machine.build(*javac, *sources.glob("*.java"))
     return output
 
 
@@ -38,7 +40,7 @@ def java(box, version, *arguments):
 
 
 def library(box, source):
-    include = HOMES[17] / "include"
+    include = BUILD_JDK / "include"
     return box.compile(f"java/{source}", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux")
 
 

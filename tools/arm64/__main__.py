@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from arm64 import machine, sysroot
+from arm64 import host_tools, machine, sysroot
 
 BUILD = sysroot.CHECKOUT / "build-arm64"
 
@@ -32,7 +32,9 @@ def test(arguments: list[str], job: Path) -> int:
     report = job / "exchange/report.xml"
     colour = "yes" if sys.stdout.isatty() else "no"
     pytest += [f"--junit-xml={report}", f"--color={colour}"]
-    status = machine.run(pytest, job, {"JITSCOPE_BUILD": str(BUILD)})
+    status = machine.run(
+        pytest, job, {"JITSCOPE_BUILD": str(BUILD), "JITSCOPE_HOST_JDK": host_tools.JDK}
+    )
     print(summarise(report))
     return status
 

@@ -10,12 +10,13 @@ import subprocess
 
 from arm64.sysroot import SYSROOT
 
+JDK = "/usr/lib/jvm/java-17-openjdk-amd64"
 TOOLS = {
     "gcc": ["aarch64-linux-gnu-gcc", f"--sysroot={SYSROOT}"],
     "g++": ["aarch64-linux-gnu-g++", f"--sysroot={SYSROOT}"],
     "clang": ["clang", "--target=aarch64-linux-gnu"],
     "cmake": ["cmake"],
-    "javac": ["javac"],
+    f"{JDK}/bin/javac": [f"{JDK}/bin/javac"],
 }
 
 

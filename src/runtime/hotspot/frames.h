@@ -41,12 +41,16 @@ struct hotspot_frames {
     const struct arch *arch;
     const struct hotspot_shapes *shapes;
 
-    /* Returns whether a proposal ended the search. */
-    bool (*find_caller)(struct hotspot_search *search);
+    /* By the sort of blob. Each returns whether a proposal ended the search. */
+    bool (*leave_method)(struct hotspot_search *search);
+    bool (*leave_interpreter)(struct hotspot_search *search);
+    bool (*leave_adapter)(struct hotspot_search *search);
+    bool (*leave_stub)(struct hotspot_search *search);
 
     /* The interpreter's registers, and its slots as offsets from the frame pointer. */
     uint8_t method_register, bytecode_register;
     int sender_sp_offset, method_offset, bytecode_offset;
+    bool frames_overlap; /* an interpreted caller's sp may lie below its callee's frame */
 
     /* How a relocation's 16 bits are divided; the rest hold the distance from the last. */
     unsigned (*relocation_format_bits)(unsigned version);
@@ -54,13 +58,23 @@ struct hotspot_frames {
     int32_t (*trap_request)(struct cursor before_call);
 };
 
-extern const struct hotspot_frames hotspot_frames_x86_64;
+extern const struct hotspot_frames hotspot_frames_x86_64, hotspot_frames_aarch64;
 
 /* NULL for a processor that we do not know. */
-static inline const struct hotspot_frames *hotspot_frames_for(const struct arch *arch)
-{
-    return arch == hotspot_frames_x86_64.arch ? &hotspot_frames_x86_64 : NULL;
-}
+const struct hotspot_frames *hotspot_frames_for(const struct arch *arch);
+
+bool hotspot_find_caller(const struct hotspot_frames *frames, struct hotspot_search *search);
+
+/* The rest is for the processors' files. */
+
+/* 0 if it is not known. */
+uint64_t hotspot_register(const struct hotspot_search *search, unsigned number);
+
+/* By the size that the blob gives for its frame. */
+bool hotspot_propose_sized(struct hotspot_search *search, bool is_certain);
+
+/* By following the instructions to a `ret`. It is slow the first time at each address. */
+bool hotspot_propose_traced(struct hotspot_search *search);
 
 /* For a frame that ends, as all do, in the caller's frame pointer and the return address. */
 static inline struct hotspot_link hotspot_link_at(uint64_t frame_end)

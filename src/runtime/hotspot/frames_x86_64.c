@@ -6,7 +6,6 @@
 #include "arch/instruction.h"
 #include "arch/x86_64/x86_64.h"
 #include "runtime/hotspot/frames.h"
-#include "unwind/site.h"
 
 #define PUSH_RBP "\x55"
 #define POP_RBP "\x5d"
@@ -77,43 +76,11 @@ static uint32_t operand_of(struct cursor code, const char *short_form, const cha
                                     : 0;
 }
 
-static uint64_t value_of(const struct hotspot_search *search, unsigned number)
-{
-    uint64_t value = 0;
-    registers_get(&search->walk->registers, number, &value);
-    return value;
-}
-
 /* The return address is `depth` bytes up the stack, and rbp is the caller's. */
 static bool propose_bare(struct hotspot_search *search, uint64_t depth)
 {
     uint64_t slot = search->sp + depth;
     return search->propose(search, (struct hotspot_link){.pc_slot = slot, .sp = slot + 8});
-}
-
-static bool propose_sized(struct hotspot_search *search, bool is_certain)
-{
-    struct hotspot_link link = hotspot_link_at(search->sp + search->blob->header.frame_size);
-    link.is_certain = is_certain;
-    return search->blob->header.frame_size >= 16 && search->propose(search, link);
-}
-
-/* By following the instructions to a `ret`. It is slow the first time at each address. */
-static bool propose_traced(struct hotspot_search *search)
-{
-    const struct frame_rule *rule = &site_of_frame(search->walk)->rule;
-    uint64_t base = value_of(search, rule->cfa_register);
-    if (rule->type != RULE_OFFSETS || !base)
-        return false;
-    struct hotspot_link link = {.sp = base + rule->cfa_offset};
-    if (rule->return_register == NO_REGISTER)
-        link.pc_slot = link.sp + rule->return_offset;
-    else
-        link.pc = value_of(search, rule->return_register);
-    for (unsigned i = 0; i < rule->saved_count; i++)
-        if (rule->saved_register[i] == X86_64_RBP)
-            link.fp_slot = link.sp + rule->saved_offset[i];
-    return search->propose(search, link);
 }
 
 static bool has_popped_frame(const struct hotspot_search *search)
@@ -154,8 +121,8 @@ static bool propose_partial(struct hotspot_search *search)
 static bool leave_method(struct hotspot_search *search)
 {
     return (!search->walk->is_return && propose_partial(search)) ||
-           propose_sized(search, search->has_called_java) || propose_traced(search) ||
-           propose_bare(search, 0);
+           hotspot_propose_sized(search, search->has_called_java) ||
+           hotspot_propose_traced(search) || propose_bare(search, 0);
 }
 
 static bool propose_chained(struct hotspot_search *search)
@@ -183,18 +150,19 @@ static bool leave_stub(struct hotspot_search *search)
         link.is_certain = true;
         return search->propose(search, link);
     }
-    if (search->walk->is_return && propose_sized(search, false))
+    if (search->walk->is_return && hotspot_propose_sized(search, false))
         return true;
     return (blob->type == HOTSPOT_DISPATCH && propose_bare(search, 0)) || propose_chained(search) ||
-           propose_entry_barrier(search) || propose_traced(search) ||
-           propose_sized(search, false) || propose_bare(search, 0) || propose_bare(search, 8);
+           propose_entry_barrier(search) || hotspot_propose_traced(search) ||
+           hotspot_propose_sized(search, false) || propose_bare(search, 0) ||
+           propose_bare(search, 8);
 }
 
 /* It lifts the return address into rax to move the arguments, and keeps the caller's rsp in r13. */
 static bool leave_adapter(struct hotspot_search *search)
 {
-    uint64_t sp = search->sp, rax = value_of(search, X86_64_RAX),
-             r13 = value_of(search, X86_64_R13);
+    uint64_t sp = search->sp, rax = hotspot_register(search, X86_64_RAX),
+             r13 = hotspot_register(search, X86_64_R13);
     const struct hotspot_link links[] = {
         {.pc_slot = sp, .sp = sp + 8}, {.pc_slot = sp, .sp = r13},      {.pc = rax, .sp = r13},
         {.pc = rax, .sp = sp},         {.pc_slot = r13, .sp = r13 + 8},
@@ -202,7 +170,7 @@ static bool leave_adapter(struct hotspot_search *search)
     for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
         if (search->propose(search, links[i]))
             return true;
-    return propose_traced(search);
+    return hotspot_propose_traced(search);
 }
 
 /* Interpreted methods end in `leave; pop RETURN; mov rsp, SENDER; ...; jmp`. */
@@ -255,11 +223,11 @@ static bool find_exit(const struct hotspot_search *search, struct exit *exit)
 
 static bool leave_after_exit(struct hotspot_search *search, const struct exit *exit)
 {
-    struct hotspot_link link = {.sp = value_of(search, exit->sender_register)};
+    struct hotspot_link link = {.sp = hotspot_register(search, exit->sender_register)};
     if (search->pc <= exit->pop)
         link.pc_slot = search->sp;
     else
-        link.pc = value_of(search, exit->return_register);
+        link.pc = hotspot_register(search, exit->return_register);
     if (search->propose(search, link))
         return true;
     /* One that throws has pushed the exception, the return address, and perhaps a word to align. */
@@ -273,9 +241,9 @@ static bool leave_after_exit(struct hotspot_search *search, const struct exit *e
 static bool leave_before_entry(struct hotspot_search *search, uint64_t push)
 {
     uint64_t pop = find(search, search->blob->code->address, push, POP_RAX_LEA_R14);
-    struct hotspot_link link = {.sp = value_of(search, X86_64_R13)};
+    struct hotspot_link link = {.sp = hotspot_register(search, X86_64_R13)};
     if (search->pc > pop && search->pc <= push)
-        link.pc = value_of(search, X86_64_RAX);
+        link.pc = hotspot_register(search, X86_64_RAX);
     else
         link.pc_slot = search->sp + (search->pc == push + strlen(PUSH_RAX PUSH_RBP) ? 8 : 0);
     search->activation = HOTSPOT_METHOD_IN_REGISTER;
@@ -299,7 +267,7 @@ static bool leave_interpreter(struct hotspot_search *search)
 
     struct hotspot_link link = hotspot_link_at(search->fp + 16);
     if (search->fp == search->sp)
-        link.sp = value_of(search, X86_64_R13);
+        link.sp = hotspot_register(search, X86_64_R13);
     else if (search->fp < search->sp ||
              !unwind_peek(search->walk, search->fp + SENDER_SP, &link.sp))
         return false;
@@ -308,16 +276,6 @@ static bool leave_interpreter(struct hotspot_search *search)
                                                              : HOTSPOT_METHOD_IN_REGISTER;
     link.is_certain = true;
     return search->propose(search, link);
-}
-
-static bool find_caller(struct hotspot_search *search)
-{
-    const struct hotspot_blob *blob = search->blob;
-    if (blob->header.compile_id)
-        return leave_method(search);
-    if (hotspot_blob_is_interpreter(blob))
-        return leave_interpreter(search);
-    return blob->type == HOTSPOT_ADAPTER ? leave_adapter(search) : leave_stub(search);
 }
 
 static unsigned relocation_format_bits(unsigned version)
@@ -341,7 +299,10 @@ static int32_t trap_request(struct cursor before_call)
 const struct hotspot_frames hotspot_frames_x86_64 = {
     .arch = &x86_64_arch,
     .shapes = &hotspot_shapes_x86_64,
-    .find_caller = find_caller,
+    .leave_method = leave_method,
+    .leave_interpreter = leave_interpreter,
+    .leave_adapter = leave_adapter,
+    .leave_stub = leave_stub,
     .method_register = X86_64_RBX,
     .bytecode_register = X86_64_R13,
     .sender_sp_offset = SENDER_SP,

@@ -44,6 +44,7 @@ static enum verdict pass_frame(const struct unwind_walk *walk, uint64_t end, str
     struct hotspot_link link = hotspot_link_at(end);
     at->sp = end;
     bool is_copied = glance(walk, link.pc_slot, &at->pc) && glance(walk, link.fp_slot, &at->fp);
+    at->pc = arch_code_address(walk->arch, at->pc);
     return is_copied ? TRUE_FRAME : LAST_FRAME;
 }
 
@@ -70,8 +71,9 @@ static enum verdict check_frame(const struct hotspot_judge *judge, struct positi
     if (!glance(walk, fp + judge->frames->sender_sp_offset, &sender_sp))
         return LAST_FRAME;
     enum verdict verdict = pass_frame(walk, fp + 16, at);
-    at->sp = sender_sp;
-    return is_just_above(sender_sp, fp + 16) ? verdict : FALSE_FRAME;
+    if (!judge->frames->frames_overlap || !is_just_above(at->sp, sender_sp))
+        at->sp = sender_sp;
+    return is_just_above(at->sp, fp + 16) ? verdict : FALSE_FRAME;
 }
 
 /* How many frames from this position on look right, up to CHECKED_FRAMES. */
@@ -96,8 +98,10 @@ static bool follow(const struct hotspot_search *search, struct hotspot_link link
                    struct position *at)
 {
     *at = (struct position){link.pc, link.sp, search->fp};
-    return (!link.pc_slot || glance(search->walk, link.pc_slot, &at->pc)) &&
-           (!link.fp_slot || glance(search->walk, link.fp_slot, &at->fp));
+    bool is_copied = (!link.pc_slot || glance(search->walk, link.pc_slot, &at->pc)) &&
+                     (!link.fp_slot || glance(search->walk, link.fp_slot, &at->fp));
+    at->pc = arch_code_address(search->walk->arch, at->pc);
+    return is_copied;
 }
 
 bool hotspot_judge_consider(struct hotspot_search *search, struct hotspot_link link)
@@ -167,12 +171,11 @@ enum unwind_step hotspot_judge_conclude(struct hotspot_judge *judge)
         return UNWIND_FAILED;
 
     struct hotspot_link link = judge->chosen;
-    walk->registers.pc = link.pc;
     if (link.pc_slot)
-        unwind_read(walk, link.pc_slot, &walk->registers.pc);
+        unwind_read(walk, link.pc_slot, &link.pc);
     if (link.fp_slot)
         unwind_peek(walk, link.fp_slot, &fp);
-    walk->registers.known = 0;
+    walk->registers = (struct registers){.pc = arch_code_address(walk->arch, link.pc)};
     registers_set(&walk->registers, walk->arch->stack_pointer, link.sp);
     registers_set(&walk->registers, walk->arch->frame_pointer, fp);
     walk->is_return = true;

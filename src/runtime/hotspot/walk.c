@@ -102,7 +102,7 @@ static void search_blob(const struct hotspot_walker *walker, struct hotspot_judg
         return;
     }
     search->blob = blob;
-    walker->frames->find_caller(search);
+    hotspot_find_caller(walker->frames, search);
     /* A frame that is being rebuilt may still hold another's method. */
     if (search->activation != HOTSPOT_NO_METHOD && blob->type != HOTSPOT_REBUILDING)
         show_interpreted(walker, judge);

@@ -92,13 +92,11 @@ static struct luajit *create(struct runtime_process *process, const struct luaji
 static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
                     G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
 {
-    const struct luajit_frames *frames = &luajit_frames_x86_64;
     if (state || !mapping->elf ||
         !elf_image_find_symbol(mapping->elf, "luaJIT_setmode", true, &(uint64_t){0}))
         return state;
-    AUTO(code) interpreter = mapping->elf->arch->elf_machine == frames->elf_machine
-                                 ? read_interpreter(frames, mapping)
-                                 : NULL;
+    const struct luajit_frames *frames = luajit_frames_for(mapping->elf->arch);
+    AUTO(code) interpreter = frames ? read_interpreter(frames, mapping) : NULL;
     struct luajit_extent exit_handler;
     if (!interpreter || !frames->find_exit_handler(interpreter, &exit_handler)) {
         runtime_warn(process->host,
@@ -162,10 +160,11 @@ static void find_stub(struct luajit *luajit, uint64_t address)
 {
     const struct target *target = &luajit->process->target;
     struct luajit_extent stubs, page = {address - address % CALLBACK_PAGE, CALLBACK_PAGE};
-    uint64_t entry; /* the page of callbacks starts with where they all jump to */
+    uint64_t entry;
     if (luajit->frames->find_exit_stubs(target, address, luajit->exit_handler.start, &stubs))
         publish_stub(luajit, stubs, "[LuaJIT trace exit]", exit_tier);
-    else if (target_read(target, page.start, &entry, sizeof entry) &&
+    else if (target_read(target, page.start + luajit->frames->callback_entry_offset, &entry,
+                         sizeof entry) &&
              entry - luajit->interpreter->address < luajit->interpreter->size)
         publish_stub(luajit, page, "[LuaJIT callback]", callback_tier);
 }
@@ -192,7 +191,7 @@ static struct code *identify(struct luajit *luajit, struct unwind_walk *walk)
     uint64_t dispatch;
     if (luajit->probes <= PROBES_FOR_EACH_POLL &&
         registers_get(&walk->registers, luajit->frames->dispatch_register, &dispatch) &&
-        luajit_traces_adopt(luajit->traces, dispatch)) {
+        luajit_traces_adopt(luajit->traces, dispatch + luajit->frames->dispatch_distance)) {
         luajit_traces_refresh(luajit->traces, false);
         struct code *code = address_space_code(walk->space, frame->address);
         if (code)

@@ -16,6 +16,8 @@ struct luajit_extent {
 struct luajit_frames {
     uint16_t elf_machine;
     uint8_t dispatch_register, bytecode_register; /* the latter is one bytecode ahead */
+    uint16_t dispatch_distance;    /* from where the former points to about the dispatch table */
+    uint8_t callback_entry_offset; /* where the page of callbacks keeps what they all jump to */
 
     /* Whether this is the one rule that the unwind table has for all of the interpreter. */
     bool (*is_interpreter_rule)(const struct frame_rule *rule);
@@ -34,4 +36,15 @@ struct luajit_frames {
     enum unwind_step (*step_callback_stub)(struct unwind_walk *walk);
 };
 
-extern const struct luajit_frames luajit_frames_x86_64;
+extern const struct luajit_frames luajit_frames_x86_64, luajit_frames_aarch64;
+
+/* NULL for a processor that we do not know. */
+const struct luajit_frames *luajit_frames_for(const struct arch *arch);
+
+/* The rest is for the processors' files. */
+
+/* Whether `rule` has the expected CFA, and saves the expected registers in their places. */
+bool luajit_is_same_rule(const struct frame_rule *rule, const struct frame_rule *expected);
+
+/* It declines if the rule leads to no call. */
+enum unwind_step luajit_step_by(struct unwind_walk *walk, struct frame_rule rule);

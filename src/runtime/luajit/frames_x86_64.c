@@ -55,21 +55,7 @@ static struct frame_rule trace_rule(int32_t adjustment)
 
 static bool is_interpreter_rule(const struct frame_rule *rule)
 {
-    size_t matches = 0;
-    for (size_t i = 0; i < rule->saved_count; i++)
-        for (size_t j = 0; j < interpreter_rule.saved_count; j++)
-            matches += rule->saved_register[i] == interpreter_rule.saved_register[j] &&
-                       rule->saved_offset[i] == interpreter_rule.saved_offset[j];
-    return rule->type == RULE_OFFSETS && rule->cfa_register == X86_64_RSP &&
-           rule->cfa_offset == INTERPRETER_FRAME && matches == interpreter_rule.saved_count;
-}
-
-static enum unwind_step step_by(struct unwind_walk *walk, struct frame_rule rule)
-{
-    struct registers caller;
-    if (unwind_apply_rule(walk, &rule, &caller) && unwind_follows_call(walk, caller.pc))
-        return unwind_return_to(walk, &caller);
-    return walk->ran_out ? UNWIND_FAILED : UNWIND_DECLINED;
+    return luajit_is_same_rule(rule, &interpreter_rule);
 }
 
 #define BYTES(literal) literal, sizeof(literal) - 1
@@ -159,14 +145,14 @@ static enum unwind_step step_interpreter(struct unwind_walk *walk, bool *in_fram
                 next->cfa_register == X86_64_RCX ? trace_rule(0) : interpreter_rule;
             rule.cfa_register = next->cfa_register;
             rule.cfa_offset = next->cfa_offset;
-            return step_by(walk, rule);
+            return luajit_step_by(walk, rule);
         }
     }
     /* The whole frame is aligned. What is not has only a return address. */
     *in_frame = is_aligned(walk);
     *in_helper = !*in_frame && !has_bytes_at(interpreter, offset + 1, BYTES(PROLOGUE)) &&
                  !has_bytes_at(interpreter, offset - strlen(EPILOGUE), BYTES(EPILOGUE));
-    return step_by(walk, *in_frame ? interpreter_rule : walk->arch->entry_rule);
+    return luajit_step_by(walk, *in_frame ? interpreter_rule : walk->arch->entry_rule);
 }
 
 /*
@@ -205,7 +191,7 @@ static enum unwind_step step_trace(struct unwind_walk *walk, const struct luajit
         bool is_leaving = !trace->loop_offset && offset + JUMP_SIZE >= code->size;
         adjustment = is_leaving ? 0 : adjustment - adjustment_to_come(code, trace->number, offset);
     }
-    return step_by(walk, trace_rule(adjustment));
+    return luajit_step_by(walk, trace_rule(adjustment));
 }
 
 /* Spill slots hold stale return addresses, so a frame must also have its lua_State. */
@@ -228,7 +214,7 @@ static enum unwind_step step_exit(struct unwind_walk *walk)
          extra += ALIGNMENT) {
         if (is_frame(walk, unwind_current(walk)->sp + TRACE_FRAME + extra)) {
             unwind_current(walk)->guessed = extra > least;
-            return step_by(walk, trace_rule(extra));
+            return luajit_step_by(walk, trace_rule(extra));
         }
     }
     return walk->ran_out ? UNWIND_FAILED : UNWIND_DECLINED;
@@ -237,7 +223,7 @@ static enum unwind_step step_exit(struct unwind_walk *walk)
 /* A stub pushes rbp, and jumps into the interpreter's prologue. */
 static enum unwind_step step_callback_stub(struct unwind_walk *walk)
 {
-    return step_by(walk, is_aligned(walk) ? rule_of_size(16) : walk->arch->entry_rule);
+    return luajit_step_by(walk, is_aligned(walk) ? rule_of_size(16) : walk->arch->entry_rule);
 }
 
 const struct luajit_frames luajit_frames_x86_64 = {
