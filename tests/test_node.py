@@ -89,7 +89,9 @@ def test_optimised_code_has_lines(mixed):
 
 def test_callers_are_right_in_the_interpreter(box, node):
     box.copy("node/chain.js")
-    flags = ["--no-opt", "--no-maglev", "--no-sparkplug"]
+    flags = ["--no-opt", "--no-sparkplug"]
+    if box.run(node, "--no-maglev", "-v", status=None).returncode == 0:
+        flags.append("--no-maglev")
     stacks = box.record(node, *flags, "chain.js").through("[abc] (chain.js:*)")
     calls = [[frame[0] for frame in stack if "chain.js" in frame] for stack in stacks.elements()]
     right = sum("(mabc".startswith("".join(call)) for call in calls)

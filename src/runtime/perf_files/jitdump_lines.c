@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "runtime/perf_files/jitdump.h"
 
+#define SAME_FILE "\xff" /* as the name in an entry: that of the one before */
+
 enum {
     /* Most producers add the size of the ELF header that `perf inject` puts before the code. */
     INJECT_BIAS = 0x40,
@@ -60,7 +62,7 @@ static const char *take_garbled_name(struct line_reader *reader, bool is_last)
             length++;
     }
     const char *name = (const char *)cursor_bytes(&reader->cursor, length + 1);
-    if (!name || text_is_printable(name, length))
+    if (!name || text_is_printable(name, length) || g_str_equal(name, SAME_FILE))
         return name;
     size_t garbled = MIN(length, GARBLED_SIZE);
     if (length == script_length && g_str_equal(name + garbled, reader->script + garbled))
@@ -80,7 +82,7 @@ static GArray *read_entries(struct line_reader *reader)
         entry.file = reader->script ? take_garbled_name(reader, left == 1) : cursor_string(cursor);
         if (cursor->failed)
             break;
-        if (g_str_equal(entry.file, "\xff"))
+        if (g_str_equal(entry.file, SAME_FILE))
             entry.file = previous;
         previous = entry.file;
         g_array_append_val(entries, entry);

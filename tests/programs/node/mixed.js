@@ -31,7 +31,7 @@ function assembly() {
 
 function repeat(work) {
   const start = process.cpuUsage().user;
-  while (process.cpuUsage().user - start < 120000) work();
+  for (let i = 0; i < 3 || process.cpuUsage().user - start < 120000; i++) work();
 }
 
 console.log(process.argv0, process.execArgv, fs.readdirSync(".").filter((f) => /^[ij]/.test(f)));
