@@ -1,14 +1,12 @@
 # The examples are built into build/examples, and are not installed.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_executable(calc calc/main.c calc/compiler.c calc/x86_64.c)
-  target_link_libraries(calc PRIVATE libjitscope ${CMAKE_DL_LIBS})
+add_executable(calc calc/main.c calc/compiler.c calc/assembly.c calc/${CMAKE_SYSTEM_PROCESSOR}.c)
+target_link_libraries(calc PRIVATE libjitscope ${CMAKE_DL_LIBS})
 
-  add_library(calc_plugin MODULE calc/plugin.c)
-  target_include_directories(calc_plugin PRIVATE ../include)
-  set_target_properties(calc_plugin PROPERTIES PREFIX "")
-endif()
+add_library(calc_plugin MODULE calc/plugin.c)
+target_include_directories(calc_plugin PRIVATE ../include)
+set_target_properties(calc_plugin PROPERTIES PREFIX "")
 
 # LLVM changes its C API between releases. The client is written for 14.
 find_program(LLVM_CONFIG llvm-config-14)

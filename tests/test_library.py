@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support import machine
 from support.library import SANITIZE
 from support.sandbox import ROOT, SANITIZED
 
@@ -71,7 +72,9 @@ def test_a_system_without_a_shared_libgcc(box, library):
 
 
 def test_frame_steps_are_right_at_every_instruction(box, library, libgcc):
-    assert box.run(library.compile("every_step.c"), env=libgcc).stdout == "27 of 27\n"
+    stops = {"x86_64": 27, "aarch64": 24}[machine.ARCH]
+    program = library.compile(f"every_step_{machine.ARCH}.c")
+    assert box.run(program, env=libgcc).stdout == f"{stops} of {stops}\n"
 
 
 @plain_build_only

@@ -53,6 +53,7 @@ static void install(struct engine *engine, struct function *function)
     uint8_t *slot = engine->free_slot;
     compile(&calc_program, function, engine->assembly);
     memcpy(slot, engine->assembly->code, engine->assembly->size);
+    __builtin___clear_cache((char *)slot, (char *)slot + engine->assembly->size);
     if (function->registration)
         jitscope_unregister(function->registration);
     if (engine->registers)

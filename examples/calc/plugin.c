@@ -7,11 +7,6 @@
 
 #include "calc.h"
 
-enum {
-    RBX = JITSCOPE_X86_64_RBX,
-    RSP = JITSCOPE_X86_64_RSP
-};
-
 struct watched {
     const struct jitscope_process *process;
     uint64_t address; /* of calc_program */
@@ -53,16 +48,19 @@ static enum jitscope_step_result step(void *state, struct jitscope_frame *frame)
 {
     (void)state;
     uint64_t done = frame->pc - frame->start, left = frame->size - done;
-    uint64_t sp = frame->registers[RSP];
+    uint64_t sp = frame->registers[STACK_POINTER];
     if (done >= PROLOGUE_END && left > POP_START)
         sp += frame->data;
     if (done >= PUSH_END && left > RETURN_START) {
-        if (!frame->read_stack(frame, sp, &frame->registers[RBX]))
+        if (!frame->read_stack(frame, sp, &frame->registers[SAVED_REGISTER]))
             return JITSCOPE_FRAME_FAILED;
-        frame->known_registers |= 1 << RBX;
+        frame->known_registers |= 1 << SAVED_REGISTER;
         sp += 8;
+    } else if (LINK_REGISTER) {
+        frame->pc = frame->registers[LINK_REGISTER];
+        return JITSCOPE_FRAME_CALLER;
     }
-    frame->registers[RSP] = sp + 8;
+    frame->registers[STACK_POINTER] = sp + 8;
     return frame->read_stack(frame, sp, &frame->pc) ? JITSCOPE_FRAME_CALLER : JITSCOPE_FRAME_FAILED;
 }
 

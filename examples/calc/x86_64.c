@@ -1,29 +1,9 @@
 /* Machine code with no frame pointer. Each instruction that changes the frame notes a step. */
-#include <err.h>
 #include <string.h>
 
 #include "calc.h"
 
 #define EMIT(out, bytes) emit(out, bytes, sizeof(bytes) - 1)
-
-static void emit(struct assembly *out, const void *bytes, size_t size)
-{
-    if (out->size + size > SLOT_SIZE)
-        errx(1, "a function needs more than %d bytes of code; split it", SLOT_SIZE);
-    memcpy(out->code + out->size, bytes, size);
-    out->size += size;
-}
-
-static void emit_u32(struct assembly *out, uint32_t value)
-{
-    emit(out, &value, sizeof value);
-}
-
-/* Describes the instruction that has just been emitted. */
-static void note_step(struct assembly *out, enum jitscope_step_kind kind, int reg, int32_t value)
-{
-    out->steps[out->step_count++] = (struct jitscope_frame_step){out->size, kind, reg, value};
-}
 
 void emit_prologue(struct assembly *out)
 {

@@ -40,8 +40,15 @@ struct object {
     } image;
 };
 
+#if defined(__aarch64__)
+#define MACHINE EM_AARCH64
+/* 1: subs x0, x0, 1; b.ne 1b; ret */
+static const uint32_t countdown[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#else
+#define MACHINE EM_X86_64
 /* 1: dec rdi; jnz 1b; ret */
 static const uint8_t countdown[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+#endif
 static uint8_t *memory;
 static volatile int runs[2];
 
@@ -53,7 +60,7 @@ static void describe(struct object *object, const char *name, const void *code)
     object->image = (struct image){
         .header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                    ET_REL,
-                   EM_X86_64,
+                   MACHINE,
                    EV_CURRENT,
                    .e_shoff = offsetof(struct image, sections),
                    .e_shentsize = sizeof(Elf64_Shdr),
@@ -195,6 +202,7 @@ int main(int argc, char **argv)
     memory =
         mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, countdown, sizeof countdown);
+    __builtin___clear_cache((char *)memory, (char *)memory + sizeof countdown);
     puts("ready");
     fflush(stdout);
     usleep(100000);

@@ -55,13 +55,14 @@ static void run_detailed(void (*callee)(void))
     struct jitscope_code_desc desc = thunk_desc("outer", code + (SLOTS - 1) * THUNK_SPACING, NULL);
     desc.tier = "tier 9";
     desc.file = "outer.x";
-    desc.lines = (struct jitscope_line[]){{0, 10, 0, NULL}, {3, 33, 2, NULL}, {5, 12, 0, NULL}};
+    desc.lines = (struct jitscope_line[]){
+        {0, 10, 0, NULL}, {THUNK_CALL, 33, 2, NULL}, {THUNK_CALL_END, 12, 0, NULL}};
     desc.line_count = 3;
     desc.inlined_calls = (struct jitscope_inlined_call[]){{"middle", "middle.x", 0, 11},
                                                           {"inner", "inner.x", 1, 22}};
     desc.inlined_call_count = 2;
-    desc.relocations =
-        &(struct jitscope_relocation){3, 2, JITSCOPE_RELOCATION_PINNED, "a cache", 0};
+    desc.relocations = &(struct jitscope_relocation){THUNK_CALL, THUNK_CALL_END - THUNK_CALL,
+                                                     JITSCOPE_RELOCATION_PINNED, "a cache", 0};
     desc.relocation_count = 1;
     jitscope_code *handle;
     REQUIRE(jitscope_register(&desc, &handle) == 0);

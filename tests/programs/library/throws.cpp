@@ -39,8 +39,8 @@ static void look_and_throw()
 
 static void cross(const uint8_t *code)
 {
-    // The thunk clears rbx, which the unwinder must bring back.
-    register long kept asm("rbx") = 7;
+    // The thunk clears this register, which the unwinder must bring back.
+    register long kept asm(THUNK_CLEARS) = 7;
     asm volatile("" : "+r"(kept));
     int caught = 0;
     try {
