@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.sandbox import IS_ROOT, wait_until
+
+# AArch64's tables describe a frame of fixed size by sp, even if it has a frame pointer.
+NEEDS_SEARCH = ("epoll_wait", "write") if machine.ARCH == "x86_64" else ()
 
 
 def task_files(process, name):
@@ -37,7 +41,7 @@ def test_every_thread_is_whole_and_undisturbed(box, waiters):
         assert frames[frames.index(f"in_{name}") + 1] == "start"
         # Only where a stop would disturb the call is the frame pointer searched for.
         guessed = [frame["name"] for frame in threads[name]["frames"] if frame["guessed"]]
-        assert guessed == ([f"in_{name}"] if name in ("epoll_wait", "write") else [])
+        assert guessed == ([f"in_{name}"] if name in NEEDS_SEARCH else [])
     assert (threads["loop"]["state"], threads["poll"]["state"]) == ("running", "blocked")
     assert "main" in names(threads["waiters"])
     assert names(threads["handler"]).count("descend") == 5001

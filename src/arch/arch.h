@@ -1,6 +1,8 @@
 /* Everything that differs between processors, as one table for each. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "arch/frame_rule.h"
 #include "base/memory.h"
 
@@ -33,7 +35,7 @@ struct arch {
     /* For the general registers as ptrace gives them, in the set NT_PRSTATUS. */
     void (*registers_from_ptrace)(const uint64_t *words, struct registers *registers);
     /* If a stop has made a system call fail, sets it to run again and returns true. */
-    bool (*restart_broken_call)(uint64_t *words);
+    bool (*restart_broken_call)(pid_t tid, uint64_t *words);
 
     /* NULL, or takes the signature of pointer authentication off a return address. */
     uint64_t (*strip_signature)(uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "arch/instruction.h"
 #include "code/elf_image.h"
+#include "unwind/site.h"
 
 enum {
     LARGEST_FRAME = 256 << 10,
@@ -64,6 +65,7 @@ static bool search(const struct unwind_walk *start, uint64_t callee, enum fit fi
         uint64_t caller;
         if (!unwind_peek(&walk, record + rule->cfa_offset + rule->return_offset, &caller))
             break;
+        caller = arch_code_address(walk.arch, caller);
         if (!unwind_follows_call(&walk, caller) || fit_of_call(&walk, caller, callee) != fit)
             continue;
         trials++;
@@ -75,11 +77,62 @@ static bool search(const struct unwind_walk *start, uint64_t callee, enum fit fi
     return false;
 }
 
+/* Adds the frame of the function that a direct call before `caller` went to. */
+static void add_callee(struct unwind_walk *walk, uint64_t caller, uint64_t sp)
+{
+    uint8_t bytes[ARCH_LONGEST_CALL] = {0};
+    memory_read(address_space_instructions(walk->space), caller - sizeof bytes, bytes,
+                sizeof bytes);
+    uint64_t callee = walk->arch->call_target(bytes, caller);
+    struct place place;
+    if (callee && site_locate(walk, callee, &place))
+        g_array_append_val(walk->frames, ((struct unwind_frame){place.image, place.address, callee,
+                                                                sp, .guessed = true}));
+}
+
+/*
+ * A function that calls nothing leaves its return address in a link register, which /proc does not
+ * show. The nearest frame record is then its caller's, and the call before that names the caller.
+ */
+static bool search_past_leaf(const struct unwind_walk *start)
+{
+    uint64_t bottom = unwind_current(start)->sp;
+    unwind_current(start)->guessed = true;
+    int trials = 0;
+    for (uint64_t record = bottom; record - bottom < LARGEST_FRAME && trials < MAX_TRIALS;
+         record += sizeof record) {
+        struct unwind_walk walk = *start;
+        struct registers caller;
+        registers_set(&walk.registers, walk.arch->frame_pointer, record);
+        if (!unwind_apply_rule(&walk, &walk.arch->frame_pointer_rule, &caller))
+            break;
+        if (!unwind_follows_call(&walk, caller.pc))
+            continue;
+        trials++;
+        add_callee(&walk, caller.pc, bottom);
+        unwind_return_to(&walk, &caller);
+        if (unwind_stack(&walk))
+            return true;
+        g_array_set_size(walk.frames, 1);
+    }
+    return false;
+}
+
+static bool lacks_link_register(const struct unwind_walk *start)
+{
+    struct unwind_walk walk = *start;
+    uint8_t link = walk.arch->entry_rule.return_register;
+    return link != NO_REGISTER && walk.frames->len == 1 &&
+           site_of_frame(&walk)->rule.return_register == link;
+}
+
 bool frame_search_unwind(const struct unwind_walk *start)
 {
     size_t known = start->frames->len;
     if (known == 0)
         return false;
+    if (lacks_link_register(start))
+        return search_past_leaf(start);
     uint64_t callee = function_start(unwind_current(start), known > 1);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
     bool is_found = false;

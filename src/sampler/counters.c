@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "sampler/kernel_events.h"
 
 /* Guesses at how many there are in a second, for a first period. */
 #define CYCLES_A_SECOND 3e9
@@ -58,7 +59,9 @@ GPtrArray *counter_generic_names(void)
 
 GPtrArray *counter_model_names(void)
 {
-    return list_names(NAMES_OF_THIS_MODEL);
+    GPtrArray *names = list_names(NAMES_OF_THIS_MODEL);
+    kernel_events_list(names);
+    return names;
 }
 
 static bool explain_unknown(const char *name, GError **error)
@@ -88,6 +91,11 @@ static bool parse(struct counter *counter, const char *name, GError **error)
     int result = pfm_initialize();
     if (result == PFM_SUCCESS)
         result = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
+    uint64_t number;
+    if (result == PFM_ERR_NOTFOUND && kernel_events_find(name, &number)) {
+        *counter = (struct counter){g_strdup(name), PERF_TYPE_RAW, .config = number};
+        return true;
+    }
     if (result == PFM_ERR_NOTFOUND)
         return explain_unknown(name, error);
     if (result != PFM_SUCCESS)

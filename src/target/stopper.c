@@ -90,7 +90,7 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     bool is_delivery = event.si_status >> 8 != PTRACE_EVENT_STOP;
     bool was_suspended = !is_delivery && signal != SIGTRAP;
     thread->signal = is_delivery ? signal : 0;
-    if (!was_suspended && thread->restart_broken_call(thread->words))
+    if (!was_suspended && thread->restart_broken_call(thread->tid, thread->words))
         stopper_write_registers(thread);
     return STOPPER_DONE;
 }

@@ -21,7 +21,7 @@ enum {
 
 struct stopper {
     pid_t tid;
-    bool (*restart_broken_call)(uint64_t *words); /* from struct arch */
+    bool (*restart_broken_call)(pid_t tid, uint64_t *words); /* from struct arch */
 
     uint64_t words[STOPPER_MAX_WORDS]; /* its general registers, once it is stopped */
 

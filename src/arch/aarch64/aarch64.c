@@ -25,13 +25,6 @@ static void registers_from_ptrace(const uint64_t *words, struct registers *regis
     registers_from_perf(ALL_REGISTERS, words, registers);
 }
 
-/* The result has replaced the first argument, so the registers do not say how to call again. */
-static bool restart_broken_call(uint64_t *words)
-{
-    (void)words;
-    return false;
-}
-
 /* Only the processor knows how many bits a signature takes. xpaclri is a nop if there are none. */
 static uint64_t strip_signature(uint64_t address)
 {
@@ -135,7 +128,7 @@ const struct arch aarch64_arch = {
     .perf_registers = ALL_REGISTERS,
     .registers_from_perf = registers_from_perf,
     .registers_from_ptrace = registers_from_ptrace,
-    .restart_broken_call = restart_broken_call,
+    .restart_broken_call = aarch64_restart_broken_call,
     .strip_signature = strip_signature,
     .trace_frame = aarch64_trace_frame,
     .find_standard_rule = find_standard_rule,

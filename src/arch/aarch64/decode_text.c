@@ -5,16 +5,22 @@
 
 #include "arch/aarch64/decode.h"
 
-static bool append_from_capstone(const uint8_t *bytes, uint64_t address, GString *text)
+static bool append_from_capstone(uint32_t word, uint64_t address, GString *text)
 {
+    /* bc.cond is b.cond with a hint. */
+    bool is_hinted = a64_is(word, 0xff000010, 0x54000010);
+    uint32_t plain = GUINT32_TO_LE(is_hinted ? word - 0x10 : word);
+    size_t start = text->len;
     csh handle;
     cs_insn *decoded;
     if (cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) != CS_ERR_OK)
         return false;
-    bool is_known = cs_disasm(handle, bytes, A64_SIZE, address, 1, &decoded) == 1;
+    bool is_known = cs_disasm(handle, (const uint8_t *)&plain, A64_SIZE, address, 1, &decoded) == 1;
     if (is_known) {
         g_string_append_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "",
                                decoded->op_str);
+        if (is_hinted)
+            g_string_insert_c(text, start + 1, 'c');
         cs_free(decoded, 1);
     }
     cs_close(&handle);
@@ -27,7 +33,7 @@ void aarch64_format(const struct instruction *instruction, const uint8_t *bytes,
     uint32_t word = a64_word(bytes);
     if (aarch64_format_extension(word, text))
         return;
-    if (!append_from_capstone(bytes, instruction->address, text)) {
+    if (!append_from_capstone(word, instruction->address, text)) {
         g_string_append_printf(text, INSTRUCTION_AS_NUMBER "0x%08x", word);
         return;
     }
