@@ -20,6 +20,7 @@ struct trace_request {
 struct arch {
     const char *name;
     uint16_t elf_machine;
+    uint32_t relative_relocation; /* the type that adds the load address */
     const struct instruction_set *instruction_set;
     const struct instruction_mover *mover;
 

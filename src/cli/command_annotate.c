@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/coverage_commands.h"
 #include "cli/pager.h"
 #include "view/annotate.h"
 
@@ -63,6 +64,8 @@ static void show(const struct annotation *annotation, const struct request *requ
 
 static int run(const struct command *command, int argc, char **argv)
 {
+    if (cli_means_coverage(argc, argv))
+        return cli_annotate_coverage(argc, argv);
     AUTO_CLEAR(request) request = {.top = NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -90,6 +93,7 @@ const struct command command_annotate = {
     .summary = "Show the hot instructions beside their source",
     .examples = "  jitscope annotate\n"
                 "  jitscope annotate profile.jitscope 'java.util.HashMap.*' --tier C2\n"
-                "  jitscope annotate parse --hot --source-path ~/project",
+                "  jitscope annotate parse --hot --source-path ~/project\n"
+                "  jitscope annotate coverage.jitscope --help",
     .run = run,
 };

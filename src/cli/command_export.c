@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/cli.h"
+#include "cli/coverage_commands.h"
 #include "export/export.h"
 #include "export/process_code.h"
 #include "record/code_log.h"
@@ -130,6 +131,8 @@ static bool export(const struct request *request, const struct export_format *fo
 
 static int run(const struct command *command, int argc, char **argv)
 {
+    if (cli_means_coverage(argc, argv))
+        return cli_export_coverage(argc, argv);
     AUTO_CLEAR(request) request = {0};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -159,6 +162,7 @@ const struct command command_export = {
     .examples = "  jitscope export profile.jitscope -o flames.html\n"
                 "  jitscope export -f folded --thread 'C2*' --time 2-\n"
                 "  jitscope export perf.data -o cpu.pb.gz --label service=search\n"
-                "  jitscope export -p 1234 -f perf-map -o /tmp",
+                "  jitscope export -p 1234 -f perf-map -o /tmp\n"
+                "  jitscope export coverage.jitscope --help",
     .run = run,
 };

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/coverage_commands.h"
 #include "cli/pager.h"
 #include "view/info.h"
 #include "view/report_table.h"
@@ -151,6 +152,8 @@ static bool show_tree(const struct request *request, const struct profile *profi
 
 static int run(const struct command *command, int argc, char **argv)
 {
+    if (cli_means_coverage(argc, argv))
+        return cli_report_coverage(argc, argv);
     AUTO_CLEAR(request) request = {.top = NOT_GIVEN, .least_percent = NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -177,6 +180,7 @@ const struct command command_report = {
     .examples = "  jitscope report\n"
                 "  jitscope report profile.jitscope --tree --thread main --time 2-\n"
                 "  jitscope report --callers 'java.util.HashMap.*'\n"
-                "  jitscope report --by tier",
+                "  jitscope report --by tier\n"
+                "  jitscope report coverage.jitscope --help",
     .run = run,
 };

@@ -156,6 +156,27 @@ static char *display_name(const struct symbol *symbol, char **linkage_name)
     return name;
 }
 
+static struct code *make_function(struct elf_image *image, const struct symbol *symbol,
+                                  struct extent extent)
+{
+    g_autofree char *linkage_name = NULL;
+    g_autofree char *file_name = g_path_get_basename(image->path);
+    g_autofree char *name = symbol ? display_name(symbol, &linkage_name)
+                                   : g_strdup_printf("%s+0x%" PRIx64, file_name, extent.start);
+
+    struct code *code = code_create(CODE_NATIVE, extent.start, extent.end - extent.start);
+    code_set_function(code, (struct function_name){.name = name, .linkage_name = linkage_name});
+    debug_info_describe(names_of(image)->debug_info, code);
+    return code;
+}
+
+struct code *elf_names_range(struct elf_image *image, uint64_t start, uint64_t end)
+{
+    const struct symbol *above, *symbol = symbols_around(names_of(image)->symbols, start, &above);
+    bool is_named = symbol && (symbol->address == start || start - symbol->address < symbol->size);
+    return make_function(image, is_named ? symbol : NULL, (struct extent){start, end});
+}
+
 struct code *elf_names_function(struct elf_image *image, uint64_t address)
 {
     struct elf_names *names = names_of(image);
@@ -167,14 +188,7 @@ struct code *elf_names_function(struct elf_image *image, uint64_t address)
     const struct symbol *symbol = find_function(names, address, &extent);
     if (extent.end <= address || address - extent.start > UINT32_MAX)
         extent = (struct extent){address, address + 1};
-    g_autofree char *linkage_name = NULL;
-    g_autofree char *file_name = g_path_get_basename(image->path);
-    g_autofree char *name = symbol ? display_name(symbol, &linkage_name)
-                                   : g_strdup_printf("%s+0x%" PRIx64, file_name, extent.start);
-
-    AUTO(code) code = code_create(CODE_NATIVE, extent.start, extent.end - extent.start);
-    code_set_function(code, (struct function_name){.name = name, .linkage_name = linkage_name});
-    debug_info_describe(names->debug_info, code);
+    AUTO(code) code = make_function(image, symbol, extent);
     range_map_insert(names->functions, extent.start, extent.end, code);
     return extent.start < extent.end ? code : elf_names_function(image, address - 1);
 }

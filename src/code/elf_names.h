@@ -9,6 +9,9 @@
  */
 struct code *elf_names_function(struct elf_image *image, uint64_t address);
 
+/* A new function with these bounds, named and described in the same way. */
+struct code *elf_names_range(struct elf_image *image, uint64_t start, uint64_t end);
+
 /* What to call an address that code refers to: `name` or `name+0x10`. NULL if nothing names it. */
 char *elf_names_describe(struct elf_image *image, uint64_t address);
 

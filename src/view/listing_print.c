@@ -143,7 +143,7 @@ static void append_source(const struct listing_printer *printer, const struct pr
         g_string_append_printf(row, ":%u", source->line);
     if (text->state == SOURCE_CHANGED)
         g_string_append(row, " (changed)");
-    if (line && *g_strchug(line))
+    if (line && *g_strchug(line) && !printer->without_text)
         g_string_append_printf(row, "  %s", line);
     ink(printer, row, PLAIN FAINT);
     if (!source->caller)
@@ -171,7 +171,7 @@ static void append_share(const struct listing_printer *printer, uint64_t samples
         ink(printer, row, heat(samples, whole));
         g_string_append_printf(row, "%7s %8s", FIGURE_SHARE(samples, whole), TEXT_COUNT(samples));
         ink(printer, row, PLAIN);
-    } else if (whole) {
+    } else if (whole || printer->margin) {
         g_string_append_printf(row, "%16s", "");
     }
 }
@@ -231,7 +231,8 @@ static void append_remark(GString *remarks, uint64_t samples, const char *where)
                                FIGURE_PLURAL(samples, "sample", "samples"), where);
 }
 
-static void append_instruction(const struct table *table, const struct listing_line *line)
+static void append_instruction(const struct table *table, const struct listing_line *line,
+                               GString *remarks)
 {
     GString *row = table->row;
     if (line->samples && table->whole)
@@ -239,7 +240,6 @@ static void append_instruction(const struct table *table, const struct listing_l
     size_t start = row->len, mnemonic = strcspn(line->text, " ");
     g_string_append_printf(row, "%-*.*s%s", MNEMONIC_WIDTH, (int)mnemonic, line->text,
                            line->text + mnemonic);
-    g_autoptr(GString) remarks = g_string_new(line->comment);
     append_remark(remarks, line->call_samples, "in the call");
     if (line->kernel_samples >= table->whole / KERNEL_ONE_IN)
         append_remark(remarks, line->kernel_samples, "in the kernel");
@@ -264,12 +264,17 @@ static void print_line(const struct table *table, uint32_t index, bool is_first)
         append_source(table->printer, table->listing->profile, line->source, table->row);
         end_row(table->printer, table->row);
     }
-    append_share(table->printer, table->whole ? line->samples : 0, table->whole, table->row);
+    g_autoptr(GString) remarks = g_string_new(line->comment);
+    if (table->printer->margin)
+        g_string_append_printf(table->row, "%16s",
+                               table->printer->margin(table->printer->context, line, remarks));
+    else
+        append_share(table->printer, table->whole ? line->samples : 0, table->whole, table->row);
     counts_append_cells(&table->counts, line->counts, table->row);
     append_place(table, line);
     listing_arrows_beside(table->arrows, index, table->row);
     g_string_append(table->row, "   ");
-    append_instruction(table, line);
+    append_instruction(table, line, remarks);
     end_row(table->printer, table->row);
 }
 
@@ -277,6 +282,7 @@ static void print_column_names(const struct table *table)
 {
     ink(table->printer, table->row, FAINT);
     g_string_append(table->row, table->whole ? "  share  samples" : "");
+    g_string_append(table->row, table->printer->margin ? "            runs" : "");
     counts_append_headings(&table->counts, table->row);
     g_string_append_printf(table->row, "  %-*s %-*sloop", table->address_width, "address",
                            table->printer->show_bytes ? BYTES_WIDTH + 2 : 0,

@@ -11,6 +11,11 @@ struct listing_printer {
     struct source_finder *sources;
     bool colour;
     bool show_bytes;
+    bool without_text; /* of source lines */
+
+    /* If set, it gives the text that stands in the place of a line's samples, and adds remarks. */
+    const char *(*margin)(void *context, const struct listing_line *line, GString *remarks);
+    void *context;
 };
 
 /* `text` in bold, on a line of its own. */

@@ -107,6 +107,7 @@ enum {
 const struct arch aarch64_arch = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
+    .relative_relocation = R_AARCH64_RELATIVE,
     .instruction_set = &aarch64_instruction_set,
     .stack_pointer = AARCH64_SP,
     .frame_pointer = AARCH64_FP,

@@ -108,6 +108,7 @@ enum {
 const struct arch x86_64_arch = {
     .name = "x86_64",
     .elf_machine = EM_X86_64,
+    .relative_relocation = R_X86_64_RELATIVE,
     .instruction_set = &x86_64_instruction_set,
     .mover = &x86_64_mover,
     .stack_pointer = X86_64_RSP,

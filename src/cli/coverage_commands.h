@@ -1,0 +1,11 @@
+/* `report`, `annotate` and `export` as they work on coverage, where they have other options. */
+#pragma once
+
+#include "cli/cli.h"
+
+/* Whether the words name a coverage file, or name no file where only that default exists. */
+bool cli_means_coverage(int argc, char **argv);
+
+int cli_report_coverage(int argc, char **argv);
+int cli_annotate_coverage(int argc, char **argv);
+int cli_export_coverage(int argc, char **argv);

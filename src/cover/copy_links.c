@@ -1,0 +1,103 @@
+/* What leads into the copy: the old entries, jump tables, and the unwinder. */
+#include "cover/copy.h"
+
+#include "base/bytes.h"
+#include "rewrite/exception_table.h"
+#include "rewrite/unwind_rows.h"
+
+static uint64_t address_of(const struct copy *copy, const struct function *function,
+                           enum function_label label)
+{
+    return assembly_address(copy->assembly, copy_label(copy, function, label));
+}
+
+/* Indirect calls must still land on an endbr64. */
+static uint64_t place_of_jump(const struct program *program, const struct function *function)
+{
+    const struct step *first = program_step(program, function->first_step);
+    return function->start + (first->flags & INSTRUCTION_LANDING ? first->length : 0);
+}
+
+void copy_divert(const struct copy *copy)
+{
+    const struct program *program = copy->program;
+    FOR_EACH_IN (program->functions, struct function, function) {
+        if (function->skipped || !function->is_head)
+            continue;
+        struct placement placement = {place_of_jump(program, function),
+                                      address_of(copy, function, LABEL_FROM_OUTSIDE), REACH_NEAR};
+        uint8_t code[MOVER_MAX_SIZE];
+        size_t size = program->binary->arch->mover->jump(placement, code);
+        struct cursor old = binary_at(program->binary, placement.address);
+        memcpy((uint8_t *)old.next, code, MIN(size, cursor_left(&old)));
+    }
+    FOR_EACH_IN (program->words, struct code_word, word) {
+        const struct step *step = program_step(program, word->step);
+        if (step->block == OUTSIDE)
+            continue;
+        uint64_t value = copy_landing(copy, step) - word->base;
+        memcpy(word->field, &value, word->size);
+    }
+}
+
+static GArray *spans_of(const struct copy *copy, const struct function *function)
+{
+    return assembly_spans(copy->assembly, copy_label(copy, function, LABEL_START),
+                          copy_label(copy, function, LABEL_END));
+}
+
+/* Returns the new table's address. */
+static uint64_t carry_exception_table(const struct copy *copy, const struct function *function,
+                                      struct copy_unwind *unwind)
+{
+    const struct program *program = copy->program;
+    AUTO(exception_table) table = exception_table_read(
+        function->entry, binary_at(program->binary, function->entry->exception_table));
+    FOR_EACH_IN (table->sites, struct call_site, site)
+        if (site->landing_pad)
+            site->landing_pad =
+                copy_landing(copy, program_step_at(program, function, site->landing_pad));
+    uint64_t address = unwind->address + unwind->bytes->len;
+    g_autoptr(GArray) spans = spans_of(copy, function);
+    exception_table_carry(table, spans, unwind->address, unwind->bytes);
+    return address;
+}
+
+static void carry_entry(const struct copy *copy, const struct function *function,
+                        uint64_t exception_table, struct eh_writer *writer)
+{
+    AUTO(unwind_rows) rows = unwind_rows_read(function->entry);
+    g_autoptr(GArray) spans = spans_of(copy, function);
+    g_autoptr(GByteArray) program = g_byte_array_new();
+    unwind_rows_carry(rows, copy->program->binary->arch, spans, program);
+    eh_writer_add(writer, &(struct eh_entry){function->entry->common,
+                                             address_of(copy, function, LABEL_START),
+                                             address_of(copy, function, LABEL_END), exception_table,
+                                             cursor_over(program->data, program->len)});
+}
+
+void copy_make_unwind(const struct copy *copy, struct copy_unwind *unwind)
+{
+    const GArray *functions = copy->program->functions;
+    GByteArray *bytes = unwind->bytes = g_byte_array_new();
+    g_autofree uint64_t *tables = g_new0(uint64_t, functions->len + 1);
+    for (uint32_t i = 0; i < functions->len; i++) {
+        const struct function *function = program_function(copy->program, i);
+        if (!function->skipped && function->entry && function->entry->exception_table)
+            tables[i] = carry_exception_table(copy, function, unwind);
+    }
+    bytes_put_unsigned(bytes, 0, -bytes->len % 8);
+
+    unwind->frames = bytes->len;
+    AUTO(eh_writer) writer = eh_writer_create(unwind->address + bytes->len);
+    FOR_EACH_IN (copy->program->binary->frames->entries, struct eh_entry, entry)
+        eh_writer_add(writer, entry);
+    for (uint32_t i = 0; i < functions->len; i++) {
+        const struct function *function = program_function(copy->program, i);
+        if (!function->skipped && function->entry)
+            carry_entry(copy, function, tables[i], writer);
+    }
+    eh_writer_put_frames(writer, bytes);
+    unwind->index = bytes->len;
+    eh_writer_put_index(writer, unwind->address + bytes->len, bytes);
+}

@@ -1,0 +1,80 @@
+#include "cover/describe.h"
+
+#include "code/elf_names.h"
+
+GPtrArray *describe_functions(const struct program *program, struct progress progress)
+{
+    GPtrArray *codes = g_ptr_array_new_with_free_func(image_release);
+    FOR_EACH_IN (program->functions, struct function, function) {
+        progress.report(progress.context, "naming", codes->len, program->functions->len);
+        struct code *code = elf_names_range(program->binary->image, function->start, function->end);
+        code->bytes = g_bytes_new(binary_at(program->binary, function->start).next, code->size);
+        g_ptr_array_add(codes, code);
+    }
+    return codes;
+}
+
+/* Without a value of its own, a way out was taken if it is the only way to a block that ran. */
+static uint32_t way_out(const struct program *program, const struct plan *plan, uint32_t value,
+                        uint32_t to)
+{
+    if (value || to == OUTSIDE)
+        return 2 * value;
+    const struct block *block = program_block(program, to);
+    bool is_only_way = block->predecessors == 1 && !block->is_entry && !block->is_landing;
+    return 2 * plan->sites[to][SITE_BODY] + (is_only_way ? 0 : COVERAGE_AT_MOST);
+}
+
+static struct map_block describe_block(const struct program *program, const struct plan *plan,
+                                       uint32_t index)
+{
+    const struct block *block = program_block(program, index);
+    const struct step *last = program_last_step(program, block);
+    uint64_t start = program_step(program, block->first_step)->address;
+    const uint32_t *sites = plan->sites[index];
+    return (struct map_block){
+        .offset = start - program_function(program, block->function)->start,
+        .size = last->address + last->length - start,
+        .value = sites[SITE_BODY],
+        .is_branch = last->flow == FLOW_BRANCH,
+        .taken = way_out(program, plan, sites[SITE_TARGET], block->target),
+        .not_taken = way_out(program, plan, sites[SITE_NEXT], block->next),
+    };
+}
+
+static GArray *name_references(const struct program *program, const struct function *function,
+                               GStringChunk *names)
+{
+    GArray *references = g_array_new(false, false, sizeof(struct profile_reference));
+    FOR_EACH_STEP (program, function, step) {
+        if (!step->is_relative || (step->value >= function->start && step->value < function->end))
+            continue;
+        g_autofree char *name = elf_names_describe(program->binary->image, step->value);
+        if (name)
+            g_array_append_vals(
+                references,
+                &(struct profile_reference){step->value, g_string_chunk_insert(names, name)}, 1);
+    }
+    return references;
+}
+
+void describe_in_map(const struct program *program, const struct plan *plan, uint32_t index,
+                     struct map_function function, struct map_writer *writer)
+{
+    const struct function *own = program_function(program, index);
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct map_block));
+    for (uint32_t i = 0; i < own->block_count; i++) {
+        struct map_block block = describe_block(program, plan, own->first_block + i);
+        g_array_append_val(blocks, block);
+    }
+    if (own->block_count) {
+        const uint32_t *sites = plan->sites[own->first_block];
+        function.entries = sites[SITE_ENTRY] ?: sites[SITE_BODY];
+    }
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
+    g_autoptr(GArray) references = own->skipped ? NULL : name_references(program, own, names);
+    function.skipped = own->skipped;
+    function.blocks = blocks;
+    function.references = references;
+    map_writer_add(writer, &function);
+}

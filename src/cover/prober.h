@@ -1,0 +1,47 @@
+/* What instrumenting needs to know of a processor, beyond moving its instructions. */
+#pragma once
+
+#include "rewrite/assembly.h"
+
+enum jump_kind {
+    JUMP_THROUGH_POINTER,
+    JUMP_COMPUTED, /* to a sum, as of a table's address and one of its 32-bit entries */
+};
+
+struct prober {
+    uint64_t segment_alignment;
+    int64_t fork_calls[3]; /* the numbers of the system calls that can make a process */
+
+    /* Whether an instruction uses what the probes keep for themselves. */
+    bool (*conflicts)(const struct instruction *instruction, const uint8_t *bytes);
+
+    /*
+     * `code` is a run of instructions that ends in an indirect jump. Sets `*table` if the run
+     * itself takes the address of one.
+     */
+    enum jump_kind (*classify_jump)(const uint8_t *code, size_t size, uint64_t address,
+                                    uint64_t *table);
+
+    /* Probes. They keep every register, the stack, and the flags if those are live. */
+    void (*mark)(struct assembly *assembly, struct referent byte);
+    void (*count)(struct assembly *assembly, struct referent counter, uint64_t origin,
+                  bool are_flags_live);
+
+    /* The rest run between functions, where the flags and what lies below the stack are free. */
+
+    /* Goes to `stranger` unless the thread owns its struct probe_lane. */
+    void (*check_lane)(struct assembly *assembly, struct referent lane, struct referent stranger);
+    /* Calls one of the ways into probe/. */
+    void (*call_probe_code)(struct assembly *assembly, struct referent way);
+    /* Goes to `stub` unless `slot` holds `function`. It may use what the stub may. */
+    void (*check_binding)(struct assembly *assembly, uint64_t slot, uint64_t function,
+                          uint64_t stub);
+};
+
+extern const struct prober x86_64_prober;
+
+/* NULL if there is none. */
+static inline const struct prober *prober_for(const struct arch *arch)
+{
+    return g_str_equal(arch->name, "x86_64") ? &x86_64_prober : NULL;
+}

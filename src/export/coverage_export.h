@@ -1,0 +1,20 @@
+/* Coverage in the formats of browsers and other tools. */
+#pragma once
+
+#include "export/export.h"
+#include "profile/coverage.h"
+
+struct coverage_format {
+    const char *name;
+    const char *extensions[3]; /* with their dot */
+    /* It need not check its writes to `stream`. */
+    bool (*write)(const struct coverage *coverage, const struct export_options *options,
+                  FILE *stream, GError **error);
+};
+
+#define COVERAGE_FORMAT_NAMES "html, lcov, drcov, coverage"
+
+extern const struct coverage_format coverage_html, coverage_lcov, coverage_drcov;
+
+/* By its name or, if that is NULL, by the path's extension. NULL if there is none. */
+const struct coverage_format *coverage_format_find(const char *name, const char *path);

@@ -1,0 +1,126 @@
+#include "view/coverage_listing.h"
+
+#include "base/error.h"
+#include "view/coverage_lines.h"
+#include "view/coverage_report.h"
+#include "view/filter.h"
+#include "view/listing_json.h"
+
+struct margin {
+    const struct coverage_listing *subject;
+    char buffer[32];
+};
+
+static bool ends_in_branch(const struct coverage_block *block, const struct listing_line *line)
+{
+    return block && block->is_branch && line->offset + line->size == block->offset + block->size;
+}
+
+static const char *write_margin(void *context, const struct listing_line *line, GString *remarks)
+{
+    struct margin *margin = context;
+    const struct coverage_block *block = coverage_block_at(margin->subject->function, line->offset);
+    bool has_counts = margin->subject->module->has_counts;
+    if (ends_in_branch(block, line) && coverage_ran(block->count))
+        g_string_append_printf(remarks, "%staken: %s; not taken: %s", remarks->len ? "; " : "",
+                               COVERAGE_COUNT(block->taken, has_counts),
+                               COVERAGE_COUNT(block->not_taken, has_counts));
+    return block ? coverage_count_text(margin->buffer, block->count, has_counts) : "";
+}
+
+void coverage_listing_print(const struct coverage_listing *subject, struct listing_printer printer)
+{
+    const struct coverage_function *function = subject->function;
+    AUTO(listing) listing = listing_create(subject->index, function->code);
+    listing_print_identity(&printer, listing);
+    if (function->skipped)
+        fprintf(printer.stream, "  Whether it ran is unknown: %s.\n", function->skipped);
+    else if (function->is_late)
+        fputs("  It may have run before its probes were in place: 'never' means not since.\n",
+              printer.stream);
+    listing_print_caveats(&printer, listing, 0, listing->lines->len);
+    printer.margin = write_margin;
+    printer.context = &(struct margin){.subject = subject};
+    listing_print_lines(&printer, listing, 0, listing->lines->len, 0);
+}
+
+static void print_text(const struct coverage_listing *subject,
+                       const struct listing_printer *printer, bool is_first)
+{
+    struct tallies tallies = {0};
+    tallies_add_function(&tallies, subject->function);
+    fputs(is_first ? "" : "\n", printer->stream);
+    listing_print_title(printer, "%s  (entries: %s; blocks: %s)",
+                        coverage_name(subject->coverage, subject->function)->label,
+                        COVERAGE_COUNT(subject->function->entries, subject->module->has_counts),
+                        TALLY_TEXT(tallies.blocks));
+    coverage_listing_print(subject, *printer);
+}
+
+static void print_json(const struct coverage_listing *subject,
+                       const struct listing_printer *printer, bool is_first)
+{
+    const struct coverage_function *function = subject->function;
+    AUTO(listing) listing = listing_create(subject->index, function->code);
+    json_t *object = listing_json_code(subject->index, function->code);
+    json_object_update_new(object, json_pack("{s:o, s:s?, s:b}", "entries",
+                                             coverage_json_count(function->entries), "skipped",
+                                             function->skipped, "armed_late", function->is_late));
+    listing_json_add_lines(object, listing, printer->sources);
+    for (uint32_t i = 0; i < listing->lines->len; i++) {
+        json_t *instruction = json_array_get(json_object_get(object, "instructions"), i);
+        const struct listing_line *line = listing_line(listing, i);
+        const struct coverage_block *block = coverage_block_at(function, line->offset);
+        json_object_set_new(instruction, "count",
+                            coverage_json_count(block ? block->count : COVERAGE_UNKNOWN));
+        if (ends_in_branch(block, line)) {
+            json_object_set_new(instruction, "taken", coverage_json_count(block->taken));
+            json_object_set_new(instruction, "not_taken", coverage_json_count(block->not_taken));
+        }
+    }
+    fputs(is_first ? "{\"functions\": [" : "", printer->stream);
+    listing_json_write_element(printer->stream, object, is_first);
+}
+
+static bool holds_match(const struct coverage *coverage, const struct coverage_function *function,
+                        const char *pattern, const bool *matching_sources)
+{
+    FOR_EACH_IN (coverage_code(coverage, function)->positions, struct profile_position, position)
+        if (matching_sources[position->source])
+            return true;
+    return filter_function_matches(coverage_name(coverage, function), pattern);
+}
+
+/* For each source, whether it lies in a function that matches, inlined or not. */
+static bool *match_sources(const struct profile *profile, const char *pattern)
+{
+    bool *matches = g_new0(bool, profile->sources->len);
+    for (uint32_t id = 1; pattern && id < profile->sources->len; id++) {
+        const struct profile_source *source = profile_source(profile, id);
+        matches[id] = matches[source->caller] ||
+                      filter_function_matches(profile_function(profile, source->function), pattern);
+    }
+    return matches;
+}
+
+bool coverage_annotate(const struct coverage *coverage, const char *pattern, bool as_json,
+                       const struct listing_printer *printer, GError **error)
+{
+    AUTO(listing_index) index = listing_index_create(coverage->profile);
+    g_autofree bool *matching_sources = match_sources(coverage->profile, pattern);
+    size_t shown = 0;
+    FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
+        FOR_EACH_IN (module->functions, struct coverage_function, function) {
+            if (pattern ? holds_match(coverage, function, pattern, matching_sources)
+                        : coverage_ran(coverage_function_count(function)))
+                (as_json ? print_json : print_text)(
+                    &(struct coverage_listing){coverage, index, module, function}, printer,
+                    !shown++);
+        }
+    }
+    if (shown == 0)
+        return pattern ? filter_no_function(coverage->profile, pattern, error)
+                       : error_set(error, "no covered function ran; name one to see it");
+    fputs(as_json ? "\n]}\n" : "", printer->stream);
+    return true;
+}
