@@ -29,7 +29,10 @@ WORKLOADS: list[tuple[str, str | None, list[str]]] = [
     ("python3", None, ["-c", PYTHON]),
     ("perl", None, ["-ne", PERL, "text"]),
 ]
-MODES = [("hit-or-not", [], 1.05, 1.10), ("counts", ["--counts"], 1.15, 1.25)]
+MODES: list[tuple[str, list[str], float, float]] = [
+    ("hit-or-not", [], 1.05, 1.10),
+    ("counts", ["--counts"], 1.15, 1.25),
+]
 
 
 def make_copy(box: Sandbox, name: str, library: str | None, flags: list[str]) -> Path:

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>
@@ -44,6 +44,9 @@ static inline struct probe_state *probe_state_of(const struct probe_header *head
 {
     return (struct probe_state *)(probe_lane_at(header, 0) - PROBE_STATE_SIZE);
 }
+
+void *memset(void *start, int value, size_t size);
+void *memcpy(void *restrict start, const void *restrict source, size_t size);
 
 void probe_enter(const struct probe_header *header);
 void probe_start(const struct probe_header *header);

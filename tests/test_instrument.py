@@ -4,12 +4,10 @@ import json
 import random
 import re
 import signal
-import subprocess
 
 import pytest
 
 from support.coverage import entries, instrument, line_counts, modules
-from support.sandbox import PROGRAMS
 
 WORKERS = 2 * 4
 KNOWN = {
@@ -40,6 +38,7 @@ def known_program(box, build="pie"):
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.arm64
 def test_threads_exceptions_and_a_fork_give_exact_counts(box, build):
     program = known_program(box, build)
     copy, _ = instrument(box, program, "--counts")
@@ -200,13 +199,13 @@ def test_bad_input_is_refused_and_leaves_no_output(box):
     good = program.read_bytes()
     box.path("empty").touch()
     box.run("objcopy", "--add-section", ".gopclntab=empty", program, "go")
-    subprocess.run(["gcc", "-c", PROGRAMS / "coverage/lines.c", "-o", box.path("o")], check=True)
+
     inputs = {
         "not an ELF file": b"#!/bin/sh\n" * 20,
         "another architecture": good[:18] + b"\xf3\0" + good[20:],
         "packed": good[:60] + bytes(4) + good[64:],
         "cut short": good[: len(good) // 2],
-        "link it first": box.path("o").read_bytes(),
+        "link it first": box.compile("coverage/lines.c", "-c").read_bytes(),
         "Go program": box.path("go").read_bytes(),
         "already instrumented": instrument(box, program)[0].read_bytes(),
     }

@@ -45,7 +45,7 @@ struct instruction_mover {
     uint8_t trap_size, trap_advance;
 };
 
-extern const struct instruction_mover x86_64_mover;
+extern const struct instruction_mover x86_64_mover, aarch64_mover;
 
 /* Writes the smallest jump that reaches, and returns its size. */
 static inline size_t mover_shortest_jump(const struct instruction_mover *mover, uint64_t address,

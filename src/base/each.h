@@ -2,5 +2,6 @@
 #pragma once
 
 #define FOR_EACH_IN(array, type, name) \
-    for (type *name = (type *)(array)->data, *name##_end = name ? name + (array)->len : NULL; \
-         name != name##_end; name++)
+    for (__typeof__(type) *(name) = (void *)(array)->data, \
+                          *name##_end = (name) ? (name) + (array)->len : NULL; \
+         (name) != name##_end; (name)++)

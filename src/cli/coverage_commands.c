@@ -26,8 +26,8 @@ bool cli_means_coverage(int argc, char **argv)
             continue;
         if (is_coverage_file(argv[i]))
             return true;
-        names_file |= g_str_equal(argv[i], "-") || g_str_has_suffix(argv[i], ".jitscope") ||
-                      strchr(argv[i], '/') ||
+        names_file |= g_strv_contains((const char *[]){"-", "-p", "--pid", NULL}, argv[i]) ||
+                      g_str_has_suffix(argv[i], ".jitscope") || strchr(argv[i], '/') ||
                       (g_file_test(argv[i], G_FILE_TEST_IS_REGULAR) &&
                        !g_file_test(argv[i], G_FILE_TEST_IS_EXECUTABLE));
     }

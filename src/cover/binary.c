@@ -95,11 +95,11 @@ bool binary_is_code(const struct binary *binary, uint64_t address)
     return count && address < all[count - 1].end;
 }
 
-static GArray *read_headers(const struct binary *binary, uint64_t offset, size_t count, size_t size)
+static void read_headers(const struct binary *binary, uint64_t offset, size_t count,
+                         GArray *headers)
 {
-    struct cursor table = file_range(binary, offset, count * size);
-    return g_array_append_vals(g_array_new(false, false, size), table.next,
-                               cursor_left(&table) / size);
+    struct cursor table = file_range(binary, offset, count * g_array_get_element_size(headers));
+    g_array_append_vals(headers, table.next, table.failed ? 0 : count);
 }
 
 static bool read_segments(struct binary *binary)
@@ -133,8 +133,8 @@ static bool check_header(struct binary *binary, GError **error)
                          binary->arch->name);
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return error_set(error, "it is neither a program nor a shared library; link it first");
-    binary->segments = read_headers(binary, header->e_phoff, header->e_phnum, sizeof(Elf64_Phdr));
-    binary->sections = read_headers(binary, header->e_shoff, header->e_shnum, sizeof(Elf64_Shdr));
+    read_headers(binary, header->e_phoff, header->e_phnum, binary->segments);
+    read_headers(binary, header->e_shoff, header->e_shnum, binary->sections);
     if (!read_segments(binary))
         return error_set(error, "it is damaged or cut short; get a whole copy");
     return true;
@@ -200,6 +200,8 @@ struct binary *binary_open(const char *path, GError **error)
 {
     AUTO(binary) binary = g_new0(struct binary, 1);
     binary->arch = arch_host();
+    binary->segments = g_array_new(false, false, sizeof(Elf64_Phdr));
+    binary->sections = g_array_new(false, false, sizeof(Elf64_Shdr));
     return load(binary, path, error) ? g_steal_pointer(&binary) : NULL;
 }
 

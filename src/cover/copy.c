@@ -78,7 +78,7 @@ static void put_probe(const struct copy *copy, uint32_t block, enum site site, u
     uint64_t byte = copy->plan->sites[block][site] * map_values_counter_size(values);
     struct referent counter = {copy->lanes, probe_counter_offset(byte)};
     if (values->has_counts)
-        copy->program->prober->count(copy->assembly, counter, origin,
+        copy->program->prober->count(copy->assembly, counter,
                                      !before || before->marks & STEP_FLAGS_LIVE);
     else
         copy->program->prober->mark(copy->assembly, counter);
@@ -149,8 +149,9 @@ static void put_landing(const struct copy *copy, uint32_t index)
 {
     const struct step *first = first_step(copy, index);
     assembly_bind(copy->assembly, block_label(copy, index, LABEL_LANDING));
+    assembly_set_origin(copy->assembly, first->address, 0);
     if (first->flags & INSTRUCTION_LANDING && plan_has_probe(copy->plan, index, SITE_LANDING))
-        put_step(copy, first, AT_ADDRESS(0));
+        assembly_insert(copy->assembly, copy->program->prober->landing, first->length);
     put_probe(copy, index, SITE_LANDING, first->address, first);
 }
 
@@ -161,11 +162,15 @@ static bool lands_by_detour(const struct copy *copy, uint32_t index)
 
 static const struct step *place_for_probe(const struct copy *copy, const struct block *block)
 {
-    bool needs_flags = copy->plan->values.has_counts;
-    FOR_EACH_STEP (copy->program, block, step)
-        if (!(step->flags & INSTRUCTION_LANDING) && !(needs_flags && step->marks & STEP_FLAGS_LIVE))
+    const struct step *fallback = NULL;
+    FOR_EACH_STEP (copy->program, block, step) {
+        if (step->flags & INSTRUCTION_LANDING || step->marks & STEP_IS_EXCLUSIVE)
+            continue;
+        if (!copy->plan->values.has_counts || !(step->marks & STEP_FLAGS_LIVE))
             return step;
-    return program_step(copy->program, block->first_step);
+        fallback = fallback ?: step;
+    }
+    return fallback ?: program_step(copy->program, block->first_step);
 }
 
 static void put_way_on(const struct copy *copy, uint32_t index)
@@ -202,9 +207,7 @@ static void put_block(const struct copy *copy, uint32_t index)
     FOR_EACH_STEP (copy->program, block, step) {
         if (step == probed)
             put_probe(copy, index, SITE_BODY, step->address, step);
-        if (!(block->is_entry && step == first_step(copy, index) &&
-              step->flags & INSTRUCTION_LANDING))
-            put_instruction(copy, step);
+        put_instruction(copy, step);
     }
     if (step_falls_through(program_last_step(copy->program, block)))
         put_way_on(copy, index);

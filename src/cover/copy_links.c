@@ -11,25 +11,32 @@ static uint64_t address_of(const struct copy *copy, const struct function *funct
     return assembly_address(copy->assembly, copy_label(copy, function, label));
 }
 
-/* Indirect calls must still land on an endbr64. */
-static uint64_t place_of_jump(const struct program *program, const struct function *function)
+/* Indirect branches must still land on an endbr64 or a bti, if there is room for both. */
+static bool put_jump(const struct program *program, const struct step *step, bool has_room,
+                     uint64_t target)
 {
-    const struct step *first = program_step(program, function->first_step);
-    return function->start + (first->flags & INSTRUCTION_LANDING ? first->length : 0);
+    uint8_t code[sizeof program->prober->landing + MOVER_MAX_SIZE];
+    size_t landing = step->flags & INSTRUCTION_LANDING && has_room ? step->length : 0;
+    memcpy(code, program->prober->landing, sizeof program->prober->landing);
+    struct placement placement = {step->address + landing, target, REACH_NEAR};
+    size_t size = program->binary->arch->mover->jump(placement, code + landing);
+    struct cursor old = binary_at(program->binary, step->address);
+    memcpy((uint8_t *)old.next, code, MIN(landing + size, cursor_left(&old)));
+    return size > 0;
 }
 
-void copy_divert(const struct copy *copy)
+bool copy_divert(const struct copy *copy)
 {
     const struct program *program = copy->program;
-    FOR_EACH_IN (program->functions, struct function, function) {
-        if (function->skipped || !function->is_head)
-            continue;
-        struct placement placement = {place_of_jump(program, function),
-                                      address_of(copy, function, LABEL_FROM_OUTSIDE), REACH_NEAR};
-        uint8_t code[MOVER_MAX_SIZE];
-        size_t size = program->binary->arch->mover->jump(placement, code);
-        struct cursor old = binary_at(program->binary, placement.address);
-        memcpy((uint8_t *)old.next, code, MIN(size, cursor_left(&old)));
+    bool reaches = true;
+    FOR_EACH_IN (program->blocks, struct block, block) {
+        const struct step *first = program_step(program, block->first_step);
+        const struct function *function = program_function(program, block->function);
+        if (block->is_entry)
+            reaches &=
+                put_jump(program, first, true, address_of(copy, function, LABEL_FROM_OUTSIDE));
+        else if (block->is_landing && program->prober->list_cases)
+            reaches &= put_jump(program, first, block->step_count > 1, copy_landing(copy, first));
     }
     FOR_EACH_IN (program->words, struct code_word, word) {
         const struct step *step = program_step(program, word->step);
@@ -38,6 +45,7 @@ void copy_divert(const struct copy *copy)
         uint64_t value = copy_landing(copy, step) - word->base;
         memcpy(word->field, &value, word->size);
     }
+    return reaches;
 }
 
 static GArray *spans_of(const struct copy *copy, const struct function *function)

@@ -47,7 +47,8 @@ static GArray *name_references(const struct program *program, const struct funct
 {
     GArray *references = g_array_new(false, false, sizeof(struct profile_reference));
     FOR_EACH_STEP (program, function, step) {
-        if (!step->is_relative || (step->value >= function->start && step->value < function->end))
+        if (!step->is_relative || step->kind == OPERAND_PAGE ||
+            (step->value >= function->start && step->value < function->end))
             continue;
         g_autofree char *name = elf_names_describe(program->binary->image, step->value);
         if (name)

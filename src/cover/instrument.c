@@ -106,7 +106,8 @@ static bool write_copy(const struct program *program, const struct plan *plan,
         names[i] = name_of(codes, i)->linkage_name ?: name_of(codes, i)->name;
     struct output_parts parts = {.copy = &copy, .names = names};
     progress.report(progress.context, "writing", 0, 2);
-    g_autoptr(GBytes) map = parts.map = make_map(program, plan, codes, &parts.identity);
+    g_autoptr(GBytes) map = make_map(program, plan, codes, &parts.identity);
+    parts.map = map;
     progress.report(progress.context, "writing", 1, 2);
     return output_write(&parts, stream, error);
 }
@@ -152,17 +153,12 @@ bool instrument(const char *path, const struct instrument_options *options,
     AUTO(binary) binary = binary_open(path, error);
     if (!binary)
         return false;
-    const struct prober *prober = prober_for(binary->arch);
-    if (!prober)
-        return error_set(error, "jitscope has no probes for %s", binary->arch->name);
-    AUTO(program) program = program_discover(binary, prober, options->progress);
+    AUTO(program) program = program_discover(binary, options->progress);
     g_autoptr(GPtrArray) codes = describe_functions(program, options->progress);
     if (!select_functions(program, codes, options, error) ||
         !check_conflicts(program, codes, error))
         return false;
-    program_link(program);
-    program_follow_tables(program);
-    program_make_blocks(program);
+    program_analyse(program);
 
     AUTO_CLEAR(plan) plan = {0};
     if (!make_plan(&plan, program, options, error) ||

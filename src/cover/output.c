@@ -246,7 +246,9 @@ bool output_write(const struct output_parts *parts, FILE *stream, GError **error
     if (layout.end - binary->start > INT32_MAX)
         return error_set(error, "it needs more counters than its code can reach; choose functions "
                                 "with --only");
-    copy_divert(parts->copy);
+    if (!copy_divert(parts->copy))
+        return error_set(
+            error, "it is too large for its functions to reach their copies; try 'jitscope cover'");
     change_build_id(&layout);
     put(file, 0, binary->bytes, layout.kept);
     put(file, layout.map - layout.shift, g_bytes_get_data(parts->map, NULL),

@@ -6,6 +6,8 @@
  */
 #include "cover/plan.h"
 
+#include <math.h>
+
 enum {
     OUTER_NODE = 0,
     SWEEPS = 12,
@@ -73,11 +75,12 @@ static float heat(const struct graph *graph, uint32_t block)
     return sample_weight * graph->samples[block] / program_block(graph->program, block)->step_count;
 }
 
-static bool needs_flags(const struct graph *graph, uint32_t block)
+static uint8_t first_marks(const struct graph *graph, uint32_t block)
 {
-    return block != OUTSIDE &&
-           program_step(graph->program, program_block(graph->program, block)->first_step)->marks &
-               STEP_FLAGS_LIVE;
+    const struct program *program = graph->program;
+    return block == OUTSIDE
+               ? 0
+               : program_step(program, program_block(program, block)->first_step)->marks;
 }
 
 /* A probe there would run on a `share` of the block's runs, just before the block `before`. */
@@ -89,8 +92,10 @@ static void add_edge(struct graph *graph, struct edge edge, float share, uint32_
         edge.cost +=
             MIN(heat(graph, edge.block), heat(graph, before == OUTSIDE ? edge.block : before)) *
             (1 + share);
-    if (needs_flags(graph, before))
+    if (first_marks(graph, before) & STEP_FLAGS_LIVE)
         edge.cost *= saving_flags;
+    if (first_marks(graph, before) & STEP_IS_EXCLUSIVE && edge.site != SITE_BODY)
+        edge.cost = INFINITY;
     const struct block *block = program_block(graph->program, edge.block);
     bool is_taken_branch =
         edge.site == SITE_TARGET && program_last_step(graph->program, block)->flow == FLOW_BRANCH;

@@ -1,6 +1,8 @@
 /* What instrumenting needs to know of a processor, beyond moving its instructions. */
 #pragma once
 
+#include <elf.h>
+
 #include "rewrite/assembly.h"
 
 enum jump_kind {
@@ -12,7 +14,9 @@ struct prober {
     uint64_t segment_alignment;
     int64_t fork_calls[3]; /* the numbers of the system calls that can make a process */
 
-    /* Whether an instruction uses what the probes keep for themselves. */
+    uint8_t landing[4]; /* an instruction on which any indirect branch may land, and no more */
+
+    /* Whether an instruction uses what the probes keep for themselves. May be NULL. */
     bool (*conflicts)(const struct instruction *instruction, const uint8_t *bytes);
 
     /*
@@ -22,10 +26,16 @@ struct prober {
     enum jump_kind (*classify_jump)(const uint8_t *code, size_t size, uint64_t address,
                                     uint64_t *table);
 
+    /*
+     * In the place of that, where every instruction has room for a jump. `code` is a function up to
+     * an indirect jump. Appends where a table may send that, or returns false if it cannot tell.
+     */
+    bool (*list_cases)(struct memory memory, const uint8_t *code, size_t size, uint64_t address,
+                       GArray *cases);
+
     /* Probes. They keep every register, the stack, and the flags if those are live. */
     void (*mark)(struct assembly *assembly, struct referent byte);
-    void (*count)(struct assembly *assembly, struct referent counter, uint64_t origin,
-                  bool are_flags_live);
+    void (*count)(struct assembly *assembly, struct referent counter, bool are_flags_live);
 
     /* The rest run between functions, where the flags and what lies below the stack are free. */
 
@@ -38,10 +48,9 @@ struct prober {
                           uint64_t stub);
 };
 
-extern const struct prober x86_64_prober;
+extern const struct prober x86_64_prober, aarch64_prober;
 
-/* NULL if there is none. */
 static inline const struct prober *prober_for(const struct arch *arch)
 {
-    return g_str_equal(arch->name, "x86_64") ? &x86_64_prober : NULL;
+    return arch->elf_machine == EM_X86_64 ? &x86_64_prober : &aarch64_prober;
 }

@@ -109,24 +109,23 @@ static void mark(struct assembly *assembly, struct referent byte)
     REFER(assembly, "\x65\xc6\x05....\x01", 3, byte); /* mov byte ptr gs:[rip+byte], 1 */
 }
 
-static void count(struct assembly *assembly, struct referent counter, uint64_t origin,
-                  bool are_flags_live)
+static void count(struct assembly *assembly, struct referent counter, bool are_flags_live)
 {
     if (!are_flags_live) {
         REFER(assembly, "\x65\x48\xff\x05....", 4, counter); /* inc qword ptr gs:[rip+counter] */
         return;
     }
     INSERT(assembly, "\x48\x8d\x64\x24\x80"); /* lea rsp, [rsp-128] */
-    assembly_set_origin(assembly, origin, RED_ZONE);
+    assembly_shift_stack(assembly, RED_ZONE);
     INSERT(assembly, "\x50"); /* push rax */
-    assembly_set_origin(assembly, origin, RED_ZONE + 8);
+    assembly_shift_stack(assembly, RED_ZONE + 8);
     REFER(assembly, "\x65\x48\x8b\x05....", 4, counter); /* mov rax, gs:[rip+counter] */
     INSERT(assembly, "\x48\x8d\x40\x01");                /* lea rax, [rax+1] */
     REFER(assembly, "\x65\x48\x89\x05....", 4, counter); /* mov gs:[rip+counter], rax */
     INSERT(assembly, "\x58");                            /* pop rax */
-    assembly_set_origin(assembly, origin, RED_ZONE);
+    assembly_shift_stack(assembly, RED_ZONE);
     INSERT(assembly, "\x48\x8d\xa4\x24\x80\0\0\0"); /* lea rsp, [rsp+128] */
-    assembly_set_origin(assembly, origin, 0);
+    assembly_shift_stack(assembly, 0);
 }
 
 /* The ABI leaves r11 free here, but a compiler that can see the callee does not keep to that. */
@@ -150,6 +149,7 @@ static void check_binding(struct assembly *assembly, uint64_t slot, uint64_t fun
 const struct prober x86_64_prober = {
     .segment_alignment = 4096,
     .fork_calls = {56, 57, 435},
+    .landing = {0xf3, 0x0f, 0x1e, 0xfa}, /* endbr64 */
     .conflicts = conflicts,
     .classify_jump = classify_jump,
     .mark = mark,

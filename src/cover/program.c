@@ -11,6 +11,16 @@ void program_destroy(struct program *program)
     g_free(program);
 }
 
+void program_analyse(struct program *program)
+{
+    program_link(program);
+    if (program->prober->list_cases)
+        program_mark_cases(program);
+    else
+        program_follow_tables(program);
+    program_make_blocks(program);
+}
+
 struct function *program_function_at(const struct program *program, uint64_t address)
 {
     struct function *all = (struct function *)program->functions->data;

@@ -3,7 +3,7 @@
  *
  *   program_discover.c   where the functions are, and their instructions
  *   program_links.c      who calls, jumps into or points at whom, and what therefore cannot move
- *   program_tables.c     where indirect jumps go
+ *   program_tables.c     where indirect jumps go; on some processors, program_cases.c
  *   program_blocks.c     blocks, and where the flags are free
  */
 #pragma once
@@ -15,10 +15,11 @@
 #define OUTSIDE UINT32_MAX
 
 enum step_mark {
-    STEP_LEADS = 1 << 0,       /* a jump comes here */
-    STEP_IS_LANDING = 1 << 1,  /* a jump table, a pointer or the unwinder leads here */
-    STEP_TAKES_LABEL = 1 << 2, /* its operand is the address of such a place */
-    STEP_FLAGS_LIVE = 1 << 3,  /* before it */
+    STEP_LEADS = 1 << 0,        /* a jump comes here */
+    STEP_IS_LANDING = 1 << 1,   /* a jump table, a pointer or the unwinder leads here */
+    STEP_TAKES_LABEL = 1 << 2,  /* its operand is the address of such a place */
+    STEP_FLAGS_LIVE = 1 << 3,   /* before it */
+    STEP_IS_EXCLUSIVE = 1 << 4, /* it follows a load-exclusive, so no probe may come before it */
 };
 
 /* An instruction, with the one operand that may be an address. */
@@ -79,6 +80,7 @@ struct program {
     const struct prober *prober;
     GArray *functions, *steps, *blocks; /* ascending */
     GArray *words;
+    bool stays; /* it is to get traps where it is, so what keeps it from moving is no matter */
 };
 
 #define PROGRAM_TABLE(row, table) \
@@ -93,9 +95,9 @@ PROGRAM_TABLE(block, blocks)
 
 /* Over the steps of a function or a block. */
 #define FOR_EACH_STEP(program, owner, name) \
-    for (struct step *name = program_step(program, (owner)->first_step), \
-                     *name##_end = name + (owner)->step_count; \
-         name != name##_end; name++)
+    for (struct step * (name) = program_step(program, (owner)->first_step), \
+                       *name##_end = (name) + (owner)->step_count; \
+         (name) != name##_end; (name)++)
 
 static inline struct step *program_last_step(const struct program *program,
                                              const struct block *block)
@@ -130,12 +132,15 @@ struct progress {
 };
 
 /* Every function is selected at first. The binary must outlive the result. */
-struct program *program_discover(struct binary *binary, const struct prober *prober,
-                                 struct progress progress);
+struct program *program_discover(struct binary *binary, struct progress progress);
 void program_destroy(struct program *program);
+
+/* Takes the remaining steps, which follow. */
+void program_analyse(struct program *program);
 
 void program_link(struct program *program);
 void program_follow_tables(struct program *program);
+void program_mark_cases(struct program *program);
 /* Settles which functions move, and cuts those into blocks. */
 void program_make_blocks(struct program *program);
 
@@ -146,6 +151,8 @@ struct step *program_step_at(const struct program *program, const struct functio
 /* The word that a call or jump goes through, itself or by way of a linker's stub. */
 const struct binary_pointer *program_import(const struct program *program, const struct step *step);
 
+/* Code that nothing leads to is the sign of a jump table that we missed. */
+bool program_has_stranded_code(const struct program *program, const struct function *function);
 bool program_has_room_for_jump(const struct program *program, const struct function *function);
 
 /* The member that stands for a function's family. */
@@ -158,6 +165,13 @@ static inline void function_skip(struct function *function, const char *reason)
 {
     if (!function->skipped)
         function->skipped = reason;
+}
+
+static inline void function_cannot_move(const struct program *program, struct function *function,
+                                        const char *reason)
+{
+    if (!program->stays)
+        function_skip(function, reason);
 }
 
 DEFINE_AUTO(program, program_destroy)

@@ -6,8 +6,7 @@ static bool is_padding(const struct step *step)
            !(step->marks & (STEP_LEADS | STEP_IS_LANDING));
 }
 
-/* Code that nothing leads to is the sign of a jump table that we missed. */
-static bool has_stranded_code(const struct program *program, const struct function *function)
+bool program_has_stranded_code(const struct program *program, const struct function *function)
 {
     bool is_reached = true;
     FOR_EACH_STEP (program, function, step) {
@@ -28,12 +27,14 @@ static void judge(const struct program *program, struct function *function)
     bool is_reached = function->is_head || function->is_jumped_to || first->marks & STEP_IS_LANDING;
     if (!function->entry && !is_reached)
         function->skipped = "nothing shows that it is code";
+    else if (program->stays)
+        return;
     else if (!function->is_head && function->is_pointed_at && !(first->marks & STEP_IS_LANDING))
         function->skipped = "it is entered in an unusual way";
     else if (function->is_head && !program_has_room_for_jump(program, function))
         function->skipped = "it is too small to hold a jump";
     else if (program_family(program, function)->jumps_indirectly &&
-             has_stranded_code(program, function))
+             program_has_stranded_code(program, function))
         function->skipped = "it jumps to places that we cannot list";
 }
 
@@ -45,7 +46,7 @@ static void settle_families(struct program *program)
     FOR_EACH_IN (program->functions, struct function, function) {
         program_family(program, function)->is_selected |= function->is_selected;
         if (function->skipped)
-            function_skip(program_family(program, function), with_family);
+            function_cannot_move(program, program_family(program, function), with_family);
     }
     FOR_EACH_IN (program->functions, struct function, function) {
         const struct function *family = program_family(program, function);
@@ -53,7 +54,7 @@ static void settle_families(struct program *program)
         if (!family->is_selected)
             function->skipped = "it was not selected";
         else if (family->skipped)
-            function_skip(function, with_family);
+            function_cannot_move(program, function, with_family);
     }
 }
 

@@ -18,11 +18,13 @@ static uint64_t skip_padding(const struct program *program, uint64_t address, ui
         struct instruction instruction;
         struct cursor bytes = binary_at(program->binary, address);
         const struct instruction_mover *mover = program->binary->arch->mover;
+        size_t unit = program->binary->arch->instruction_set->alignment;
         if (decode(program, address, end, &instruction) &&
-            (instruction.flags & INSTRUCTION_NOP || !memcmp(bytes.next, mover->trap, 1)))
+            (instruction.flags & INSTRUCTION_NOP ||
+             !memcmp(bytes.next, mover->trap, mover->trap_size)))
             address += instruction.length;
-        else if (cursor_u8(&bytes) == 0)
-            address++;
+        else if (end - address >= unit && cursor_unsigned(&bytes, unit) == 0)
+            address += unit;
         else
             break;
     }
@@ -164,7 +166,8 @@ static void read_steps(struct program *program, struct function *function)
             instruction.length = set->alignment;
             continue;
         }
-        function->conflicts |= program->prober->conflicts(&instruction, bytes + at);
+        function->conflicts |=
+            program->prober->conflicts && program->prober->conflicts(&instruction, bytes + at);
         has_fork_number |= names_fork(program->prober, &instruction);
         function->forks |= has_fork_number && instruction.flags & INSTRUCTION_SYSTEM_CALL;
         struct step step = step_from(program->binary, &instruction);
@@ -178,13 +181,12 @@ static void read_steps(struct program *program, struct function *function)
     function->step_count = program->steps->len - function->first_step;
 }
 
-struct program *program_discover(struct binary *binary, const struct prober *prober,
-                                 struct progress progress)
+struct program *program_discover(struct binary *binary, struct progress progress)
 {
     struct program *program = g_new(struct program, 1);
     *program = (struct program){
         .binary = binary,
-        .prober = prober,
+        .prober = prober_for(binary->arch),
         .functions = g_array_new(false, false, sizeof(struct function)),
         .steps = g_array_sized_new(false, false, sizeof(struct step), 1),
         .blocks = g_array_sized_new(false, false, sizeof(struct block), 1),

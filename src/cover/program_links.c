@@ -68,7 +68,7 @@ static void note_outside_uses(struct program *program)
         if (function && g_str_has_prefix(symbol->name, "Builtins_"))
             function_skip(function, "its runtime cannot bear moved code");
         if (function && symbol->is_exported && symbol->address != function->start)
-            function_skip(function, "it has a second entry");
+            function_cannot_move(program, function, "it has a second entry");
         if (symbol->is_exported)
             note_pointer(program, symbol->address);
     }
@@ -86,7 +86,7 @@ static void link_jump(struct program *program, struct function *from, enum instr
     if (step)
         step->marks |= STEP_LEADS;
     else
-        function_skip(to, "a jump leads into the middle of an instruction");
+        function_cannot_move(program, to, "a jump leads into the middle of an instruction");
     to->is_jumped_to |= to != from;
     bool is_tail_call = flow == FLOW_JUMP && address == to->start && to->is_head;
     if (!is_tail_call)
@@ -101,7 +101,7 @@ static void link_step(struct program *program, struct function *function, const 
     else if (step->flow == FLOW_JUMP)
         program_family(program, function)->jumps_indirectly |= !program_import(program, step);
     if (other && step->flow == FLOW_CALL && step_has_target(step) && step->value != other->start)
-        function_skip(other, "it has a second entry");
+        function_cannot_move(program, other, "it has a second entry");
     if (other && step->kind == OPERAND_MEMORY)
         function_skip(other, "the program reads or writes its bytes");
 }
@@ -119,7 +119,26 @@ static void link_landing_pads(struct program *program, struct function *function
         is_sound = pad || !address;
     }
     if (!is_sound)
-        function_skip(function, "its exception table is of an unusual kind");
+        function_cannot_move(program, function, "its exception table is of an unusual kind");
+}
+
+/* One branch may leave such a run, since the block that it begins has room after the store. */
+static void mark_exclusive_runs(const struct program *program, struct function *function)
+{
+    bool is_inside = false;
+    unsigned branches = 0;
+    FOR_EACH_STEP (program, function, step) {
+        if (is_inside) {
+            step->marks |= STEP_IS_EXCLUSIVE;
+            branches += step->flow != FLOW_NEXT;
+            if (branches > 1 || step->marks & STEP_LEADS)
+                function_cannot_move(program, function,
+                                     "an atomic sequence leaves no place for a probe");
+        }
+        is_inside = step->flags & INSTRUCTION_BEGINS_EXCLUSIVE ||
+                    (is_inside && !(step->flags & INSTRUCTION_ENDS_EXCLUSIVE));
+        branches = is_inside ? branches : 0;
+    }
 }
 
 void program_link(struct program *program)
@@ -143,4 +162,6 @@ void program_link(struct program *program)
         if (function->entry && function->entry->exception_table)
             link_landing_pads(program, function);
     }
+    FOR_EACH_IN (program->functions, struct function, function)
+        mark_exclusive_runs(program, function);
 }

@@ -93,7 +93,7 @@ static void follow_jump(struct finder *finder, struct function *function, const 
     if (!table)
         program_family(program, function)->has_lost_table = true;
     else if (!follow_table(finder, function, table, 4))
-        function_skip(function, UNKNOWN_JUMP);
+        function_cannot_move(program, function, UNKNOWN_JUMP);
 }
 
 /* A loop takes a table's address once, long before the jump. */
@@ -165,7 +165,7 @@ void program_follow_tables(struct program *program)
     FOR_EACH_IN (program->functions, struct function, function) {
         const struct function *family = program_family(program, function);
         if (family->has_lost_table && !family->has_table)
-            function_skip(function, UNKNOWN_JUMP);
+            function_cannot_move(program, function, UNKNOWN_JUMP);
         FOR_EACH_STEP (program, function, step)
             if (step->value && (step->kind == OPERAND_ADDRESS || step->kind == OPERAND_IMMEDIATE))
                 follow_label(program, function, step);

@@ -102,6 +102,11 @@ void assembly_set_origin(struct assembly *assembly, uint64_t origin, uint16_t st
     assembly->stack_shift = stack_shift;
 }
 
+void assembly_shift_stack(struct assembly *assembly, uint16_t stack_shift)
+{
+    assembly->stack_shift = stack_shift;
+}
+
 static void append(struct assembly *assembly, struct piece piece, const void *bytes, size_t size)
 {
     piece.origin = assembly->origin;

@@ -45,6 +45,9 @@ void assembly_redirect(struct assembly *assembly, const struct instruction *inst
  */
 void assembly_set_origin(struct assembly *assembly, uint64_t origin, uint16_t stack_shift);
 
+/* Changes only the shift. */
+void assembly_shift_stack(struct assembly *assembly, uint16_t stack_shift);
+
 void assembly_insert(struct assembly *assembly, const void *bytes, size_t size);
 void assembly_insert_referring(struct assembly *assembly, struct movable instruction,
                                struct referent referent);

@@ -4,6 +4,7 @@
 
 #include "arch/aarch64/encoding.h"
 #include "arch/instruction.h"
+#include "arch/mover.h"
 
 /* perf events, ptrace and signal frames all have x0 to x30, sp and pc in a row. */
 static void registers_from_perf(uint64_t mask, const uint64_t *values, struct registers *registers)
@@ -109,6 +110,7 @@ const struct arch aarch64_arch = {
     .elf_machine = EM_AARCH64,
     .relative_relocation = R_AARCH64_RELATIVE,
     .instruction_set = &aarch64_instruction_set,
+    .mover = &aarch64_mover,
     .stack_pointer = AARCH64_SP,
     .frame_pointer = AARCH64_FP,
     .program_counter = AARCH64_PC,
