@@ -2,27 +2,31 @@
 
 from typing import Any
 
-from bench.measure import median_cost, show
+from bench.measure import cost_of, median_cost, show
 from support import perf
 
+PYTHON = """
+import ast, inspect, time
+while time.process_time() < 5:
+    ast.dump(ast.parse(inspect.getsource(inspect)))
+"""
 
-def measure(box: Any, what: str, *command: object, **options: object) -> None:
-    perf.record(box, "-F", 4000, "--call-graph", "dwarf,16384", "--", *command, **options)
+
+def measure(box: Any, what: str, *command: object) -> None:
+    perf.record(box, "-F", 8000, "--call-graph", "dwarf,16384", "--", *command)
     info = box.json("info", "perf.data")
     show(f"{what}: samples", info["samples"], "")
     show(f"{what}: whole stacks", 100 * info["complete_stacks"] / info["samples"], "%")
     ours = median_cost(lambda: box.jitscope("report", "perf.data"), 3)
-    # Without --no-inline perf would name inlined calls as we do, and take far longer.
-    peer = median_cost(lambda: box.run("perf", "report", "--stdio", "--no-inline"), 1)
+    peer = cost_of(lambda: box.run("perf", "report", "--stdio"))
     show(f"{what}: CPU for each sample", 1e6 * ours.cpu / info["samples"], "us")
-    show(f"{what}: perf report's CPU", peer.cpu / ours.cpu, "times ours", at_least=10)
-    show(f"{what}: perf report's time", peer.wall / ours.wall, "times ours")
+    show(f"{what}: perf report's CPU", peer.cpu / ours.cpu, "x ours", at_least=10)
+    show(f"{what}: perf report's time", peer.wall / ours.wall, "x ours", at_least=10)
+    box.path("perf.data").unlink()
 
 
 def run(box: Any) -> None:
-    with box.copy("workload.sql").open() as script:
-        measure(box, "SQLite", "sqlite3", stdin=script)
-    python = (
-        "import ast, inspect\nfor _ in range(40): ast.dump(ast.parse(inspect.getsource(inspect)))"
-    )
-    measure(box, "CPython", "/usr/bin/python3", "-c", python)
+    measure(box, "CPython, deep stacks", "/usr/bin/python3", "-c", PYTHON)
+    box.copy("workload.sql")
+    five_times = "for n in 1 2 3 4 5; do sqlite3 <workload.sql; done"
+    measure(box, "SQLite, shallow stacks", "sh", "-c", five_times)

@@ -92,6 +92,18 @@ def test_pprof_tells_wall_time_from_cpu_time(box):
     assert sum(int(wall) for _, wall in blocked) > 0.2e9
 
 
+def test_counters_are_carried(box):
+    box.record(box.compile("shares.c"), 50, hz=1000, flags=["-e", "task-clock,page-faults"])
+    faults = box.stacks("--event", "page-faults").total()
+    for flags in ([], ["--event", "page-faults"]):
+        box.jitscope("export", "-o", "out.pb.gz", *flags)
+        top = pprof(box, "-top", "-sample_index=page-faults", "out.pb.gz")
+        assert f" of {faults} total" in top
+        box.jitscope("export", "-o", "out.callgrind", *flags)
+        table = box.run("callgrind_annotate", "--show=page_faults", "out.callgrind").stdout
+        assert f"{faults:,} (100.0%)  PROGRAM TOTALS" in table
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [(["-f", "pprof", "--label", "x"], "KEY=VALUE"), (["-f", "folded", "--label", "a=b"], "pprof")],

@@ -20,7 +20,7 @@ def test_a_perf_map_of_a_running_process(box):
     box.path("spin.lua").write_text(SPIN)
     program = box.start("luajit", "spin.lua", 100)
     program.stdout.readline()
-    perf.record(box, "-p", program.pid, "--", "sleep", 0.5)
+    perf.attach(box, program.pid)
     assert named_share(perf.own_samples(box)) == 0
     file = Path(f"/tmp/perf-{program.pid}.map")
     try:

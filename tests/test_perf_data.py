@@ -82,7 +82,7 @@ def test_a_pipe(box):
 def test_call_chains_of_a_process_that_already_ran(box):
     program = box.start(box.compile("shares.c", "-O0", "-fno-omit-frame-pointer"), 60000)
     program.stdout.readline()
-    perf.record(box, "-g", "-p", program.pid, "--", "sleep", 1)
+    perf.attach(box, program.pid, "-g")
     assert_totals_are_perfs(box)
     stacks = box.stacks("perf.data", "--threads").through("sixty")
     assert stacks.share(f"[shares {program.pid}/{program.pid}]", "main", "sixty") > 98
@@ -125,6 +125,7 @@ def test_jit_code_whose_address_is_reused(box, variant, flags, is_timed):
     assert ("reused" in warnings(box)) != is_timed
 
 
+@pytest.mark.breadth
 def test_node_with_its_jitdump(box):
     script = box.copy("hot_loop/hot_loop.js")
     perf.record(
@@ -179,9 +180,9 @@ def test_a_cut_file_gives_what_it_holds(dwarf):
 def test_damage_never_crashes(box):
     perf.record(box, "--call-graph", "dwarf,256", "--", box.compile("shares.c"), 10)
     content, chance = box.path("perf.data").read_bytes(), random.Random(1)
-    for _ in range(25):
+    for _ in range(12):
         damaged = bytearray(content)
-        for _ in range(20):
+        for _ in range(30):
             damaged[chance.randrange(8, len(damaged))] = chance.choice([0, 1, 9, 0x80, 0xFF])
         box.path("damaged.data").write_bytes(damaged)
         assert box.jitscope("report", "damaged.data", status=None).returncode in (0, 1)

@@ -113,9 +113,19 @@ static void write_head(struct writer *writer, const struct measures *measures)
     write_fields(writer, fields);
 }
 
-static bool is_program(const struct profile_module *module)
+/* Of the files that are no library, the one with the most sampled places; else 0. */
+static uint32_t find_program(const struct profile *profile)
 {
-    return module->path[0] == '/' && !strstr(strrchr(module->path, '/'), ".so");
+    g_autofree size_t *places = g_new0(size_t, profile->modules->len);
+    for (uint32_t id = 1; id < profile->locations->len; id++)
+        places[profile_code(profile, profile_location(profile, id)->code)->module]++;
+    uint32_t best = 0;
+    for (uint32_t id = 1; id < profile->modules->len; id++) {
+        const char *name = strrchr(profile_module(profile, id)->path, '/');
+        if (name && !strstr(name, ".so") && (!best || places[id] > places[best]))
+            best = id;
+    }
+    return best;
 }
 
 /* Native addresses are those of their file, so every mapping starts at 0. */
@@ -142,10 +152,12 @@ static void write_mappings(struct writer *writer)
         limits[code->module] = MAX(limits[code->module], code->address + code->size);
     }
     /* Readers take the first for the program. */
-    for (int programs = true; programs >= false; programs--)
-        for (uint32_t id = 1; id < profile->modules->len; id++)
-            if (is_program(profile_module(profile, id)) == programs)
-                write_mapping(writer, id, limits[id]);
+    uint32_t program = find_program(profile);
+    if (program)
+        write_mapping(writer, program, limits[program]);
+    for (uint32_t id = 1; id < profile->modules->len; id++)
+        if (id != program)
+            write_mapping(writer, id, limits[id]);
 }
 
 static uint32_t function_id(struct writer *writer, const struct frame *frame)

@@ -8,8 +8,21 @@ uint64_t sample_duration(const struct profile *profile)
     return is_by_clock && profile->info.requested_hz ? SECOND / profile->info.requested_hz : 0;
 }
 
+static bool is_weighed_by_event(const struct profile *profile)
+{
+    return profile->info.weighed_by && *profile->info.weighed_by;
+}
+
+static struct measure measure_of_event(const struct profile_event *event)
+{
+    return (struct measure){event->name, event->is_clock ? "nanoseconds" : "count"};
+}
+
 struct measures measures_of(const struct profile *profile)
 {
+    for (size_t i = 0; is_weighed_by_event(profile) && i < profile->events->len; i++)
+        if (profile_event(profile, i)->name == profile->info.weighed_by)
+            return (struct measures){{measure_of_event(profile_event(profile, i))}, .count = 1};
     struct measures measures = {
         .items = {{"samples", "count"}}, .count = 1, .period = sample_duration(profile)};
     if (measures.period)
@@ -21,11 +34,8 @@ struct measures measures_of(const struct profile *profile)
         measures.pacing = measures.count;
         measures.period = profile_event(profile, 0)->period;
     }
-    for (size_t i = 0; i < profile->events->len; i++) {
-        const struct profile_event *event = profile_event(profile, i);
-        measures.items[measures.count++] =
-            (struct measure){event->name, event->is_clock ? "nanoseconds" : "count"};
-    }
+    for (size_t i = 0; i < profile->events->len; i++)
+        measures.items[measures.count++] = measure_of_event(profile_event(profile, i));
     return measures;
 }
 
@@ -35,6 +45,8 @@ static void add_sample(const struct profile *profile, const struct profile_sampl
 {
     uint64_t time = sample->weight * sample_duration(profile);
     *values++ += sample->weight;
+    if (is_weighed_by_event(profile))
+        return;
     if (sample_duration(profile))
         *values++ += sample->state == THREAD_RUNNING ? time : 0;
     if (sample_duration(profile) && profile->info.is_wall)

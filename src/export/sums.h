@@ -12,7 +12,10 @@ struct measure {
     const char *unit; /* "count" or "nanoseconds" */
 };
 
-/* The number of samples; then CPU time, wall time and each event, if the profile has them. */
+/*
+ * The number of samples; then CPU time, wall time and each event, if the profile has them. One that
+ * is weighed by an event has only that.
+ */
 struct measures {
     struct measure items[MAX_MEASURES];
     size_t count;

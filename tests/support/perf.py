@@ -11,6 +11,13 @@ def record(box, *arguments, output="perf.data", event="cpu-clock", **options):
     return box.run("perf", "record", *common, *arguments, **options)
 
 
+def attach(box, pid, *flags):
+    """Records until the process has had a fifth of a second of CPU, however busy the machine."""
+    ticks = f"$(cut -d' ' -f14 /proc/{pid}/stat)"
+    wait = f'end=$(({ticks} + 20)); while [ "{ticks}" -lt $end ]; do sleep 0.05; done'
+    record(box, *flags, "-p", pid, "--", "sh", "-c", wait)
+
+
 def own_samples(box, file="perf.data", **options):
     """The samples that `perf report` finds in each function."""
     flags = ["--stdio", "-n", "--no-children", "-g", "none", "--sort", "symbol", "--no-inline"]
