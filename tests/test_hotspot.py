@@ -15,6 +15,7 @@ from support.sandbox import PROGRAMS, Sandbox, wait_until
 HZ = 2048
 THREAD = "a name of more than 15 bytes ✓"
 FLAG = "DebugNonSafepoints"
+VERSIONS = [17, pytest.param(21, marks=pytest.mark.breadth), 25]
 
 
 def known(box, version, *flags, milliseconds=250):
@@ -40,7 +41,7 @@ def line_with(text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-@pytest.fixture(scope="module", params=HOMES)
+@pytest.fixture(scope="module", params=VERSIONS)
 def phases(request, toolbox):
     box = Sandbox(toolbox)
     box.all = box.record(*known(box, request.param), hz=HZ)
@@ -158,6 +159,7 @@ def test_lower_tiers(box, version, flags, tier):
     assert calls[line_with("heavy line")] > 1.5 * calls[line_with("light line")] > 0
 
 
+@pytest.mark.breadth
 @pytest.mark.parametrize("version", HOMES)
 def test_javac_on_real_sources(box, version):
     stacks = box.record(*javac_on_itself(box, version, ["parser", "tree", "util"]), hz=1024)
@@ -221,7 +223,7 @@ def flag_in(server):
     return server.stdout.readline().strip()
 
 
-@pytest.mark.parametrize("version", HOMES)
+@pytest.mark.parametrize("version", VERSIONS)
 def test_attaching_changes_nothing(box, version):
     server = start_server(box, version)
     recorder = box.start_jitscope("record", "-F", HZ, "-p", server.pid)

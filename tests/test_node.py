@@ -12,7 +12,7 @@ from support.sandbox import ROOT, Sandbox, wait_until
 MAP_FLAGS = "--perf-basic-prof-only-functions --interpreted-frames-native-stack"
 
 
-@pytest.fixture(scope="module", params=["usual", "newer"])
+@pytest.fixture(scope="module", params=["usual", pytest.param("newer", marks=pytest.mark.breadth)])
 def node(request, optional_runtime):
     if request.param == "usual":
         return Path(shutil.which("node"))
