@@ -147,7 +147,8 @@ static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *
         return 0;
     }
     uint64_t reach = schedule.run_time + period / 2, owed = reach - MIN(reach, subject->paid_time);
-    uint32_t weight = owed < period ? 0 : MAX((owed - MIN(owed, CATCH_UP_TIME)) / period, 1);
+    uint32_t overdue = (owed - MIN(owed, CATCH_UP_TIME)) / period;
+    uint32_t weight = overdue ?: owed / period > 0;
     subject->paid_time += weight * period;
     uint64_t next = subject->paid_time + period;
     *delay = MAX(next - MIN(next, schedule.run_time), period / 4);

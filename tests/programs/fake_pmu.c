@@ -20,6 +20,10 @@ enum {
 
 static int counters_used[MAX_FDS]; /* by the leader's descriptor */
 
+/* They take the places of the C library's. */
+long fake_syscall(long number, ...) __asm__("syscall");
+ssize_t fake_read(int fd, void *buffer, size_t size) __asm__("read");
+
 static bool is_mode(const char *mode)
 {
     return strcmp(getenv("FAKE_PMU") ?: "", mode) == 0;
@@ -38,7 +42,7 @@ static int objection(const struct perf_event_attr *event, int leader)
     return leader >= 0 && counters_used[leader] == COUNTERS ? EINVAL : 0;
 }
 
-long syscall(long number, ...)
+long fake_syscall(long number, ...)
 {
     long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall"), words[6];
     va_list arguments;
@@ -71,12 +75,12 @@ int close(int fd)
 {
     if (fd >= 0 && fd < MAX_FDS)
         counters_used[fd] = 0;
-    return syscall(SYS_close, fd);
+    return fake_syscall(SYS_close, fd);
 }
 
-ssize_t read(int fd, void *buffer, size_t size)
+ssize_t fake_read(int fd, void *buffer, size_t size)
 {
-    ssize_t got = syscall(SYS_read, fd, buffer, size);
+    ssize_t got = fake_syscall(SYS_read, fd, buffer, size);
     if (got >= 16 && fd < MAX_FDS && counters_used[fd] && is_mode("shared"))
         ((__u64 *)buffer)[1] /= 2;
     return got;

@@ -52,7 +52,7 @@ static void *run(void *unused)
 
 int main(int argc, char **argv)
 {
-    pthread_t threads[8];
+    pthread_t threads[8] = {0};
     if (argc != 4)
         return 2;
     rounds = atol(argv[2]);

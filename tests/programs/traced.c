@@ -19,7 +19,7 @@ static atomic_int received, is_done;
 
 static void count(int signal)
 {
-    received += signal == SIGRTMIN;
+    received += signal > 0;
 }
 
 KEPT static void *spin(void *unused)
