@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.java import java
+from support.refusal import refusing
 
 PAGES = 5000
 FAULTS = ("-e", "task-clock,page-faults")
@@ -152,8 +153,7 @@ def test_doctor_lists_events_that_record_takes(box):
 
 def test_doctor_names_the_cure_for_each_lack(box):
     def examine(calls, **options):
-        command = (box.compile("refuse.c"), calls, box.toolbox.jitscope, "doctor", "--json")
-        doctor = json.loads(box.run(*command, **options).stdout)
+        doctor = json.loads(refusing(box, calls, "doctor", "--json", **options).stdout)
         lacks = {key: row["detail"] for key, row in doctor["checks"].items() if not row["works"]}
         return doctor["engine"], lacks
 

@@ -8,13 +8,10 @@ from pathlib import Path
 import pytest
 
 from support.java import java
+from support.refusal import refusing
 from support.sandbox import wait_until
 
 PTRACE = ("--engine", "ptrace")
-
-
-def refusing(box, calls, *arguments, **options):
-    return box.run(box.compile("refuse.c"), calls, box.toolbox.jitscope, *arguments, **options)
 
 
 def states(pid):
