@@ -82,4 +82,6 @@ def test_every_command_and_option_is_offered(box):
 
     assert offered("") == usage.commands(box)
     for command in usage.commands(box):
-        assert {*offered(command, "-"), "-h"} == usage.options(box, command)
+        for words in usage.forms(box, command):
+            assert {*offered(*words, "-"), "-h"} == usage.options(box, *words)
+    assert "lcov" in offered("export", "hits", "-f", "")

@@ -1,5 +1,6 @@
 """The Debian package and `cmake --install`, used by a plain user far from the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,8 @@ from support.sandbox import BUILD, PROGRAMS, ROOT, SANITIZED, public_folder
 from support.stacks import Stacks
 
 pytestmark = pytest.mark.skipif(SANITIZED or machine.EMULATED, reason="this build is not shipped")
+
+HEADINGS = ["OPTIONS", "ON COVERAGE"]
 
 
 def run(*command, **options):
@@ -68,6 +71,7 @@ def prefix(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.mark.parametrize("prefix", ["package", "cloned"], indirect=True)
 def test_it_profiles_java_and_shows_the_page(box, prefix, browser):
     jitscope = prefix / "bin/jitscope"
     classes = java.classes(box.toolbox, PROGRAMS / "hot_loop")
@@ -79,6 +83,16 @@ def test_it_profiles_java_and_shows_the_page(box, prefix, browser):
     browser.open(box.path("flames.html"))
     browser.press("3")
     assert "HotLoop.churn" in browser.texts("#table .name")
+
+
+def test_it_instruments_a_binary(box, prefix):
+    jitscope = prefix / "bin/jitscope"
+    box.run(jitscope, "instrument", "--counts", box.compile("shares.c"), "-o", "covered")
+    box.run("./covered", 20)
+    (module,) = json.loads(box.run(jitscope, "report", "--json").stdout)["modules"]
+    entries = {function["name"]: function["entries"] for function in module["functions"]}
+    assert entries["main"] == 1
+    assert entries["sixty"] == entries["ten"] > 0
 
 
 def test_a_program_builds_against_its_library(box, prefix):
@@ -127,7 +141,8 @@ def test_each_command_has_a_page_with_a_description_and_all_its_options(box, pac
         assert f"jitscope-{command}(1)" in main_page
         text = page(f"jitscope-{command}")
         assert re.search(r"^DESCRIPTION\n +\S", text, re.MULTILINE), f"write man/{command}.scd"
-        listed = text[text.index("\nOPTIONS") : text.index("\nEXAMPLES")]
-        assert usage.options(box, command) <= set(re.findall(r"--?\w[\w-]*", listed))
+        for words, heading in zip(usage.forms(box, command), HEADINGS, strict=False):
+            section = re.search(rf"^{heading}\n(.*?)^\S", text, re.MULTILINE | re.DOTALL)[1]
+            assert usage.options(box, *words) == usage.listed_options(section)
         for name in re.findall(r"docs/[\w-]+\.md", text):
             assert Path(package, "share/doc/jitscope", name).exists()

@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "import/import.h"
 
+/* No failure: it ends a command whose options have gone to a reader. */
+#define OPTIONS_WERE_READ g_quark_from_static_string("jitscope-options-were-read")
+
 void cli_say(const char *format, ...)
 {
     va_list arguments;
@@ -21,6 +24,8 @@ void cli_say(const char *format, ...)
 
 int cli_fail(const GError *error)
 {
+    if (error->domain == OPTIONS_WERE_READ)
+        return EXIT_SUCCESS;
     cli_say("%s", error->message);
     return g_error_matches(error, JITSCOPE_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
 }
@@ -75,7 +80,8 @@ bool cli_parse(const struct command *command, int argc, char **argv, const GOpti
         add_filter_options(all, filter);
     if (command->reader) {
         command->reader->read(command, (GOptionEntry *)all->data, command->reader->context);
-        exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+        g_set_error_literal(error, OPTIONS_WERE_READ, 0, "");
+        return false;
     }
 
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

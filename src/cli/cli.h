@@ -23,7 +23,8 @@ struct command {
     const char *examples;
     /* argv[0] is the command's name. Returns the exit status. */
     int (*run)(const struct command *command, int argc, char **argv);
-    /* Set on a copy, it makes `run` show its options and exit, as --help does. */
+    const struct command *on_coverage; /* NULL, or what stands in for it on a coverage file */
+    /* Set on a copy, it makes `run` only show its options. */
     const struct command_reader *reader;
 };
 

@@ -64,8 +64,6 @@ static void show(const struct annotation *annotation, const struct request *requ
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    if (cli_means_coverage(argc, argv))
-        return cli_annotate_coverage(argc, argv);
     AUTO_CLEAR(request) request = {.top = NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -96,4 +94,5 @@ const struct command command_annotate = {
                 "  jitscope annotate parse --hot --source-path ~/project\n"
                 "  jitscope annotate coverage.jitscope --help",
     .run = run,
+    .on_coverage = &coverage_annotate_command,
 };

@@ -131,8 +131,6 @@ static bool export(const struct request *request, const struct export_format *fo
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    if (cli_means_coverage(argc, argv))
-        return cli_export_coverage(argc, argv);
     AUTO_CLEAR(request) request = {0};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -165,4 +163,5 @@ const struct command command_export = {
                 "  jitscope export -p 1234 -f perf-map -o /tmp\n"
                 "  jitscope export coverage.jitscope --help",
     .run = run,
+    .on_coverage = &coverage_export_command,
 };

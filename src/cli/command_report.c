@@ -152,8 +152,6 @@ static bool show_tree(const struct request *request, const struct profile *profi
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    if (cli_means_coverage(argc, argv))
-        return cli_report_coverage(argc, argv);
     AUTO_CLEAR(request) request = {.top = NOT_GIVEN, .least_percent = NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
@@ -183,4 +181,5 @@ const struct command command_report = {
                 "  jitscope report --by tier\n"
                 "  jitscope report coverage.jitscope --help",
     .run = run,
+    .on_coverage = &coverage_report_command,
 };

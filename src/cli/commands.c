@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
+#include "cli/coverage_commands.h"
 
 #define ENTRY(name) extern const struct command command_##name;
 #include "commands.inc"
@@ -43,6 +44,11 @@ char *commands_near(const char *name)
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         names[i] = commands[i]->name;
     return text_near_names(name, names, COMMAND_COUNT, 1);
+}
+
+const struct command *commands_form(const struct command *command, int argc, char **argv)
+{
+    return command->on_coverage && cli_means_coverage(argc, argv) ? command->on_coverage : command;
 }
 
 int commands_show_options(const struct command *command, const struct command_reader *reader)

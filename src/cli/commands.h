@@ -10,5 +10,8 @@ const struct command **commands_list(void);
 const struct command *commands_find(const char *name);
 char *commands_near(const char *name);
 
-/* Hands the command's options to the reader, and exits. */
+/* The command, or its form for coverage if that is what the words name. */
+const struct command *commands_form(const struct command *command, int argc, char **argv);
+
+/* Hands the command's options to the reader. Returns the exit status. */
 int commands_show_options(const struct command *command, const struct command_reader *reader);

@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "export/coverage_export.h"
 #include "export/export.h"
 #include "view/breakdown.h"
 
 struct line {
     char **words;
     int count;
+    bool is_on_coverage;
 };
 
 static void print_list(const char *list)
@@ -18,12 +20,14 @@ static void print_list(const char *list)
         puts(*word);
 }
 
-static void print_choices(const char *placeholder)
+static void print_choices(const struct line *line, const char *placeholder)
 {
     puts("words");
     if (g_str_equal(placeholder, "FORMAT")) {
         g_autofree char *names = export_format_names();
-        print_list(names);
+        print_list(line->is_on_coverage ? COVERAGE_FORMAT_NAMES : names);
+    } else if (g_str_equal(placeholder, "TRAIT") && line->is_on_coverage) {
+        print_list("module, file, function, line, branch");
     } else if (g_str_equal(placeholder, "TRAIT")) {
         for (enum breakdown_trait trait = 0; trait < BREAKDOWN_TRAIT_COUNT; trait++)
             puts(breakdown_trait_name(trait));
@@ -37,7 +41,7 @@ static void print_choices(const char *placeholder)
 }
 
 /* By the name that --help gives the value. */
-static void print_values(const char *placeholder)
+static void print_values(const struct line *line, const char *placeholder)
 {
     if (g_str_has_prefix(placeholder, "FILE") || g_str_equal(placeholder, "OUT"))
         puts("files");
@@ -46,7 +50,7 @@ static void print_values(const char *placeholder)
     else if (g_str_equal(placeholder, "PID"))
         puts("processes");
     else
-        print_choices(placeholder);
+        print_choices(line, placeholder);
 }
 
 static const GOptionEntry *find_option(const GOptionEntry *options, const char *word)
@@ -86,7 +90,7 @@ static void complete_argument(const struct command *command, const GOptionEntry 
     int before = last - 1 - g_str_equal(line->words[last - 1], "=");
     const GOptionEntry *option = find_option(options, line->words[before]);
     if (option && option->arg_description)
-        print_values(option->arg_description);
+        print_values(line, option->arg_description);
     else if (line->words[last][0] == '-' || !*command->operands)
         print_options(options);
     else
@@ -114,6 +118,9 @@ int completion_print(int count, char **words)
         return EXIT_SUCCESS;
     }
     const struct command *command = commands_find(words[0]);
-    struct command_reader reader = {complete_argument, &(struct line){words, count}};
-    return command ? commands_show_options(command, &reader) : EXIT_USAGE;
+    if (!command)
+        return EXIT_USAGE;
+    const struct command *form = commands_form(command, count - 1, words);
+    struct line line = {words, count, .is_on_coverage = form != command};
+    return commands_show_options(form, &(struct command_reader){complete_argument, &line});
 }

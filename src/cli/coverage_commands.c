@@ -87,14 +87,8 @@ static enum coverage_view view_named(const char *name)
     return view;
 }
 
-int cli_report_coverage(int argc, char **argv)
+static int report_coverage(const struct command *command, int argc, char **argv)
 {
-    static const struct command command = {
-        .name = "report",
-        .operands = "[COVERAGE...]",
-        .summary = "Show which code ran, adding up the results of all the files",
-        .examples = "  jitscope report coverage.jitscope --by line --missed",
-    };
     AUTO_CLEAR(request) request = {.top = NOT_GIVEN};
     const GOptionEntry options[] = {
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &request.by,
@@ -108,7 +102,7 @@ int cli_report_coverage(int argc, char **argv)
         {0},
     };
     g_autoptr(GError) error = NULL;
-    if (!parse(&command, argc, argv, options, &request, &error))
+    if (!parse(command, argc, argv, options, &request, &error))
         return cli_fail(error);
     struct coverage_report report = {
         .view = view_named(request.by ? request.by : "function"),
@@ -118,10 +112,10 @@ int cli_report_coverage(int argc, char **argv)
         .only_missed = request.missed,
     };
     if (report.view == COVERAGE_VIEW_COUNT)
-        return cli_usage(&command,
+        return cli_usage(command,
                          "for coverage, --by takes module, file, function, line or branch");
     if (request.top != NOT_GIVEN && request.top < 0)
-        return cli_usage(&command, "--top needs a number from 0 up");
+        return cli_usage(command, "--top needs a number from 0 up");
     AUTO(coverage) coverage =
         open_coverage(request.arguments.operands, request.arguments.operand_count, &error);
     if (!(report.coverage = coverage))
@@ -136,14 +130,16 @@ int cli_report_coverage(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-int cli_annotate_coverage(int argc, char **argv)
+const struct command coverage_report_command = {
+    .name = "report",
+    .operands = "[COVERAGE...]",
+    .summary = "Show which code ran, adding up the results of all the files",
+    .examples = "  jitscope report coverage.jitscope --by line --missed",
+    .run = report_coverage,
+};
+
+static int annotate_coverage(const struct command *command, int argc, char **argv)
 {
-    static const struct command command = {
-        .name = "annotate",
-        .operands = "[COVERAGE...] [PATTERN]",
-        .summary = "Show how often each instruction ran, beside its source",
-        .examples = "  jitscope annotate coverage.jitscope 'parse_*'",
-    };
     AUTO_CLEAR(request) request = {0};
     const GOptionEntry options[] = {
         {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.source_paths,
@@ -154,7 +150,7 @@ int cli_annotate_coverage(int argc, char **argv)
         {0},
     };
     g_autoptr(GError) error = NULL;
-    if (!parse(&command, argc, argv, options, &request, &error))
+    if (!parse(command, argc, argv, options, &request, &error))
         return cli_fail(error);
     char **operands = request.arguments.operands;
     int count = request.arguments.operand_count;
@@ -176,15 +172,16 @@ int cli_annotate_coverage(int argc, char **argv)
     return has_shown ? EXIT_SUCCESS : cli_fail(error);
 }
 
-int cli_export_coverage(int argc, char **argv)
+const struct command coverage_annotate_command = {
+    .name = "annotate",
+    .operands = "[COVERAGE...] [PATTERN]",
+    .summary = "Show how often each instruction ran, beside its source",
+    .examples = "  jitscope annotate coverage.jitscope 'parse_*'",
+    .run = annotate_coverage,
+};
+
+static int export_coverage(const struct command *command, int argc, char **argv)
 {
-    static const struct command command = {
-        .name = "export",
-        .operands = "[COVERAGE...]",
-        .summary = "Write coverage as a page or for another tool, or merge several results",
-        .examples = "  jitscope export coverage.jitscope -o coverage.html\n"
-                    "  jitscope export monday.jitscope tuesday.jitscope -o both.jitscope",
-    };
     AUTO_CLEAR(request) request = {0};
     const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &request.format,
@@ -198,15 +195,15 @@ int cli_export_coverage(int argc, char **argv)
         {0},
     };
     g_autoptr(GError) error = NULL;
-    if (!parse(&command, argc, argv, options, &request, &error))
+    if (!parse(command, argc, argv, options, &request, &error))
         return cli_fail(error);
     const struct coverage_format *format = coverage_format_find(request.format, request.output);
     if (!format)
-        return cli_usage(&command, "for coverage, -f takes " COVERAGE_FORMAT_NAMES);
+        return cli_usage(command, "for coverage, -f takes " COVERAGE_FORMAT_NAMES);
     char **inputs = request.arguments.operands;
     for (int i = 0; request.output && i < MAX(request.arguments.operand_count, 1); i++)
         if (file_same(inputs[i] ? inputs[i] : COVERAGE_DEFAULT_PATH, request.output))
-            return cli_usage(&command, "-o %s would overwrite the input", request.output);
+            return cli_usage(command, "-o %s would overwrite the input", request.output);
     AUTO(coverage) coverage = open_coverage(inputs, request.arguments.operand_count, &error);
     AUTO(output_file) file = coverage ? output_file_create(request.output ?: "-", &error) : NULL;
     struct export_options choices = {.without_source = request.no_source,
@@ -216,3 +213,12 @@ int cli_export_coverage(int argc, char **argv)
         return cli_fail(error);
     return EXIT_SUCCESS;
 }
+
+const struct command coverage_export_command = {
+    .name = "export",
+    .operands = "[COVERAGE...]",
+    .summary = "Write coverage as a page or for another tool, or merge several results",
+    .examples = "  jitscope export coverage.jitscope -o coverage.html\n"
+                "  jitscope export monday.jitscope tuesday.jitscope -o both.jitscope",
+    .run = export_coverage,
+};

@@ -6,6 +6,5 @@
 /* Whether the words name a coverage file, or name no file where only that default exists. */
 bool cli_means_coverage(int argc, char **argv);
 
-int cli_report_coverage(int argc, char **argv);
-int cli_annotate_coverage(int argc, char **argv);
-int cli_export_coverage(int argc, char **argv);
+extern const struct command coverage_report_command, coverage_annotate_command,
+    coverage_export_command;

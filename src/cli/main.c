@@ -21,8 +21,10 @@ static void print_help(FILE *stream)
 static int run_command(int argc, char **argv)
 {
     const struct command *command = commands_find(argv[0]);
-    if (command)
+    if (command) {
+        command = commands_form(command, argc, argv);
         return command->run(command, argc, argv);
+    }
     g_autofree char *near = commands_near(argv[0]);
     if (near)
         cli_say("no command '%s'; did you mean %s?", argv[0], near);

@@ -24,7 +24,6 @@ static void print_description(void)
 
 static void print_synopsis(const struct command *command)
 {
-    puts("\n# SYNOPSIS");
     g_auto(GStrv) forms = g_strsplit(*command->operands ? command->operands : " ", "  or  ", -1);
     for (char **form = forms; *form; form++)
         printf("\n*jitscope %s* [OPTION...] %s\n", command->name, *form);
@@ -32,7 +31,6 @@ static void print_synopsis(const struct command *command)
 
 static void print_options(const GOptionEntry *options)
 {
-    puts("\n# OPTIONS");
     for (; options->long_name; options++) {
         putchar('\n');
         if (options->short_name)
@@ -51,7 +49,7 @@ static void print_examples(const char *examples)
 {
     g_autoptr(GString) text = g_string_new(examples);
     g_string_replace(text, "\\", "\\\\", 0);
-    printf("\n# EXAMPLES\n\n```\n%s\n```\n", g_strchomp(text->str));
+    printf("\n```\n%s\n```\n", g_strchomp(text->str));
 }
 
 static void print_page(const struct command *command, const GOptionEntry *options,
@@ -60,12 +58,25 @@ static void print_page(const struct command *command, const GOptionEntry *option
     printf("jitscope-%s(1) \"jitscope " JITSCOPE_VERSION "\"\n\n# NAME\n\njitscope-%s - ",
            command->name, command->name);
     print_plain(command->summary);
-    putchar('\n');
+    puts("\n\n# SYNOPSIS");
     print_synopsis(command);
     print_description();
+    puts("\n# OPTIONS");
+    print_options(options);
+    puts("\n# EXAMPLES");
+    print_examples(command->examples);
+}
+
+static void print_coverage_form(const struct command *command, const GOptionEntry *options,
+                                G_GNUC_UNUSED void *context)
+{
+    puts("\n# ON COVERAGE");
+    print_synopsis(command);
+    putchar('\n');
+    print_plain(command->summary);
+    puts(". These are then the options:");
     print_options(options);
     print_examples(command->examples);
-    puts("\n# SEE ALSO\n\n*jitscope*(1)");
 }
 
 static void print_main_page(void)
@@ -90,6 +101,12 @@ int manual_print(const char *name)
         return EXIT_SUCCESS;
     }
     const struct command *command = commands_find(name);
-    struct command_reader reader = {.read = print_page};
-    return command ? commands_show_options(command, &reader) : EXIT_USAGE;
+    if (!command)
+        return EXIT_USAGE;
+    int status = commands_show_options(command, &(struct command_reader){.read = print_page});
+    if (command->on_coverage)
+        status |= commands_show_options(command->on_coverage,
+                                        &(struct command_reader){.read = print_coverage_form});
+    puts("\n# SEE ALSO\n\n*jitscope*(1)");
+    return status;
 }
