@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -201,4 +202,18 @@ char *elf_names_describe(struct elf_image *image, uint64_t address)
         return NULL;
     g_autofree char *name = display_name(symbol, NULL);
     return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
+}
+
+GArray *elf_names_search(struct elf_image *image, const char *pattern)
+{
+    const GArray *symbols = names_of(image)->symbols;
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    for (size_t i = 0; i < symbols->len; i++) {
+        const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+        g_autofree char *name = symbol->is_data ? NULL : display_name(symbol, NULL);
+        if (name && (g_str_equal(pattern, name) || g_str_equal(pattern, symbol->name) ||
+                     fnmatch(pattern, name, 0) == 0))
+            g_array_append_val(addresses, symbol->address);
+    }
+    return addresses;
 }

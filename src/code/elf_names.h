@@ -15,4 +15,7 @@ struct code *elf_names_range(struct elf_image *image, uint64_t start, uint64_t e
 /* What to call an address that code refers to: `name` or `name+0x10`. NULL if nothing names it. */
 char *elf_names_describe(struct elf_image *image, uint64_t address);
 
+/* The addresses of the functions whose names, mangled or not, are or match a glob. */
+GArray *elf_names_search(struct elf_image *image, const char *pattern);
+
 void elf_names_destroy(struct elf_names *names);

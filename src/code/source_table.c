@@ -33,6 +33,14 @@ uint32_t source_table_add(struct source_table *table, struct source source)
     return g_array_append_val(table->sources, source)->len;
 }
 
+struct source_table *source_table_copy_sources(const struct source_table *table)
+{
+    struct source_table *copy = table ? source_table_create() : NULL;
+    for (uint32_t id = 1; table && id <= table->sources->len; id++)
+        source_table_add(copy, *source_table_get(table, id));
+    return copy;
+}
+
 void source_table_mark(struct source_table *table, uint32_t offset, uint32_t source)
 {
     GArray *positions = table->positions;

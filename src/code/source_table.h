@@ -36,6 +36,9 @@ struct source_table {
 struct source_table *source_table_create(void);
 void source_table_destroy(struct source_table *table);
 
+/* A table with the same sources under the same ids, and no positions. NULL gives NULL. */
+struct source_table *source_table_copy_sources(const struct source_table *table);
+
 /* Copies the strings, and returns the id. */
 uint32_t source_table_add(struct source_table *table, struct source source);
 

@@ -218,3 +218,13 @@ void family_catch_up(struct family *family, uint64_t time)
         process->is_polled = false;
     }
 }
+
+void family_visit(const struct family *family,
+                  void (*visit)(void *context, struct runtime_process *process), void *context)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, family->processes);
+    for (struct family_process *process;
+         g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
+        visit(context, process->runtime);
+}

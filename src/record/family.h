@@ -58,3 +58,6 @@ void family_poll(struct family *family);
 
 /* Call it after each batch, so that idle processes move on too. */
 void family_catch_up(struct family *family, uint64_t time);
+
+void family_visit(const struct family *family,
+                  void (*visit)(void *context, struct runtime_process *process), void *context);

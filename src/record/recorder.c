@@ -155,6 +155,8 @@ static void *unwind_batches(void *context)
         tracker_follow(tracker, batch);
         if (recorder->options.on_batch)
             recorder->options.on_batch(recorder->options.context);
+        if (recorder->options.on_process)
+            family_visit(&tracker->family, recorder->options.on_process, recorder->options.context);
         totals = batch->totals;
         time = batch->time;
         bool is_cut =

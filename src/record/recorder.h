@@ -32,6 +32,7 @@ struct recorder_options {
     /* If set, it is told of each generated function, on the thread that unwinds. */
     void (*on_code)(void *context, struct runtime_process *process, struct code *code);
     void (*on_batch)(void *context); /* likewise, after each round of asking the runtimes */
+    void (*on_process)(void *context, struct runtime_process *process); /* then, for each */
     void *context;
 };
 

@@ -86,23 +86,34 @@ static bool pin_table(struct pins *pins, const struct disasm *disasm, const stru
     return count > 0;
 }
 
-/* Pins the cases of the indirect jump that ends a block. Returns whether they were found. */
-static bool pin_cases(struct pins *pins, const struct disasm *disasm, const struct target *target,
-                      const struct disasm_block *block)
+/* A table's address may be loaded far ahead of its jump. Returns whether there was any. */
+static bool pin_tables(struct pins *pins, const struct disasm *disasm, const struct target *target)
 {
-    bool is_found = block->successor_count > 0;
-    for (uint32_t i = 0; target && i < block->item_count; i++) {
-        const struct instruction *step = &disasm_item(disasm, block->first_item + i)->instruction;
+    bool is_found = false;
+    for (uint32_t i = 0; target && i < disasm->items->len; i++) {
+        const struct instruction *step = &disasm_item(disasm, i)->instruction;
         for (size_t j = 0; j < step->operand_count; j++) {
             const struct instruction_operand *operand = &step->operands[j];
-            if (operand->kind == OPERAND_TARGET || !disasm_may_be_address(operand))
-                continue;
-            is_found |= (operand->kind == OPERAND_MEMORY && step->flow == FLOW_JUMP) ||
-                        pin_table(pins, disasm, target, operand->value, sizeof(uint64_t)) ||
-                        pin_table(pins, disasm, target, operand->value, sizeof(uint32_t));
+            if (operand->kind != OPERAND_TARGET && disasm_may_be_address(operand))
+                is_found |= pin_table(pins, disasm, target, operand->value, sizeof(uint64_t)) ||
+                            pin_table(pins, disasm, target, operand->value, sizeof(uint32_t));
         }
     }
     return is_found;
+}
+
+/* A jump through a fixed word is a call's last step, and leads out of the function. */
+static bool has_hidden_cases(const struct disasm *disasm)
+{
+    for (uint32_t i = 0; i < disasm->blocks->len; i++) {
+        const struct disasm_block *block = disasm_block(disasm, i);
+        const struct disasm_item *last =
+            disasm_item(disasm, block->first_item + block->item_count - 1);
+        if (block->has_unknown_successors && block->successor_count == 0 &&
+            !instruction_operand(&last->instruction, OPERAND_MEMORY))
+            return true;
+    }
+    return false;
 }
 
 static void pin_item(struct pins *pins, const struct disasm *disasm, const struct disasm_item *item)
@@ -151,11 +162,7 @@ static void pin_unreached(struct pins *pins, const struct disasm *disasm)
 static void pin_what_all_code_needs(struct pins *pins, const struct target *target)
 {
     AUTO(disasm) disasm = pins_disassemble(pins);
-    bool knows_cases = true;
-    for (uint32_t i = 0; i < disasm->blocks->len; i++)
-        if (disasm_block(disasm, i)->has_unknown_successors)
-            knows_cases &= pin_cases(pins, disasm, target, disasm_block(disasm, i));
-    pins->knows_entries |= knows_cases;
+    pins->knows_entries |= !has_hidden_cases(disasm) || pin_tables(pins, disasm, target);
     for (uint32_t i = 0; i < disasm->items->len; i++)
         pin_item(pins, disasm, disasm_item(disasm, i));
     pin_unreached(pins, disasm);

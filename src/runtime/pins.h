@@ -28,6 +28,7 @@ struct pins {
 
     GArray *list;        /* of struct pin, by ascending offset; they may overlap */
     const char *refusal; /* if set, the list is incomplete, and this clause says why */
+    const char *advice;  /* how to get the same code in each run, as ", and ..."; or NULL */
     bool is_superseded;  /* the runtime no longer sends calls here */
     /* Otherwise an indirect jump whose table was not found may lead to any instruction. */
     bool knows_entries;

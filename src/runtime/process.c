@@ -173,12 +173,24 @@ static enum unwind_step step(void *context, struct unwind_walk *walk)
     return UNWIND_DECLINED;
 }
 
+static struct code *find_edited(void *context, struct unwind_walk *walk)
+{
+    const struct runtime_process *process = context;
+    struct code *edited = NULL;
+    FOR_EACH_ACTIVE (process, find_edited)
+        edited = edited ?: adapter->find_edited(state, walk);
+    return edited;
+}
+
 struct unwind_walk runtime_process_walk(struct runtime_process *process)
 {
+    bool has_edits = false;
+    FOR_EACH_ACTIVE (process, find_edited)
+        has_edits = true;
     return (struct unwind_walk){
         .arch = arch_host(),
         .space = &process->space,
-        .hooks = {discover, step, process},
+        .hooks = {discover, step, process, has_edits ? find_edited : NULL},
         .time = process->time,
     };
 }

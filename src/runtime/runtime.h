@@ -96,6 +96,9 @@ struct runtime_adapter {
     /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
     enum unwind_step (*step)(void *state, struct unwind_walk *walk);
 
+    /* As in struct unwind_hooks. */
+    struct code *(*find_edited)(void *state, struct unwind_walk *walk);
+
     /* Says what it depends on in the code, or returns false if that is not its own. See pins.h. */
     bool (*find_pins)(void *state, const struct code *code, struct pins *pins);
 
@@ -115,6 +118,9 @@ void runtime_publish(struct runtime_process *process, struct code *code);
 
 /* Announces code for only those of its addresses that no other code has held. */
 void runtime_publish_in_gaps(struct runtime_process *process, struct code *code);
+
+/* Announces code that frames are shown in, and that takes no addresses. */
+void runtime_announce(struct runtime_process *process, struct code *code);
 
 /* From `time` on, the code in this range is gone. */
 void runtime_retire(struct runtime_process *process, uint64_t start, uint64_t end, uint64_t time);

@@ -153,6 +153,11 @@ void runtime_publish(struct runtime_process *process, struct code *code)
     submit(process, (struct change){code->load_time, 0, code->address, end_of(code), code});
 }
 
+void runtime_announce(struct runtime_process *process, struct code *code)
+{
+    announce(process, code, false);
+}
+
 void runtime_retire(struct runtime_process *process, uint64_t start, uint64_t end, uint64_t time)
 {
     submit(process, (struct change){.time = time, .start = start, .end = end});

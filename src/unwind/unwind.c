@@ -219,11 +219,20 @@ static bool enter_frame(struct unwind_walk *walk)
 static bool walk_frames(struct unwind_walk *walk, bool may_scan)
 {
     unsigned in_place = 0;
-    while (walk->frames->len < UNWIND_MAX_FRAMES && in_place < MAX_FRAMES_IN_PLACE &&
-           enter_frame(walk)) {
+    while (walk->frames->len < UNWIND_MAX_FRAMES && in_place < MAX_FRAMES_IN_PLACE) {
+        uint64_t pc = walk->registers.pc, address = pc - walk->is_return;
+        struct code *edited =
+            walk->hooks.find_edited ? walk->hooks.find_edited(walk->hooks.context, walk) : NULL;
+        if (!enter_frame(walk))
+            return false;
+        size_t index = walk->frames->len - 1;
         uint64_t sp = unwind_current(walk)->sp;
         walk->ran_out = false;
         enum unwind_step result = step(walk, may_scan);
+        if (edited) {
+            struct unwind_frame *frame = &g_array_index(walk->frames, struct unwind_frame, index);
+            *frame = (struct unwind_frame){&edited->image, address, pc, sp, frame->guessed};
+        }
         if (result != UNWIND_CALLER) {
             /* A saved register that lay beyond the copy shows only when a caller needs it. */
             walk->ran_out |= sp >= walk->stack.start + walk->stack.size;

@@ -1,6 +1,6 @@
 /*
  * Registers and stack bytes to frames. The unwinder knows nothing of where they came from, nor of
- * any one runtime: those take part through two hooks.
+ * any one runtime: those take part through hooks.
  */
 #pragma once
 
@@ -35,13 +35,18 @@ enum unwind_step {
 
 struct unwind_walk;
 
-/* Either function may be NULL. */
+/* Any function may be NULL. */
 struct unwind_hooks {
     /* No file and no known code is at this address. It may place code there. */
     void (*discover)(void *context, uint64_t address);
     /* Offered each frame that is not in an ELF file, before the unwinder's own rules. */
     enum unwind_step (*step)(void *context, struct unwind_walk *walk);
     void *context;
+    /*
+     * If the registers' pc is in code that has been edited, returns that, and moves the pc to the
+     * instruction of the original that has the same frame.
+     */
+    struct code *(*find_edited)(void *context, struct unwind_walk *walk);
 };
 
 struct unwind_walk {

@@ -188,6 +188,7 @@ void hotspot_pin(const struct hotspot_walker *walker, const struct hotspot_blob 
         return;
     }
     pins->is_superseded = !pinner.header.is_in_use;
+    pins->advice = ", and start java with -Xbatch each time, so that it compiles alike";
     pins->knows_entries = true;
     pins->reserved_registers = pinner.shapes->thread_register;
     if (hotspot_flag_is_on(walker->vm, "UseCompressedOops"))

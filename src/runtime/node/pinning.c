@@ -47,6 +47,8 @@ void node_pin(const struct runtime_process *process, const struct code *code, st
     if (code->kind != CODE_OPTIMIZED)
         pins_refuse(pins, "V8 maps each instruction of %s code to its source; edit optimised code",
                     code->tier ?: code_kind_name(code->kind));
+    pins->advice = ", and start node with --no-concurrent-recompilation each time, so that it "
+                   "compiles alike";
     pins->knows_entries = true;
     pins->reserved_registers = 1U << pins->arch->frame_pointer | 1U << root_register(pins->arch);
     AUTO(disasm) disasm = pins_disassemble(pins);

@@ -1,0 +1,16 @@
+/* The one step that changes a process: all of it happens, with every thread stopped, or none. */
+#pragma once
+
+#include "runtime/edits/edit_record.h"
+#include "runtime/host.h"
+
+enum commit_result {
+    COMMIT_DONE,
+    COMMIT_OUTDATED, /* the process has moved on, so make a new plan */
+    COMMIT_FAILED,
+};
+
+/* Takes one edit of a function out and puts another in. Either may be NULL. Signals wait meanwhile.
+ */
+enum commit_result commit(struct runtime_process *process, const struct edit_record *old,
+                          struct edit_record *new, GError **error);

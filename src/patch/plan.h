@@ -1,0 +1,28 @@
+/* All that must be written for one file to take effect in one function. Making it changes nothing.
+ */
+#pragma once
+
+#include "patch/file.h"
+#include "patch/subject.h"
+
+struct plan_step {
+    uint32_t line;
+    uint32_t offset, room; /* of what it replaces */
+    uint32_t size;
+    bool is_detoured;
+};
+
+struct plan {
+    struct edit_record *record; /* NULL if the file changes nothing */
+    GArray *steps;
+};
+
+/*
+ * The subject must match the file. A control takes the edit's detours, but with the original
+ * instructions in them.
+ */
+struct plan *plan_create(const struct patch_file *file, const struct subject *subject,
+                         bool is_control, GError **error);
+void plan_destroy(struct plan *plan);
+
+DEFINE_AUTO(plan, plan_destroy)

@@ -1,0 +1,28 @@
+/* Follows a program from its start, and edits the file's function each time that it is compiled. */
+#pragma once
+
+#include "patch/patch.h"
+
+struct patch_watch {
+    const struct patch_job *job;
+    void (*applied)(void *context, const struct patch_outcome *outcome);
+    void (*say)(void *context, const char *line);
+    void *context;
+
+    unsigned applications;
+    bool has_met_tier; /* the function was compiled in the file's tier */
+    char *other_tier;  /* the last in which it was otherwise; or NULL */
+
+    /* Private. */
+    GArray *versions;
+    GHashTable *native_files;
+    unsigned differences_shown;
+};
+
+/* Fill in the first four fields, and zero the rest. */
+void patch_watch_init(struct patch_watch *watch);
+void patch_watch_clear(struct patch_watch *watch);
+
+/* For the recorder's `on_code` and `on_process`; the context is the watch. */
+void patch_watch_code(void *context, struct runtime_process *process, struct code *code);
+void patch_watch_process(void *context, struct runtime_process *process);

@@ -1,0 +1,182 @@
+#include "target/freeze.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+
+#define PATIENCE (5 * SECOND)
+#define FOR_EVER UINT64_MAX
+
+enum {
+    CALL_STOP = SIGTRAP | 0x80,
+    MAX_QUEUED_SIGNALS = 32
+};
+
+static bool is_held(const struct freeze *freeze, pid_t tid)
+{
+    for (size_t i = 0; i < freeze->threads->len; i++)
+        if (freeze_thread(freeze, i)->tid == tid)
+            return true;
+    return false;
+}
+
+/* Stops the threads that we do not hold yet. */
+static bool stop_others(struct freeze *freeze, GError **error)
+{
+    g_autoptr(GArray) tids = target_threads(freeze->target->pid);
+    g_autoptr(GArray) asked = g_array_new(false, false, sizeof(struct stopper));
+    enum stopper_result result = STOPPER_DONE;
+    for (size_t i = 0; i < tids->len && result != STOPPER_REFUSED; i++) {
+        struct stopper thread = {g_array_index(tids, pid_t, i),
+                                 .restart_broken_call = freeze->restart_broken_call};
+        if (!is_held(freeze, thread.tid) &&
+            (result = stopper_interrupt(&thread, error)) == STOPPER_DONE)
+            g_array_append_val(asked, thread);
+    }
+    /* The end of the first thread is not reported until that of all others has been. */
+    for (size_t i = asked->len; i-- > 0;) {
+        struct stopper *thread = &g_array_index(asked, struct stopper, i);
+        enum stopper_result stop = stopper_await(thread, freeze->late->len ? 0 : PATIENCE);
+        if (stop != STOPPER_GONE)
+            g_array_append_vals(stop == STOPPER_DONE ? freeze->threads : freeze->late, thread, 1);
+    }
+    if (result != STOPPER_REFUSED && freeze->late->len)
+        return error_set(error, "thread %d is busy in the kernel and did not stop; try again",
+                         g_array_index(freeze->late, struct stopper, 0).tid);
+    return result != STOPPER_REFUSED;
+}
+
+bool freeze_begin(struct freeze *freeze, GError **error)
+{
+    freeze->threads = g_array_new(false, false, sizeof(struct stopper));
+    freeze->late = g_array_new(false, false, sizeof(struct stopper));
+    freeze->memory = -1;
+    /* A thread may start another until it is stopped itself. */
+    for (size_t count = SIZE_MAX; count != freeze->threads->len;) {
+        count = freeze->threads->len;
+        if (!stop_others(freeze, error))
+            return false;
+    }
+    if (freeze->threads->len == 0)
+        return error_set(error, "process %d has ended", freeze->target->pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", freeze_thread(freeze, 0)->tid);
+    freeze->memory = open(path, O_WRONLY | O_CLOEXEC);
+    return freeze->memory >= 0 || error_set_errno(error, "cannot open %s", path);
+}
+
+void freeze_clear(struct freeze *freeze)
+{
+    file_close(&freeze->memory);
+    for (size_t i = 0; i < freeze->threads->len; i++)
+        stopper_resume(freeze_thread(freeze, i));
+    for (size_t i = 0; i < freeze->late->len; i++)
+        if (stopper_await(&g_array_index(freeze->late, struct stopper, i), FOR_EVER) ==
+            STOPPER_DONE)
+            stopper_resume(&g_array_index(freeze->late, struct stopper, i));
+    g_array_unref(freeze->threads);
+    g_array_unref(freeze->late);
+}
+
+bool freeze_write(const struct freeze *freeze, uint64_t address, const void *bytes, size_t size)
+{
+    return pwrite(freeze->memory, bytes, size, address) == (ssize_t)size;
+}
+
+static enum stopper_result go_on(struct stopper *thread, uint64_t patience)
+{
+    ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, (void *)PTRACE_O_TRACESYSGOOD);
+    if (ptrace(PTRACE_SYSCALL, thread->tid, NULL, (void *)(intptr_t)thread->signal) != 0)
+        return STOPPER_GONE;
+    return stopper_await(thread, patience);
+}
+
+static bool is_owed_trap(const struct stopper *thread)
+{
+    siginfo_t queued[MAX_QUEUED_SIGNALS];
+    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(queued)};
+    for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queued); i-- > 0;)
+        if (queued[i].si_signo == SIGTRAP)
+            return true;
+    return false;
+}
+
+/* Returns the mask that it had. */
+static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint64_t unblocked)
+{
+    uint64_t old = 0;
+    ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof old, &old);
+    uint64_t new = (old | blocked) & ~unblocked;
+    if (new != old)
+        ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof new, &new);
+    return old;
+}
+
+enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
+{
+    /* A trap while it is blocked would cost the program its own handler. */
+    uint64_t mask = change_mask(thread, 0, 1 << (SIGTRAP - 1));
+    enum stopper_result result = go_on(thread, patience);
+    if (result == STOPPER_LATE) {
+        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+        result = stopper_await(thread, FOR_EVER);
+    }
+    /* Our interrupt may overtake a trap. */
+    while (result == STOPPER_DONE && !thread->signal && is_owed_trap(thread))
+        result = go_on(thread, FOR_EVER);
+    change_mask(thread, mask, ~mask);
+    int signal = thread->signal;
+    if (signal == SIGTRAP || signal == CALL_STOP)
+        thread->signal = 0;
+    return result != STOPPER_DONE ? FREEZE_GONE
+           : signal == SIGTRAP    ? FREEZE_AT_TRAP
+           : signal == CALL_STOP  ? FREEZE_BEFORE_CALL
+                                  : FREEZE_ELSEWHERE;
+}
+
+bool freeze_settle(struct stopper *thread)
+{
+    return ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0 &&
+           ptrace(PTRACE_CONT, thread->tid, NULL, NULL) == 0 &&
+           stopper_await(thread, FOR_EVER) == STOPPER_DONE;
+}
+
+bool freeze_call(struct stopper *thread, uint64_t words[STOPPER_MAX_WORDS])
+{
+    struct stopper caller = *thread;
+    memcpy(caller.words, words, sizeof caller.words);
+    if (!stopper_write_registers(&caller))
+        return false;
+    uint64_t mask = change_mask(thread, UINT64_MAX, 0);
+    int edges = 0;
+    while (edges < 2 && go_on(&caller, FOR_EVER) == STOPPER_DONE) {
+        edges += caller.signal == CALL_STOP;
+        caller.signal = caller.signal == CALL_STOP ? 0 : caller.signal;
+    }
+    memcpy(words, caller.words, sizeof caller.words);
+    /* Only from an ordinary stop does the kernel take up a call that our first stop broke off. */
+    bool is_done = edges == 2 && freeze_settle(&caller) && stopper_write_registers(thread);
+    change_mask(thread, mask, ~mask);
+    return is_done;
+}
+
+static int64_t count_filters(const char *path)
+{
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, "\nSeccomp:") ||
+        strstr(status, "\nSeccomp:\t0"))
+        return 0;
+    const char *line = strstr(status, "\nSeccomp_filters:");
+    int64_t count = line ? g_ascii_strtoll(line + strlen("\nSeccomp_filters:"), NULL, 10) : 1;
+    return count ?: INT64_MAX;
+}
+
+bool freeze_is_sandboxed(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    return count_filters(path) > count_filters("/proc/self/status");
+}

@@ -1,0 +1,103 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Methods to edit, with threads that check them. It answers each line of input with one. */
+public class Edited {
+    static final class Node {
+        Object tag;
+        int value = 3;
+    }
+
+    static final Object TOKEN = new Object();
+    static final AtomicLong wrong = new AtomicLong(), edited = new AtomicLong();
+    static volatile Object garbage;
+
+    static int mix(int x) {
+        return (x ^ 0x1234) * x + 0x5678;
+    }
+
+    static int callee(int x) {
+        if (x < 0) throw new IllegalStateException();
+        return x >> 1;
+    }
+
+    /** An object constant, a call, a null check and a handler, with arithmetic between them. */
+    static int rich(Node node, int x) {
+        int sum = node.value + (x ^ 0x1111);
+        try {
+            sum = callee(sum) ^ 0x2222;
+        } catch (IllegalStateException e) {
+            sum = 5;
+        }
+        if (node.tag == TOKEN) sum += 0x3333;
+        return sum ^ 0x4444;
+    }
+
+    static Node node() {
+        Node node = new Node();
+        node.tag = TOKEN;
+        return node;
+    }
+
+    static String askRich() {
+        String onNull;
+        try {
+            onNull = "" + rich(null, 7);
+        } catch (NullPointerException e) {
+            onNull = "null";
+        }
+        return rich(node(), 7) + " " + rich(node(), -7) + " " + onNull;
+    }
+
+    /** The edits that tests make add 1 to what mix returns. */
+    static void check() {
+        for (int x = 0; ; x++) {
+            int excess = mix(x) - ((x ^ 0x1234) * x + 0x5678);
+            if (excess != 0) (excess == 1 ? edited : wrong).incrementAndGet();
+        }
+    }
+
+    static void churn() {
+        for (int first = rich(node(), 7), last = first; ; garbage = new int[64]) {
+            int now = rich(node(), 7);
+            if (now != first && now != last && last != first) wrong.incrementAndGet();
+            if (now != first) last = now;
+        }
+    }
+
+    static void start(Runnable work) {
+        Thread thread = new Thread(work);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    static void warm() {
+        Node other = new Node();
+        for (int i = 0; i < 30_000; i++) {
+            mix(i);
+            rich(i % 2 == 0 ? node() : other, i % 16 == 0 ? -7 : i);
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        warm();
+        System.out.println("ready");
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        for (String line; (line = input.readLine()) != null; ) {
+            switch (line) {
+                case "check" -> start(Edited::check);
+                case "churn" -> start(Edited::churn);
+                case "collect" -> System.gc();
+                case "warm" -> warm();
+                default -> {}
+            }
+            System.out.println(
+                    switch (line) {
+                        case "rich" -> askRich();
+                        case "tally" -> wrong + " " + edited;
+                        default -> mix(7);
+                    });
+        }
+    }
+}

@@ -1,0 +1,115 @@
+"""A program to edit, which answers each line of input with one, and the edits that tests make."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from support import java
+from support.machine import ARCH, build
+from support.sandbox import PROGRAMS
+
+SOURCES = PROGRAMS / "editing"
+COMMENT = "^#.*|//.*" if ARCH == "aarch64" else "#.*"
+MIX = (7 ^ 0x1234) * 7 + 0x5678
+REPEATABLE = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Edited::*"]
+TIERS = {"C1": ["-XX:TieredStopAtLevel=1"], "C2": ["-XX:-TieredCompilation"]}
+
+
+def jvm(box, version=17, tier="C2", *flags):
+    classes = java.classes(box.toolbox, SOURCES)
+    options = [*REPEATABLE, *TIERS.get(tier, []), "-Xmx64m", "-XX:ReservedCodeCacheSize=16m"]
+    return [java.home(version) / "bin/java", "-cp", classes, *options, *flags, "Edited"]
+
+
+@cache
+def bitcode(toolbox):
+    output = toolbox.folder / "edited.ll"
+    target = f"--target={ARCH}-linux-gnu"
+    build("clang", target, "-O2", "-g", "-S", "-emit-llvm", SOURCES / "edited.c", "-o", output)
+    return output
+
+
+def code_lines(text):
+    """The index and the text, without its comment, of each line that holds a statement."""
+    for index, line in enumerate(text.split("\n")):
+        statement = re.sub(COMMENT, "", line).strip()
+        if statement:
+            yield index, statement
+
+
+def line_of(text, pattern):
+    """The number of the first line whose statement matches, or else whose comment does."""
+    lines = text.split("\n")
+    statements = list(code_lines(text))
+    found = [index for index, statement in statements if re.search(pattern, statement)]
+    found += [index for index, _ in statements if re.search(pattern, lines[index])]
+    assert found, f"no {pattern} in\n{text}"
+    return found[0] + 1
+
+
+def replace(text, pattern, *new):
+    """Puts lines in the place of the one that `line_of` finds; "@" stands for that one."""
+    lines = text.split("\n")
+    index = line_of(text, pattern) - 1
+    lines[index : index + 1] = [lines[index] if line == "@" else f"    {line}" for line in new]
+    return "\n".join(lines)
+
+
+def register_set_by(text, pattern):
+    """The register that the line writes, for an instruction or one that is spelled in numbers."""
+    line = text.split("\n")[line_of(text, pattern) - 1]
+    return re.search(r"\b[a-z]+ (\w+),", line.split("# ")[1] if ".byte" in line else line)[1]
+
+
+class Program:
+    def __init__(self, box, command, patch=None):
+        """With `patch`, the arguments of `jitscope patch`, it runs under that."""
+        self.box = box
+        launcher = [box.toolbox.jitscope, "patch", *patch, "--"] if patch else []
+        self.process = box.start(*launcher, *command)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline() == "ready\n", self.process.stderr.read()
+
+    def ask(self, line="mix"):
+        self.process.stdin.write(f"{line}\n")
+        self.process.stdin.flush()
+        answer = self.process.stdout.readline()
+        assert answer, f"it died: {self.process.wait()} {self.process.stderr.read()}"
+        return answer.strip()
+
+    def mix(self):
+        return int(self.ask())
+
+    def dump(self, pattern, *options):
+        return self.box.jitscope("dump", "-p", self.pid, pattern, *options).stdout
+
+    def write(self, text, name="edit.s"):
+        self.box.path(name).write_text(text)
+        return name
+
+    def patch(self, text, *options):
+        """Applies a text, and returns what `patch --json` says of the function."""
+        report = self.box.json("patch", self.write(text), "-p", self.pid, *options)
+        return report["functions"][0] if report["functions"] else None
+
+    def refusal(self, text):
+        """Expects a refusal that leaves the process as it was, and returns it."""
+        before = self.mappings(), self.mix()
+        line = self.box.refusal("patch", self.write(text), "-p", self.pid)
+        assert (self.mappings(), self.mix()) == before
+        return line
+
+    def mappings(self):
+        """How many edits it holds."""
+        return Path(f"/proc/{self.pid}/maps").read_text().count("jitscope-edit")
+
+    def read(self, address, size):
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            memory.seek(address)
+            return memory.read(size)
+
+    def finish(self, status=0):
+        """Ends it, and returns its standard error."""
+        errors = self.process.communicate(timeout=60)[1]
+        assert self.process.returncode == status, errors
+        return errors
