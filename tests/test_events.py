@@ -134,6 +134,7 @@ def test_a_focus_finds_inlined_functions_and_tells_when_it_finds_nothing(box):
     assert "matched no sampled function" in box.jitscope("info").stderr
 
 
+@pytest.mark.breadth
 def test_a_focus_follows_a_function_through_its_compilations(box):
     command = java(box, 17, "Thirds", 3, 100)
     stacks = box.record(*command, hz=4000, flags=("--focus", "Thirds.work"))

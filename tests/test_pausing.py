@@ -45,7 +45,7 @@ def test_a_program_brackets_its_own_region(box, marking, engine):
 def test_regions_do_nothing_unless_the_recording_starts_paused(box, marking):
     box.run(marking, "regions", 1)
     stacks = box.record(marking, "regions", 100, hz=HZ)
-    assert stacks.share("first") > 20 and stacks.share("third") > 20
+    assert stacks.share("first") > 10 and stacks.share("third") > 10
     assert "--paused records only those" in box.recorded.stderr
 
 
@@ -59,6 +59,7 @@ def test_a_delay_and_a_duration_select_a_window(box, engine):
     assert stacks.share("main", "sixty") > 40
 
 
+@pytest.mark.breadth
 @pytest.mark.parametrize("engine", ENGINES)
 def test_code_that_was_compiled_during_a_pause_is_known(box, engine):
     box.path("late.js").write_text("""

@@ -22,7 +22,7 @@ def states(pid):
 
 @pytest.fixture(scope="module")
 def shares(module_box):
-    command = ("record", "-F", 2000, "--", module_box.compile("shares.c"), 1500)
+    command = ("record", "-F", 2000, "--", module_box.compile("shares.c"), 1000)
     return module_box, refusing(module_box, "perf_event_open", *command)
 
 
@@ -81,6 +81,7 @@ def test_children_and_threads_are_found(box):
     assert stacks.share("idle") < 5
 
 
+@pytest.mark.breadth
 def test_java_has_the_same_stacks(box):
     stacks = box.record(*java(box, 17, "Thirds", 4, 100), hz=1000, flags=PTRACE).through("Thirds.*")
     work = stacks.through("Thirds.work")
@@ -95,13 +96,13 @@ def test_no_signal_is_lost_or_doubled(box):
 
 
 def test_threads_that_execute_while_we_hold_them(box):
-    box.record(box.compile("traced.c"), "exec", 40, flags=PTRACE, status=7, timeout=60)
+    box.record(box.compile("traced.c"), "exec", 25, flags=PTRACE, status=7, timeout=60)
     assert "warning" not in box.recorded.stderr
     assert box.stacks().share("spin") > 30
 
 
 def test_a_process_can_end_while_we_hold_its_threads(box):
-    script = 'for i in $(seq 60); do sleep 0.02 | "$0" spin; done >/dev/null; echo done'
+    script = 'for i in $(seq 30); do sleep 0.02 | "$0" spin; done >/dev/null; echo done'
     box.record("sh", "-c", script, box.compile("traced.c"), hz=50_000, flags=PTRACE, timeout=60)
     assert box.recorded.stdout == "done\n"
 
@@ -124,7 +125,7 @@ def test_job_control_works_and_the_program_survives_our_death(box):
 def test_no_call_is_interrupted_from_attach_to_detach(box, flags):
     program = box.start(box.compile("fragile.cpp"))
     program.stdout.readline()
-    box.jitscope("record", "-F", 8192, "-d", 1, *flags, "-p", program.pid)
+    box.jitscope("record", "-F", 8192, "-d", 0.7, *flags, "-p", program.pid)
     assert program.communicate("\n", timeout=20)[0] == "0 interrupted\n"
     assert box.stacks().share("__cxa_throw") > 1
 

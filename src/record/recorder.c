@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "record/cutter.h"
-#include "record/kernel_time.h"
 #include "record/scribe.h"
+#include "record/totals.h"
 #include "record/tracker.h"
 #include "sampler/feed.h"
 #include "target/launch.h"
@@ -87,40 +87,9 @@ static bool is_paced_by_clock(const struct recorder_options *options)
 static struct profile_totals sum_up(struct recorder *recorder, const struct sampler_totals *sampled,
                                     uint64_t time)
 {
-    const struct tracker_counts *counts = &recorder->tracker.counts;
-    uint64_t received = counts->running + counts->gated, kernel_time = 0;
-    if (recorder->sampler->misses_kernel && is_paced_by_clock(&recorder->options))
-        kernel_time = kernel_time_estimate(&recorder->kernel_time, sampled->cpu_time,
-                                           (received + sampled->lost) * recorder->tracker.period);
-    /* The sampler is also on between regions, and only the samples tell for how much CPU time. */
-    double share = counts->gated ? (double)counts->running / received : 1;
-    return (struct profile_totals){
-        .duration = time - MIN(time, recorder->start_time),
-        .cpu_time = share * sampled->cpu_time,
-        .kernel_time = share * kernel_time,
-        .lost = sampled->lost,
-        .throttled = sampled->throttled,
-        .joined = counts->joined,
-        .taken = counts->taken,
-        .counted_time = share * sampled->counted_time,
-    };
-}
-
-static void warn_of_gaps(struct recorder *recorder, const struct profile_totals *totals)
-{
-    double scale = profile_count_scale(totals), missed = gate_missed_share(recorder->gate);
-    if (scale > 1)
-        runtime_warn(
-            recorder->host,
-            "the events were counted for only %.0f%% of the CPU time, so counts are scaled "
-            "by %.2f; for exact ones, name fewer events and end other users of the counters",
-            100 / scale, scale);
-    if (missed > 0.05)
-        runtime_warn(
-            recorder->host,
-            "%.0f%% of the regions' time had passed before sampling resumed; mark an empty "
-            "region shortly before a brief one",
-            100 * missed);
+    bool misses_kernel = recorder->sampler->misses_kernel && is_paced_by_clock(&recorder->options);
+    return totals_sum_up(&recorder->tracker, sampled, misses_kernel ? &recorder->kernel_time : NULL,
+                         time - MIN(time, recorder->start_time));
 }
 
 static void send_parcel(struct recorder *recorder, struct profile_totals totals, bool is_last)
@@ -172,7 +141,7 @@ static void *unwind_batches(void *context)
     tracker_clear(tracker);
     runtime_host_conclude(recorder->host);
     struct profile_totals sums = sum_up(recorder, &totals, time);
-    warn_of_gaps(recorder, &sums);
+    totals_warn_of_gaps(&sums, recorder->gate, recorder->host);
     send_parcel(recorder, sums, true);
     return NULL;
 }

@@ -1,7 +1,8 @@
 /*
  * usage: phases signals|regions|nothing MILLISECONDS
  *
- * Three phases, each of that much CPU time. It asks its parent to record only the second.
+ * Three phases: the second of that much CPU time, the others of a quarter. It asks its parent to
+ * record only the second.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static double milliseconds;
 
 KEPT static void first(void)
 {
-    burn(milliseconds);
+    burn(milliseconds / 4);
 }
 
 KEPT static void second(void)
@@ -27,7 +28,7 @@ KEPT static void second(void)
 
 KEPT static void third(void)
 {
-    burn(milliseconds);
+    burn(milliseconds / 4);
 }
 
 static void mark(const char *way, int signal, void (*call)(void))
