@@ -22,7 +22,7 @@ def states(pid):
 
 @pytest.fixture(scope="module")
 def shares(module_box):
-    command = ("record", "-F", 2000, "--", module_box.compile("shares.c"), 1000)
+    command = ("record", "-F", 2000, "--", module_box.compile("shares.c"), 2000)
     return module_box, refusing(module_box, "perf_event_open", *command)
 
 

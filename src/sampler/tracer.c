@@ -22,7 +22,8 @@
 #define HOLD_INTERVAL (500 * MICROSECOND)
 
 enum {
-    MAX_HELD = 256
+    MAX_HELD = 256,
+    ARREARS_DIVISOR = 4,
 };
 
 struct subject {
@@ -148,7 +149,8 @@ static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *
     }
     uint64_t reach = schedule.run_time + period / 2, owed = reach - MIN(reach, subject->paid_time);
     uint32_t overdue = (owed - MIN(owed, CATCH_UP_TIME)) / period;
-    uint32_t weight = overdue ?: owed / period > 0;
+    /* When we are late, the scheduler chose the moment, so the next samples share the arrears. */
+    uint32_t weight = (owed / period > 0) + overdue / ARREARS_DIVISOR;
     subject->paid_time += weight * period;
     uint64_t next = subject->paid_time + period;
     *delay = MAX(next - MIN(next, schedule.run_time), period / 4);
