@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from support.coverage import instrument, library_of, modules
-from support.sandbox import SANITIZED
 
 TEXT = "/usr/share/common-licenses/GPL-3"
 SQL = """create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n
@@ -43,14 +42,17 @@ COMMANDS = {
     "xz": ["-c", TEXT],
     "zstd": ["-19", "-T2", "-c", TEXT],
 }
-LIBRARIES = {"sqlite3": "libsqlite3", "xz": "liblzma", "ninja": "libstdc++", "ls": "libc.so"}
+LIBRARIES = {"sqlite3": "libsqlite3", "xz": "liblzma", "ninja": "libstdc++", "od": "libc.so"}
 LARGE = {"cmake", "gdb", "python3", "perl"}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+def marked(name):
+    marks = [pytest.mark.arm64] if name in ("sed", "dash", "ls") else [pytest.mark.breadth]
+    return pytest.param(name, marks=marks)
+
+
+@pytest.mark.parametrize("name", map(marked, COMMANDS))
 def test_the_copy_gives_the_same_output_and_status(box, name):
-    if SANITIZED and name in LARGE:
-        pytest.skip("too slow to rewrite under the sanitizers")
     program = f"/usr/bin/{name}"
     expected = box.run(name, *COMMANDS[name], executable=program, status=None)
     for flags in [["--counts"]] if name in LARGE else [["--counts"], []]:

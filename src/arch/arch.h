@@ -35,6 +35,7 @@ struct arch {
 
     /* For the general registers as ptrace gives them, in the set NT_PRSTATUS. */
     void (*registers_from_ptrace)(const uint64_t *words, struct registers *registers);
+    uint8_t ptrace_program_counter; /* which of those words it is */
     /* If a stop has made a system call fail, sets it to run again and returns true. */
     bool (*restart_broken_call)(pid_t tid, uint64_t *words);
 

@@ -42,40 +42,43 @@ static struct map_block describe_block(const struct program *program, const stru
     };
 }
 
-static GArray *name_references(const struct program *program, const struct function *function,
-                               GStringChunk *names)
+static void clear_reference(void *reference)
+{
+    g_free((char *)((struct profile_reference *)reference)->name);
+}
+
+static GArray *name_references(const struct program *program, const struct function *function)
 {
     GArray *references = g_array_new(false, false, sizeof(struct profile_reference));
+    g_array_set_clear_func(references, clear_reference);
     FOR_EACH_STEP (program, function, step) {
         if (!step->is_relative || step->kind == OPERAND_PAGE ||
             (step->value >= function->start && step->value < function->end))
             continue;
-        g_autofree char *name = elf_names_describe(program->binary->image, step->value);
+        char *name = elf_names_describe(program->binary->image, step->value);
         if (name)
-            g_array_append_vals(
-                references,
-                &(struct profile_reference){step->value, g_string_chunk_insert(names, name)}, 1);
+            g_array_append_vals(references, &(struct profile_reference){step->value, name}, 1);
     }
     return references;
 }
 
-void describe_in_map(const struct program *program, const struct plan *plan, uint32_t index,
-                     struct map_function function, struct map_writer *writer)
+struct map_function describe_function(const struct program *program, const struct plan *plan,
+                                      uint32_t index, struct code *code)
 {
     const struct function *own = program_function(program, index);
-    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct map_block));
+    struct map_function function = {
+        .code = image_retain(code),
+        .skipped = own->skipped,
+        .blocks = g_array_new(false, false, sizeof(struct map_block)),
+        .references = own->skipped ? NULL : name_references(program, own),
+    };
     for (uint32_t i = 0; i < own->block_count; i++) {
         struct map_block block = describe_block(program, plan, own->first_block + i);
-        g_array_append_val(blocks, block);
+        g_array_append_val(function.blocks, block);
     }
     if (own->block_count) {
         const uint32_t *sites = plan->sites[own->first_block];
         function.entries = sites[SITE_ENTRY] ?: sites[SITE_BODY];
     }
-    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
-    g_autoptr(GArray) references = own->skipped ? NULL : name_references(program, own, names);
-    function.skipped = own->skipped;
-    function.blocks = blocks;
-    function.references = references;
-    map_writer_add(writer, &function);
+    return function;
 }

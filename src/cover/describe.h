@@ -6,6 +6,6 @@
 /* Each function's struct code, with its name, bytes and sources. */
 GPtrArray *describe_functions(const struct program *program, struct progress progress);
 
-/* Adds a function with the values that the plan has for it. */
-void describe_in_map(const struct program *program, const struct plan *plan, uint32_t index,
-                     struct map_function function, struct map_writer *writer);
+/* A function with the values that the plan has for it. It takes a reference to `code`. */
+struct map_function describe_function(const struct program *program, const struct plan *plan,
+                                      uint32_t index, struct code *code);

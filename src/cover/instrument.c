@@ -90,8 +90,10 @@ static GBytes *make_map(const struct program *program, const struct plan *plan,
     const struct binary *binary = program->binary;
     AUTO(map_writer) writer =
         map_writer_create(binary->image->path, binary->build_id, binary->start, binary->arch);
-    for (uint32_t i = 0; i < codes->len; i++)
-        describe_in_map(program, plan, i, (struct map_function){.code = codes->pdata[i]}, writer);
+    for (uint32_t i = 0; i < codes->len; i++) {
+        AUTO_CLEAR(map_function) function = describe_function(program, plan, i, codes->pdata[i]);
+        map_writer_add(writer, &function);
+    }
     return map_writer_finish(writer, &plan->values, identity);
 }
 

@@ -52,6 +52,13 @@ uint32_t map_values_end_sum(struct map_values *values)
     return values->counter_count + values->sum_count++;
 }
 
+void map_function_clear(struct map_function *function)
+{
+    image_release(function->code);
+    g_array_unref(function->blocks);
+    g_clear_pointer(&function->references, g_array_unref);
+}
+
 struct map_writer *map_writer_create(const char *path, const char *build_id, uint64_t base,
                                      const struct arch *arch)
 {

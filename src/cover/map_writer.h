@@ -33,13 +33,16 @@ struct map_block {
 };
 
 struct map_function {
-    const struct code *code; /* its name, and its bytes, sources and notes where it has them */
-    const char *skipped;     /* why, or NULL */
+    struct code *code;   /* its name, and its bytes, sources and notes where it has them */
+    const char *skipped; /* why, or NULL */
     uint32_t flags;
-    uint32_t entries;         /* a value */
-    const GArray *blocks;     /* of struct map_block, ascending */
-    const GArray *references; /* of struct profile_reference; may be NULL */
+    uint32_t entries;   /* a value */
+    GArray *blocks;     /* of struct map_block, ascending */
+    GArray *references; /* of struct profile_reference; may be NULL */
 };
+
+/* Releases its code and its arrays. */
+void map_function_clear(struct map_function *function);
 
 struct map_writer *map_writer_create(const char *path, const char *build_id, uint64_t base,
                                      const struct arch *arch);

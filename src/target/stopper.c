@@ -15,7 +15,7 @@
 #define EAGER_TIME (100 * MICROSECOND)
 #define PAUSE (200 * MICROSECOND)
 
-static enum stopper_result explain_refusal(pid_t tid, GError **error)
+enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
 {
     int cause = errno;
     g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
@@ -39,7 +39,7 @@ enum stopper_result stopper_interrupt(struct stopper *thread, GError **error)
     siginfo_t ignored;
     thread->is_our_child = waitid(P_PID, thread->tid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
     if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) != 0)
-        return explain_refusal(thread->tid, error);
+        return stopper_explain_refusal(thread->tid, error);
     /* If it has just ended, stopper_await() finds that out. */
     ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
     return STOPPER_DONE;

@@ -131,6 +131,7 @@ const struct arch aarch64_arch = {
     .perf_registers = ALL_REGISTERS,
     .registers_from_perf = registers_from_perf,
     .registers_from_ptrace = registers_from_ptrace,
+    .ptrace_program_counter = AARCH64_PC,
     .restart_broken_call = aarch64_restart_broken_call,
     .strip_signature = strip_signature,
     .trace_frame = aarch64_trace_frame,

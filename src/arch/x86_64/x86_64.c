@@ -132,6 +132,7 @@ const struct arch x86_64_arch = {
     .perf_registers = PERF_REGISTERS,
     .registers_from_perf = registers_from_perf,
     .registers_from_ptrace = registers_from_ptrace,
+    .ptrace_program_counter = PTRACE_RIP,
     .restart_broken_call = restart_broken_call,
     .trace_frame = x86_64_trace_frame,
     .ends_in_call = ends_in_call,

@@ -1,0 +1,335 @@
+#include "cover/tracer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "arch/mover.h"
+#include "base/each.h"
+#include "base/error.h"
+#include "target/stopper.h"
+
+enum {
+    EVENTS_AT_ONCE = 256,
+    OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+              PTRACE_O_TRACEEXIT,
+};
+
+struct thread {
+    pid_t tid;
+    struct traced_process *process;
+    bool is_stopped;
+    bool is_suspended; /* by job control */
+    bool is_exiting;
+    int signal;    /* that it is to get */
+    uint64_t hook; /* that it stands on */
+};
+
+#define FOR_EACH_THREAD(tracer, owner, name) \
+    for (GHashTableIter iterator_, \
+         *once_ = (g_hash_table_iter_init(&iterator_, (tracer)->threads), &iterator_); \
+         once_; once_ = NULL) \
+        for (struct thread * name; g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
+            if ((name)->process == (owner))
+
+void tracer_init(struct tracer *tracer, struct tracer_listener listener)
+{
+    *tracer = (struct tracer){.listener = listener,
+                              .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                              .processes = g_ptr_array_new_with_free_func(g_free)};
+}
+
+static struct thread *find_thread(const struct tracer *tracer, pid_t tid)
+{
+    return g_hash_table_lookup(tracer->threads, GINT_TO_POINTER(tid));
+}
+
+static struct thread *add_thread(struct tracer *tracer, pid_t tid, struct traced_process *process)
+{
+    struct thread *thread = g_memdup2(&(struct thread){tid, .process = process}, sizeof *thread);
+    g_hash_table_insert(tracer->threads, GINT_TO_POINTER(tid), thread);
+    return thread;
+}
+
+static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
+                                          const struct traced_process *parent)
+{
+    struct traced_process *process = g_new0(struct traced_process, 1);
+    process->pid = pid;
+    traps_init(&process->traps, pid, parent ? &parent->traps : NULL);
+    g_ptr_array_add(tracer->processes, process);
+    return process;
+}
+
+static void begin_program(struct tracer *tracer, struct traced_process *process)
+{
+    process->is_held = process->is_at_hook = true;
+    tracer->listener.began(tracer->listener.context, process, NULL);
+}
+
+static gboolean belongs_to(G_GNUC_UNUSED void *tid, void *thread, void *process)
+{
+    return ((struct thread *)thread)->process == process;
+}
+
+static void end_process(struct tracer *tracer, struct traced_process *process, enum runtime_end end)
+{
+    if (process->state)
+        tracer->listener.ended(tracer->listener.context, process, end);
+    traps_clear(&process->traps);
+    g_hash_table_foreach_remove(tracer->threads, belongs_to, process);
+    process->has_ended = true;
+}
+
+/* A number of /proc/TID/status, or 0. */
+static uint64_t status_field(pid_t tid, const char *name, unsigned base)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
+    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, name) : NULL;
+    return line ? g_ascii_strtoull(line + strlen(name), NULL, base) : 0;
+}
+
+/* A new thread or process may report before its `creator` does, which is then NULL. */
+static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct thread *creator)
+{
+    if (!status_field(tid, "\nTracerPid:", 10))
+        return NULL;
+    const struct thread *leader = find_thread(tracer, status_field(tid, "\nTgid:", 10));
+    if (leader)
+        return add_thread(tracer, tid, leader->process);
+    creator = creator ?: find_thread(tracer, status_field(tid, "\nPPid:", 10));
+    struct traced_process *parent = creator ? creator->process : NULL;
+    struct traced_process *process = add_process(tracer, tid, parent);
+    if (parent && parent->state)
+        tracer->listener.began(tracer->listener.context, process, parent);
+    return add_thread(tracer, tid, process);
+}
+
+static void resume(struct thread *thread)
+{
+    ptrace(thread->is_suspended ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
+           (void *)(intptr_t)thread->signal);
+    thread->is_stopped = false;
+    thread->signal = 0;
+}
+
+static bool read_registers(const struct thread *thread, struct stopper *registers)
+{
+    struct iovec words = {registers->words, sizeof registers->words};
+    bool is_read = ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) == 0;
+    registers->tid = thread->tid;
+    registers->words_size = words.iov_len;
+    return is_read;
+}
+
+static bool has_handler(const struct thread *thread)
+{
+    return status_field(thread->tid, "\nSigCgt:", 16) >> (thread->signal - 1) & 1;
+}
+
+/* Being traced wakes a thread for signals that it ignores, and must not make its call fail. */
+static void restart_call(const struct thread *thread)
+{
+    struct stopper registers;
+    if (!(thread->signal && has_handler(thread)) && read_registers(thread, &registers) &&
+        arch_host()->restart_broken_call(thread->tid, registers.words))
+        stopper_write_registers(&registers);
+}
+
+static void take_trap(struct thread *thread)
+{
+    const struct arch *arch = arch_host();
+    struct stopper registers;
+    siginfo_t cause;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &cause) != 0 ||
+        !read_registers(thread, &registers))
+        return;
+    uint64_t address = registers.words[arch->ptrace_program_counter] -= arch->mover->trap_advance;
+    enum trap_kind kind =
+        cause.si_code > 0 ? traps_take(&thread->process->traps, address) : TRAP_FOREIGN;
+    if (kind == TRAP_FOREIGN) {
+        thread->signal = SIGTRAP;
+        thread->process->is_held = thread->process->has_own_trap = true;
+        return;
+    }
+    stopper_write_registers(&registers);
+    thread->process->is_at_jit_hook |= kind == TRAP_JIT_HOOK;
+    if (kind != TRAP_REACHED) {
+        thread->hook = address;
+        thread->process->is_held = thread->process->is_at_hook = true;
+    }
+}
+
+/* Returns the thread, which is a new one after an exec. */
+static struct thread *take_stop(struct tracer *tracer, struct thread *thread, int status)
+{
+    int event = status >> 16, signal = WSTOPSIG(status);
+    unsigned long child;
+    thread->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+    if (event == PTRACE_EVENT_EXEC) {
+        pid_t pid = thread->tid;
+        end_process(tracer, thread->process, RUNTIME_EXECUTED);
+        thread = add_thread(tracer, pid, add_process(tracer, pid, NULL));
+        begin_program(tracer, thread->process);
+    } else if (event == PTRACE_EVENT_EXIT) {
+        thread->is_exiting = true;
+    } else if (event && event != PTRACE_EVENT_STOP) {
+        if (ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &child) == 0 &&
+            !find_thread(tracer, child))
+            adopt(tracer, child, thread);
+    } else if (!event && signal == SIGTRAP) {
+        take_trap(thread);
+    } else if (!thread->is_suspended) {
+        thread->signal = event ? 0 : signal;
+        restart_call(thread);
+    }
+    return thread;
+}
+
+static void take_event(struct tracer *tracer, pid_t tid, int status)
+{
+    struct thread *thread = find_thread(tracer, tid);
+    if (WIFSTOPPED(status) && (thread || (thread = adopt(tracer, tid, NULL)))) {
+        thread = take_stop(tracer, thread, status);
+        thread->is_stopped = true;
+        if (!thread->process->is_held || thread->is_exiting)
+            resume(thread);
+    } else if (thread && tid != thread->process->pid) {
+        g_hash_table_remove(tracer->threads, GINT_TO_POINTER(tid));
+    } else if (thread) {
+        end_process(tracer, thread->process, RUNTIME_EXITED);
+        if (tid == tracer->first_pid && !tracer->has_first_ended) {
+            tracer->has_first_ended = true;
+            tracer->first_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        }
+    }
+}
+
+static bool await_event(struct tracer *tracer, int flags)
+{
+    int status;
+    pid_t tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | flags));
+    if (tid > 0)
+        take_event(tracer, tid, status);
+    return tid > 0;
+}
+
+bool tracer_serve(struct tracer *tracer)
+{
+    size_t count = 0;
+    while (count < EVENTS_AT_ONCE && await_event(tracer, WNOHANG))
+        count++;
+    for (size_t i = tracer->processes->len; i-- > 0;)
+        if (((struct traced_process *)tracer->processes->pdata[i])->has_ended)
+            g_ptr_array_remove_index(tracer->processes, i);
+    return count > 0;
+}
+
+bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **error)
+{
+    if (ptrace(PTRACE_SEIZE, pid, NULL, OPTIONS) != 0)
+        return stopper_explain_refusal(pid, error) == STOPPER_GONE &&
+               error_set(error, "process %d has ended, or its first thread has", pid);
+    tracer->first_pid = pid;
+    struct traced_process *process = add_process(tracer, pid, NULL);
+    add_thread(tracer, pid, process);
+    /* The threads of a thread that we have are ours already, so this ends. */
+    for (bool has_grown = is_running; has_grown;) {
+        g_autoptr(GArray) tids = target_threads(pid);
+        has_grown = false;
+        FOR_EACH_IN (tids, pid_t, tid)
+            if (!find_thread(tracer, *tid) && ptrace(PTRACE_SEIZE, *tid, NULL, OPTIONS) == 0)
+                has_grown = add_thread(tracer, *tid, process);
+    }
+    if (is_running)
+        begin_program(tracer, process);
+    return true;
+}
+
+/* A thread may stop for us between running a trap and hearing of it. */
+static bool has_trap_pending(const struct thread *thread)
+{
+    siginfo_t pending[16];
+    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(pending)};
+    long count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, pending);
+    for (long i = 0; i < count; i++)
+        if (pending[i].si_signo == SIGTRAP && pending[i].si_code > 0)
+            return true;
+    return false;
+}
+
+static bool is_still(const struct tracer *tracer, const struct traced_process *process)
+{
+    FOR_EACH_THREAD (tracer, process, thread)
+        if (!thread->is_stopped && !thread->is_exiting)
+            return false;
+    bool has_pending = false;
+    FOR_EACH_THREAD (tracer, process, thread) {
+        if (thread->is_stopped && has_trap_pending(thread)) {
+            thread->is_suspended = false;
+            resume(thread);
+            has_pending = true;
+        }
+    }
+    return !has_pending;
+}
+
+bool tracer_hold(struct tracer *tracer, struct traced_process *process)
+{
+    process->is_held = true;
+    FOR_EACH_THREAD (tracer, process, thread)
+        if (!thread->is_stopped && !thread->is_exiting)
+            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    while (!process->has_ended && !is_still(tracer, process) && await_event(tracer, 0))
+        continue;
+    return !process->has_ended;
+}
+
+/* If something else stops it first, it meets the hook again, which does no harm. */
+static void step_over_hook(struct thread *thread)
+{
+    struct traced_process *process = thread->process;
+    uint64_t hook = thread->hook;
+    pid_t tid = thread->tid;
+    siginfo_t event = {0};
+    thread->hook = 0;
+    traps_switch_hook(&process->traps, hook, false);
+    thread->is_stopped = false;
+    bool has_stepped = ptrace(PTRACE_SINGLESTEP, tid, NULL, NULL) == 0 &&
+                       waitid(P_PID, tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL) == 0 &&
+                       event.si_code == CLD_TRAPPED && event.si_status == SIGTRAP;
+    traps_switch_hook(&process->traps, hook, true);
+    if (has_stepped)
+        thread->is_stopped = waitpid(tid, NULL, __WALL) == tid;
+}
+
+void tracer_release(struct tracer *tracer, struct traced_process *process)
+{
+    process->is_held = process->is_at_hook = process->is_at_jit_hook = process->has_own_trap =
+        false;
+    FOR_EACH_THREAD (tracer, process, thread)
+        if (thread->hook)
+            step_over_hook(thread);
+    FOR_EACH_THREAD (tracer, process, thread)
+        if (thread->is_stopped)
+            resume(thread);
+}
+
+void tracer_leave(struct tracer *tracer)
+{
+    /* The newest go first, as a parent cannot stop while it waits for the child of a vfork. */
+    while (tracer->processes->len > 0) {
+        struct traced_process *process = tracer->processes->pdata[tracer->processes->len - 1];
+        if (!process->has_ended && tracer_hold(tracer, process)) {
+            traps_remove(&process->traps, 0, UINT64_MAX);
+            FOR_EACH_THREAD (tracer, process, thread)
+                ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal);
+            end_process(tracer, process, RUNTIME_LEFT);
+        }
+        g_ptr_array_remove(tracer->processes, process);
+    }
+    g_hash_table_unref(tracer->threads);
+    g_ptr_array_unref(tracer->processes);
+}

@@ -1,0 +1,49 @@
+/*
+ * Holds a family of processes under ptrace, with all their threads, and passes their signals on.
+ * Everything must be called from one thread, which has SIGCHLD blocked.
+ */
+#pragma once
+
+#include "cover/traps.h"
+
+struct traced_process {
+    pid_t pid;
+    struct traps traps;
+    bool is_held;                    /* its threads stay stopped until tracer_release() */
+    bool is_at_hook, is_at_jit_hook; /* then it is held too */
+    bool has_own_trap;               /* it is held, and about to get a SIGTRAP of its own */
+    bool has_ended;
+    void *state;
+};
+
+/* None of these may call the tracer. */
+struct tracer_listener {
+    /* `parent` is NULL after an exec, and for the first process. It is then held at a hook. */
+    void (*began)(void *context, struct traced_process *process, struct traced_process *parent);
+    void (*ended)(void *context, struct traced_process *process, enum runtime_end end);
+    void *context;
+};
+
+struct tracer {
+    struct tracer_listener listener;
+    GHashTable *threads;
+    GPtrArray *processes;
+    pid_t first_pid;
+    bool has_first_ended;
+    int first_status; /* as a shell gives it */
+};
+
+void tracer_init(struct tracer *tracer, struct tracer_listener listener);
+
+/* Takes hold of a process. One that `is_running` begins at once; else it does when it execs. */
+bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **error);
+
+/* Deals with some of what has happened, and frees ended processes. False if nothing had. */
+bool tracer_serve(struct tracer *tracer);
+
+/* Stops all threads, with no trap of ours on its way to any. False if the process has ended. */
+bool tracer_hold(struct tracer *tracer, struct traced_process *process);
+void tracer_release(struct tracer *tracer, struct traced_process *process);
+
+/* Takes every trap out, lets all go, and frees the rest. */
+void tracer_leave(struct tracer *tracer);

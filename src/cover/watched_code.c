@@ -1,0 +1,151 @@
+/* Traps for generated code: one in each block, on an instruction that its runtime never looks at.
+ */
+#include "cover/watched_module.h"
+
+#include "base/each.h"
+#include "runtime/pins.h"
+
+enum byte_use {
+    BYTE_PINNED = 1 << 0,
+    BYTE_MAY_CHANGE = 1 << 1, /* a linker may still have to fill it in */
+    BYTE_IS_ENTRY = 1 << 2,
+};
+
+struct cutter {
+    struct watched_module *module;
+    const struct disasm *disasm;
+    const uint8_t *uses;
+    GArray *blocks, *traps;
+    uint32_t *first_values; /* by block of the disassembly: the value that says it was entered */
+    uint32_t *last_blocks;  /* likewise: the last of ours that it was cut into */
+};
+
+static uint8_t *find_uses(const struct pins *pins)
+{
+    uint8_t *uses = g_malloc0(g_bytes_get_size(pins->bytes) + 1);
+    FOR_EACH_IN (pins->list, struct pin, pin) {
+        /* What is fixed for the sake of a C unwinder may hold a trap, which moves nothing. */
+        bool is_pinned =
+            pin_holds_bytes(pin) && !(pin->kind == PIN_FIXED && pins->keeps_callee_saved);
+        uses[pin->offset] |= pin->kind == PIN_ENTRY ? BYTE_IS_ENTRY : 0;
+        for (uint32_t i = 0; i < pin->size; i++)
+            uses[pin->offset + i] |=
+                is_pinned || (pin->kind == PIN_SYMBOL && !pins->keeps_callee_saved) ? BYTE_PINNED
+                : pin->kind == PIN_SYMBOL ? BYTE_MAY_CHANGE
+                                          : 0;
+    }
+    return uses;
+}
+
+/* Returns the trap's counter, or 0 if the instruction can have none. */
+static uint32_t try_trap(const struct cutter *cutter, const struct disasm_item *item)
+{
+    const struct instruction_mover *mover = arch_host()->mover;
+    const uint8_t *bytes = cutter->disasm->bytes + item->offset;
+    size_t steady = 0;
+    while (steady < item->size && !(cutter->uses[item->offset + steady] & ~BYTE_IS_ENTRY))
+        steady++;
+    bool is_pinned = steady < item->size && cutter->uses[item->offset + steady] & BYTE_PINNED;
+    if (is_pinned || steady < mover->trap_size || memcmp(bytes, mover->trap, mover->trap_size) == 0)
+        return 0;
+    return watched_module_add_trap(cutter->module, cutter->traps, item->instruction.address, bytes,
+                                   steady);
+}
+
+/* A call ends one of our blocks, as it may not return, unless that block has had no trap yet. */
+static void cut_block(const struct cutter *cutter, uint32_t index)
+{
+    const struct disasm_block *whole = disasm_block(cutter->disasm, index);
+    struct map_block block = {0};
+    size_t first = cutter->blocks->len;
+    for (uint32_t i = 0; i < whole->item_count; i++) {
+        const struct disasm_item *item = disasm_item(cutter->disasm, whole->first_item + i);
+        const struct instruction *instruction = &item->instruction;
+        bool is_filler = instruction->flags & INSTRUCTION_NOP || instruction->flow == FLOW_TRAP;
+        if (!block.size && is_filler)
+            continue;
+        if (!block.size)
+            block.offset = item->offset;
+        block.size += item->size;
+        block.is_branch = instruction->flow == FLOW_BRANCH;
+        if (!block.value && !is_filler)
+            block.value = try_trap(cutter, item);
+        if (i + 1 == whole->item_count || (instruction->flow == FLOW_CALL && block.value) ||
+            cutter->uses[item->offset + item->size] & BYTE_IS_ENTRY) {
+            g_array_append_val(cutter->blocks, block);
+            block = (struct map_block){0};
+        }
+    }
+    bool has_any = cutter->blocks->len > first;
+    cutter->first_values[index] =
+        has_any ? g_array_index(cutter->blocks, struct map_block, first).value : 0;
+    cutter->last_blocks[index] = has_any ? cutter->blocks->len - 1 : DISASM_NONE;
+}
+
+static uint32_t way_to(const struct cutter *cutter, const uint32_t *predecessors,
+                       uint32_t item_index)
+{
+    const struct disasm_item *item =
+        item_index < cutter->disasm->items->len ? disasm_item(cutter->disasm, item_index) : NULL;
+    if (!item || item->block == DISASM_NONE)
+        return 0;
+    bool is_only_way = predecessors[item->block] == 1 && item->offset > 0 &&
+                       !(cutter->uses[item->offset] & BYTE_IS_ENTRY);
+    return 2 * cutter->first_values[item->block] + (is_only_way ? 0 : COVERAGE_AT_MOST);
+}
+
+static void describe_branches(const struct cutter *cutter)
+{
+    const struct disasm *disasm = cutter->disasm;
+    g_autofree uint32_t *predecessors = g_new0(uint32_t, disasm->blocks->len + 1);
+    FOR_EACH_IN (disasm->successors, uint32_t, successor)
+        predecessors[*successor]++;
+    for (uint32_t i = 0; i < disasm->blocks->len; i++) {
+        if (cutter->last_blocks[i] == DISASM_NONE)
+            continue;
+        struct map_block *block =
+            &g_array_index(cutter->blocks, struct map_block, cutter->last_blocks[i]);
+        uint32_t last =
+            disasm_block(disasm, i)->first_item + disasm_block(disasm, i)->item_count - 1;
+        block->taken = way_to(cutter, predecessors, disasm_item(disasm, last)->target);
+        block->not_taken = way_to(cutter, predecessors, last + 1);
+    }
+}
+
+static void cut_code(struct cutter cutter, const struct pins *pins)
+{
+    AUTO(disasm) disasm = pins_disassemble(pins);
+    g_autofree uint8_t *uses = find_uses(pins);
+    g_autofree uint32_t *first_values = g_new0(uint32_t, disasm->blocks->len + 1);
+    g_autofree uint32_t *last_blocks = g_new0(uint32_t, disasm->blocks->len + 1);
+    cutter.disasm = disasm;
+    cutter.uses = uses;
+    cutter.first_values = first_values;
+    cutter.last_blocks = last_blocks;
+    for (uint32_t i = 0; i < disasm->blocks->len; i++)
+        cut_block(&cutter, i);
+    describe_branches(&cutter);
+}
+
+GArray *watched_module_add_code(struct watched_module *module, struct runtime_process *process,
+                                struct code *code, bool is_late)
+{
+    GArray *traps = g_array_new(false, false, sizeof(struct trap));
+    struct map_function function = {.code = image_retain(code),
+                                    .flags = is_late ? COVERAGE_FUNCTION_LATE : 0,
+                                    .blocks = g_array_new(false, false, sizeof(struct map_block))};
+    code_complete(code, target_memory(&process->target));
+    if (g_strcmp0(code->module, "V8") == 0) {
+        function.skipped = "V8 moves its code, and would take the traps along";
+    } else if (!code->bytes) {
+        function.skipped = "it was gone before it could be read";
+    } else {
+        AUTO(pins) pins = pins_find(process, arch_host(), code, code->bytes);
+        function.skipped = g_intern_string(pins->refusal);
+        if (!function.skipped)
+            cut_code((struct cutter){module, .blocks = function.blocks, .traps = traps}, pins);
+    }
+    module->base = MIN(module->base, code->address);
+    g_array_append_val(module->functions, function);
+    return traps;
+}

@@ -1,0 +1,151 @@
+"""`cover` on native and generated code."""
+
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from support.coverage import entries, instrument, line_counts, modules
+from support.sandbox import PROGRAMS, wait_until
+
+JAVA_SUM = sum(n // 3 if n % 3 == 0 else n + 7 for n in range(100_000))
+
+
+def line_of(source, words):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if words in line)
+    return number
+
+
+def blocks_run(module):
+    return {block["address"] for block in module["blocks"] if block["count"]}
+
+
+def is_traced(pid):
+    return "TracerPid:\t0\n" not in Path(f"/proc/{pid}/status").read_text()
+
+
+@pytest.mark.arm64
+def test_it_finds_the_blocks_that_exact_counts_find(box):
+    program = box.compile("coverage/lines.c")
+    assert box.jitscope("cover", "--", program).stdout == "3142\n"
+    box.run(instrument(box, program, "--counts")[0], env={"JITSCOPE_COVERAGE": "counts"})
+    covered = modules(box)["lines"]
+    assert blocks_run(covered) == blocks_run(modules(box, "counts")["lines"])
+    assert not any(function["armed_late"] for function in covered["functions"])
+
+
+@pytest.mark.arm64
+def test_threads_vfork_exec_and_a_jump_over_a_prefix_change_nothing(box):
+    program = box.compile("coverage/awkward.c")
+    plain = box.run(program, status=6)
+    covered = box.jitscope("cover", "-l", "libc", "--", program, status=6)
+    assert covered.stdout == plain.stdout
+    found = modules(box)
+    counts = entries(found["awkward"])
+    assert [counts[f"in_{place}"] for place in ("thread", "fork", "exec", "nothing")] == [
+        1,
+        1,
+        1,
+        0,
+    ]
+    assert entries(found["libc.so.6"])["pthread_create"] == 1
+
+
+def test_a_library_is_armed_as_dlopen_loads_it(box):
+    library = shutil.copy(
+        box.compile("coverage/endings.c", "-shared", "-fPIC"), box.path("libe.so")
+    )
+    command = [box.compile("coverage/endings.c"), "kill", library]
+    result = box.jitscope("cover", "-l", "libe.so", "-l", "typo", "--", *command, status=128 + 9)
+    assert "no library matched 'typo'" in result.stderr
+    counts = entries(modules(box)["libe.so"])
+    assert (counts["inner"], counts["main"]) == (1, 0)
+
+
+def test_a_program_with_its_own_sigtrap_runs_on_and_the_rest_is_unknown(box):
+    result = box.jitscope("cover", "--", box.compile("coverage/known.cpp"), 1, status=3)
+    assert "uses SIGTRAP itself" in result.stderr
+    counts = entries(modules(box)["known"])
+    assert (counts["main"], counts["tick"]) == (1, None)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.arm64
+def test_leaving_takes_every_probe_out(box, how):
+    shell = box.start(
+        "/bin/dash", "-c", "echo ready; read line; case $line in a*) echo $((6*7));; esac"
+    )
+    assert shell.stdout.readline() == "ready\n"
+
+    def code():
+        maps = Path(f"/proc/{shell.pid}/maps").read_text().splitlines()
+        spans = [line.split()[0].split("-") for line in maps if "r-xp" in line and "/" in line]
+        with open(f"/proc/{shell.pid}/mem", "rb", buffering=0) as memory:
+            return [
+                memory.seek(int(a, 16)) and memory.read(int(b, 16) - int(a, 16)) for a, b in spans
+            ]
+
+    before = code()
+    cover = box.start_jitscope("cover", "-p", shell.pid)
+    wait_until(lambda: code()[0] != before[0])
+    cover.send_signal(how)
+    assert "wrote coverage.jitscope" in cover.stderr.read()
+    assert code() == before
+    assert not is_traced(shell.pid)
+    assert shell.communicate("abc\n")[0] == "42\n"
+    assert "may have run before" in box.jitscope("report").stdout
+
+
+@pytest.mark.parametrize("kind", ["orc", "mcjit"])
+@pytest.mark.arm64
+def test_a_branch_that_never_ran_in_an_llvm_function(box, kind):
+    module = box.compile("coverage/lines.c", "-S", "-emit-llvm", "-O0", compiler="clang")
+    command = ["lli", f"--jit-kind={kind}", module]
+    assert box.jitscope("cover", "--no-program", "--", *command).stdout == "3142\n"
+    lines = line_counts(box, "lines.c")
+    assert lines[line_of("coverage/lines.c", "complain(count)")] == 0
+    assert lines[line_of("coverage/lines.c", "3 * number")] == 1
+    (generated,) = modules(box).values()
+    assert {"main": 1, "steps": 1, "complain": 0}.items() <= entries(generated).items()
+    assert not any(function["armed_late"] for function in generated["functions"])
+
+
+@pytest.mark.parametrize("tier", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_a_branch_that_never_ran_in_a_hotspot_method(box, tier):
+    box.run("javac", "-g", box.copy("coverage/Branches.java"))
+    java = box.start("java", tier, "-Xbatch", "-XX:+UseSerialGC", "-Xmx32m", "Branches")
+    assert java.stdout.readline() == "warm\n"
+    box.jitscope("cover", "--only", "Branches.*", "-p", java.pid, "-d", 1)
+    time.sleep(0.1)
+    assert java.communicate("\n")[0] == f"{JAVA_SUM}\n"
+    lines = line_counts(box, "Branches.java")
+    assert lines[line_of("coverage/Branches.java", "often")] == 1
+    if "Level=1" in tier:
+        assert lines[line_of("coverage/Branches.java", "// never")] == 0
+    # C2 leaves only a trap in the place of that branch.
+    branches = box.jitscope("report", "--by", "branch", "--missed").stdout.splitlines()
+    test = f"Branches.java:{line_of('coverage/Branches.java', 'number < 0')}"
+    assert any(row.endswith(test) and {*row.split()[:2]} == {"ran", "never"} for row in branches)
+
+
+def test_a_whole_jvm_stays_right_with_probes_in_all_that_it_compiles(box):
+    source = box.copy("coverage/Branches.java")
+    box.run("javac", "-d", "plain", source)
+    box.jitscope("cover", "--", "javac", "-d", "covered", source)
+    assert (
+        box.path("covered/Branches.class").read_bytes()
+        == box.path("plain/Branches.class").read_bytes()
+    )
+    java = modules(box)["Java"]
+    assert sum(count == 1 for count in entries(java).values()) > 50
+    assert len(java["unknown_blocks"]) < len(java["blocks"])
+
+
+def test_wrong_usage_is_refused_before_anything_runs(box):
+    assert "either" in box.refusal("cover", status=2)
+    assert "not found" in box.refusal("cover", "--", "nonesuch")
+    assert "cannot write" in box.refusal("cover", "-o", "/nonexistent/x", "--", "touch", "ran")
+    assert list(box.folder.iterdir()) == []
