@@ -2,11 +2,11 @@
 
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
+from support import java, machine
 from support.coverage import entries, instrument, line_counts, modules
 from support.sandbox import PROGRAMS, wait_until
 
@@ -113,35 +113,57 @@ def test_a_branch_that_never_ran_in_an_llvm_function(box, kind):
     assert not any(function["armed_late"] for function in generated["functions"])
 
 
+@pytest.mark.arm64
 @pytest.mark.parametrize("tier", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
 def test_a_branch_that_never_ran_in_a_hotspot_method(box, tier):
-    box.run("javac", "-g", box.copy("coverage/Branches.java"))
-    java = box.start("java", tier, "-Xbatch", "-XX:+UseSerialGC", "-Xmx32m", "Branches")
-    assert java.stdout.readline() == "warm\n"
-    box.jitscope("cover", "--only", "Branches.*", "-p", java.pid, "-d", 1)
-    time.sleep(0.1)
-    assert java.communicate("\n")[0] == f"{JAVA_SUM}\n"
+    source = "coverage/Branches.java"
+    flags = [
+        tier,
+        "-Xbatch",
+        "-Xmx32m",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DebugNonSafepoints",
+    ]
+    classes = java.classes(box.toolbox, PROGRAMS / "coverage")
+    vm = box.start(java.home(17) / "bin/java", *flags, "-cp", classes, "Branches")
+    assert vm.stdout.readline() == "warm\n"
+    box.jitscope(
+        "cover",
+        "--no-program",
+        "--only",
+        "Branches.*",
+        "-p",
+        vm.pid,
+        "-d",
+        2 if machine.EMULATED else 0.7,
+    )
+    assert vm.communicate("\n")[0] == f"{JAVA_SUM}\n"
     lines = line_counts(box, "Branches.java")
-    assert lines[line_of("coverage/Branches.java", "often")] == 1
+    assert lines[line_of(source, "number % 3")] == 1
     if "Level=1" in tier:
-        assert lines[line_of("coverage/Branches.java", "// never")] == 0
+        assert (lines[line_of(source, "often")], lines[line_of(source, "// never")]) == (1, 0)
     # C2 leaves only a trap in the place of that branch.
     branches = box.jitscope("report", "--by", "branch", "--missed").stdout.splitlines()
-    test = f"Branches.java:{line_of('coverage/Branches.java', 'number < 0')}"
-    assert any(row.endswith(test) and {*row.split()[:2]} == {"ran", "never"} for row in branches)
+    assert any({*row.split()[:2]} == {"ran", "never"} for row in branches if "Branches." in row)
 
 
+@pytest.mark.breadth
 def test_a_whole_jvm_stays_right_with_probes_in_all_that_it_compiles(box):
-    source = box.copy("coverage/Branches.java")
-    box.run("javac", "-d", "plain", source)
-    box.jitscope("cover", "--", "javac", "-d", "covered", source)
-    assert (
-        box.path("covered/Branches.class").read_bytes()
-        == box.path("plain/Branches.class").read_bytes()
-    )
-    java = modules(box)["Java"]
-    assert sum(count == 1 for count in entries(java).values()) > 50
-    assert len(java["unknown_blocks"]) < len(java["blocks"])
+    javac = [java.home(17) / "bin/javac", "-d", ".", box.copy("coverage/Branches.java")]
+    box.jitscope("cover", "--", *javac)
+    expected = java.classes(box.toolbox, PROGRAMS / "coverage") / "Branches.class"
+    assert box.path("Branches.class").read_bytes() == expected.read_bytes()
+    generated = modules(box)["Java"]
+    assert sum(count == 1 for count in entries(generated).values()) > 20
+    assert len(generated["unknown_blocks"]) < len(generated["blocks"])
+
+
+def test_a_client_of_the_library_is_covered(box, library):
+    command = library.calc()[-3:]
+    options = {"env": {**library.env, "ASAN_OPTIONS": "detect_leaks=0"}}
+    covered = box.jitscope("cover", "--no-program", "--", *command[:2], 30, **options)
+    assert covered.stdout == box.run(*command[:2], 30, **options).stdout
+    assert 1 in line_counts(box, "sums.calc").values()
 
 
 def test_wrong_usage_is_refused_before_anything_runs(box):

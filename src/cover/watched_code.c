@@ -16,7 +16,8 @@ struct cutter {
     const struct disasm *disasm;
     const uint8_t *uses;
     GArray *blocks, *traps;
-    uint32_t *first_values; /* by block of the disassembly: the value that says it was entered */
+    uint32_t *predecessors; /* how many, by block of the disassembly */
+    uint32_t *first_values; /* likewise: the value that says it was entered */
     uint32_t *last_blocks;  /* likewise: the last of ours that it was cut into */
 };
 
@@ -52,6 +53,23 @@ static uint32_t try_trap(const struct cutter *cutter, const struct disasm_item *
                                    steady);
 }
 
+/* One that can have no trap ran with the block before it, if that alone runs straight into it. */
+static void add_block(const struct cutter *cutter, struct map_block block)
+{
+    const struct disasm *disasm = cutter->disasm;
+    const struct disasm_item *first =
+        disasm_item(disasm, disasm_item_at(disasm, disasm->address + block.offset));
+    const struct map_block *before =
+        cutter->blocks->len
+            ? &g_array_index(cutter->blocks, struct map_block, cutter->blocks->len - 1)
+            : NULL;
+    if (!block.value && before && before->offset + before->size == block.offset &&
+        first[-1].instruction.flow == FLOW_NEXT &&
+        (first[-1].block == first->block || cutter->predecessors[first->block] == 1))
+        block.value = before->value;
+    g_array_append_val(cutter->blocks, block);
+}
+
 /* A call ends one of our blocks, as it may not return, unless that block has had no trap yet. */
 static void cut_block(const struct cutter *cutter, uint32_t index)
 {
@@ -72,7 +90,7 @@ static void cut_block(const struct cutter *cutter, uint32_t index)
             block.value = try_trap(cutter, item);
         if (i + 1 == whole->item_count || (instruction->flow == FLOW_CALL && block.value) ||
             cutter->uses[item->offset + item->size] & BYTE_IS_ENTRY) {
-            g_array_append_val(cutter->blocks, block);
+            add_block(cutter, block);
             block = (struct map_block){0};
         }
     }
@@ -82,14 +100,13 @@ static void cut_block(const struct cutter *cutter, uint32_t index)
     cutter->last_blocks[index] = has_any ? cutter->blocks->len - 1 : DISASM_NONE;
 }
 
-static uint32_t way_to(const struct cutter *cutter, const uint32_t *predecessors,
-                       uint32_t item_index)
+static uint32_t way_to(const struct cutter *cutter, uint32_t item_index)
 {
     const struct disasm_item *item =
         item_index < cutter->disasm->items->len ? disasm_item(cutter->disasm, item_index) : NULL;
     if (!item || item->block == DISASM_NONE)
         return 0;
-    bool is_only_way = predecessors[item->block] == 1 && item->offset > 0 &&
+    bool is_only_way = cutter->predecessors[item->block] == 1 && item->offset > 0 &&
                        !(cutter->uses[item->offset] & BYTE_IS_ENTRY);
     return 2 * cutter->first_values[item->block] + (is_only_way ? 0 : COVERAGE_AT_MOST);
 }
@@ -97,9 +114,6 @@ static uint32_t way_to(const struct cutter *cutter, const uint32_t *predecessors
 static void describe_branches(const struct cutter *cutter)
 {
     const struct disasm *disasm = cutter->disasm;
-    g_autofree uint32_t *predecessors = g_new0(uint32_t, disasm->blocks->len + 1);
-    FOR_EACH_IN (disasm->successors, uint32_t, successor)
-        predecessors[*successor]++;
     for (uint32_t i = 0; i < disasm->blocks->len; i++) {
         if (cutter->last_blocks[i] == DISASM_NONE)
             continue;
@@ -107,8 +121,8 @@ static void describe_branches(const struct cutter *cutter)
             &g_array_index(cutter->blocks, struct map_block, cutter->last_blocks[i]);
         uint32_t last =
             disasm_block(disasm, i)->first_item + disasm_block(disasm, i)->item_count - 1;
-        block->taken = way_to(cutter, predecessors, disasm_item(disasm, last)->target);
-        block->not_taken = way_to(cutter, predecessors, last + 1);
+        block->taken = way_to(cutter, disasm_item(disasm, last)->target);
+        block->not_taken = way_to(cutter, last + 1);
     }
 }
 
@@ -118,6 +132,10 @@ static void cut_code(struct cutter cutter, const struct pins *pins)
     g_autofree uint8_t *uses = find_uses(pins);
     g_autofree uint32_t *first_values = g_new0(uint32_t, disasm->blocks->len + 1);
     g_autofree uint32_t *last_blocks = g_new0(uint32_t, disasm->blocks->len + 1);
+    g_autofree uint32_t *predecessors = g_new0(uint32_t, disasm->blocks->len + 1);
+    FOR_EACH_IN (disasm->successors, uint32_t, successor)
+        predecessors[*successor]++;
+    cutter.predecessors = predecessors;
     cutter.disasm = disasm;
     cutter.uses = uses;
     cutter.first_values = first_values;
@@ -125,6 +143,15 @@ static void cut_code(struct cutter cutter, const struct pins *pins)
     for (uint32_t i = 0; i < disasm->blocks->len; i++)
         cut_block(&cutter, i);
     describe_branches(&cutter);
+}
+
+static const char *why_not(const struct pins *pins)
+{
+    /* A runtime retires code by writing over its start, after which it cannot be decoded. */
+    if (pins->is_superseded)
+        return "its runtime had already replaced it";
+    return pins->may_move ? "its runtime moves code, and would take the traps along"
+                          : g_intern_string(pins->refusal);
 }
 
 GArray *watched_module_add_code(struct watched_module *module, struct runtime_process *process,
@@ -135,13 +162,11 @@ GArray *watched_module_add_code(struct watched_module *module, struct runtime_pr
                                     .flags = is_late ? COVERAGE_FUNCTION_LATE : 0,
                                     .blocks = g_array_new(false, false, sizeof(struct map_block))};
     code_complete(code, target_memory(&process->target));
-    if (g_strcmp0(code->module, "V8") == 0) {
-        function.skipped = "V8 moves its code, and would take the traps along";
-    } else if (!code->bytes) {
+    if (!code->bytes) {
         function.skipped = "it was gone before it could be read";
     } else {
         AUTO(pins) pins = pins_find(process, arch_host(), code, code->bytes);
-        function.skipped = g_intern_string(pins->refusal);
+        function.skipped = why_not(pins);
         if (!function.skipped)
             cut_code((struct cutter){module, .blocks = function.blocks, .traps = traps}, pins);
     }

@@ -30,6 +30,7 @@ struct pins {
     const char *refusal; /* if set, the list is incomplete, and this clause says why */
     const char *advice;  /* how to get the same code in each run, as ", and ..."; or NULL */
     bool is_superseded;  /* the runtime no longer sends calls here */
+    bool may_move; /* the runtime may copy it to another address, with whatever we wrote into it */
     /* Otherwise an indirect jump whose table was not found may lead to any instruction. */
     bool knows_entries;
     bool keeps_callee_saved;     /* its callers expect what the C calling convention promises */

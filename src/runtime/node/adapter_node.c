@@ -158,6 +158,7 @@ static bool find_pins(void *state, const struct code *code, struct pins *pins)
 {
     if (g_strcmp0(code->module, dialect_v8.module) != 0)
         return false;
+    pins->may_move = true;
     node_pin(((struct node_process *)state)->process, code, pins);
     return true;
 }
