@@ -4,7 +4,7 @@ target_include_directories(probe_image PRIVATE ../src)
 set_target_properties(probe_image PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/image.ld
-  LINK_OPTIONS "-nostdlib;-static;-Wl,--build-id=none,-T,${CMAKE_CURRENT_SOURCE_DIR}/image.ld")
+  LINK_OPTIONS "-nostdlib;-static;-fno-sanitize=all;-Wl,--build-id=none,-T,${CMAKE_CURRENT_SOURCE_DIR}/image.ld")
 target_compile_options(probe_image PRIVATE
   -Os -fPIE -ffreestanding -fvisibility=hidden -fno-sanitize=all -fno-stack-protector
   -fno-asynchronous-unwind-tables -mgeneral-regs-only

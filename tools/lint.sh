@@ -40,7 +40,7 @@ on '\.(c|h|cpp)$' clang-format --dry-run --Werror
 on '(\.(ba)?sh|^dev|^\.ci/run)$' shellcheck --external-sources
 on '\.py$' "$ruff" check --quiet
 on '\.py$' "$ruff" format --quiet --check
-on '^(tools|bench)/.*\.py$' "$PYTHON" -m mypy --no-error-summary
+on '^(tools|bench|fuzz)/.*\.py$' "$PYTHON" -m mypy --no-error-summary
 on '\.m?js$' node_modules/.bin/eslint --max-warnings 0
 whole_tree node_modules/.bin/tsc --project .
 whole_tree "$PYTHON" tools/check_layers.py
@@ -51,7 +51,7 @@ tidy=(-P "$(nproc)" -n 8 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics)
 own_flags=(-P "$(nproc)" -I FILE clang-tidy --quiet --extra-arg=-fno-caret-diagnostics FILE --
     -D_GNU_SOURCE -Iinclude -Itests/programs -isystem "$(llvm-config --includedir)"
     -isystem "$jni" -isystem "$jni/linux")
-on '^(src|lib|probe|tests/unit)/.*\.c$' "${tidy[@]}" -p build
+on '^(src|lib|fuzz|probe|tests/unit)/.*\.c$' "${tidy[@]}" -p build
 on '^(examples|bench|tests/programs)/.*\.(c|cpp)$' "${own_flags[@]}"
 
 [[ $status -ne 0 ]] || echo "lint: clean"

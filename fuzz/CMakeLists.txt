@@ -1,0 +1,15 @@
+# With JITSCOPE_FUZZ the targets are libFuzzer programs; else they replay files, for the tests.
+option(JITSCOPE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+if(NOT JITSCOPE_TESTS AND NOT JITSCOPE_FUZZ)
+  return()
+endif()
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+add_library(fuzz_support OBJECT support.c $<$<NOT:$<BOOL:${JITSCOPE_FUZZ}>>:replay.c>)
+target_link_libraries(fuzz_support PUBLIC jitscope_core)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_support $<$<BOOL:${JITSCOPE_FUZZ}>:-fsanitize=fuzzer>)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+endforeach()
