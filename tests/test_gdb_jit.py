@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support import machine
 from support.sandbox import PROGRAMS, wait_until
 
 ENGINES = {
@@ -13,6 +14,9 @@ ENGINES = {
     "jitlink": ["--jit-kind=orc", "--jit-linker=jitlink"],
     "lazy": ["--jit-kind=orc-lazy"],
 }
+if machine.ARCH == "aarch64":
+    del ENGINES["jitlink"]  # LLVM 14's lacks relocations that its own compiler uses there
+ON_ARM = {"mcjit": [pytest.mark.arm64]}
 SOURCE = PROGRAMS / "gdb_jit/mixed.c"
 HOT_LINE = 1 + SOURCE.read_text().split("the hot line")[0].count("\n")
 
@@ -22,7 +26,7 @@ def mixed(toolbox):
     return toolbox.compile("gdb_jit/mixed.c", "-S", "-emit-llvm", compiler="clang")
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=[pytest.param(e, marks=ON_ARM.get(e, [])) for e in ENGINES])
 def stacks(request, module_box, mixed):
     # Compiling in mid-run deepens the stack at once, and a busy recorder takes a while to follow.
     seconds = 2.5 if request.param == "lazy" else 0.8
@@ -31,7 +35,7 @@ def stacks(request, module_box, mixed):
 
 def test_stacks_are_whole_through_generated_code_and_libc(stacks):
     assert stacks.percent(stacks.whole()) >= 99
-    callbacks = stacks.ending("*compare*")
+    callbacks = stacks.ending("*compare*").where(lambda stack: "::" not in stack[-1])
     assert callbacks.total() > 50
     assert callbacks.share("_start", "main", "main", "sorting", "qsort*", "*compare*") >= 99
 

@@ -41,7 +41,7 @@ def line_with(text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-@pytest.fixture(scope="module", params=VERSIONS)
+@pytest.fixture(scope="module", params=[pytest.param(17, marks=pytest.mark.arm64), *VERSIONS[1:]])
 def phases(request, toolbox):
     box = Sandbox(toolbox)
     box.all = box.record(*known(box, request.param), hz=HZ)

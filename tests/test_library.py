@@ -20,6 +20,7 @@ def libgcc(request, optional_runtime):
     return {"LD_LIBRARY_PATH": str(optional_runtime("libgcc/lib"))}
 
 
+@pytest.mark.arm64
 @pytest.mark.parametrize("static", [False, True])
 def test_exceptions_and_backtraces_cross_without_telling_libgcc(box, library, libgcc, static):
     program = library.compile("throws.cpp", static=static)
@@ -59,6 +60,7 @@ def test_a_library_with_its_own_libgcc(box, library):
     box.run(box.compile("library/host.c"), loaded)
 
 
+@pytest.mark.arm64
 def test_registered_rules_can_catch(box, library, libgcc):
     assert box.run(library.compile("catches.cpp"), env=libgcc).stdout == "cleaned up, caught 7\n"
 
@@ -71,6 +73,7 @@ def test_a_system_without_a_shared_libgcc(box, library):
     assert box.run(program, env=env).stdout == "cleaned up, caught 7\n"
 
 
+@pytest.mark.arm64
 def test_frame_steps_are_right_at_every_instruction(box, library, libgcc):
     stops = {"x86_64": 27, "aarch64": 24}[machine.ARCH]
     program = library.compile(f"every_step_{machine.ARCH}.c")

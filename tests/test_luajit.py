@@ -5,8 +5,6 @@ import pytest
 from support import machine
 from support.sandbox import PROGRAMS
 
-pytestmark = pytest.mark.arm64
-
 MULTIPLY = {"x86_64": "mulsd", "aarch64": "fmul"}[machine.ARCH]
 LINES = (PROGRAMS / "luajit/mixed.lua").read_text().splitlines()
 
@@ -25,6 +23,7 @@ def stacks(module_box):
     return module_box.record("luajit", "mixed.lua", 0.4)
 
 
+@pytest.mark.arm64
 def test_stacks_are_whole_with_the_right_callers(stacks, module_box):
     assert module_box.recorded.stdout == "ready\ndone\n"
     assert stacks.percent(stacks.whole()) >= 99
@@ -34,11 +33,13 @@ def test_stacks_are_whole_with_the_right_callers(stacks, module_box):
     assert module_box.json("info")["guessed_stacks"] < exits + stacks.total() / 200
 
 
+@pytest.mark.arm64
 def test_traces_are_named_by_where_they_start(stacks):
     assert stacks.share("lua_pcall", ARITHMETIC) == pytest.approx(100 / 6, abs=2)
     assert stacks.share("lua_pcall", FOREIGN) == pytest.approx(100 / 6, abs=2)
 
 
+@pytest.mark.arm64
 def test_foreign_calls_and_callbacks(stacks):
     assert stacks.share("lua_pcall", FOREIGN, "*cbrt*") > 10
     callbacks = stacks.through("compare (*")
@@ -46,12 +47,14 @@ def test_foreign_calls_and_callbacks(stacks):
     assert callbacks.share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
 
 
+@pytest.mark.arm64
 def test_leaving_a_trace(stacks):
     exits = stacks.through("[LuaJIT trace exit]")
     assert exits.total() > 100
     assert exits.share("lua_cpcall", "lua_pcall") >= 99
 
 
+@pytest.mark.arm64
 @pytest.mark.usefixtures("stacks")
 def test_interpreted_code_has_its_function_and_line(module_box):
     hottest = module_box.json("report", "--by", "line", "--tier", "interpreted")["lines"][0]
@@ -59,6 +62,7 @@ def test_interpreted_code_has_its_function_and_line(module_box):
     assert hottest["line"] == line_of("the interpreted line")
 
 
+@pytest.mark.arm64
 @pytest.mark.usefixtures("stacks")
 def test_a_listing_shows_the_loop_and_the_snapshots(module_box):
     text = module_box.jitscope("annotate", "arithmetic", "--tier", "trace").stdout

@@ -56,6 +56,7 @@ def mixed(toolbox, node):
     box.close()
 
 
+@pytest.mark.arm64
 def test_every_kind_of_code_is_in_one_stack(mixed):
     box, stacks = mixed
     stacks = stacks.through("repeat (mixed.js:32)")
@@ -80,6 +81,7 @@ def test_builtins_have_one_name_wherever_they_run(mixed):
     assert stacks.through("repeat*").share("Builtins_*") == 0
 
 
+@pytest.mark.arm64
 def test_optimised_code_has_lines(mixed):
     box, _ = mixed
     hottest = max(box.json("annotate", "arithmetic")["functions"], key=lambda f: f["samples"])

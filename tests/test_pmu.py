@@ -14,11 +14,11 @@ if machine.ARCH == "aarch64":
 
 @pytest.mark.parametrize("names", EVENTS)
 def test_a_focused_functions_instructions_match_a_known_count(box, library, names):
-    doctor = box.json("doctor")
+    doctor = box.json("doctor", "--events")
     if not doctor["checks"]["pmu"]["works"] and not machine.EMULATED:
         pytest.skip("this machine has no PMU")
     cycles, instructions = EVENTS[names]
-    assert instructions in doctor["events"]
+    assert instructions in doctor["events"] + doctor["processor_events"]
 
     flags = ("-e", f"{cycles},{instructions}", "-c", 500_009, "--focus", "once")
     stacks = box.record(library.compile("counted.c"), INSTRUCTIONS, flags=flags)

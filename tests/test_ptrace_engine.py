@@ -26,6 +26,7 @@ def shares(module_box):
     return module_box, refusing(module_box, "perf_event_open", *command)
 
 
+@pytest.mark.arm64
 def test_known_shares_come_out_within_five_points(shares):
     stacks = shares[0].stacks()
     assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=5)

@@ -31,6 +31,7 @@ def script(library):
     return library.compile("script.c")
 
 
+@pytest.mark.arm64
 def test_a_jit_that_keeps_replacing_its_functions(box, library):
     check_sums(box.record(*library.calc("--seconds", 1.5, "--replace", 100000), env=library.env))
     # A busy machine may not reach the rate; the benchmark holds it to that.
@@ -134,6 +135,7 @@ def test_a_registry_from_the_future_is_reported(box, script):
     assert "version 2 of libjitscope's registry" in box.jitscope("stack", process.pid).stderr
 
 
+@pytest.mark.arm64
 def test_a_plugin_describes_a_jit_that_registers_nothing(box, library):
     flags = ["--plugin", box.copy(library.example("calc_plugin.so")).name]
     command = library.calc("--seconds", 1, "--unregistered")

@@ -33,6 +33,7 @@ def waiters(box):
     return process
 
 
+@pytest.mark.arm64
 def test_every_thread_is_whole_and_undisturbed(box, waiters):
     threads = {t["name"]: t for t in box.json("stack", waiters.pid)["threads"]}
     assert all(thread["complete"] for thread in threads.values()), threads
@@ -59,6 +60,7 @@ def test_a_suspended_process_stays_suspended(box):
     wait_until(lambda: states(process) == ["T"])
 
 
+@pytest.mark.arm64
 def test_registered_code_has_its_lines_and_inlined_calls(box, library):
     process = box.start(library.compile("script.c"), "detailed-wait", "watched")
     process.stdout.readline()

@@ -6,8 +6,11 @@ import pytest
 
 from support.sandbox import BUILD, ROOT, TIMEOUT
 
+NAMES = sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c"))
+ON_ARM = {"test_stopper": [pytest.mark.arm64]}
 
-@pytest.mark.parametrize("name", sorted(p.stem for p in (ROOT / "tests/unit").glob("test_*.c")))
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=ON_ARM.get(n, [])) for n in NAMES])
 def test_unit(name):
     result = subprocess.run(
         [BUILD / "unit" / name], capture_output=True, text=True, errors="replace", timeout=TIMEOUT

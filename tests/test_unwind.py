@@ -4,8 +4,6 @@ import pytest
 
 from support import machine
 
-pytestmark = pytest.mark.arm64
-
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 
@@ -22,29 +20,34 @@ def frames(module_box, request):
     return module_box.record(module_box.compile("frames.c", *flags, compiler=compiler))
 
 
+@pytest.mark.arm64
 def test_every_kind_of_frame_is_crossed(frames):
     assert frames.percent(frames.whole()) >= 99.5
     assert frames.share("_start", "main") >= 99
 
 
+@pytest.mark.arm64
 def test_a_signal_frame_leads_to_the_interrupted_code(frames):
     handled = frames.through("handler")
     assert handled.total() > 500
     assert handled.share("main", "raises_signal", "*raise*", "handler") >= 99.5
 
 
+@pytest.mark.arm64
 def test_the_vdso_has_names_and_its_true_caller(frames):
     reading = frames.through("reads_clock")
     assert reading.share("main", "reads_clock", "*clock_gettime", machine.VDSO) > 50
     assert not reading.unknown()
 
 
+@pytest.mark.arm64
 def test_a_plt_stub_is_named_and_crossed(frames):
     stubs = frames.ending("strlen@plt")
     assert stubs.total() > 0
     assert stubs.ending("main", "calls_through_plt", "strlen@plt") == stubs
 
 
+@pytest.mark.arm64
 def test_the_caller_is_right_in_prologues_and_epilogues(frames):
     tiny = frames.ending("tiny").whole()
     assert tiny.total() > 200
@@ -52,6 +55,7 @@ def test_the_caller_is_right_in_prologues_and_epilogues(frames):
     assert direct + tiny.ending("main", "calls_realigning", "realigns", "tiny") == tiny
 
 
+@pytest.mark.arm64
 @pytest.mark.parametrize(
     "flags",
     [
@@ -67,6 +71,7 @@ def test_other_ways_to_build(box, flags):
     assert box.json("info")["guessed_stacks"] == 0
 
 
+@pytest.mark.arm64
 @pytest.mark.parametrize("frame_pointer", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
 def test_code_without_tables_is_crossed_and_counted_as_guessed(box, frame_pointer):
     program = box.compile("shares.c", "-g0", *NO_TABLES, frame_pointer)
@@ -86,6 +91,7 @@ def wrongly_joined(stacks):
     return stacks.through("left", "right_leaf") + stacks.through("right", "left_leaf")
 
 
+@pytest.mark.arm64
 def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
     deep = box.compile("deep.c")
     stacks = box.record(deep, 200, 1000, 40_000_000, 40_000_000, 2000, hz=machine.rate(8192))

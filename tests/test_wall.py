@@ -25,6 +25,7 @@ def thirds(module_box):
     return module_box
 
 
+@pytest.mark.arm64
 def test_thirds_in_c(thirds):
     stacks = thirds.stacks()
     assert_thirds(thirds, stacks, C_PARTS)
@@ -32,6 +33,7 @@ def test_thirds_in_c(thirds):
     assert stacks.share("_start", "main", "wait_in_epoll", "epoll_*wait") > 25
 
 
+@pytest.mark.arm64
 def test_thirds_with_the_ptrace_engine(box):
     flags = ("--wall", "--engine", "ptrace")
     assert_thirds(box, box.record(box.compile("thirds.c"), 8, 80, hz=1000, flags=flags), C_PARTS)
@@ -103,3 +105,9 @@ def test_an_idle_process_is_not_woken(box):
     assert info["states"]["blocked"] == pytest.approx(52_000 * info["duration_seconds"], rel=0.1)
     assert box.stacks().share("start_thread", "idle", "*pause") > 95
     assert "--wall" in box.refusal("record", "--wall", "-e", "faults", "true", status=2)
+
+
+@pytest.mark.arm64
+def test_a_wait_for_a_lock_has_its_callers(box):
+    stacks = box.record(box.compile("contended.c"), hz=1000, flags=["--wall"])
+    assert stacks.share("contender", "takes_lock", "*mutex_lock*", "*") > 35

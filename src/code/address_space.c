@@ -1,7 +1,9 @@
 #include "code/address_space.h"
 
+#include <gelf.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     FOUND_PLACES = 2048,
@@ -112,20 +114,38 @@ void address_space_collect(struct address_space *space)
         g_ptr_array_set_size(space->displaced, 0);
 }
 
+/*
+ * A loader maps a file's whole span as code, and we do not hear what it then unmaps. Where segments
+ * are aligned to 64 KiB, that leaves holes, which a JIT may get.
+ */
+static uint64_t end_of_code(const struct elf_image *elf, uint64_t start)
+{
+    uint64_t end = start + 1, page = getpagesize();
+    for (size_t i = 0; i < elf->loads->len; i++) {
+        const GElf_Phdr *load = &g_array_index(elf->loads, GElf_Phdr, i);
+        if (load->p_flags & PF_X)
+            end = MAX(end, load->p_vaddr + load->p_memsz);
+    }
+    return (end + page - 1) / page * page;
+}
+
 const struct mapping *address_space_map(struct address_space *space, const struct map_entry *entry,
                                         struct elf_image *elf)
 {
     struct mapping *mapping = g_atomic_rc_box_new0(struct mapping);
     mapping->start = entry->start;
-    uint64_t address;
+    uint64_t address, end = entry->end;
     if (elf && elf_image_address_of(elf, entry->file_offset, entry->end - entry->start, &address)) {
         mapping->elf = image_retain(elf);
         mapping->bias = entry->start - address;
+        uint64_t size = end_of_code(elf, address) - address;
+        if (size > 0 && size < end - entry->start)
+            end = entry->start + size;
     } else if (map_entry_is_file(entry)) {
         mapping->path = map_entry_plain_path(entry);
     }
     space->change_count++;
-    range_map_insert(for_writing(&space->mappings), entry->start, entry->end, mapping);
+    range_map_insert(for_writing(&space->mappings), entry->start, end, mapping);
     release_mapping(mapping);
     return address_space_mapping(space, entry->start);
 }

@@ -43,6 +43,7 @@ KEPT static void calls_through_plt(const char *text)
 
 KEPT static long leaf(long value)
 {
+    __asm__ volatile(""); /* or Clang drops the calls */
     return value + 1;
 }
 

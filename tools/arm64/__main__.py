@@ -1,6 +1,7 @@
 """usage: python3 -m arm64 (fetch | run COMMAND... | test [--all] [PYTEST ARGUMENT...])"""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -27,7 +28,9 @@ def test(arguments: list[str], job: Path) -> int:
     pytest = ["/usr/bin/python3", "-m", "pytest", *selection]
     pytest += [argument for argument in arguments if argument != "--all"]
     # This leaves the tests' bytecode in the checkout, so that the machine need not make it.
-    subprocess.run([*pytest, "--collect-only"], stdout=subprocess.DEVNULL)
+    listing = subprocess.run([*pytest, "--collect-only"], capture_output=True, text=True).stdout
+    if not arguments:
+        pytest += dict.fromkeys(re.findall(r"^(\S+\.py)::", listing, re.MULTILINE))
 
     report = job / "exchange/report.xml"
     colour = "yes" if sys.stdout.isatty() else "no"

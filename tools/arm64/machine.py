@@ -31,7 +31,7 @@ def qemu_command(job: Path, port: socket.socket) -> list[str]:
         *["qemu-system-aarch64", "-machine", "virt", "-cpu", PROCESSOR, "-icount", CLOCK],
         *["-m", "3G", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
         *["-kernel", str(KERNEL), "-initrd", str(INITRD)],
-        *["-append", "console=ttyAMA0 loglevel=1 panic=-1 cryptomgr.notests mitigations=off"],
+        *["-append", "console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests mitigations=off"],
         *["-drive", f"id=disk,file={DISK},format=raw,if=none,snapshot=on"],
         *["-device", "virtio-blk-device,drive=disk"],
         *["-chardev", f"socket,id=host,fd={port.fileno()}"],

@@ -84,8 +84,9 @@ bool gdb_jit_text_is_pending(const struct gdb_jit_text *text,
                              const struct gdb_jit_relocation *relocation)
 {
     const uint8_t *loaded = g_bytes_get_data(text->loaded, NULL);
-    return text->unlinked && memcmp(loaded + relocation->offset,
-                                    text->unlinked + relocation->offset, relocation->size) == 0;
+    return text->unlinked && !relocation->may_stay_zero &&
+           memcmp(loaded + relocation->offset, text->unlinked + relocation->offset,
+                  relocation->size) == 0;
 }
 
 static bool is_linked(const struct gdb_jit_object *object)

@@ -30,6 +30,15 @@ static struct relocation_type find_type(unsigned machine, unsigned type)
     return (struct relocation_type){.size = 4};
 }
 
+static bool may_stay_zero(unsigned machine, unsigned type)
+{
+    return machine == EM_AARCH64 &&
+           (type == R_AARCH64_MOVW_UABS_G0_NC || type == R_AARCH64_MOVW_UABS_G3 ||
+            type == R_AARCH64_ADD_ABS_LO12_NC || type == R_AARCH64_LDST8_ABS_LO12_NC ||
+            (type >= R_AARCH64_LDST16_ABS_LO12_NC && type <= R_AARCH64_LDST64_ABS_LO12_NC) ||
+            type == R_AARCH64_LDST128_ABS_LO12_NC || type == R_AARCH64_LD64_GOT_LO12_NC);
+}
+
 uint64_t gdb_jit_symbol_address(const GElf_Sym *symbol, const GElf_Shdr *section)
 {
     bool is_absolute = symbol->st_value - section->sh_addr < section->sh_size;
@@ -74,6 +83,7 @@ static void read_table(Elf *elf, unsigned machine, Elf_Scn *section, const GElf_
             .size = type.size,
             .is_plain = type.is_plain,
             .is_relative = type.is_relative,
+            .may_stay_zero = may_stay_zero(machine, GELF_R_TYPE(entry.r_info)),
             .addend = entry.r_addend,
         };
         resolve(elf, &table, &symbol, &relocation);

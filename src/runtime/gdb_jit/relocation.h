@@ -12,6 +12,7 @@ struct gdb_jit_relocation {
     uint8_t size;  /* of the field; 4 for a type that we do not know */
     bool is_plain; /* the field is just the target, or with `is_relative` its distance */
     bool is_relative;
+    bool may_stay_zero; /* it takes a part of an address, so no change does not show it pending */
 
     const char *symbol; /* "" for a section; it lives as long as the Elf */
     bool is_defined;    /* in this object, and so `value` is known */

@@ -16,7 +16,7 @@ uint64_t seed = 1;
 static inline uint64_t scramble(uint64_t value)
 {
     for (int i = 0; i < 1000; i++)
-        value = (value ^ value >> 29) * 0x9e3779b97f4a7c15; /* the hot line */
+        value = (value ^ value >> 29 ^ value << 7) * 0x9e3779b97f4a7c15; /* the hot line */
     return value;
 }
 

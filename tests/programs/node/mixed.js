@@ -31,8 +31,9 @@ function assembly() {
 
 function repeat(work) {
   const start = process.cpuUsage().user;
-  for (let i = 0; i < 3 || process.cpuUsage().user - start < 120000; i++) work();
+  while (process.cpuUsage().user - start < 120000) work();
 }
 
 console.log(process.argv0, process.execArgv, fs.readdirSync(".").filter((f) => /^[ij]/.test(f)));
+matching(); // V8 interprets a pattern the first time
 for (const work of [arithmetic, matching, sorting, assembly]) repeat(work);
