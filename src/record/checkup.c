@@ -59,7 +59,7 @@ static void check_locked_memory(struct checkup *checkup)
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) /* our own, as `record` raises it */
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     GError *lack = NULL;
-    g_autoptr(GArray) rings = perf_rings_create(AMPLE_RING, &lack);
+    g_autoptr(GArray) rings = perf_rings_create(AMPLE_RING, true, &lack);
     if (rings) {
         size_t size = g_array_index(rings, struct perf_ring, 0).size;
         lack = lack_unless(size == AMPLE_RING,

@@ -12,6 +12,7 @@
 
 enum {
     SMALLEST_COPY = 2048,
+    MODEST_COPY = 16384,
     HEADROOM = 512,
     FEW_SAMPLES = 32,
 };
@@ -19,15 +20,16 @@ enum {
 void ladder_init(struct ladder *ladder, uint32_t largest, unsigned max_rungs, uint32_t hz)
 {
     *ladder = (struct ladder){.hz = hz, .patience = MAX(FIRST_PATIENCE * hz, 200)};
+    unsigned stride = max_rungs <= 2 ? 3 : max_rungs < LADDER_MAX_RUNGS ? 2 : 1; /* in doublings */
     for (uint32_t size = largest; ladder->count < MIN(max_rungs, LADDER_MAX_RUNGS);) {
         ladder->sizes[ladder->count++] = size;
-        size = 1U << (g_bit_storage(size - 1) - 1);
+        size = 1U << (g_bit_storage(size - 1) - stride);
         if (size < SMALLEST_COPY)
             break;
     }
 }
 
-static unsigned rung_for(const struct ladder *ladder, uint64_t size)
+unsigned ladder_rung_for(const struct ladder *ladder, uint64_t size)
 {
     unsigned rung = 0;
     while (rung + 1 < ladder->count && ladder->sizes[rung + 1] >= size)
@@ -40,7 +42,7 @@ void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool 
     ladder->samples += samples;
     ladder->peak = MAX(ladder->peak, needed);
     uint64_t peak = ladder->peak;
-    unsigned roomy = rung_for(ladder, peak + peak / 2 + HEADROOM);
+    unsigned roomy = ladder_rung_for(ladder, peak + peak / 2 + HEADROOM);
     if (needed > ladder->sizes[ladder->rung] && ladder->rung > 0)
         ladder->patience = CLAMP(4.0 * ladder->patience, PATIENCE_AFTER_CUT * ladder->hz,
                                  LONGEST_PATIENCE * ladder->hz);
@@ -49,8 +51,8 @@ void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool 
         ladder->samples = 0;
         ladder->peak = needed;
     } else if (is_losing && ladder->samples >= FEW_SAMPLES &&
-               ladder->rung < rung_for(ladder, 2 * peak)) {
+               ladder->rung < ladder_rung_for(ladder, 2 * peak)) {
         /* Smaller copies make the ring last longer, and a rare cut beats a sure loss. */
-        ladder->rung++;
+        ladder->rung = MAX(ladder->rung + 1, ladder_rung_for(ladder, MAX(2 * peak, MODEST_COPY)));
     }
 }

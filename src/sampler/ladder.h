@@ -23,5 +23,8 @@ struct ladder {
 
 void ladder_init(struct ladder *ladder, uint32_t largest, unsigned max_rungs, uint32_t hz);
 
+/* The lowest rung that copies at least so much, or else the top one. */
+unsigned ladder_rung_for(const struct ladder *ladder, uint64_t size);
+
 /* Takes in more samples, and the most stack that a walk has needed lately. It may change `rung`. */
 void ladder_update(struct ladder *ladder, size_t samples, uint32_t needed, bool is_losing);

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 /* The other roles are rungs. */
@@ -78,7 +79,7 @@ int perf_events_open_thread(struct perf_events *events, pid_t tid, bool awaits_e
         failure = perf_bank_open(events->bank, &reporter, 1, tid,
                                  &g_array_index(events->rings, struct perf_ring, i), ROLE_REPORTER);
     enum start start = awaits_exec ? START_AT_EXEC : START_AT_SWITCH;
-    if (!failure && events->has_meter) {
+    if (!failure) {
         struct perf_event_attr meter = perf_attribute(PERF_COUNT_SW_TASK_CLOCK);
         meter.inherit = true;
         set_start(&meter, start, is_on(events, ROLE_METER));
@@ -104,10 +105,8 @@ struct sampler_totals perf_events_count(struct perf_events *events)
 {
     struct sampler_totals totals = events->closed;
     perf_bank_visit(events->bank, add_counts, &(struct counting){&events->group, &totals});
-    if (!events->has_meter) {
-        totals.cpu_time = totals.counted_time;
+    if (!events->has_counters)
         totals.counted_time = 0;
-    }
     return totals;
 }
 
@@ -124,9 +123,13 @@ void perf_events_follow(struct perf_events *events, const struct batch *batch)
     }
 }
 
-static void disable_unwanted(int fd, int role, void *events)
+/* An ioctl visits every thread that inherited the event, so rungs that are known to be off get
+ * none. */
+static void disable_unwanted(int fd, int role, void *context)
 {
-    if (!is_on(events, role))
+    const struct perf_events *events = context;
+    if (!is_on(events, role) &&
+        (role < 0 || role == (int)events->ladder.rung || role == (int)events->left_rung))
         ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
@@ -138,6 +141,31 @@ static void enable_wanted(int fd, int role, void *events)
 
 void perf_events_switch(struct perf_events *events)
 {
-    perf_bank_visit(events->bank, disable_unwanted, events);
+    /* The counts of two groups that ran at once could not be told apart. */
+    if (events->has_counters)
+        perf_bank_visit(events->bank, disable_unwanted, events);
     perf_bank_visit(events->bank, enable_wanted, events);
+    if (!events->handover_time)
+        events->handover_time = clock_now();
+    if (!events->has_counters)
+        perf_bank_visit(events->bank, disable_unwanted, events);
+}
+
+static bool is_duplicate(const struct perf_events *events, const struct event *event)
+{
+    if (event->type != EVENT_SAMPLE || event->sample.stack_limit == 0)
+        return false;
+    unsigned rung = ladder_rung_for(&events->ladder, event->sample.stack_limit);
+    return rung == (event->time < events->handover_time ? events->ladder.rung : events->left_rung);
+}
+
+void perf_events_drop_duplicates(const struct perf_events *events, struct batch *batch)
+{
+    if (events->has_counters || events->left_rung == events->ladder.rung)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->events->len; i++)
+        if (!is_duplicate(events, batch_event(batch, i)) && kept++ < i)
+            *batch_event(batch, kept - 1) = *batch_event(batch, i);
+    g_array_set_size(batch->events, kept);
 }

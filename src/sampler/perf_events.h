@@ -13,9 +13,11 @@ struct perf_events {
     /* The caller fills in these. */
     struct perf_group group;
     struct ladder ladder;
+    unsigned left_rung;     /* the one that was on before */
+    uint64_t handover_time; /* when both were on; zero it to have the next switch set it */
     const GArray *rings;
     bool is_paused;
-    bool has_meter; /* measure CPU time apart, since the group may not always be counting */
+    bool has_counters; /* the user named events */
 
     struct perf_event_attr reporter;
     struct perf_bank *bank;
@@ -34,5 +36,9 @@ void perf_events_follow(struct perf_events *events, const struct batch *batch);
 
 /* Turns on the ladder's rung and no other, or none if paused. */
 void perf_events_switch(struct perf_events *events);
+
+/* The new rung goes on before the old one goes off, so that no time is missed. This mends the
+ * overlap. */
+void perf_events_drop_duplicates(const struct perf_events *events, struct batch *batch);
 
 struct sampler_totals perf_events_count(struct perf_events *events);

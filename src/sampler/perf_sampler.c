@@ -25,6 +25,8 @@ enum {
     LARGEST_RING = 8 << 20,
     ALL_RINGS_LIMIT = 128 << 20,
     EVENT_BUDGET = 2048, /* beyond it, rungs are given up */
+    MANY_THREADS = 100,
+    CROWDED_COPY = 8192,
     MAX_ATTACH_PASSES = 32,
 };
 
@@ -38,10 +40,14 @@ struct perf_sampler {
     struct sampler_totals totals;
     uint64_t unreported_lost;
     uint64_t next_count;
+    bool is_crowded; /* the rings do not wake us, so we look more often */
 
     GMutex lock; /* for the rest */
     struct perf_events events;
-    bool is_unsettled; /* a thread that was being made may have missed the last switch */
+    /* A thread that was being made may have missed a switch. Its birth shows within these batches.
+     */
+    uint64_t last_switch;
+    unsigned unsettled_batches;
 };
 
 static struct perf_ring *ring_of(const struct perf_sampler *perf, size_t index)
@@ -56,13 +62,19 @@ static void read_rings(struct perf_sampler *perf, struct batch *batch)
         perf_ring_read(ring_of(perf, i), &perf->layout, batch, &perf->totals);
 }
 
+static void note_switch(struct perf_sampler *perf)
+{
+    perf->last_switch = clock_now();
+    perf->unsettled_batches = 2;
+}
+
 static void set_paused(struct sampler *sampler, bool is_paused)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     AUTO_LOCK(&perf->lock);
     perf->events.is_paused = is_paused;
     perf_events_switch(&perf->events);
-    perf->is_unsettled = true;
+    note_switch(perf);
 }
 
 static void count(struct perf_sampler *perf)
@@ -77,15 +89,30 @@ static void count(struct perf_sampler *perf)
     perf->next_count = began + MAX(COUNT_INTERVAL, 500 * (clock_now() - began));
 }
 
-static void adjust(struct perf_sampler *perf, bool is_losing)
+static bool has_births(const struct batch *batch)
 {
+    for (size_t i = 0; i < batch->events->len; i++)
+        if (batch_event(batch, i)->type == EVENT_FORK)
+            return true;
+    return false;
+}
+
+static void adjust(struct perf_sampler *perf, const struct batch *batch, bool is_losing)
+{
+    if (perf->unsettled_batches > 0) {
+        perf->unsettled_batches -= batch->time > perf->last_switch;
+        if (has_births(batch))
+            perf_events_switch(&perf->events);
+    }
     struct ladder *ladder = &perf->events.ladder;
     unsigned rung = ladder->rung;
     size_t walks = atomic_exchange(&perf->sampler.walks, 0);
     ladder_update(ladder, walks, atomic_exchange(&perf->sampler.stack_needed, 0), is_losing);
-    if (rung != ladder->rung || perf->is_unsettled) {
+    if (rung != ladder->rung) {
+        perf->events.left_rung = rung;
+        perf->events.handover_time = 0;
         perf_events_switch(&perf->events);
-        perf->is_unsettled = rung != ladder->rung;
+        note_switch(perf);
     }
 }
 
@@ -99,7 +126,8 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     if (is_last)
         set_paused(sampler, true);
     else
-        poll((struct pollfd *)perf->polls->data, perf->polls->len, COLLECT_INTERVAL / MILLISECOND);
+        poll((struct pollfd *)perf->polls->data, perf->polls->len,
+             COLLECT_INTERVAL / MILLISECOND / (perf->is_crowded ? 2 : 1));
     uint64_t lost = perf->totals.lost;
     read_rings(perf, batch);
     batch_sort(batch);
@@ -107,6 +135,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
         tally_apply(perf->tally, batch);
 
     AUTO_LOCK(&perf->lock);
+    perf_events_drop_duplicates(&perf->events, batch);
     perf_events_follow(&perf->events, batch);
     uint64_t due = sampler->totals_due;
     if (due && batch->time >= due && atomic_compare_exchange_strong(&sampler->totals_due, &due, 0))
@@ -114,7 +143,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     if (is_last || batch->time >= perf->next_count)
         count(perf);
     if (!is_last)
-        adjust(perf, perf->totals.lost > lost);
+        adjust(perf, batch, perf->totals.lost > lost);
     batch->totals = perf->totals;
     batch->totals.lost += is_last ? perf->unreported_lost : 0;
 }
@@ -138,7 +167,12 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
         (size_t)1 << g_bit_storage(LARGEST_COPY * (options->hz * RING_TIME_WANTED / SECOND + 8));
     while (wanted > LARGEST_RING || wanted * get_nprocs() > ALL_RINGS_LIMIT)
         wanted /= 2;
-    perf->rings = perf_rings_create(wanted, error);
+    /* To wake us, the kernel visits every event on the ring, on the program's time. */
+    g_autoptr(GArray) threads = target_threads(options->pid);
+    perf->is_crowded = threads->len > MANY_THREADS;
+    perf->next_count =
+        clock_now() + threads->len * (10 * MILLISECOND); /* it takes a read for each */
+    perf->rings = perf_rings_create(wanted, !perf->is_crowded, error);
     if (!perf->rings)
         return false;
     perf->polls = g_array_new(false, false, sizeof(struct pollfd));
@@ -168,11 +202,14 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
 
     g_autoptr(GArray) threads = target_threads(options->pid);
     size_t rungs = EVENT_BUDGET / (MAX(threads->len, 1) * perf->rings->len * events->group.count);
-    ladder_init(&events->ladder, perf->sampler.largest_copy, leader->inherit ? MAX(rungs, 1) : 1,
+    ladder_init(&events->ladder, perf->sampler.largest_copy, leader->inherit ? MAX(rungs, 2) : 1,
                 options->hz);
+    /* Large copies fill the ring often, and with many events on it that is dear. */
+    if (perf->is_crowded)
+        events->ladder.rung = events->left_rung = ladder_rung_for(&events->ladder, CROWDED_COPY);
     events->rings = perf->rings;
     events->is_paused = options->is_paused;
-    events->has_meter = options->counters;
+    events->has_counters = options->counters;
     perf_events_init(events);
 }
 

@@ -15,8 +15,7 @@ enum {
 
 #define CALM_INTERVAL MILLISECOND
 #define ALERT_INTERVAL (200 * MICROSECOND)
-#define TRUSTED_GAP (3 * MILLISECOND)
-#define LONGEST_GAP (50 * MILLISECOND)
+#define LONGEST_ABSENCE (100 * MILLISECOND)
 #define ALERT_TIME SECOND
 #define IDLE_TIME (200 * MILLISECOND)
 
@@ -53,7 +52,7 @@ static void release_frame(void *frame)
 struct join *join_create(void)
 {
     struct join *join = g_new0(struct join, 1);
-    join->shortest_absence = LONGEST_GAP;
+    join->shortest_absence = LONGEST_ABSENCE;
     for (size_t i = 0; i < G_N_ELEMENTS(join->chains); i++) {
         join->chains[i].frames = g_array_new(false, false, sizeof(struct unwind_frame));
         join->chains[i].words = g_array_new(false, false, sizeof(struct stack_word));
@@ -171,13 +170,13 @@ static struct look *take_look(struct join *join, const struct target *target)
     if (join->look_count == REMEMBERED_LOOKS) {
         join->look_count /= 2;
         join->blips /= 2;
-        join->shortest_absence = MIN(2 * join->shortest_absence, LONGEST_GAP);
+        join->shortest_absence = MIN(2 * join->shortest_absence, LONGEST_ABSENCE);
     }
     for (size_t i = G_N_ELEMENTS(join->chains); i-- > 0;)
         if (join->chains[i].serial)
             observe(join, &join->chains[i], look, target);
     bool is_alert = look->ended - join->last_change < ALERT_TIME;
-    uint64_t rest = MIN(3 * (look->ended - look->began), TRUSTED_GAP / 2);
+    uint64_t rest = MIN(3 * (look->ended - look->began), 2 * CALM_INTERVAL);
     join->next_look = look->ended + MAX(is_alert ? ALERT_INTERVAL : CALM_INTERVAL, rest);
     return look;
 }
@@ -264,14 +263,14 @@ static bool make_chain(struct join *join, const struct unwind_walk *start, const
     return true;
 }
 
-/* For how long, up to this look, every look has shown the chain. */
-static uint64_t time_held(struct join *join, const struct look *last, uint64_t overlap)
+/* Whether every look has shown the chain for this long, up to `last`. */
+static bool has_held(struct join *join, const struct look *last, uint64_t overlap, uint64_t time)
 {
-    uint64_t since = last->began;
     for (GList *link = g_queue_find(&join->looks, last);
          link && agrees(link->data, &join->chains[0], overlap); link = link->next)
-        since = ((struct look *)link->data)->began;
-    return last->began - since;
+        if (last->began - ((struct look *)link->data)->began >= time)
+            return true;
+    return false;
 }
 
 static bool is_trusted(struct join *join, const struct look *before, const struct look *after,
@@ -279,8 +278,8 @@ static bool is_trusted(struct join *join, const struct look *before, const struc
 {
     uint64_t gap = after->ended - before->began;
     return join->look_count >= WARM_UP_LOOKS &&
-           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count && gap <= join->shortest_absence &&
-           (gap <= TRUSTED_GAP || gap <= time_held(join, before, overlap));
+           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
+           gap <= join->shortest_absence / 2 && has_held(join, before, overlap, gap / 2);
 }
 
 bool join_finish(struct join *join, const struct unwind_walk *start, struct unwind_walk *walk)
