@@ -92,7 +92,11 @@ def assert_only_busy_threads_show(box):
     busy = [stacks.through(f"?busy-{number} *", "busy").total() for number in range(10)]
     assert min(busy) > 0.05 * stacks.total(), busy
     assert stacks.share("idle") < 2
-    assert sum(busy) + box.json("info")["lost"] >= 0.95 * 10 * 100 * 8.192
+    # Crowded threads spend up to 6% of their time in the kernel, where a plain user gets no sample.
+    info = box.json("info")
+    assert sum(busy) + info["lost"] >= 0.9 * 10 * 100 * 8.192
+    user_seconds = info["cpu_seconds"] - info["unsampled_kernel_seconds"]
+    assert info["samples"] + info["lost"] >= 0.97 * 8192 * user_seconds
 
 
 def test_two_thousand_threads_with_few_descriptors_when_launched(box):
