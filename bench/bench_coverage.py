@@ -78,5 +78,7 @@ def run(box: Sandbox) -> None:
         for header in sorted(Path("/usr/include/linux").rglob("*.h")):
             with header.open("rb") as source:
                 shutil.copyfileobj(source, text)
+    # xz insists on giving its output the owner of its input.
+    box.run("sh", "-c", "cp text copy && mv -f copy text")
     measure_running(box)
     measure_rewriting(box)

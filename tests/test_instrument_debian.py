@@ -102,6 +102,15 @@ def check_against_callgrind(box, command, binary, name):
     environment = {"LD_LIBRARY_PATH": str(copy.parent), "JITSCOPE_COVERAGE": name}
     box.run(*command, executable=copy if binary == command[0] else command[0], env=environment)
     (module,) = modules(box, name).values()
+    copy, _ = instrument(box, binary, name=name)
+    environment["JITSCOPE_COVERAGE"] = f"{name}.hits"
+    box.run(*command, executable=copy if binary == command[0] else command[0], env=environment)
+    (hits,) = modules(box, f"{name}.hits").values()
+    for hit, block in zip(hits["blocks"], module["blocks"], strict=True):
+        assert hit["count"] == min(block["count"], 1)
+        for way in {"taken", "not_taken"} & hit.keys():
+            assert hit[way] in (None, min(block[way], 1))
+
     # Valgrind counts each round of a repeated instruction, and does not place .init and .fini.
     rounds = box.run("sh", "-c", f"objdump -d {binary} | grep -P '\\trep' | cut -d: -f1").stdout
     repeated = {int(word, 16) for word in rounds.split()}

@@ -1,6 +1,6 @@
 /*
- * Hit-or-not. If a block ran, so did the blocks that dominate it. A block therefore needs no probe
- * when all its successors are ones that it dominates, and it calls nothing that might not return.
+ * Hit-or-not. If a block ran, so did the blocks that dominate it. A block that calls nothing ran if
+ * control left it, so it needs a probe only for the ways out to blocks that it does not dominate.
  */
 #include "cover/plan.h"
 
@@ -67,21 +67,66 @@ static uint32_t *find_dominators(const struct program *program, const struct ord
     return dominators;
 }
 
-static bool follows_from_successors(const struct program *program, const struct order *order,
-                                    const uint32_t *dominators, uint32_t index)
+struct planner {
+    struct plan *plan;
+    const struct program *program;
+    const uint32_t *ranks, *dominators;
+};
+
+static bool dominates(const struct planner *planner, uint32_t block, uint32_t successor)
+{
+    return successor != OUTSIDE && planner->ranks[block] != OUTSIDE &&
+           planner->dominators[planner->ranks[successor]] == planner->ranks[block];
+}
+
+/* Such a block ran if control fell into it, so its probe can stay outside the loop. */
+static bool is_plain_loop(const struct program *program, uint32_t index)
 {
     const struct block *block = program_block(program, index);
-    const struct step *last = program_last_step(program, block);
-    uint32_t rank = order->ranks[index];
-    if (rank == OUTSIDE || step_calls(last) ||
-        (last->flow != FLOW_NEXT && !step_jumps_directly(last)))
-        return false;
-    /* A function that has begun is seen even if the program is killed in it. */
-    if (block->is_entry && block->predecessors > 0)
-        return false;
-    bool has_next = block->next != OUTSIDE && dominators[order->ranks[block->next]] == rank;
-    bool has_target = block->target != OUTSIDE && dominators[order->ranks[block->target]] == rank;
-    return (has_next || last->flow == FLOW_JUMP) && (has_target || last->flow == FLOW_NEXT);
+    return index > 0 && block->target == index && block->predecessors == 2 && !block->is_entry &&
+           !block->is_landing && block[-1].next == index;
+}
+
+static enum site choose_site(const struct planner *planner, uint32_t index)
+{
+    const struct block *block = program_block(planner->program, index);
+    const struct step *last = program_last_step(planner->program, block);
+    /* A function that has begun is seen even if the program is killed in its first loop. */
+    if (step_calls(last) || (last->flow != FLOW_NEXT && !step_jumps_directly(last)) ||
+        (block->is_entry && block->predecessors > 0))
+        return SITE_BODY;
+    bool next_tells = last->flow == FLOW_JUMP || dominates(planner, index, block->next);
+    bool target_tells = last->flow == FLOW_NEXT || dominates(planner, index, block->target);
+    if (next_tells && target_tells)
+        return SITE_COUNT;
+    if (last->flow != FLOW_BRANCH || (!next_tells && !target_tells))
+        return SITE_BODY;
+    /* A probe on a taken branch costs a jump too, and branches that go back are mostly taken. */
+    return target_tells ? SITE_NEXT : block->target > index ? SITE_TARGET : SITE_BODY;
+}
+
+static void add_probes(const struct planner *planner, uint32_t index)
+{
+    struct plan *plan = planner->plan;
+    if (is_plain_loop(planner->program, index)) {
+        if (!plan_has_probe(plan, index - 1, SITE_NEXT))
+            plan_add_probe(plan, index - 1, SITE_NEXT);
+        plan->sites[index][SITE_BODY] = plan->sites[index - 1][SITE_NEXT];
+        return;
+    }
+    enum site site = choose_site(planner, index);
+    if (site != SITE_COUNT)
+        plan_add_probe(plan, index, site);
+}
+
+static void derive_from_ways_out(struct plan *plan, const struct block *block, uint32_t *sites)
+{
+    const uint32_t ways[][2] = {{SITE_NEXT, block->next}, {SITE_TARGET, block->target}};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        if (sites[ways[i][0]] || ways[i][1] != OUTSIDE)
+            map_values_add_term(&plan->values,
+                                sites[ways[i][0]] ?: plan->sites[ways[i][1]][SITE_BODY], false);
+    sites[SITE_BODY] = map_values_end_sum(&plan->values);
 }
 
 void plan_hits(struct plan *plan, const struct program *program)
@@ -98,16 +143,9 @@ void plan_hits(struct plan *plan, const struct program *program)
     g_autofree uint32_t *dominators = find_dominators(program, &order);
 
     for (uint32_t i = 0; i < count; i++)
-        if (!follows_from_successors(program, &order, dominators, i))
-            plan_add_probe(plan, i, SITE_BODY);
-    for (uint32_t rank = 0; rank < order.count; rank++) {
-        const struct block *block = program_block(program, blocks[rank]);
-        if (plan_has_probe(plan, blocks[rank], SITE_BODY))
-            continue;
-        if (block->next != OUTSIDE)
-            map_values_add_term(&plan->values, plan->sites[block->next][SITE_BODY], false);
-        if (block->target != OUTSIDE)
-            map_values_add_term(&plan->values, plan->sites[block->target][SITE_BODY], false);
-        plan->sites[blocks[rank]][SITE_BODY] = map_values_end_sum(&plan->values);
-    }
+        add_probes(&(struct planner){plan, program, ranks, dominators}, i);
+    for (uint32_t rank = 0; rank < order.count; rank++)
+        if (!plan->sites[blocks[rank]][SITE_BODY])
+            derive_from_ways_out(plan, program_block(program, blocks[rank]),
+                                 plan->sites[blocks[rank]]);
 }

@@ -31,7 +31,7 @@ struct thread {
     for (GHashTableIter iterator_, \
          *once_ = (g_hash_table_iter_init(&iterator_, (tracer)->threads), &iterator_); \
          once_; once_ = NULL) \
-        for (struct thread * name; g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
+        for (struct thread * (name); g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
             if ((name)->process == (owner))
 
 void tracer_init(struct tracer *tracer, struct tracer_listener listener)

@@ -8,7 +8,7 @@
 static volatile int sink;
 
 #define MARKER(name) \
-    __attribute__((noinline, used)) static void *name(void *result) \
+    __attribute__((noinline, used)) static void *(name)(void *result) \
     { \
         sink = __LINE__; \
         return result; \
