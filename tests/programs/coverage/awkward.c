@@ -7,16 +7,29 @@
 
 static volatile int sink;
 
-#define MARKER(name) \
-    __attribute__((noinline, used)) static void *(name)(void *result) \
-    { \
-        sink = __LINE__; \
-        return result; \
-    }
-MARKER(in_thread)
-MARKER(in_fork)
-MARKER(in_exec)
-MARKER(in_nothing)
+__attribute__((noinline, used)) static void *in_thread(void *result)
+{
+    sink = 1;
+    return result;
+}
+
+__attribute__((noinline, used)) static void *in_fork(void *result)
+{
+    sink = 2;
+    return result;
+}
+
+__attribute__((noinline, used)) static void *in_exec(void *result)
+{
+    sink = 3;
+    return result;
+}
+
+__attribute__((noinline, used)) static void *in_nothing(void *result)
+{
+    sink = 4;
+    return result;
+}
 
 __attribute__((noinline)) static int add_one(int is_shared)
 {
