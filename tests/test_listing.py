@@ -9,7 +9,9 @@ from itertools import pairwise
 
 import pytest
 
-from support import jitdump, objdump
+from support import jitdump, machine, objdump
+
+pytestmark = pytest.mark.skipif(machine.ARCH != "x86_64", reason="it needs x86-64's tools and libc")
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 HELPER, SUM = 0x100000, 0x200000

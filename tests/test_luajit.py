@@ -5,7 +5,7 @@ import pytest
 from support import machine
 from support.sandbox import PROGRAMS
 
-MULTIPLY = {"x86_64": "mulsd", "aarch64": "fmul"}[machine.ARCH]
+MULTIPLY = {"x86_64": "mulsd", "aarch64": "mul"}[machine.ARCH]
 LINES = (PROGRAMS / "luajit/mixed.lua").read_text().splitlines()
 
 

@@ -4,9 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.sandbox import IS_ROOT
 
 TOY = "perf_files/toy_jit.c"
+COUNTING = {
+    "x86_64": ("dec rdi", "sub rdi, 0x1"),
+    "aarch64": ("subs x0, x0, #1", "subs w0, w0, #1"),
+}
 
 
 def play(box, *scene, **options):
@@ -30,7 +35,7 @@ def test_a_reused_address_belongs_to_the_function_of_the_time(box, variant):
         function["name"]: [instruction["text"] for instruction in function["instructions"]]
         for function in box.json("code", "--disassemble")["functions"]
     }
-    assert (code["first"][1], code["second"][1]) == ("dec rdi", "sub rdi, 0x1")
+    assert (code["first"][1], code["second"][1]) == COUNTING[machine.ARCH]
 
 
 def test_reuse_in_a_map_written_at_exit_is_ambiguous(box):

@@ -75,7 +75,8 @@ UNIT_TEST(a_broken_call_is_restarted)
     struct registers registers;
     assert_int_equal(stop(pid, &thread), STOPPER_DONE);
     arch_host()->registers_from_ptrace(thread.words, &registers);
-    assert_int_equal(registers.pc, blocked.pc);
+    /* On AArch64, a call that is to run again has had the pc put back on it. */
+    assert_in_range(registers.pc, blocked.pc - 4, blocked.pc);
     assert_int_equal(registers.value[arch_host()->stack_pointer], blocked.sp);
     stopper_resume(&thread);
     for (int i = 0; i < 100; i++)

@@ -15,6 +15,7 @@ TOOLS = {
     "gcc": ["aarch64-linux-gnu-gcc", f"--sysroot={SYSROOT}"],
     "g++": ["aarch64-linux-gnu-g++", f"--sysroot={SYSROOT}"],
     "clang": ["clang", "--target=aarch64-linux-gnu"],
+    "clang++": ["clang++", "--target=aarch64-linux-gnu"],
     "cmake": ["cmake"],
     f"{JDK}/bin/javac": [f"{JDK}/bin/javac"],
 }

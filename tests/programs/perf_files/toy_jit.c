@@ -16,7 +16,9 @@ static bool is(const char *text, const char *other)
 
 static char *place(char *code, struct function function)
 {
-    return memcpy(code, function.bytes, function.size);
+    memcpy(code, function.bytes, function.size);
+    __builtin___clear_cache(code, code + function.size);
+    return code;
 }
 
 static void reuse(const char *variant)
@@ -142,10 +144,7 @@ static void half_built_frame(const char *variant)
     char outer_name[32], tiny_name[32];
     snprintf(outer_name, sizeof outer_name, "%souter", variant);
     snprintf(tiny_name, sizeof tiny_name, "%stiny", variant);
-    struct function outer =
-        FUNCTION(outer_name, "\x55\x48\x89\xe5\xe8\x37\0\0\0\x48\xff\xcf\x75\xf6\x5d\xc3");
-    struct function tiny = FUNCTION(
-        tiny_name, "\x55\x48\x89\xe5\x53\x48\x83\xec\x08\x31\xdb\x48\x83\xc4\x08\x5b\x5d\xc3");
+    struct function outer = FUNCTION(outer_name, OUTER), tiny = FUNCTION(tiny_name, TINY);
     int dump = open_dump(0);
     char *code = allocate(4096);
     dump_load(dump, place(code, outer), outer, NOW);
@@ -163,9 +162,7 @@ static void repeated_load(const char *name)
 
 static void unwind_table(const char *variant)
 {
-    /* For COUNT_BY_DEC, and placed at its end rounded up to 8. */
-    char frame[] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
-                   "\x14\0\0\0\x1c\0\0\0\xd0\xff\xff\xff\x0e\0\0\0\0\x44\x0e\x20\x49\x0e\x08\0";
+    char frame[] = UNWIND_TABLE;
     const char index[20] = {1, 0x1b, 3, 0x3b};
     const size_t frame_size = sizeof frame - 1, size = frame_size + sizeof index;
     const uint64_t header[] = {4 | (40 + size) << 32, NOW, size, sizeof index, size};
