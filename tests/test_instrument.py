@@ -112,6 +112,7 @@ def test_processes_that_run_at_once_add_up(box):
     assert entries(modules(box)["known"])["tick"] == 4 * 2 * 1_000_000
 
 
+@pytest.mark.breadth
 def test_rust_panics_through_moved_code(box):
     box.path("main.rs").write_text(
         "#[inline(never)] fn risky(n: usize) { if n % 5 == 0 { panic!() } }\n"
@@ -138,13 +139,15 @@ def test_options_choose_functions_and_the_rest_is_unknown(box):
 
 
 def test_a_recording_moves_counters_and_changes_no_count(box):
-    program = known_program(box)
-    box.record(program, status=3)
-    plain = instrument(box, program, "--counts")[0].read_bytes()
-    copy, _ = instrument(box, program, "--counts", "--profile", "profile.jitscope")
-    assert copy.read_bytes() != plain
-    box.run(copy, status=3)
-    assert KNOWN.items() <= entries(modules(box)["known"]).items()
+    arguments = ["-9cn", "/usr/bin/bash"]
+    box.record("gzip", *arguments)
+    copies = []
+    for name, flags in [("guessed", []), ("guided", ["--profile", "profile.jitscope"])]:
+        copy, _ = instrument(box, "gzip", "--counts", *flags)
+        box.run(copy, *arguments, env={"JITSCOPE_COVERAGE": name})
+        copies.append(copy.read_bytes())
+    assert copies[0] != copies[1]
+    assert modules(box, "guessed") == modules(box, "guided")
     other = ["/bin/ls", "--counts", "--profile", "profile.jitscope", "-o", "x"]
     assert "no samples in this build" in box.refusal("instrument", *other)
 

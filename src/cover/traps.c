@@ -115,6 +115,14 @@ void traps_add_hook(struct traps *traps, uint64_t address, enum trap_kind kind)
         g_array_append_val(traps->hooks, hook);
 }
 
+bool traps_have_hook(const struct traps *traps, enum trap_kind kind)
+{
+    FOR_EACH_IN (traps->hooks, struct trap, hook)
+        if (hook->counter == kind)
+            return true;
+    return false;
+}
+
 void traps_switch_hook(struct traps *traps, uint64_t address, bool is_on)
 {
     const struct trap *hook = find_hook(traps, address);

@@ -38,5 +38,6 @@ void traps_abandon(struct traps *traps);
 /* For a thread that ran a trap instruction. Other threads may be running. */
 enum trap_kind traps_take(struct traps *traps, uint64_t address);
 
+bool traps_have_hook(const struct traps *traps, enum trap_kind kind);
 /* Takes a hook out, or puts it back. */
 void traps_switch_hook(struct traps *traps, uint64_t address, bool is_on);

@@ -232,8 +232,8 @@ static void follow_code(struct watch *watch, struct traced_process *process)
         if (mapping && mapping->elf)
             continue;
         traps_remove(&process->traps, code->address, limit);
-        bool is_punctual =
-            process->is_at_jit_hook && !subject->is_late && code->authority == CODE_FROM_OBJECT;
+        bool is_punctual = traps_have_hook(&process->traps, TRAP_JIT_HOOK) && !subject->is_late &&
+                           code->authority == CODE_FROM_OBJECT;
         struct watched_module *module = module_of_runtime(watch, code->module ?: "JIT");
         g_autoptr(GArray) traps =
             watched_module_add_code(module, subject->runtime, code, !is_punctual);
