@@ -86,6 +86,8 @@ def test_blocks_too_short_to_catch_are_shown_as_such(box):
     box.record(box.compile("naps.c"), hz=200, flags=["--wall"])
     blocked = box.stacks("--state", "blocked")
     assert blocked.total() / 200 == pytest.approx(float(box.recorded.stdout), abs=0.04)
+    # On a busy machine the program also blocks in exec, before it has a stack of its own.
+    blocked = box.stacks("--state", "blocked", "--time", "50ms-")
     assert blocked.share("[blocks too short to catch]") + blocked.share("*nanosleep") > 95
 
 
