@@ -29,6 +29,8 @@ STAND_INS = {
     "'java.util.HashMap.get*' --tier C2": "parse --tier optimized",
     "java.lang.String.*": "parse",
     "Matrix.multiply": "parse",
+    "'Foo.bar' -o": "uv_now -o",
+    "$EDITOR": "touch",
     "Foo::*": "sixty",
     "cycles,instructions": "task-clock,page-faults",
 }

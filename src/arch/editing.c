@@ -5,7 +5,8 @@
 
 const struct arch_editing *arch_editing(const struct arch *arch)
 {
-    return arch && arch->mover && arch->elf_machine == EM_X86_64 ? &x86_64_editing : NULL;
+    unsigned machine = arch ? arch->elf_machine : EM_NONE;
+    return machine == EM_X86_64 ? &x86_64_editing : machine == EM_AARCH64 ? &aarch64_editing : NULL;
 }
 
 const struct link_field *link_field_of(const struct arch_editing *editing, uint32_t type)

@@ -62,8 +62,6 @@ struct arch_editing {
     struct register_effect (*effect)(const uint8_t *bytes, size_t size);
     const char *(*register_name)(unsigned number);
 
-    uint64_t jump_reach; /* of one near jump, either way */
-
     /* The instruction, and places among the words of NT_PRSTATUS. */
     uint8_t system_call[4], system_call_size;
     uint8_t pc_word, call_number_word, result_word, argument_words[6];

@@ -2,7 +2,8 @@
 #pragma once
 
 enum note_kind {
-    NOTE_COMMENT, /* a remark on the instruction at this offset: "safepoint poll" */
+    NOTE_COMMENT, /* a remark on the instruction at this offset: "static call" */
     NOTE_DATA,    /* these bytes are not instructions */
     NOTE_LABEL,   /* a name for this offset: "verified entry" */
+    NOTE_PINNED,  /* a remark on an instruction that the runtime depends on: "safepoint poll" */
 };

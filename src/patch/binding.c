@@ -4,6 +4,17 @@ enum {
     SHOWN_INSTRUCTIONS = 4
 };
 
+/* A file may have a number where the runtime knows of an address, as one from a recording does. */
+static void ignore_what_varies(const struct assembled *original, const struct pin *pin,
+                               uint8_t *ignored)
+{
+    for (uint32_t at = pin->offset; at < pin->offset + pin->size; at++)
+        if (pin->kind == PIN_CHANGING ||
+            (pin->kind == PIN_SYMBOL &&
+             !assembled_statement(original, assembled_statement_at(original, at))->link_count))
+            ignored[at] = 0xff;
+}
+
 /* The first offset at which they differ, or the size of the shorter. */
 static uint32_t compare(const struct assembled *original, const struct subject *subject,
                         bool ignores_branches)
@@ -14,9 +25,7 @@ static uint32_t compare(const struct assembled *original, const struct subject *
         link_field_cover(assembled_link(original, i)->field,
                          ignored + assembled_link(original, i)->offset);
     for (size_t i = 0; i < subject->pins->list->len; i++)
-        if (pins_get(subject->pins, i)->kind == PIN_CHANGING)
-            memset(ignored + pins_get(subject->pins, i)->offset, 0xff,
-                   pins_get(subject->pins, i)->size);
+        ignore_what_varies(original, pins_get(subject->pins, i), ignored);
     for (size_t i = 0; ignores_branches && i < original->statements->len; i++) {
         const struct statement *statement = assembled_statement(original, i);
         const struct instruction_operand *operand = relative_operand(&statement->instruction);

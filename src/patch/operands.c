@@ -130,15 +130,23 @@ static bool is_pinned_as_varying(const struct operand_names *names, const struct
     return false;
 }
 
+/* One run of ones, or one digit among zeros. */
+static bool is_mask(uint64_t value)
+{
+    unsigned digits = 0;
+    for (uint64_t rest = value; rest; rest >>= 4)
+        digits |= 1U << (rest & 0xf);
+    return ((value + (value & -value)) & value) == 0 || __builtin_popcount(digits >> 1) == 1;
+}
+
 static bool looks_like_address(const struct operand_names *names, uint64_t value)
 {
     uint8_t byte;
-    bool is_mask = ((value + (value & -value)) & value) == 0;
     if (value < LOWEST_WIDE_ADDRESS || value >= ADDRESS_LIMIT)
         return false;
     if (names->target && target_read(names->target, value, &byte, 1))
         return value & (value + 1);
-    return !is_mask && (!names->target || value >= LOWEST_LIBRARY);
+    return !is_mask(value) && (!names->target || value >= LOWEST_LIBRARY);
 }
 
 const char *operand_name(struct operand_names *names, const struct disasm_item *item,

@@ -87,8 +87,9 @@ struct plan *plan_create(const struct patch_file *file, const struct subject *su
                   file->name);
         return NULL;
     }
-    if (!link_new_rows(file, subject, edit.rows, linked, error) ||
-        !rules_check(file, subject->pins, edit.rows, error))
+    if (!rules_check_pins(file, edit.rows, error) ||
+        !link_new_rows(file, subject, edit.rows, linked, error) ||
+        !rules_check_frame(file, subject->pins, edit.rows, error))
         return NULL;
     uint64_t size = mapping_size(&edit, subject);
     uint64_t start = room_find(&subject->process->target, subject->code->address, size);

@@ -30,7 +30,7 @@ static int32_t new_depth(const struct judge *judge, const struct statement *new)
     return judge->new_depths[new - assembled_statement(judge->file->edited, 0)];
 }
 
-static bool check_kept(const struct judge *judge, const struct row *row)
+static bool refuse_loss(const struct judge *judge, const struct row *row)
 {
     if (row->entry && row_is_label(row))
         return REFUSE(judge, row, "the label %s is pinned (%s); put it back where it was",
@@ -156,8 +156,22 @@ static bool check_arrival(const struct judge *judge, const struct row *row)
                   row->line);
 }
 
-bool rules_check(const struct patch_file *file, const struct pins *pins, const GArray *rows,
-                 GError **error)
+bool rules_check_pins(const struct patch_file *file, const GArray *rows, GError **error)
+{
+    const struct judge judge = {file, .rows = rows, .error = error};
+    for (size_t i = 0; i < rows->len; i++) {
+        const struct row *row = rows_at(rows, i);
+        if (!row->new && (row->pin || row->entry))
+            return refuse_loss(&judge, row);
+        if (row->pin && is_jumped_over(rows, i))
+            return REFUSE(&judge, row, "'%s' is pinned (%s), and may not be moved; put it back",
+                          row->old->text, row->pin);
+    }
+    return true;
+}
+
+bool rules_check_frame(const struct patch_file *file, const struct pins *pins, const GArray *rows,
+                       GError **error)
 {
     AUTO_CLEAR(judge) judge = {file,
                                pins,
@@ -165,15 +179,7 @@ bool rules_check(const struct patch_file *file, const struct pins *pins, const G
                                frame_forbidden_registers(file->original, pins),
                                frame_depths(file->original),
                                frame_depths(file->edited),
-                               error};
-    for (size_t i = 0; i < rows->len; i++) {
-        const struct row *row = rows_at(rows, i);
-        if (!row->new && (row->pin || row->entry))
-            return check_kept(&judge, row);
-        if (row->pin && is_jumped_over(rows, i))
-            return REFUSE(&judge, row, "'%s' is pinned (%s), and may not be moved; put it back",
-                          row->old->text, row->pin);
-    }
+                               .error = error};
     for (size_t i = 0; i < rows->len; i++)
         if (!rows_at(rows, i)->old && !check_new(&judge, rows_at(rows, i)))
             return false;

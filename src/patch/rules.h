@@ -4,5 +4,8 @@
 #include "patch/file.h"
 #include "patch/rows.h"
 
-bool rules_check(const struct patch_file *file, const struct pins *pins, const GArray *rows,
-                 GError **error);
+bool rules_check_pins(const struct patch_file *file, const GArray *rows, GError **error);
+
+/* The new instructions, and where control now goes. */
+bool rules_check_frame(const struct patch_file *file, const struct pins *pins, const GArray *rows,
+                       GError **error);

@@ -200,7 +200,7 @@ static void read_notes(struct recording_rows *rows, struct cursor *cursor)
         note.offset = cursor_uleb(cursor);
         note.size = cursor_uleb(cursor);
         uint64_t kind = cursor_uleb(cursor);
-        note.kind = kind <= NOTE_LABEL ? kind : NOTE_COMMENT;
+        note.kind = kind <= NOTE_PINNED ? kind : NOTE_COMMENT;
         note.text = read_string(rows, cursor);
         g_array_append_val(code->notes, note);
     }

@@ -217,11 +217,13 @@ static void ask_adapters(struct pins *pins, const struct runtime_process *proces
                 code->module ?: "its runtime");
 }
 
-static void read_notes(struct pins *pins, const struct code *code)
+static void read_notes(struct pins *pins, const struct code *code, bool are_all_we_have)
 {
     for (size_t i = 0; code->notes && i < code->notes->len; i++) {
         const struct code_note *note = &g_array_index(code->notes, struct code_note, i);
-        if (note->kind != NOTE_COMMENT)
+        if (note->kind == NOTE_PINNED && are_all_we_have)
+            pins_add(pins, PIN_FIXED, pins->address + note->offset, MAX(note->size, 1), note->text);
+        else if (note->kind == NOTE_DATA || note->kind == NOTE_LABEL)
             pins_add(pins, note->kind == NOTE_DATA ? PIN_DATA : PIN_ENTRY,
                      pins->address + note->offset, note->size, note->text);
     }
@@ -244,7 +246,7 @@ struct pins *pins_find(struct runtime_process *process, const struct arch *arch,
         .list = g_array_new(false, false, sizeof(struct pin)),
         .strings = g_string_chunk_new(256),
     };
-    read_notes(pins, code);
+    read_notes(pins, code, !process);
     if (process && code->kind == CODE_NATIVE)
         pin_native(pins, process);
     else if (process)

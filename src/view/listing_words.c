@@ -103,7 +103,8 @@ static void add_note(const struct writer *writer, const struct profile_note *not
     if (index == DISASM_NONE || !*note->text)
         return;
     struct listing_line *line = listing_line(writer->listing, index);
-    const char **words = note->kind == NOTE_COMMENT ? &line->comment : &line->heading;
+    const char **words =
+        note->kind == NOTE_COMMENT || note->kind == NOTE_PINNED ? &line->comment : &line->heading;
     GString *text = g_string_assign(writer->text, *words);
     if (text->len < LONGEST_COMMENT && !g_str_equal(text->str, note->text))
         *words = keep(writer, g_string_append(next_remark(text), note->text));

@@ -11,7 +11,9 @@ from support.sandbox import PROGRAMS
 SOURCES = PROGRAMS / "editing"
 COMMENT = "^#.*|//.*" if ARCH == "aarch64" else "#.*"
 MIX = (7 ^ 0x1234) * 7 + 0x5678
-REPEATABLE = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Edited::*"]
+LONGER = (7 ^ 0x1334) * 7 + 0x5678
+XOR = r"0x1234\b"
+REPEATABLE = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Edited*::*"]
 TIERS = {"C1": ["-XX:TieredStopAtLevel=1"], "C2": ["-XX:-TieredCompilation"]}
 
 
@@ -59,6 +61,35 @@ def register_set_by(text, pattern):
     """The register that the line writes, for an instruction or one that is spelled in numbers."""
     line = text.split("\n")[line_of(text, pattern) - 1]
     return re.search(r"\b[a-z]+ (\w+),", line.split("# ")[1] if ".byte" in line else line)[1]
+
+
+def mixed_with(constant):
+    return (7 ^ constant) * 7 + 0x5678
+
+
+def same_size(text):
+    """Makes `mix` give mixed_with(0x1235)."""
+    return re.sub(XOR, "0x1235", text)
+
+
+def longer(text):
+    """Makes `mix` give LONGER, by a loop with a label of its own."""
+    it = register_set_by(text, XOR)
+    if ARCH == "aarch64":
+        return replace(text, XOR, "@", f"again: add {it}, {it}, #0x80", f"tbz {it}, #8, again")
+    return replace(text, XOR, "@", f"again: add {it}, 0x80", f"test {it}, 0x100", "je again")
+
+
+def one_more(text):
+    """Adds 1 to what `mix` gives, by two changes of which either alone would ruin it."""
+    if ARCH == "aarch64":
+        factor, product = register_set_by(text, "^eor "), register_set_by(text, "^madd ")
+        text = replace(text, "^eor ", "@", f"neg {factor}, {factor}")
+        lines = [f"neg {factor}, {factor}", "@", f"add {product}, {product}, #1"]
+        return replace(text, "^madd ", "nop", *lines)
+    factor, product = register_set_by(text, XOR), register_set_by(text, "imul ")
+    text = replace(text, XOR, "@", f"neg {factor}")
+    return replace(text, "imul ", "@", f"neg {product}", f"inc {product}")
 
 
 class Program:
@@ -110,6 +141,6 @@ class Program:
 
     def finish(self, status=0):
         """Ends it, and returns its standard error."""
-        errors = self.process.communicate(timeout=60)[1]
+        errors = self.process.communicate(timeout=120)[1]
         assert self.process.returncode == status, errors
         return errors

@@ -133,7 +133,6 @@ const struct arch_editing x86_64_editing = {
         },
     .effect = effect,
     .register_name = register_name,
-    .jump_reach = INT32_MAX,
     .system_call = {0x0f, 0x05},
     .system_call_size = 2,
     .pc_word = 16,

@@ -236,6 +236,7 @@ static int32_t trap_request(struct cursor before_call)
 
 const struct hotspot_frames hotspot_frames_aarch64 = {
     .arch = &aarch64_arch,
+    .shapes = &hotspot_shapes_aarch64,
     .leave_method = leave_method,
     .leave_interpreter = leave_interpreter,
     .leave_adapter = leave_adapter,

@@ -100,7 +100,8 @@ static void note_reference(const struct writer *writer, const struct hotspot_rel
             remark = name_metadata(writer, slot ? hotspot_read_word(writer->vm, slot) : key);
         g_hash_table_insert(writer->remarks, (void *)key, remark);
     }
-    note(writer, NOTE_COMMENT, relocation->address, remark);
+    note(writer, relocation->type == HOTSPOT_OBJECT ? NOTE_PINNED : NOTE_COMMENT,
+         relocation->address, remark);
 }
 
 static void note_constant(const struct writer *writer, uint64_t address)
@@ -158,7 +159,7 @@ static void note_relocation(const struct writer *writer,
         [HOTSPOT_COLLECTOR_BARRIER] = "collector's barrier",
     };
     if (relocation->type < G_N_ELEMENTS(remarks))
-        note(writer, NOTE_COMMENT, relocation->address, remarks[relocation->type]);
+        note(writer, NOTE_PINNED, relocation->address, remarks[relocation->type]);
     if (relocation->type == HOTSPOT_OBJECT || relocation->type == HOTSPOT_METADATA)
         note_reference(writer, relocation);
     else if (relocation->type == HOTSPOT_SECTION_WORD)
@@ -173,7 +174,7 @@ static void note_implicit_check(const struct writer *writer, uint64_t address)
     bool is_division =
         decode(writer, address, &instruction) &&
         !(instruction.flags & (INSTRUCTION_READS_MEMORY | INSTRUCTION_WRITES_MEMORY));
-    note(writer, NOTE_COMMENT, address,
+    note(writer, NOTE_PINNED, address,
          is_division ? "implicit check for zero" : "implicit null check");
 }
 

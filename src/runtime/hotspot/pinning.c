@@ -183,10 +183,6 @@ void hotspot_pin(const struct hotspot_walker *walker, const struct hotspot_blob 
     check_vm(walker->vm, &pinner.header, pins);
     if (!pinner.header.compile_id)
         return;
-    if (!pinner.shapes) {
-        pins_refuse(pins, "jitscope cannot edit Java code on %s", pins->arch->name);
-        return;
-    }
     pins->is_superseded = !pinner.header.is_in_use;
     pins->advice = ", and start java with -Xbatch each time, so that it compiles alike";
     pins->knows_entries = true;

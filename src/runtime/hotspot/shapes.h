@@ -19,4 +19,4 @@ struct hotspot_shapes {
     uint64_t (*entry_guard)(const struct pins *pins, const struct hotspot_header *header);
 };
 
-extern const struct hotspot_shapes hotspot_shapes_x86_64;
+extern const struct hotspot_shapes hotspot_shapes_x86_64, hotspot_shapes_aarch64;

@@ -1,5 +1,8 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Methods to edit, with threads that check them. It answers each line of input with one. */
@@ -12,6 +15,25 @@ public class Edited {
     static final Object TOKEN = new Object();
     static final AtomicLong wrong = new AtomicLong(), edited = new AtomicLong();
     static volatile Object garbage;
+
+    /** A change of the site's target retires the code that was compiled for the last one. */
+    static final class Retiring {
+        static final MutableCallSite SITE = new MutableCallSite(MethodHandles.zero(int.class));
+        static final MethodHandle ZERO = SITE.dynamicInvoker();
+
+        static int mix(int x) throws Throwable {
+            return (x ^ 0x1234) * x + 0x5678 + (int) ZERO.invokeExact();
+        }
+
+        static void retire() {
+            SITE.setTarget(MethodHandles.insertArguments(MethodHandles.identity(int.class), 0, 0));
+        }
+
+        static int compileAndMix() throws Throwable {
+            for (int i = 0; i < 20_000; i++) mix(i);
+            return mix(7);
+        }
+    }
 
     static int mix(int x) {
         return (x ^ 0x1234) * x + 0x5678;
@@ -40,14 +62,13 @@ public class Edited {
         return node;
     }
 
-    static String askRich() {
-        String onNull;
+    /** C2 throws its code away when it first meets a null. */
+    static String passNull() {
         try {
-            onNull = "" + rich(null, 7);
+            return "" + rich(null, 7);
         } catch (NullPointerException e) {
-            onNull = "null";
+            return "caught";
         }
-        return rich(node(), 7) + " " + rich(node(), -7) + " " + onNull;
     }
 
     /** The edits that tests make add 1 to what mix returns. */
@@ -80,7 +101,7 @@ public class Edited {
         }
     }
 
-    public static void main(String[] arguments) throws Exception {
+    public static void main(String[] arguments) throws Throwable {
         warm();
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
@@ -89,12 +110,14 @@ public class Edited {
                 case "check" -> start(Edited::check);
                 case "churn" -> start(Edited::churn);
                 case "collect" -> System.gc();
-                case "warm" -> warm();
+                case "retire" -> Retiring.retire();
                 default -> {}
             }
             System.out.println(
                     switch (line) {
-                        case "rich" -> askRich();
+                        case "rich" -> rich(node(), 7) + " " + rich(node(), -7);
+                        case "null" -> passNull();
+                        case "retiring" -> Retiring.compileAndMix();
                         case "tally" -> wrong + " " + edited;
                         default -> mix(7);
                     });

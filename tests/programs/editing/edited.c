@@ -6,7 +6,7 @@
 
 #define APART __attribute__((noinline))
 
-volatile unsigned addend = 0x5678, spare = 0x5679, wrong, edited, sink;
+volatile unsigned addend = 0x5678, spare = 0x5679, wrong, edited, broken, sink;
 
 APART unsigned mix(unsigned x)
 {
@@ -77,7 +77,7 @@ static void *wait_for_nothing(void *unused)
 {
     struct epoll_event event;
     for (int fd = epoll_create1(0);;)
-        wrong += epoll_wait(fd, &event, 1, -1) < 0;
+        broken += epoll_wait(fd, &event, 1, -1) < 0;
     return unused;
 }
 
@@ -91,6 +91,8 @@ int main(void)
             pthread_create(&thread, NULL, *line == 'c' ? check : spin, NULL);
         if (strcmp(line, "tally\n") == 0)
             printf("%u %u\n", wrong, edited);
+        else if (strcmp(line, "broken\n") == 0)
+            printf("%u\n", broken);
         else if (strcmp(line, "cases\n") == 0)
             printf("%u %u %u\n", cases(8), cases(9), framed(7));
         else

@@ -1,0 +1,177 @@
+"""What `patch` refuses, with the line and the reason, and with the process left as it was."""
+
+import re
+
+import pytest
+
+from support.editing import MIX, XOR, Program, jvm, line_of, mixed_with, replace, same_size
+from support.machine import ARCH
+
+pytestmark = pytest.mark.skipif(ARCH != "x86_64", reason="they are written in x86-64's terms")
+
+
+@pytest.fixture(scope="module")
+def native(module_box):
+    program = Program(module_box, [module_box.compile("editing/edited.c")])
+    program.texts = {name: program.dump(name) for name in ("mix", "endless")}
+    return program
+
+
+@pytest.fixture(scope="module")
+def java(module_box):
+    program = Program(module_box, jvm(module_box, 17, "C1"))
+    program.text = program.dump("Edited.rich")
+    return program
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("frobnicate eax", "no such instruction"),
+        ("$(touch hacked); `touch hacked`", ""),
+        ("add al, 0x12345", "shortened"),
+        ("mov eax, [rip+nowhere]", "unknown symbol 'nowhere'"),
+        ("jmp .Lmissing", "unknown symbol '.Lmissing'"),
+        ("mov eax, offset addend", "out of this instruction's reach"),
+        ("jmp 0x1000", "out of this instruction's reach"),
+        ("jmp .+0x10000", "out of reach"),
+        ("push rax", "changes the frame"),
+        ("sub rsp, 8", "changes the frame"),
+        ("mov ebx, 1", "rbx belongs to the frame or to the caller"),
+        ("call inner", "may not add a call"),
+        ("syscall", "may not add a call"),
+        (".data", "no section but .text"),
+    ],
+)
+def test_bad_line(native, line, reason):
+    text = native.texts["mix"]
+    refusal = native.refusal(replace(text, XOR, "@", line))
+    assert f"edit.s:{line_of(text, XOR) + 1}: " in refusal and reason in refusal
+    assert not native.box.path("hacked").exists()
+
+
+def test_running_off_the_end(native):
+    assert "runs past the last instruction" in native.refusal(replace(native.texts["mix"], "^ret"))
+
+
+def test_leaving_out_the_epilogue(java):
+    assert "frame still built" in java.refusal(replace(java.text, "0x4444", "@", "ret"))
+    text = replace(replace(java.text, "^ret$", "out:", "@"), "0x1111", "@", "je out")
+    assert "frame" in java.refusal(text)
+
+
+@pytest.mark.parametrize(
+    "reason",
+    ["method entry", "implicit check", "call", "the collector updates", "safepoint poll", "frame"],
+)
+def test_changing_or_deleting_a_pinned_instruction(java, reason):
+    pattern = rf"^ .*pinned: {reason}"
+    assert f"is pinned ({reason}" in java.refusal(replace(java.text, pattern))
+    refusal = java.refusal(replace(java.text, pattern, "nop"))
+    assert (
+        f"edit.s:{line_of(java.text, pattern)}: " in refusal and f"is pinned ({reason}" in refusal
+    )
+
+
+@pytest.mark.parametrize("distance", [1, 3, -2])
+def test_moving_a_pinned_instruction(java, distance):
+    lines = [line for line in java.text.split("\n") if not line.startswith("    #")]
+    index = line_of("\n".join(lines), "^ .*pinned: the collector updates") - 1
+    lines.insert(index + distance, lines.pop(index))
+    assert re.search(
+        r"edit.s:\d+: .* is pinned .* may not be moved", java.refusal("\n".join(lines))
+    )
+
+
+def test_what_only_the_vm_may_hold(java):
+    name = re.search(r"object_of_\S+", java.text)[0]
+    assert "would go stale" in java.refusal(
+        replace(java.text, "0x4444", "@", f"movabs rcx, offset {name}")
+    )
+    assert "r15 is reserved" in java.refusal(replace(java.text, "0x4444", "@", "inc r15"))
+    assert "is pinned (catches exceptions)" in java.refusal(replace(java.text, "pinned: catches"))
+    assert "no room" in java.refusal(replace(java.text, "^push rbp", "@", "inc eax"))
+
+
+def test_file_from_other_code(native, box):
+    other = Program(box, [box.compile("editing/edited.c", "-O0")])
+    assert re.search(r"edit.s:\d+: it was made from other code", other.refusal(native.texts["mix"]))
+    renamed = native.texts["mix"].replace("# function: mix", "# function: absent")
+    assert "has no code for absent" in native.refusal(renamed)
+
+
+def test_collector_that_rewrites_code(box, java):
+    program = Program(box, jvm(box, 17, "C1", "-XX:+UseZGC"))
+    assert "-XX:+UseG1GC" in program.refusal(java.text)
+
+
+def test_runtime_that_tells_nothing(box, native):
+    program = Program(box, [box.compile("editing/edited.c")])
+    address = native_address(program)
+    perf_map = f"/tmp/perf-{program.pid}.map"
+    box.run("sh", "-c", f"echo {address:x} 4 mystery > {perf_map}")
+    try:
+        assert "does not tell which instructions" in program.refusal(program.dump("mystery"))
+    finally:
+        box.run("rm", perf_map)
+
+
+def native_address(program):
+    return int(re.search(r"It lay at (\w+)", program.dump("mix"))[1], 16)
+
+
+def test_thread_that_never_leaves_the_changes(box, native):
+    program = Program(box, [box.compile("editing/edited.c")])
+    program.ask("spin")
+    text = native.texts["endless"].replace("0x1111", "0x1112").replace("0x2222", "0x2223")
+    text = replace(text, "^jmp", "nop", "@")
+    assert "never leaves the code" in program.refusal(text)
+    assert program.patch(native.texts["endless"].replace("0x2222", "0x2223"))["action"] == "edit"
+    assert program.ask("tally") == "0 0"
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda text: "", "is not from 'jitscope dump'"),
+        (lambda text: text.replace("jitscope-patch: 1", "jitscope-patch: 2"), "newer jitscope"),
+        (lambda text: text.replace("x86_64", "aarch64"), "holds code for aarch64"),
+        (lambda text: text.replace("# function:", "# method:"), "has lost its line"),
+        (lambda text: text[:-12], "are damaged or gone"),
+        (lambda text: text + ".fill 20000000\n", "more than 16 MiB"),
+    ],
+)
+def test_damaged_file(native, damage, reason):
+    assert reason in native.refusal(damage(native.texts["mix"]))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r").encode("utf-16-be"),
+        lambda text: (text.replace("    ", "\t").replace("\n", " \n") + "# café").encode("cp1252"),
+        lambda text: ("\n" + text.replace("    ", "\u00a0 ").rstrip()).encode(),
+    ],
+)
+def test_file_as_editors_save_it(native, save):
+    native.box.path("saved.s").write_bytes(save(same_size(native.texts["mix"])))
+    native.box.jitscope("patch", "saved.s", "-p", native.pid)
+    assert native.mix() == mixed_with(0x1235)
+    native.box.jitscope("patch", "saved.s", "-p", native.pid, "--revert")
+    assert native.mix() == MIX
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["a.s"],
+        ["a.s", "-p", "1", "--", "true"],
+        ["a.s", "--revert", "--", "true"],
+        ["a.s", "--"],
+    ],
+)
+def test_wrong_usage(box, arguments):
+    assert "--help" in box.refusal("patch", *arguments, status=2)
