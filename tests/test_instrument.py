@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from support import machine
 from support.coverage import entries, instrument, line_counts, modules
 
 WORKERS = 2 * 4
@@ -25,7 +26,10 @@ KNOWN = {
     "never": 0,
 }
 BUILDS = {
-    "pie": ("g++", "-fcf-protection"),
+    "pie": (
+        "g++",
+        "-fcf-protection" if machine.ARCH == "x86_64" else "-mbranch-protection=standard",
+    ),
     "fixed": ("g++", "-no-pie", "-fno-pie"),
     "static": ("g++", "-static"),
     "clang": ("clang++", "-gdwarf-4"),
@@ -37,8 +41,9 @@ def known_program(box, build="pie"):
     return box.compile("coverage/known.cpp", *flags, compiler=compiler)
 
 
-@pytest.mark.parametrize("build", BUILDS)
-@pytest.mark.arm64
+@pytest.mark.parametrize(
+    "build", [pytest.param("pie", marks=pytest.mark.arm64), "fixed", "static", "clang"]
+)
 def test_threads_exceptions_and_a_fork_give_exact_counts(box, build):
     program = known_program(box, build)
     copy, _ = instrument(box, program, "--counts")

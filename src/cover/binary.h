@@ -37,7 +37,7 @@ struct binary {
     GArray *code;     /* of struct extent, ascending; without the linker's stubs */
     GArray *pointers; /* ascending by slot */
     GArray *symbols;  /* those in `code`, ascending */
-    GArray *roots;    /* of addresses: what the loader calls */
+    GArray *roots;    /* of addresses, ascending: what the loader calls */
     struct eh_frame *frames;
 };
 

@@ -43,7 +43,7 @@ static void read_symbols(struct binary *binary, const Elf64_Shdr *section)
             .is_exported = section->sh_type == SHT_DYNSYM,
         };
         if (row.st_shndx != SHN_UNDEF && row.st_shndx != SHN_ABS && type != STT_TLS &&
-            type != STT_SECTION && binary_is_code(binary, symbol.address))
+            type != STT_SECTION && *symbol.name != '$' && binary_is_code(binary, symbol.address))
             g_array_append_val(binary->symbols, symbol);
     }
 }
@@ -143,6 +143,7 @@ bool binary_read_tables(struct binary *binary, GError **error)
     FOR_EACH_IN (binary->sections, Elf64_Shdr, section)
         read_roots(binary, section);
     g_array_append_val(binary->roots, binary->header.e_entry);
+    sort_by_address(binary->roots);
 
     const Elf64_Shdr *frames = binary_section(binary, ".eh_frame") ?: &(Elf64_Shdr){0};
     struct cursor bytes = binary_content(binary, frames);

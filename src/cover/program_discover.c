@@ -39,6 +39,16 @@ static const struct binary_symbol *symbol_from(const struct binary *binary, uint
     return count < binary->symbols->len ? &all[count] : NULL;
 }
 
+/* A function may begin with what looks like padding. */
+static uint64_t next_known_start(const struct binary *binary, uint64_t address)
+{
+    const uint64_t *roots = (const uint64_t *)binary->roots->data;
+    size_t count = SEARCH_COUNT(binary->roots->len, i, roots[i] < address);
+    const struct binary_symbol *symbol = symbol_from(binary, address);
+    return MIN(count < binary->roots->len ? roots[count] : UINT64_MAX,
+               symbol && symbol->is_function ? symbol->address : UINT64_MAX);
+}
+
 /* It ends where control stops and no branch has gone further. */
 static uint64_t guess_end(const struct program *program, uint64_t address, uint64_t limit)
 {
@@ -69,7 +79,8 @@ static void add_function(struct program *program, struct function function)
 static void fill_gap(struct program *program, uint64_t address, uint64_t end)
 {
     while (address < end) {
-        uint64_t start = skip_padding(program, address, end);
+        uint64_t start =
+            skip_padding(program, address, MIN(end, next_known_start(program->binary, address)));
         struct function *before = program_function_at(program, address - 1);
         if (before)
             before->room = start - before->start;
