@@ -10,7 +10,7 @@ from support.sandbox import BUILD
 FINDINGS = sorted(Path(__file__).with_name("findings").glob("*/*"))
 
 
-@pytest.mark.parametrize("finding", FINDINGS, ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.parametrize("finding", FINDINGS, ids=[f"{p.parent.name}/{p.name}" for p in FINDINGS])
 def test_a_finding_is_handled(finding):
     replay = BUILD / "fuzzers" / f"fuzz_{finding.parent.name}"
     environment = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"}
