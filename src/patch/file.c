@@ -157,7 +157,7 @@ struct patch_file *patch_file_read(const char *path, bool with_code, GError **er
         return g_steal_pointer(&file);
 
     const struct arch *arch = arch_host();
-    if (!g_str_equal(file->identity.architecture, arch->name) || !arch_editing(arch)) {
+    if (g_strcmp0(file->identity.architecture, arch->name) != 0 || !arch_editing(arch)) {
         error_set(error, "%s holds code for %s, which cannot be edited on this machine", file->name,
                   file->identity.architecture);
         return NULL;

@@ -31,7 +31,8 @@ static inline struct row *rows_at(const GArray *rows, size_t index)
 
 static inline bool row_is_label(const struct row *row)
 {
-    return (row->old ?: row->new)->kind == STATEMENT_LABEL;
+    const struct statement *either = row->old ?: row->new;
+    return either && either->kind == STATEMENT_LABEL;
 }
 
 static inline bool row_is_changed(const struct row *row)

@@ -38,7 +38,7 @@ static bool refuse_loss(const struct judge *judge, const struct row *row)
     const struct row *moved = NULL;
     for (size_t i = 0; i < judge->rows->len; i++) {
         const struct row *other = rows_at(judge->rows, i);
-        if (!other->old && g_str_equal(other->new->text, row->old->text))
+        if (!other->old && other->new &&g_str_equal(other->new->text, row->old->text))
             moved = other;
     }
     return REFUSE(judge, moved ?: row, "'%s' is pinned (%s), and may not be %s; put it back",

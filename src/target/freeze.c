@@ -73,7 +73,8 @@ void freeze_clear(struct freeze *freeze)
 {
     file_close(&freeze->memory);
     for (size_t i = 0; i < freeze->threads->len; i++)
-        stopper_resume(freeze_thread(freeze, i));
+        if (!stopper_resume(freeze_thread(freeze, i)))
+            stopper_await(freeze_thread(freeze, i), SECOND); /* it was killed */
     for (size_t i = 0; i < freeze->late->len; i++)
         if (stopper_await(&g_array_index(freeze->late, struct stopper, i), FOR_EVER) ==
             STOPPER_DONE)

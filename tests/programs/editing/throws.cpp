@@ -10,12 +10,12 @@ struct Guard {
     }
 };
 
-__attribute__((noipa)) static unsigned raise_it(unsigned x)
+__attribute__((weak)) unsigned raise_it(unsigned x)
 {
     throw x;
 }
 
-extern "C" __attribute__((noipa)) unsigned through(unsigned x)
+extern "C" __attribute__((weak)) unsigned through(unsigned x)
 {
     Guard guard;
     return raise_it((x ^ 0x1234) * x + 0x5678) + 1;
