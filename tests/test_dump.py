@@ -29,7 +29,7 @@ def check_round_trips(box, program, pattern, *options, at_least):
 
 @pytest.mark.breadth
 def test_hotspot_round_trips(box):
-    program = Program(box, jvm(box, 17, "tiered", "-XX:CompileThresholdScaling=0.13"))
+    program = Program(box, jvm(box, 17, "tiered", "-XX:CompileThresholdScaling=0.055"))
     program.ask("rich")
     check_round_trips(box, program, "[jsE]*.*", at_least=500)
 
@@ -38,7 +38,7 @@ def test_hotspot_round_trips(box):
 def test_v8_round_trips(box):
     flags = ["--perf-basic-prof", "--always-turbofan", "--no-concurrent-recompilation"]
     program = Program(box, ["node", *flags, box.copy(SOURCES / "edited.js")])
-    check_round_trips(box, program, "[a-p]*", "--tier", "optimized", at_least=100)
+    check_round_trips(box, program, "*", "--tier", "optimized", at_least=100)
 
 
 def test_llvm_round_trips(box):
