@@ -19,7 +19,7 @@ class Reading:
 
 def perf_record(*flags: str, hz: int = HZ) -> list[object]:
     # A plain user is refused even an empty kernel call chain.
-    words = "perf record -qN -o perf.data -e task-clock:u --user-callchains".split()
+    words = ["perf", "record", "-qN", "-o", "perf.data", "-e", "task-clock:u", "--user-callchains"]
     return [*words, "-F", hz, *flags, "--"]
 
 

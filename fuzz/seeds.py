@@ -79,6 +79,12 @@ def coverage(box: Sandbox) -> list[bytes]:
     return [rebuilt]
 
 
+def patch_file(box: Sandbox) -> list[bytes]:
+    box.jitscope("record", "--", box.compile("shares.c"), 100)
+    box.jitscope("dump", "profile.jitscope", "sixty", "-o", "sixty.s")
+    return [box.path("sixty.s").read_bytes()]
+
+
 def jit_object(box: Sandbox) -> list[bytes]:
     output = box.path("object.o")
     subprocess.run(["gcc", "-O1", "-g", "-c", PROGRAMS / "shares.c", "-o", output], check=True)
@@ -112,6 +118,7 @@ PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "folded": ("import", folded),
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),
+    "patch_file": ("patch_file", patch_file),
     "jit_object": ("jit_object", jit_object),
     "registry": ("registry", registry),
 }

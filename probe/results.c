@@ -22,8 +22,9 @@ static size_t length_of(const char *text)
 
 static void warn(struct probe_state *state, const char *cause)
 {
+    const char *cure = "; set " COVERAGE_VARIABLE " to another file\n";
     const char *words[] = {"jitscope: warning: cannot add coverage to ", state->path, ": ", cause,
-                           "; set " COVERAGE_VARIABLE " to another file\n"};
+                           cure};
     struct iovec parts[sizeof words / sizeof *words];
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         parts[i] = (struct iovec){(char *)words[i], length_of(words[i])};
@@ -38,7 +39,7 @@ static void read_variable(char *value)
     static const char wanted[] = COVERAGE_VARIABLE "=";
     const size_t name_length = sizeof wanted - 1;
     long fd = SYSTEM_CALL(openat, AT_FDCWD, "/proc/self/environ", O_RDONLY | O_CLOEXEC);
-    char chunk[256];
+    char chunk[256] = {0};
     size_t column = 0;
     bool matches = true, is_done = false;
     for (long size; !is_done && (size = SYSTEM_CALL(read, fd, chunk, sizeof chunk)) > 0;) {

@@ -23,7 +23,7 @@ void ladder_init(struct ladder *ladder, uint32_t largest, unsigned max_rungs, ui
     unsigned stride = max_rungs <= 2 ? 3 : max_rungs < LADDER_MAX_RUNGS ? 2 : 1; /* in doublings */
     for (uint32_t size = largest; ladder->count < MIN(max_rungs, LADDER_MAX_RUNGS);) {
         ladder->sizes[ladder->count++] = size;
-        size = 1U << (g_bit_storage(size - 1) - stride);
+        size = (UINT64_C(1) << g_bit_storage(size - 1)) >> stride;
         if (size < SMALLEST_COPY)
             break;
     }

@@ -227,6 +227,7 @@ struct unwind_walk perf_data_processes_walk(struct perf_data_processes *all, pid
                                             uint64_t time)
 {
     struct process *process = process_at(all, pid, time);
-    return (struct unwind_walk){
-        .space = &process->runtime->space, .hooks = {discover, NULL, process}, .time = time};
+    return (struct unwind_walk){.space = &process->runtime->space,
+                                .hooks = {.discover = discover, .context = process},
+                                .time = time};
 }
