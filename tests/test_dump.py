@@ -9,9 +9,8 @@ from support.editing import LONGER, SOURCES, Program, bitcode, jvm, longer
 
 def check_round_trips(box, program, pattern, *options, at_least):
     """`dump` checks every function itself, and here binutils alone check every tenth."""
-    functions = box.json("dump", "-p", program.pid, pattern, "--all", "-o", "all", *options)[
-        "functions"
-    ]
+    arguments = ["-p", program.pid, pattern, "--all", "-o", "all", *options]
+    functions = box.json("dump", *arguments, timeout=600)["functions"]
     assert len(functions) >= at_least
     for function in functions[:: 10 if len(functions) > 50 else 1]:
         text = box.path(function["path"]).read_text()

@@ -68,8 +68,11 @@ static char *read_text(const char *path, GError **error)
         return NULL;
     size_t size;
     const char *bytes = g_bytes_get_data(content, &size);
-    if (size > LARGEST_TEXT || (size && memchr(bytes, 0, size)))
-        return g_strdup("");
+    if (size == 0 || size > LARGEST_TEXT || memchr(bytes, 0, size)) {
+        error_set(error, "%s is not from 'jitscope dump': it is %s", path,
+                  size ? "not text, or far too long" : "empty");
+        return NULL;
+    }
     g_autofree char *text = g_utf8_validate_len(bytes, size, NULL)
                                 ? g_strndup(bytes, size)
                                 : g_convert(bytes, size, "UTF-8", "WINDOWS-1252", NULL, NULL, NULL);
