@@ -1,5 +1,6 @@
-"""Inputs on which a fuzzer once crashed or hung a parser, or made it leak."""
+"""Replays inputs on which a fuzzer once broke a parser, and a good input for some targets."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -7,12 +8,18 @@ import pytest
 
 from support.sandbox import BUILD
 
-FINDINGS = sorted(Path(__file__).with_name("findings").glob("*/*"))
+TESTS = Path(__file__).parent
+INPUTS = [
+    ("import", "stored/1/recording.jitscope"),
+    ("coverage", "stored/1/coverage.jitscope"),
+    ("patch_file", "stored/1/sixty.s"),
+    *((path.parent.name, str(path.relative_to(TESTS))) for path in TESTS.glob("findings/*/*")),
+]
 
 
-@pytest.mark.parametrize("finding", FINDINGS, ids=[f"{p.parent.name}/{p.name}" for p in FINDINGS])
-def test_a_finding_is_handled(finding):
-    replay = BUILD / "fuzzers" / f"fuzz_{finding.parent.name}"
-    environment = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"}
+@pytest.mark.parametrize(("target", "name"), sorted(INPUTS))
+def test_an_input_is_handled(target, name):
+    replay, finding = BUILD / "fuzzers" / f"fuzz_{target}", TESTS / name
+    environment = os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"}
     run = subprocess.run([replay, finding], env=environment, capture_output=True, timeout=20)
     assert (run.returncode, run.stderr) == (0, b"")

@@ -94,7 +94,7 @@ def wrongly_joined(stacks):
 @pytest.mark.arm64
 def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
     deep = box.compile("deep.c")
-    stacks = box.record(deep, 200, 1000, 40_000_000, 40_000_000, 2000, hz=machine.rate(8192))
+    stacks = box.record(deep, 200, 1000, 120_000_000, 120_000_000, 2000, hz=machine.rate(8192))
     assert stacks.percent(stacks.whole()) >= 90
     assert stacks.percent(wrongly_joined(stacks)) <= 0.2
     assert {stack.count("recurse") for stack in stacks.whole().through("*_leaf")} == {200}

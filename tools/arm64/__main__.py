@@ -25,7 +25,7 @@ def summarise(report: Path) -> str:
 
 def test(arguments: list[str], job: Path) -> int:
     selection = [] if "--all" in arguments else ["-m", "arm64"]
-    pytest = ["/usr/bin/python3", "-m", "pytest", *selection]
+    pytest = ["/usr/bin/python3", "-m", "pytest", "-p", "no:cacheprovider", *selection]
     pytest += [argument for argument in arguments if argument != "--all"]
     # This leaves the tests' bytecode in the checkout, so that the machine need not make it.
     listing = subprocess.run([*pytest, "--collect-only"], capture_output=True, text=True).stdout
