@@ -1,6 +1,7 @@
 """`dump` writes what GNU as and ld turn back into the bytes that ran."""
 
 import re
+import signal
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.editing import LONGER, SOURCES, Program, bitcode, jvm, longer
 
 def check_round_trips(box, program, pattern, *options, at_least):
     """`dump` checks every function itself, and here binutils alone check every tenth."""
+    program.process.send_signal(signal.SIGSTOP)  # or it would go on rewriting its calls
     arguments = ["-p", program.pid, pattern, "--all", "-o", "all", *options]
     functions = box.json("dump", *arguments, timeout=600)["functions"]
     assert len(functions) >= at_least
