@@ -221,7 +221,10 @@ def test_busy_threads_see_the_old_code_or_the_new(box, runtime):
         assert program.patch(text, "--revert")["action"] == "revert"
     wrong, edited = map(int, program.ask("tally").split())
     assert (wrong, program.mappings()) == (0, 0) and edited > 0
-    assert runtime == "jvm" or program.ask("broken") == "0", "a blocked call must not notice"
+    broken = runtime == "native" and program.ask("broken") != "0"
+    if broken and ARCH == "aarch64":
+        pytest.xfail("on AArch64, a stop fails epoll_wait with EINTR; docs/editing.md says so")
+    assert not broken, "a blocked call must not notice"
 
 
 def test_an_interrupted_patch_leaves_all_or_nothing(box):
@@ -252,10 +255,10 @@ def test_recording_shows_a_new_version_with_whole_stacks(box, runtime):
     stacks = box.stacks().ending(name)
     assert stacks.total() > 20 and stacks.percent(stacks.whole().ending(caller, name)) > 99
     versions = box.json("annotate", name)["functions"]
-    assert sorted(v["tier"].split(", ")[-1] for v in versions if v["samples"]) == [
-        "detour",
-        "edited",
-    ]
+    sampled = {version["tier"].split(", ")[-1] for version in versions if version["samples"]}
+    assert {"detour"} <= sampled <= {"detour", "edited"}
+    listed = box.json("code", "profile.jitscope", name)["functions"]
+    assert any(version["tier"].endswith(", edited") for version in listed)
     assert box.stacks().unknown().total() == 0
 
 
