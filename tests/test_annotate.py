@@ -22,7 +22,8 @@ def node(box, library):
 
 def hotspot(box, library):
     box.run("javac", box.copy(SOURCES / "HotLoop.java"))
-    return ["java", "HotLoop"]
+    # C1's code must run for long enough to be sampled.
+    return ["java", "-XX:Tier4BackEdgeThreshold=4000000", "HotLoop"]
 
 
 def mcjit(box, library):

@@ -161,7 +161,9 @@ bool rules_check_pins(const struct patch_file *file, const GArray *rows, GError 
     const struct judge judge = {file, .rows = rows, .error = error};
     for (size_t i = 0; i < rows->len; i++) {
         const struct row *row = rows_at(rows, i);
-        if (row->old && !row->new && (row->pin || row->entry))
+        if (!row->old)
+            continue;
+        if (!row->new && (row->pin || row->entry))
             return refuse_loss(&judge, row);
         if (row->pin && is_jumped_over(rows, i))
             return REFUSE(&judge, row, "'%s' is pinned (%s), and may not be moved; put it back",

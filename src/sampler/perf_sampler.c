@@ -25,6 +25,7 @@ enum {
     LARGEST_RING = 8 << 20,
     ALL_RINGS_LIMIT = 128 << 20,
     EVENT_BUDGET = 2048, /* beyond it, rungs are given up */
+    BURST_HZ = 8192,
     MANY_THREADS = 100,
     CROWDED_COPY = 8192,
     MAX_ATTACH_PASSES = 32,
@@ -163,8 +164,9 @@ static void destroy(struct sampler *sampler)
 static bool create_rings(struct perf_sampler *perf, const struct sampler_options *options,
                          GError **error)
 {
-    size_t wanted =
-        (size_t)1 << g_bit_storage(LARGEST_COPY * (options->hz * RING_TIME_WANTED / SECOND + 8));
+    /* An event that is no clock may come much faster than the rate. */
+    uint64_t hz = options->counters ? MAX(options->hz, BURST_HZ) : options->hz;
+    size_t wanted = (size_t)1 << g_bit_storage(LARGEST_COPY * (hz * RING_TIME_WANTED / SECOND + 8));
     while (wanted > LARGEST_RING || wanted * get_nprocs() > ALL_RINGS_LIMIT)
         wanted /= 2;
     /* To wake us, the kernel visits every event on the ring, on the program's time. */
