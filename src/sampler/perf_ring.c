@@ -50,7 +50,7 @@ static bool add_rings(GArray *rings, size_t size, bool wakes_early, bool *lacks_
 {
     struct perf_event_attr owner = perf_attribute(PERF_COUNT_SW_DUMMY);
     owner.watermark = true;
-    owner.wakeup_watermark = wakes_early ? size / 4 : size;
+    owner.wakeup_watermark = wakes_early ? size / 8 : size;
     for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
         struct perf_ring ring = {.cpu = cpu, .fd = perf_open(&owner, 0, cpu), .size = size};
         if (ring.fd < 0 && errno == ENODEV)

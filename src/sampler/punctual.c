@@ -20,7 +20,7 @@ void punctual_thread(void)
     } attributes;
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
         attributes.policy == SCHED_OTHER) {
-        attributes.runtime = 300 * MICROSECOND;
+        attributes.runtime = 100 * MICROSECOND;
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
 }

@@ -2,7 +2,8 @@
  * Makes a system call that a stop has failed with EINTR run again.
  *
  * By the stop, the result has replaced the first argument, and the kernel has forgotten that it was
- * in a call. It still holds the argument, which /proc shows once we give the call's number back.
+ * in a call. It still holds the argument, which /proc shows once we give the call's number back,
+ * though some kernels overwrite it with the result at that moment, and then the EINTR stays.
  * But a thread that returns from a signal handler to a call which that signal has rightly failed
  * looks just the same. So a process with such handlers keeps its EINTR.
  */
@@ -58,7 +59,7 @@ bool aarch64_restart_broken_call(pid_t tid, uint64_t *words)
         (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, start, NULL) != A64_SVC ||
         may_have_handled_signal(tid) || !set_call(tid, (int)call))
         return false;
-    bool is_known = read_number(tid, "syscall", " 0x", &argument);
+    bool is_known = read_number(tid, "syscall", " 0x", &argument) && argument != words[0];
     set_call(tid, NO_CALL);
     if (is_known) {
         words[0] = argument;

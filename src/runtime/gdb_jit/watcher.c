@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "runtime/gdb_jit/breakpoint.h"
 #include "runtime/gdb_jit/dates.h"
+#include "sampler/punctual.h"
 
 #define SHORTEST_PAUSE (100 * MICROSECOND)
 #define LONGEST_BLIND_PAUSE (4 * MILLISECOND)
@@ -186,22 +186,6 @@ static uint64_t take_turn(struct gdb_jit_watcher *watcher)
     return watcher->unlinked->len ? MAX(SHORTEST_PAUSE, quiet_time / 2) : 0;
 }
 
-/* Since Linux 6.12, a thread that asks for short turns gets to run as soon as it wakes. */
-static void ask_for_prompt_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0) {
-        attributes.runtime = SHORTEST_PAUSE;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 static void *run(void *context)
 {
     struct gdb_jit_watcher *watcher = context;
@@ -210,7 +194,7 @@ static void *run(void *context)
     if (watcher->breakpoint)
         gdb_jit_breakpoint_list_fds(watcher->breakpoint, waits);
     struct pollfd *fds = (struct pollfd *)waits->data;
-    ask_for_prompt_turns();
+    punctual_thread();
     while (!fds[0].revents) {
         uint64_t pause = take_turn(watcher);
         struct timespec timeout = clock_to_timespec(pause);
