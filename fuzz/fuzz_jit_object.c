@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; functions && i < functions->len; i++) {
         struct code *code = functions->pdata[i];
         code_complete(code, (struct memory){0});
-        cfi_find_rule(code->cfi, code->address, &(struct frame_rule){0});
+        fuzz_find_rules(code->cfi, code->address);
     }
     return 0;
 }

@@ -1,41 +1,79 @@
 """Small, valid inputs for each parser, made by their real producers where that is cheap."""
 
 import gzip
+import itertools
 import struct
 import subprocess
 from collections.abc import Callable
 
+from support import editing
+from support import jitdump as dump
 from support.recording import chunk_starts
 from support.sandbox import PROGRAMS, Sandbox
+
+ADDRESS = 4096
+# push rbp; mov rbp, rsp; a loop; pop rbp; ret
+X86_64_CODE = bytes.fromhex("554889e5ffcf75fc5dc3")
+# adrp and add; a load of a literal; a loop; ret
+AARCH64_CODE = struct.pack(
+    "<6I", 0x90000000, 0x91002000, 0x58000061, 0xF1000421, 0x54FFFFE1, 0xD65F03C0
+)
 
 
 def unpack(stored: bytes) -> bytes:
     return subprocess.run(["zstd", "-dc"], input=stored, capture_output=True, check=True).stdout
 
 
+def eh_frame() -> bytes:
+    """For X86_64_CODE at ADDRESS, with absolute pointers."""
+    common = bytes.fromhex("00000000 01 7a5200 01 78 10 01 00 0c0708 9001 0000")
+    rows = bytes.fromhex("00 41 0e10 8602 43 0d06 45 0c0708 000000")
+    entry = struct.pack("<IQQ", len(common) + 8, ADDRESS, len(X86_64_CODE)) + rows
+    return b"".join(struct.pack("<I", len(part)) + part for part in (common, entry, b""))
+
+
 def recording(box: Sandbox) -> list[bytes]:
-    box.jitscope("record", "--", "luajit", "-e", "local s = 0 for i = 1, 1e7 do s = s + i % 7 end")
-    return [box.path("profile.jitscope").read_bytes()]
+    runs = [
+        ["--", "luajit", "-e", "local s = 0 for i = 1, 1e7 do s = s + i % 7 end"],
+        [
+            "--wall",
+            "-e",
+            "task-clock,page-faults",
+            "--focus",
+            "*",
+            "--",
+            box.compile("shares.c"),
+            20,
+        ],
+    ]
+    found = []
+    for arguments in runs:
+        box.jitscope("record", *arguments)
+        found.append(box.path("profile.jitscope").read_bytes())
+    return found
 
 
 def records(box: Sandbox) -> list[bytes]:
-    (content,) = recording(box)
-    starts = chunk_starts(content)
-    ends = [*starts[1:], len(content)]
-    return [b"".join(unpack(content[a + 12 : b]) for a, b in zip(starts, ends, strict=True))]
+    def unpack_chunks(content: bytes) -> bytes:
+        bounds = itertools.pairwise([*chunk_starts(content), len(content)])
+        return b"".join(unpack(content[start + 12 : end]) for start, end in bounds)
+
+    return [unpack_chunks(content) for content in recording(box)]
 
 
 def jitdump(box: Sandbox) -> list[bytes]:
-    def entry(kind: int, body: bytes) -> bytes:
-        return struct.pack("<IIQ", kind, 16 + len(body), 1000) + body
-
-    header = struct.pack("<6IQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0)
-    lines = entry(2, struct.pack("<QQQII", 4096, 1, 4096, 3, 0) + b"a.js\0")
-    unwind = entry(4, struct.pack("<QQQ", 20, 20, 0) + bytes(20))
-    name, code = b"JS:*f /a.js:1:2\0", bytes.fromhex("554889e5eb005dc3")
-    load = entry(0, struct.pack("<II4Q", 7, 7, 4096, 4096, len(code), 1) + name + code)
-    move = entry(1, struct.pack("<II5Q", 7, 7, 8192, 4096, 8192, len(code), 1))
-    return [header + lines + unwind + load + move + entry(3, b"")]
+    tables = eh_frame()
+    entries = [
+        dump.lines(ADDRESS, [(0, 3, b"a.js"), (4, 5, b"b.js")]),
+        dump.record(4, struct.pack("<3Q", len(tables), 0, 0) + tables),
+        dump.load("JS:*f /a.js:1:2", ADDRESS, X86_64_CODE),
+        dump.move(0, ADDRESS, 2 * ADDRESS, len(X86_64_CODE), time=2),
+        dump.record(3, b""),
+    ]
+    return [
+        dump.header() + b"".join(entries),
+        dump.header(machine=183) + dump.load("py::f:a.py", ADDRESS, AARCH64_CODE),
+    ]
 
 
 def perf_map(box: Sandbox) -> list[bytes]:
@@ -59,11 +97,9 @@ def perf_data(box: Sandbox) -> list[bytes]:
     return found
 
 
-def coverage(box: Sandbox) -> list[bytes]:
-    """With its map stored in a raw Zstandard block, so that changes to it reach the parser."""
-    box.jitscope("instrument", box.compile("shares.c"), "--counts", "-o", "counted")
-    box.run("./counted", 1, env={"JITSCOPE_COVERAGE": "results"})
-    content, rebuilt, at = box.path("results").read_bytes(), b"", 0
+def unpack_maps(content: bytes) -> bytes:
+    """Stores each map in a raw Zstandard block, so that changes to it reach the parser."""
+    rebuilt, at = b"", 0
     while at < len(content):
         kind, offset, size = struct.unpack_from("<IQQ", content, at + 12)
         body = content[at + offset : at + offset + size]
@@ -76,13 +112,40 @@ def coverage(box: Sandbox) -> list[bytes]:
         )
         rebuilt += header + body + bytes(-len(body) % 8)
         at += (offset + size + 7) & -8
-    return [rebuilt]
+    return rebuilt
+
+
+def coverage(box: Sandbox) -> list[bytes]:
+    found = []
+    for name in ("counts", "hits"):
+        flags = ["--counts"] if name == "counts" else []
+        box.jitscope("instrument", box.compile("shares.c"), *flags, "-o", "covered")
+        box.run("./covered", 1, env={"JITSCOPE_COVERAGE": name})
+        found.append(unpack_maps(box.path(name).read_bytes()))
+    return found
+
+
+def binary(box: Sandbox) -> list[bytes]:
+    """Without the debug sections, which are libdw's to read. An odd size asks for counts."""
+    small = ("-g0", "-Wl,-z,noseparate-code,-z,norelro")
+    programs = [
+        box.compile("coverage/known.cpp", *small, "-s"),
+        box.compile("editing/throws.cpp", *small, "-shared", "-fPIC"),
+        box.compile("coverage/lines.c", *small, "-no-pie"),
+    ]
+    return [program.read_bytes() + end for program in programs for end in (b"", b"\0")]
 
 
 def patch_file(box: Sandbox) -> list[bytes]:
     box.jitscope("record", "--", box.compile("shares.c"), 100)
-    box.jitscope("dump", "profile.jitscope", "sixty", "-o", "sixty.s")
-    return [box.path("sixty.s").read_bytes()]
+    text = box.jitscope("dump", "profile.jitscope", "sixty").stdout
+    edits = [
+        text,
+        editing.replace(text, r"^(imul|mul) ", "nop"),
+        editing.replace(text, r"^(imul|mul) ", "@", "again: nop", ".rept 40", "nop", ".endr", "@"),
+        editing.replace(text, r"^ret", "@", "table: .quad table, 7"),
+    ]
+    return [edit.encode() for edit in edits]
 
 
 def jit_object(box: Sandbox) -> list[bytes]:
@@ -95,29 +158,33 @@ def jit_object(box: Sandbox) -> list[bytes]:
 def registry(box: Sandbox) -> list[bytes]:
     sections = {
         1: b"name\0",
+        2: eh_frame(),
         4: b"tier\0",
         6: struct.pack("<8I", 0, 1, 0, 1, 4, 2, 1, 1),
         7: struct.pack("<4I", 1, 1, 0, 5),
-        8: struct.pack("<4IQ", 1, 4, 1, 1, 4096),
+        8: b"".join(struct.pack("<4IQ", 4, 2, kind, 1, ADDRESS) for kind in (1, 2, 3)),
         9: b"\0text\0",
-        10: bytes(8),
+        10: X86_64_CODE,
     }
     body = b"".join(
         struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
         for kind, data in sections.items()
     )
-    return [struct.pack("<II4Q", 40 + len(body), 1, 1, 1, 4096, 8) + body]
+    entry = struct.pack("<II4Q", 40 + len(body), 1, 1, 1, ADDRESS, len(X86_64_CODE)) + body
+    journal = b"jsjournl" + struct.pack("<II7Q", 1, 72, 512, 0, 1, 0, len(entry), len(entry), 1)
+    return [entry, journal + entry]
 
 
 # Each name that `./dev fuzz` takes: its target, and its seeds.
 PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "recording": ("import", recording),
     "records": ("records", records),
-    "jitdump": ("import", jitdump),
+    "jitdump": ("jitdump", jitdump),
     "perf_map": ("import", perf_map),
     "folded": ("import", folded),
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),
+    "binary": ("binary", binary),
     "patch_file": ("patch_file", patch_file),
     "jit_object": ("jit_object", jit_object),
     "registry": ("registry", registry),

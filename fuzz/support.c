@@ -3,13 +3,17 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "code/cfi.h"
 #include "export/export.h"
-#include "view/breakdown.h"
+#include "import/import.h"
+#include "view/annotate.h"
 #include "view/info.h"
-#include "view/listing_print.h"
+#include "view/report_table.h"
+#include "view/report_tree.h"
 
 enum {
     MAX_LISTINGS = 8,
+    RULE_COUNT = 16,
     FILE_DESCRIPTOR = 99
 };
 
@@ -26,11 +30,43 @@ FILE *fuzz_sink(void)
     return fopencookie(NULL, "w", (cookie_io_functions_t){0});
 }
 
+void fuzz_import(const uint8_t *data, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    AUTO(profile) profile = import_open(fuzz_file(data, size), &error);
+    g_assert_true(!profile != !error);
+    if (profile)
+        fuzz_show_profile(profile);
+}
+
+static void show_reports(const struct profile *profile, const struct ink *ink)
+{
+    json_t *report = info_json(profile);
+    info_print(ink, profile);
+    info_print_brief(ink, profile);
+    for (enum breakdown_trait trait = 0; trait < BREAKDOWN_TRAIT_COUNT; trait++) {
+        AUTO(breakdown) breakdown = breakdown_create(profile, trait, trait % 2);
+        report_table_print(ink, profile, breakdown, MAX_LISTINGS);
+        report_table_add_json(report, profile, breakdown, MAX_LISTINGS);
+    }
+    AUTO(report_tree) tree = report_tree_create(profile, &(struct report_tree_options){0}, NULL);
+    report_tree_print(ink, tree);
+    json_decref(report);
+}
+
 static void show_listings(const struct profile *profile, FILE *sink)
 {
-    AUTO(listing_index) index = listing_index_create(profile);
     AUTO(source_finder) sources = source_finder_create(profile, NULL);
     struct listing_printer printer = {.stream = sink, .sources = sources, .show_bytes = true};
+    AUTO(annotation) hot =
+        annotation_create(profile, &(struct annotate_options){.region_limit = 2}, NULL);
+    if (hot) {
+        annotation_print(hot, &printer);
+        annotation_print_json(hot, &printer);
+    }
+
+    /* A jitdump has code and no samples. */
+    AUTO(listing_index) index = listing_index_create(profile);
     for (uint32_t code = 1; code < MIN(profile->codes->len, MAX_LISTINGS); code++) {
         AUTO(listing) listing = listing_create(index, profile->codes->len - code);
         listing_print_lines(&printer, listing, 0, listing->lines->len, listing->samples);
@@ -40,11 +76,17 @@ static void show_listings(const struct profile *profile, FILE *sink)
 void fuzz_show_profile(const struct profile *profile)
 {
     FILE *sink = fuzz_sink();
-    info_print(&(struct ink){.stream = sink}, profile);
-    breakdown_destroy(breakdown_create(profile, BREAKDOWN_LINE, BREAKDOWN_BY_SELF));
+    show_reports(profile, &(struct ink){.stream = sink});
     show_listings(profile, sink);
-    const char *const formats[] = {"folded", "pprof", "callgrind"};
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        export_format_named(formats[i])->write(profile, &(struct export_options){0}, sink, NULL);
+    g_autofree char *list = export_format_names();
+    g_auto(GStrv) names = g_strsplit(list, ", ", 0);
+    for (char **name = names; *name; name++)
+        export_format_named(*name)->write(profile, &(struct export_options){0}, sink, NULL);
     fclose(sink);
+}
+
+void fuzz_find_rules(struct cfi *cfi, uint64_t address)
+{
+    for (uint64_t offset = 0; offset < RULE_COUNT; offset++)
+        cfi_find_rule(cfi, address + offset, &(struct frame_rule){0});
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "code/code.h"
 #include "profile/profile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -13,4 +14,11 @@ const char *fuzz_file(const uint8_t *data, size_t size);
 /* A stream that discards. */
 FILE *fuzz_sink(void);
 
+/* Opens the data as any viewing command would, and shows it. */
+void fuzz_import(const uint8_t *data, size_t size);
+
+/* Through every view and export. */
 void fuzz_show_profile(const struct profile *profile);
+
+/* Asks for the rules of the first few bytes from an address. `cfi` may be NULL. */
+void fuzz_find_rules(struct cfi *cfi, uint64_t address);
