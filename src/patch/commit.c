@@ -14,8 +14,8 @@
 
 struct change {
     struct runtime_process *process;
-    const struct edit_record *old;
-    struct edit_record *new;
+    const struct edit_record *outgoing;
+    struct edit_record *incoming;
     const struct edit_record *either;
 };
 
@@ -48,48 +48,49 @@ static bool work_out(const struct change *change, const uint8_t *live, uint8_t *
 {
     size_t size = change->either->original->len;
     memcpy(wanted, live, size);
-    if (change->old) {
-        if (!edit_record_is_in_force(change->old, &change->process->target))
+    if (change->outgoing) {
+        if (!edit_record_is_in_force(change->outgoing, &change->process->target))
             return false;
-        edit_record_overlay(change->old, change->old->original, wanted);
+        edit_record_overlay(change->outgoing, change->outgoing->original, wanted);
     }
-    if (!change->new)
+    if (!change->incoming)
         return true;
     /* Another jitscope may have got in first. */
     g_autoptr(GPtrArray) records = edit_records_list(&change->process->target);
     for (size_t i = 0; i < records->len; i++) {
         const struct edit_record *record = records->pdata[i];
-        if (record->address == change->new->address &&
-            (!change->old || record->time != change->old->time))
+        if (record->address == change->incoming->address &&
+            (!change->outgoing || record->time != change->outgoing->time))
             return false;
     }
     g_autofree uint8_t *expected = g_memdup2(wanted, size);
-    edit_record_overlay(change->new, change->new->original, expected);
+    edit_record_overlay(change->incoming, change->incoming->original, expected);
     bool is_current = memcmp(expected, wanted, size) == 0;
-    edit_record_overlay(change->new, change->new->edited, wanted);
+    edit_record_overlay(change->incoming, change->incoming->edited, wanted);
     return is_current;
 }
 
 static enum commit_result swap(const struct change *change, const struct freeze *freeze,
                                GError **error)
 {
-    struct edit_record *new = change->new;
+    struct edit_record *incoming = change->incoming;
     uint64_t address = change->either->address;
     size_t size = change->either->original->len;
     g_autofree uint8_t *live = g_malloc(size), *wanted = g_malloc(size);
     if (!target_read(freeze->target, address, live, size) || !work_out(change, live, wanted))
         return COMMIT_OUTDATED;
-    enum room_result room = new ? room_map(freeze, new->start, new->end, error) : ROOM_DONE;
+    enum room_result room =
+        incoming ? room_map(freeze, incoming->start, incoming->end, error) : ROOM_DONE;
     if (room != ROOM_DONE)
         return room == ROOM_TAKEN ? COMMIT_OUTDATED : COMMIT_FAILED;
-    bool is_written = (!new || write_record(freeze, new)) &&
+    bool is_written = (!incoming || write_record(freeze, incoming)) &&
                       write_differences(freeze, address, live, wanted, size);
     if (!is_written) {
         error_set_errno(error,
                         "the code cannot be written, as when it is mapped shared and read-only");
         write_differences(freeze, address, wanted, live, size);
     }
-    const struct edit_record *unused = is_written ? change->old : new;
+    const struct edit_record *unused = is_written ? change->outgoing : incoming;
     if (unused)
         room_unmap(freeze, unused->start, unused->end);
     return is_written ? COMMIT_DONE : COMMIT_FAILED;
@@ -115,7 +116,7 @@ static enum commit_result try_until_vacated(const struct change *change, GError 
                   .restart_broken_call = arch_host()->restart_broken_call};
         if (!freeze_begin(&freeze, error))
             return COMMIT_FAILED;
-        obstacle = vacate(&freeze, change->process, change->old, change->new, run);
+        obstacle = vacate(&freeze, change->process, change->outgoing, change->incoming, run);
         if (!obstacle && room_has_caller(&freeze))
             return swap(change, &freeze, error);
     }
@@ -126,10 +127,10 @@ static enum commit_result try_until_vacated(const struct change *change, GError 
     return COMMIT_FAILED;
 }
 
-enum commit_result commit(struct runtime_process *process, const struct edit_record *old,
-                          struct edit_record *new, GError **error)
+enum commit_result commit(struct runtime_process *process, const struct edit_record *outgoing,
+                          struct edit_record *incoming, GError **error)
 {
-    if (!old && !new)
+    if (!outgoing && !incoming)
         return COMMIT_DONE;
     if (freeze_is_sandboxed(process->target.pid)) {
         error_set(error,
@@ -141,8 +142,8 @@ enum commit_result commit(struct runtime_process *process, const struct edit_rec
     sigset_t all, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &mask);
-    enum commit_result result =
-        try_until_vacated(&(struct change){process, old, new, old ?: new}, error);
+    enum commit_result result = try_until_vacated(
+        &(struct change){process, outgoing, incoming, outgoing ?: incoming}, error);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return result;
 }

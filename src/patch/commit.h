@@ -12,5 +12,5 @@ enum commit_result {
 
 /* Takes one edit of a function out and puts another in. Either may be NULL. Signals wait meanwhile.
  */
-enum commit_result commit(struct runtime_process *process, const struct edit_record *old,
-                          struct edit_record *new, GError **error);
+enum commit_result commit(struct runtime_process *process, const struct edit_record *outgoing,
+                          struct edit_record *incoming, GError **error);

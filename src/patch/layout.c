@@ -11,17 +11,18 @@ enum {
 
 static bool is_nop(const struct row *row)
 {
-    return row->old && row->old->instruction.flags & INSTRUCTION_NOP;
+    return row->original && row->original->instruction.flags & INSTRUCTION_NOP;
 }
 
 static bool follows_dead_end(const struct layout *layout, uint32_t index)
 {
     while (index-- > 0) {
-        const struct statement *new = ROW(index)->new;
+        const struct statement *statement = ROW(index)->edited;
         if (ROW(index)->entry)
             return false;
-        if (new &&new->size)
-            return new->kind == STATEMENT_DATA || !instruction_falls_through(&new->instruction);
+        if (statement && statement->size)
+            return statement->kind == STATEMENT_DATA ||
+                   !instruction_falls_through(&statement->instruction);
     }
     return false;
 }
@@ -63,7 +64,7 @@ static void assign_addresses(const struct layout *layout)
     uint64_t next = layout->detours;
     for (size_t i = 0; i < layout->regions->len; i++) {
         struct region *region = layout_region(layout, i);
-        const struct statement *start = ROW(region->first)->new;
+        const struct statement *start = ROW(region->first)->edited;
         if (region->is_detached && start)
             next += (start->offset - next) % DATA_ALIGNMENT;
         region->address = region->is_detoured ? next : layout->pins->address + region->offset;
@@ -87,7 +88,7 @@ static bool widen_branches(const struct layout *layout)
     uint8_t scratch[MOVER_MAX_SIZE];
     for (uint32_t i = 0; i < layout->rows->len; i++) {
         struct row *row = ROW(i);
-        if (!row->is_rewritten || !row->size || !relative_operand(&row->new->instruction))
+        if (!row->is_rewritten || !row->size || !relative_operand(&row->edited->instruction))
             continue;
         size_t size = layout_encode(layout, row, scratch);
         if (size < row->size && row->reach < REACH_NEAR) {
@@ -130,7 +131,8 @@ static bool borrow_room(const struct layout *layout, const struct region *region
         last = count < BORROWING_REACH ? neighbour(layout, last, direction, false) : NULL;
         if (!last || last->is_detoured)
             return false;
-        lacking += (is_nop(last) ? 0 : (int64_t)last->size) - (last->old ? last->old->size : 0);
+        lacking +=
+            (is_nop(last) ? 0 : (int64_t)last->size) - (last->original ? last->original->size : 0);
         if (last == ROW(0))
             break;
     }
@@ -200,14 +202,14 @@ static enum progress redirect_branches(const struct layout *layout, GError **err
     enum progress progress = PROGRESS_NONE;
     for (uint32_t i = 0; i < layout->rows->len; i++) {
         struct row *row = ROW(i);
-        if (row->is_rewritten || row_is_label(row) || !row->old->refers_inside ||
-            destination(layout, row->old->referent) ==
-                layout_address_of(layout, row->new->referent))
+        if (row->is_rewritten || row_is_label(row) || !row->original->refers_inside ||
+            destination(layout, row->original->referent) ==
+                layout_address_of(layout, row->edited->referent))
             continue;
         if (row->is_fixed) {
             patch_file_refuse(layout->file, row->line, error,
                               "'%s' is pinned (%s), so its target must stay where it was",
-                              row->old->text, row->pin);
+                              row->original->text, row->pin);
             return PROGRESS_FAILED;
         }
         row->is_rewritten = true;
@@ -222,7 +224,7 @@ static bool check_unknown_entries(const struct layout *layout, GError **error)
     for (size_t i = 0; !layout->pins->knows_entries && i < layout->regions->len; i++) {
         const struct region *region = layout_region(layout, i);
         for (uint32_t j = region->first; j < region->end; j++)
-            if (ROW(j)->old && ROW(j)->old->size && ROW(j)->offset > region->offset)
+            if (ROW(j)->original && ROW(j)->original->size && ROW(j)->offset > region->offset)
                 return patch_file_refuse(layout->file, ROW(region->first)->line, error,
                                          "an indirect jump may lead anywhere in this function, so "
                                          "each change must fit the room of one instruction");
@@ -238,11 +240,11 @@ static void prepare(struct layout *layout)
     layout->new_rows = g_new(uint32_t, layout->edited->statements->len);
     for (uint32_t i = 0; i < layout->rows->len; i++) {
         struct row *row = ROW(i);
-        if (row->old)
-            layout->old_rows[row->old - assembled_statement(original, 0)] = i;
-        if (row->new)
-            layout->new_rows[row->new - assembled_statement(layout->edited, 0)] = i;
-        row->size = row->new ? (row->old ?: row->new)->size : 0;
+        if (row->original)
+            layout->old_rows[row->original - assembled_statement(original, 0)] = i;
+        if (row->edited)
+            layout->new_rows[row->edited - assembled_statement(layout->edited, 0)] = i;
+        row->size = row->edited ? (row->original ?: row->edited)->size : 0;
         row->is_rewritten = !row_is_label(row) && (row->is_detoured || row_is_changed(row));
     }
 }

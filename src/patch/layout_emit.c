@@ -32,8 +32,8 @@ bool layout_falls_out(const struct layout *layout, const struct region *region)
 {
     for (uint32_t i = region->end; i-- > region->first;)
         if (ROW(i)->size)
-            return ROW(i)->new->kind ==
-                   STATEMENT_INSTRUCTION &&instruction_falls_through(&ROW(i)->new->instruction);
+            return ROW(i)->edited->kind == STATEMENT_INSTRUCTION &&
+                   instruction_falls_through(&ROW(i)->edited->instruction);
     return true;
 }
 
@@ -45,29 +45,31 @@ const struct row *layout_new_row_at(const struct layout *layout, uint64_t offset
 uint64_t layout_address_of(const struct layout *layout, uint64_t offset)
 {
     const struct row *row = layout_new_row_at(layout, offset);
-    return row->address + offset - row->new->offset;
+    return row->address + offset - row->edited->offset;
 }
 
 size_t layout_encode(const struct layout *layout, const struct row *row, uint8_t *code)
 {
     /* What has not changed is taken from the process, with the addresses of this run. */
-    const struct statement *new = row->new, *source = row->old ?: new;
-    const uint8_t *bytes = row->old ? g_bytes_get_data(layout->pins->bytes, NULL) : layout->linked;
+    const struct statement *statement = row->edited, *source = row->original ?: statement;
+    const uint8_t *bytes =
+        row->original ? g_bytes_get_data(layout->pins->bytes, NULL) : layout->linked;
     bytes += source->offset;
     struct instruction instruction;
-    if (relative_operand(&new->instruction) &&
+    if (relative_operand(&statement->instruction) &&
         layout->pins->arch->instruction_set->decode(
             bytes, source->size, layout->pins->address + source->offset, &instruction)) {
         const struct instruction_operand *operand = relative_operand(&instruction);
-        uint64_t referent =
-            new->refers_inside ? layout_address_of(layout, new->referent) : operand->value;
+        uint64_t referent = statement->refers_inside
+                                ? layout_address_of(layout, statement->referent)
+                                : operand->value;
         return mover_of(layout)->move((struct movable){bytes, source->size, operand},
                                       (struct placement){row->address, referent, row->reach}, code);
     }
     memcpy(code, bytes, source->size);
-    for (uint32_t i = 0; i < new->link_count; i++) {
-        const struct link *link = assembled_link(layout->edited, new->first_link + i);
-        uint32_t at = link->offset - new->offset;
+    for (uint32_t i = 0; i < statement->link_count; i++) {
+        const struct link *link = assembled_link(layout->edited, statement->first_link + i);
+        uint32_t at = link->offset - statement->offset;
         if (!link->symbol && !link_field_write(link->field, code + at, row->address + at,
                                                layout_address_of(layout, link->addend)))
             return 0;
@@ -79,14 +81,15 @@ size_t layout_encode(const struct layout *layout, const struct row *row, uint8_t
 static uint32_t origin_of(const struct layout *layout, const struct region *region, uint32_t index)
 {
     for (uint32_t i = 0; region->is_detached && i < layout->rows->len; i++) {
-        const struct statement *new = ROW(i)->new;
-        if (!new || !new->refers_inside || i - region->first < region->end - region->first)
+        const struct statement *statement = ROW(i)->edited;
+        if (!statement || !statement->refers_inside ||
+            i - region->first < region->end - region->first)
             continue;
-        if (layout_new_row_at(layout, new->referent) - ROW(region->first) >= 0 &&
-            layout_new_row_at(layout, new->referent) - ROW(region->end) < 0)
+        if (layout_new_row_at(layout, statement->referent) - ROW(region->first) >= 0 &&
+            layout_new_row_at(layout, statement->referent) - ROW(region->end) < 0)
             return ROW(i)->offset;
     }
-    while (!ROW(index)->old && index > region->first && row_is_changed(ROW(index - 1)))
+    while (!ROW(index)->original && index > region->first && row_is_changed(ROW(index - 1)))
         index--;
     return ROW(index)->offset;
 }
@@ -111,7 +114,7 @@ static bool emit_rows(const struct layout *layout, const struct region *region, 
         if (!size || size > row->size)
             return patch_file_refuse(layout->file, row->line, error,
                                      "the target of '%s' is out of reach from where it must go",
-                                     row->new->text);
+                                     row->edited->text);
         mover_of(layout)->fill(bytes + size, row->size - size);
         memcpy(code + (row->address - region->address), bytes, row->size);
         add_origin(layout, record, row->address, origin_of(layout, region, i));

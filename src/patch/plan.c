@@ -10,8 +10,8 @@ static bool link_new_rows(const struct patch_file *file, const struct subject *s
                           const GArray *rows, uint8_t *linked, GError **error)
 {
     for (size_t i = 0; i < rows->len; i++)
-        if (!rows_at(rows, i)->old &&
-            !binding_link(file, subject, rows_at(rows, i)->new, linked, error))
+        if (!rows_at(rows, i)->original &&
+            !binding_link(file, subject, rows_at(rows, i)->edited, linked, error))
             return false;
     return true;
 }
@@ -36,7 +36,7 @@ static uint64_t find_gate(const struct layout *layout)
 {
     for (size_t i = 0; i < layout->rows->len; i++) {
         const struct row *row = rows_at(layout->rows, i);
-        if (row->old && row->old->kind == STATEMENT_INSTRUCTION && !row->is_fixed)
+        if (row->original && row->original->kind == STATEMENT_INSTRUCTION && !row->is_fixed)
             return layout->pins->address + row->offset;
     }
     return 0;

@@ -92,7 +92,7 @@ static struct row *pin_statements(const struct assembled *original, const struct
     struct row *olds = g_new(struct row, original->statements->len);
     for (uint32_t i = 0; i < original->statements->len; i++) {
         const struct statement *old = assembled_statement(original, i);
-        olds[i] = (struct row){.old = old, .offset = old->offset};
+        olds[i] = (struct row){.original = old, .offset = old->offset};
         if (old->kind == STATEMENT_INSTRUCTION &&
             frame_depends_on(pins, assembled_bytes(original, old), old->size))
             olds[i].pin = FRAME_REASON;
@@ -104,12 +104,12 @@ static struct row *pin_statements(const struct assembled *original, const struct
 
 static void take(struct aligner *aligner, enum step step)
 {
-    const struct statement *new = assembled_statement(aligner->edited, aligner->new_count);
+    const struct statement *statement = assembled_statement(aligner->edited, aligner->new_count);
     struct row row = aligner->olds[aligner->old_count];
     if (step == STEP_NEW)
         row = (struct row){.offset = row.offset};
-    row.new = step == STEP_OLD ? NULL : new;
-    row.line = new->line;
+    row.edited = step == STEP_OLD ? NULL : statement;
+    row.line = statement->line;
     g_array_append_val(aligner->rows, row);
     aligner->old_count += step != STEP_NEW;
     aligner->new_count += step != STEP_OLD;

@@ -5,11 +5,11 @@
 #include "runtime/pins.h"
 
 struct row {
-    const struct statement *old, *new; /* a row that has both is unchanged */
-    uint32_t offset;                   /* in the original: of `old`, or else of the next */
-    uint32_t line;                     /* in the edit: of `new`, or else of the next */
+    const struct statement *original, *edited; /* a row that has both is unchanged */
+    uint32_t offset; /* in the original: of `original`, or else of the next */
+    uint32_t line;   /* in the edit: of `edited`, or else of the next */
 
-    const char *pin;   /* why `old` must be kept, or NULL */
+    const char *pin;   /* why `original` must be kept, or NULL */
     bool is_fixed;     /* and it may not move either */
     const char *entry; /* how control arrives here unseen, or NULL */
 
@@ -31,11 +31,11 @@ static inline struct row *rows_at(const GArray *rows, size_t index)
 
 static inline bool row_is_label(const struct row *row)
 {
-    const struct statement *either = row->old ?: row->new;
+    const struct statement *either = row->original ?: row->edited;
     return either && either->kind == STATEMENT_LABEL;
 }
 
 static inline bool row_is_changed(const struct row *row)
 {
-    return !row->old || !row->new;
+    return !row->original || !row->edited;
 }

@@ -12,7 +12,7 @@ enum {
 struct zone {
     const struct freeze *freeze;
     struct runtime_process *process;
-    const struct edit_record *old;
+    const struct edit_record *outgoing;
     GArray *mappings;
     uint64_t start, end;
     uint64_t gates[GATE_COUNT]; /* safe places that threads pass; 0: none */
@@ -38,7 +38,7 @@ static void include(struct zone *zone, const struct edit_record *record)
 static bool holds(const struct zone *zone, uint64_t address)
 {
     return (address > zone->start && address < zone->end) ||
-           (zone->old && edit_record_has_detour_at(zone->old, address));
+           (zone->outgoing && edit_record_has_detour_at(zone->outgoing, address));
 }
 
 static uint64_t stack_size(const struct zone *zone, uint64_t sp)
@@ -119,12 +119,13 @@ static void run_to_gate(const struct zone *zone, struct stopper *thread, uint64_
 }
 
 pid_t vacate(const struct freeze *freeze, struct runtime_process *process,
-             const struct edit_record *old, const struct edit_record *new, uint64_t patience)
+             const struct edit_record *outgoing, const struct edit_record *incoming,
+             uint64_t patience)
 {
-    AUTO_CLEAR(zone) zone = {freeze, process, old, maps_read(process->target.pid),
+    AUTO_CLEAR(zone) zone = {freeze, process, outgoing, maps_read(process->target.pid),
                              .start = UINT64_MAX};
-    include(&zone, old);
-    include(&zone, new);
+    include(&zone, outgoing);
+    include(&zone, incoming);
     for (size_t i = 0; i < freeze->threads->len; i++) {
         struct stopper *thread = freeze_thread(freeze, i);
         if (!is_in_the_way(&zone, thread))

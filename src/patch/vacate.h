@@ -14,4 +14,5 @@
  * NULL. Returns a thread that still is, or 0.
  */
 pid_t vacate(const struct freeze *freeze, struct runtime_process *process,
-             const struct edit_record *old, const struct edit_record *new, uint64_t patience);
+             const struct edit_record *outgoing, const struct edit_record *incoming,
+             uint64_t patience);

@@ -78,7 +78,8 @@ static bool read_registry(struct registry_follower *follower, struct jitscope_re
 }
 
 /* The descriptor stays with the memory that was checked, even if the process executes meanwhile. */
-static void replace_watcher(const struct registry_follower *follower, uint64_t old, uint64_t new)
+static void replace_watcher(const struct registry_follower *follower, uint64_t expected,
+                            uint64_t wanted)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", follower->process->target.pid);
     AUTO_CLOSE int memory = open(path, O_RDWR | O_CLOEXEC);
@@ -86,10 +87,10 @@ static void replace_watcher(const struct registry_follower *follower, uint64_t o
     if (memory >= 0 &&
         file_read_at(memory, &registry, sizeof registry, follower->address) == sizeof registry &&
         registry.magic == JITSCOPE_REGISTRY_MAGIC &&
-        registry.version == JITSCOPE_REGISTRY_VERSION && registry.watcher == old &&
+        registry.version == JITSCOPE_REGISTRY_VERSION && registry.watcher == expected &&
         lseek(memory, follower->address + offsetof(struct jitscope_registry, watcher), SEEK_SET) >
             0)
-        file_write_all(memory, &new, sizeof new);
+        file_write_all(memory, &wanted, sizeof wanted);
 }
 
 /* A sandbox may punish a socket with death. */
