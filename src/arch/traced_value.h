@@ -37,18 +37,3 @@ static inline struct value stored_at(struct value address)
 {
     return is_address(address) ? (struct value){address.base, true, address.offset} : unknown;
 }
-
-/* Enters into a rule, whose CFA is set, where the values of these registers come from. */
-static inline void trace_origins(struct frame_rule *rule, const struct value *registers,
-                                 uint32_t wanted)
-{
-    rule->preserved = 0;
-    for (; wanted; wanted &= wanted - 1) {
-        unsigned number = __builtin_ctz(wanted);
-        struct value value = registers[number];
-        if (same(value, (struct value){.base = number}))
-            rule->preserved |= 1U << number;
-        else if (value.stored && value.base == rule->cfa_register)
-            frame_rule_save(rule, number, value.offset - rule->cfa_offset);
-    }
-}

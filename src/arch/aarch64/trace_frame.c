@@ -1,41 +1,15 @@
 /*
- * Finds a frame's shape without unwind tables, by running the code ahead of the pc in the abstract.
- * Any path to a `ret` shows where the return address and the saved registers are now. A call
- * spoils the link register, so a path that runs past one into another function finds nothing.
+ * What AArch64 instructions do to a frame; see arch/tracing.h. A call spoils the link register, so
+ * a path that runs past one into another function finds nothing.
  */
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/encoding.h"
 #include "arch/instruction.h"
-#include "arch/traced_value.h"
-#include "base/id_table.h"
+#include "arch/tracing.h"
 
 enum {
-    MAX_INSTRUCTIONS = 4096,
-    MAX_PATHS = 32,
-    MAX_STORES = 16,
-    WINDOW = 512,
     EDGE_REACH = 8,            /* how many instructions a table may lag behind */
     CONSTANT = REGISTER_COUNT, /* as the base of a value: zero */
-};
-
-struct path {
-    uint64_t pc;
-    struct value registers[REGISTER_COUNT];
-    struct {
-        struct value address, value;
-    } stores[MAX_STORES];
-    unsigned store_count;
-};
-
-struct tracer {
-    const struct trace_request *request;
-    struct id_table visited;
-    struct path paths[MAX_PATHS];
-    unsigned path_count;
-    struct frame_rule at_indirect_jump; /* a tail call, unless it is a switch */
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[WINDOW];
 };
 
 static bool is_on_stack(struct value value)
@@ -45,10 +19,7 @@ static bool is_on_stack(struct value value)
 
 static struct value load(const struct path *path, struct value address)
 {
-    for (unsigned i = 0; i < path->store_count; i++)
-        if (same(path->stores[i].address, address))
-            return path->stores[i].value;
-    return is_on_stack(address) ? stored_at(address) : unknown;
+    return is_on_stack(address) ? path_load(path, address) : unknown;
 }
 
 /* Only what a prologue saves is remembered. No other store lands on the slots of those. */
@@ -56,16 +27,8 @@ static void store(struct path *path, struct value address, struct value value)
 {
     uint32_t wanted = aarch64_arch.callee_saved | 1U << AARCH64_LR;
     bool is_saved = value.stored || (value.base < REGISTER_COUNT && wanted >> value.base & 1);
-    if (!is_saved || !is_address(address) || !is_on_stack(address))
-        return;
-    unsigned slot = 0;
-    while (slot < path->store_count && !same(path->stores[slot].address, address))
-        slot++;
-    if (slot == MAX_STORES)
-        return;
-    path->store_count = MAX(path->store_count, slot + 1);
-    path->stores[slot].address = address;
-    path->stores[slot].value = value;
+    if (is_saved && is_address(address) && is_on_stack(address))
+        path_store(path, address, value);
 }
 
 static struct value general(const struct path *path, unsigned number)
@@ -107,12 +70,6 @@ static struct value result_of(const struct path *path, uint32_t word)
     return unknown;
 }
 
-static void forget(struct path *path, uint32_t registers)
-{
-    for (; registers; registers &= registers - 1)
-        path->registers[__builtin_ctz(registers)] = unknown;
-}
-
 static void execute_data(struct path *path, uint32_t word)
 {
     struct a64_access access;
@@ -122,16 +79,16 @@ static void execute_data(struct path *path, uint32_t word)
     }
     struct value result = result_of(path, word);
     uint32_t written = a64_written_registers(word);
-    forget(path, written);
+    path_forget(path, written);
     if (written >> a64_rd(word) & 1)
         path->registers[a64_rd(word)] = result;
 }
 
 /* Makes the rule for a path that is about to go back to `target`. */
-static bool conclude(const struct path *path, struct value target, struct frame_rule *rule)
+static enum outcome conclude(const struct path *path, struct value target, struct frame_rule *rule)
 {
     if (target.stored ? !is_on_stack(target) : target.base >= AARCH64_SP || target.offset != 0)
-        return false;
+        return DEAD_END;
     struct value cfa = path->registers[AARCH64_SP];
     /* V8 drops a varying number of arguments. */
     bool is_loose =
@@ -147,107 +104,69 @@ static bool conclude(const struct path *path, struct value target, struct frame_
         .return_register = target.stored ? NO_REGISTER : target.base,
         .return_offset = target.stored ? target.offset - cfa.offset : 0,
     };
-    trace_origins(rule, path->registers, aarch64_arch.callee_saved);
-    return true;
+    path_find_origins(path, aarch64_arch.callee_saved, rule);
+    return FOUND;
 }
 
 /* In code that keeps a frame pointer, it points at the frame's record by the time of a call. */
-static bool conclude_at_call(struct path *path, struct frame_rule *rule)
+static enum outcome conclude_at_call(struct path *path, struct frame_rule *rule)
 {
     struct value record = path->registers[AARCH64_FP];
-    forget(path, UINT32_MAX);
+    path_forget(path, UINT32_MAX);
     path->registers[AARCH64_FP] = load(path, record);
     return conclude(path, load(path, plus(record, 8)), rule);
 }
 
-static bool fetch(struct tracer *tracer, uint64_t pc, uint32_t *word,
-                  struct instruction *instruction)
-{
-    if (pc - tracer->window_start >= tracer->window_size) {
-        tracer->window_start = pc;
-        tracer->window_size = memory_read(tracer->request->code, pc, tracer->window, WINDOW);
-    }
-    size_t offset = pc - tracer->window_start;
-    if (!aarch64_instruction_set.decode(
-            tracer->window + offset, MIN(tracer->window_size - offset, A64_SIZE), pc, instruction))
-        return false;
-    *word = a64_word(tracer->window + offset);
-    return true;
-}
-
-static bool jump_indirectly(struct tracer *tracer, const struct path *path, unsigned through,
-                            struct frame_rule *rule)
+static enum outcome jump_indirectly(struct tracing *tracing, const struct path *path,
+                                    unsigned through, struct frame_rule *rule)
 {
     /* These two carry tail calls and veneers. */
     if (through == AARCH64_IP0 || through == AARCH64_IP1)
         return conclude(path, path->registers[AARCH64_LR], rule);
-    if (tracer->at_indirect_jump.type == RULE_NONE)
-        conclude(path, path->registers[AARCH64_LR], &tracer->at_indirect_jump);
-    return false;
+    if (tracing->at_indirect_jump.type == RULE_NONE)
+        conclude(path, path->registers[AARCH64_LR], &tracing->at_indirect_jump);
+    return DEAD_END;
 }
 
-static void postpone(struct tracer *tracer, const struct path *path, uint64_t pc)
+static enum outcome step(struct tracing *tracing, struct path *path, struct frame_rule *rule)
 {
-    if (tracer->path_count < MAX_PATHS && !id_table_get(&tracer->visited, pc, 0)) {
-        tracer->paths[tracer->path_count] = *path;
-        tracer->paths[tracer->path_count++].pc = pc;
-    }
-}
-
-static bool follow(struct tracer *tracer, struct path path, struct frame_rule *rule)
-{
-    uint32_t word;
+    size_t size = A64_SIZE;
+    const uint8_t *bytes = tracing_fetch(tracing, path->pc, &size);
     struct instruction instruction;
-    while (!(*id_table_slot(&tracer->visited, path.pc, 0))++ &&
-           tracer->visited.count <= MAX_INSTRUCTIONS &&
-           fetch(tracer, path.pc, &word, &instruction)) {
-        const struct instruction_operand *target =
-            instruction_operand(&instruction, OPERAND_TARGET);
-        path.pc += A64_SIZE;
-        switch (instruction.flow) {
-        case FLOW_NEXT:
-            execute_data(&path, word);
-            break;
-        case FLOW_BRANCH:
-            postpone(tracer, &path, target->value);
-            break;
-        case FLOW_JUMP:
-            if (!target)
-                return jump_indirectly(tracer, &path, a64_rn(word), rule);
-            path.pc = target->value;
-            break;
-        case FLOW_CALL:
-            if (tracer->request->keeps_frame_pointer)
-                return conclude_at_call(&path, rule);
-            forget(&path, ~(aarch64_arch.callee_saved | 1U << AARCH64_SP));
-            break;
-        case FLOW_RETURN: /* retaa has 31 in the place of the register */
-            return conclude(&path, path.registers[MIN(a64_rn(word), AARCH64_LR)], rule);
-        case FLOW_TRAP:
-            return false;
-        }
+    if (!aarch64_instruction_set.decode(bytes, size, path->pc, &instruction))
+        return DEAD_END;
+    uint32_t word = a64_word(bytes);
+    const struct instruction_operand *target = instruction_operand(&instruction, OPERAND_TARGET);
+    path->pc += A64_SIZE;
+
+    switch (instruction.flow) {
+    case FLOW_NEXT:
+        execute_data(path, word);
+        break;
+    case FLOW_BRANCH:
+        tracing_postpone(tracing, path, target->value);
+        break;
+    case FLOW_JUMP:
+        if (!target)
+            return jump_indirectly(tracing, path, a64_rn(word), rule);
+        path->pc = target->value;
+        break;
+    case FLOW_CALL:
+        if (tracing->request->keeps_frame_pointer)
+            return conclude_at_call(path, rule);
+        path_forget(path, ~(aarch64_arch.callee_saved | 1U << AARCH64_SP));
+        break;
+    case FLOW_RETURN: /* retaa has 31 in the place of the register */
+        return conclude(path, path->registers[MIN(a64_rn(word), AARCH64_LR)], rule);
+    case FLOW_TRAP:
+        return DEAD_END;
     }
-    return false;
-}
-
-static bool trace(const struct trace_request *request, bool may_assume, struct frame_rule *rule)
-{
-    struct tracer tracer = {.request = request, .path_count = 1, .paths[0].pc = request->pc};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        tracer.paths[0].registers[number].base = number;
-
-    bool is_found = false;
-    while (tracer.path_count > 0 && !is_found)
-        is_found = follow(&tracer, tracer.paths[--tracer.path_count], rule);
-    id_table_clear(&tracer.visited);
-    if (!is_found)
-        *rule = may_assume ? tracer.at_indirect_jump : (struct frame_rule){0};
-    return rule->type != RULE_NONE;
+    return GO_ON;
 }
 
 bool aarch64_trace_frame(const struct trace_request *request, struct frame_rule *rule)
 {
-    return trace(request, true, rule);
+    return tracing_run(request, step, true, rule);
 }
 
 /* LLVM before 15 describes a prologue only at its end, and an epilogue not at all. */
@@ -263,7 +182,7 @@ void aarch64_correct_rule(const struct trace_request *request, struct frame_rule
         written |= a64_written_registers(a64_word(before + at));
 
     struct frame_rule traced;
-    if (written & (1U << AARCH64_SP | 1U << AARCH64_FP) && trace(request, false, &traced) &&
-        !traced.cfa_is_loose)
+    if (written & (1U << AARCH64_SP | 1U << AARCH64_FP) &&
+        tracing_run(request, step, false, &traced) && !traced.cfa_is_loose)
         *rule = traced;
 }

@@ -1,53 +1,12 @@
-/*
- * Finds a frame's shape without unwind tables, by running the code ahead of the pc in the abstract.
- * Whatever a function has done to the stack it must undo before it returns, so any path to a `ret`
- * shows where the return address and the saved registers are now. Unlike reading the prologue, this
- * needs no function start, and is right in prologues and epilogues too.
- */
+/* What x86-64 instructions do to a frame; see arch/tracing.h. */
 #include <Zydis/Zydis.h>
 
-#include "arch/traced_value.h"
+#include "arch/tracing.h"
 #include "arch/x86_64/x86_64.h"
-#include "base/id_table.h"
-
-enum {
-    MAX_INSTRUCTIONS = 4096,
-    MAX_PATHS = 48,
-    MAX_WRITES = 32,
-    WINDOW = 512
-};
-
-struct path {
-    uint64_t pc;
-    struct value registers[X86_64_REGISTER_COUNT];
-    struct {
-        struct value address, value;
-    } writes[MAX_WRITES]; /* to the stack, since the pc */
-    unsigned write_count;
-    bool after_call; /* which may not return, so what follows may be another function */
-};
-
-struct tracer {
-    const struct trace_request *request;
-    ZydisDecoder decoder;
-    struct id_table visited;
-    struct path paths[MAX_PATHS];
-    unsigned path_count;
-    struct frame_rule at_indirect_jump; /* a tail call, unless it is a switch */
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[WINDOW];
-};
 
 struct decoded {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-enum outcome {
-    GO_ON,
-    DEAD_END,
-    FOUND
 };
 
 static unsigned dwarf_number(ZydisRegister name)
@@ -66,36 +25,17 @@ static unsigned register_of(const ZydisDecodedOperand *operand)
                                                         : NO_REGISTER;
 }
 
-static struct value load(const struct path *path, struct value address)
-{
-    for (unsigned i = path->write_count; i-- > 0;)
-        if (same(path->writes[i].address, address))
-            return path->writes[i].value;
-    return stored_at(address);
-}
-
-static void write_slot(struct path *path, struct value address, struct value value)
-{
-    unsigned slot = 0;
-    while (slot < path->write_count && !same(path->writes[slot].address, address))
-        slot++;
-    slot = slot < MAX_WRITES ? slot : MAX_WRITES - 1;
-    path->write_count += slot == path->write_count;
-    path->writes[slot].address = address;
-    path->writes[slot].value = value;
-}
-
 static void push(struct path *path, struct value value)
 {
     struct value *rsp = &path->registers[X86_64_RSP];
     *rsp = plus(*rsp, -8);
-    write_slot(path, *rsp, value);
+    path_store(path, *rsp, value);
 }
 
 static struct value pop(struct path *path)
 {
     struct value *rsp = &path->registers[X86_64_RSP];
-    struct value value = load(path, *rsp);
+    struct value value = path_load(path, *rsp);
     *rsp = plus(*rsp, 8);
     return value;
 }
@@ -113,7 +53,7 @@ static struct value value_of(const struct path *path, const ZydisDecodedOperand 
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
         struct value address = address_of(path, operand);
         bool on_stack = address.base == X86_64_RSP || address.base == X86_64_RBP;
-        return on_stack ? load(path, address) : unknown;
+        return on_stack ? path_load(path, address) : unknown;
     }
     return register_of(operand) == NO_REGISTER ? unknown : path->registers[register_of(operand)];
 }
@@ -124,8 +64,9 @@ static void assign(struct path *path, const ZydisDecodedOperand *operand, struct
     if (register_of(operand) != NO_REGISTER) {
         path->registers[register_of(operand)] = value;
     } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->size == 64 &&
-               path->write_count < MAX_WRITES / 2 && address_of(path, operand).base == X86_64_RSP) {
-        write_slot(path, address_of(path, operand), value);
+               path->slot_count < TRACING_MAX_SLOTS / 2 &&
+               address_of(path, operand).base == X86_64_RSP) {
+        path_store(path, address_of(path, operand), value);
     }
 }
 
@@ -149,7 +90,7 @@ static enum outcome conclude(const struct path *path, struct value target, struc
         found.return_offset += found.cfa_offset - rsp.offset;
         found.cfa_offset = rsp.offset;
     }
-    trace_origins(&found, path->registers, x86_64_arch.callee_saved);
+    path_find_origins(path, x86_64_arch.callee_saved, &found);
     *rule = found;
     return FOUND;
 }
@@ -207,30 +148,21 @@ static void execute_data(struct path *path, const struct decoded *decoded)
     }
 }
 
-static void postpone(struct tracer *tracer, const struct path *path, uint64_t pc)
+static enum outcome execute_call(struct tracing *tracing, struct path *path,
+                                 struct frame_rule *rule)
 {
-    if (tracer->path_count == MAX_PATHS || id_table_get(&tracer->visited, pc, 0))
-        return;
-    tracer->paths[tracer->path_count] = *path;
-    tracer->paths[tracer->path_count++].pc = pc;
-}
-
-static enum outcome execute_call(struct tracer *tracer, struct path *path, struct frame_rule *rule)
-{
-    if (tracer->request->keeps_frame_pointer) {
+    if (tracing->request->keeps_frame_pointer) {
         *rule = x86_64_arch.frame_pointer_rule;
         return FOUND;
     }
-    for (unsigned number = 0; number < X86_64_REGISTER_COUNT; number++)
-        if (number != X86_64_RSP && !(x86_64_arch.callee_saved >> number & 1))
-            path->registers[number] = unknown;
+    path_forget(path, ~(x86_64_arch.callee_saved | 1U << X86_64_RSP));
     path->after_call = true;
-    postpone(tracer, path, path->pc);
+    tracing_postpone(tracing, path, path->pc);
     return DEAD_END;
 }
 
-static enum outcome execute(struct tracer *tracer, struct path *path, const struct decoded *decoded,
-                            struct frame_rule *rule)
+static enum outcome execute(struct tracing *tracing, struct path *path,
+                            const struct decoded *decoded, struct frame_rule *rule)
 {
     const ZydisDecodedOperand *first = &decoded->operands[0];
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -240,17 +172,17 @@ static enum outcome execute(struct tracer *tracer, struct path *path, const stru
     case ZYDIS_CATEGORY_RET:
         return conclude(path, pop(path), rule);
     case ZYDIS_CATEGORY_CALL:
-        return execute_call(tracer, path, rule);
+        return execute_call(tracing, path, rule);
     case ZYDIS_CATEGORY_COND_BR:
-        postpone(tracer, path, path->pc + first->imm.value.u);
+        tracing_postpone(tracing, path, path->pc + first->imm.value.u);
         return GO_ON;
     case ZYDIS_CATEGORY_UNCOND_BR:
         if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
             path->pc += first->imm.value.u;
             return GO_ON;
         }
-        if (tracer->at_indirect_jump.type == RULE_NONE)
-            conclude(path, pop(path), &tracer->at_indirect_jump);
+        if (tracing->at_indirect_jump.type == RULE_NONE)
+            conclude(path, pop(path), &tracing->at_indirect_jump);
         return DEAD_END;
     default:
         break;
@@ -258,12 +190,12 @@ static enum outcome execute(struct tracer *tracer, struct path *path, const stru
     if (mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_UD2 ||
         mnemonic == ZYDIS_MNEMONIC_HLT)
         return DEAD_END;
-    if (tracer->request->keeps_frame_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
+    if (tracing->request->keeps_frame_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
         register_of(first) == X86_64_RBP && register_of(&decoded->operands[1]) == X86_64_RSP)
         return conclude_at_prologue(path, rule);
     execute_data(path, decoded);
     /* V8 leaves a frame by `mov rbp, [rbp]` and `add rsp`; until then, rbp describes it. */
-    if (tracer->request->keeps_frame_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
+    if (tracing->request->keeps_frame_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
         register_of(first) == X86_64_RBP &&
         same(path->registers[X86_64_RBP], (struct value){X86_64_RBP, .stored = true})) {
         *rule = x86_64_arch.frame_pointer_rule;
@@ -272,61 +204,23 @@ static enum outcome execute(struct tracer *tracer, struct path *path, const stru
     return GO_ON;
 }
 
-static bool decode(struct tracer *tracer, uint64_t pc, struct decoded *decoded)
+static bool decode(struct tracing *tracing, uint64_t pc, struct decoded *decoded)
 {
-    uint64_t offset = pc - tracer->window_start;
-    if (offset >= tracer->window_size ||
-        offset + ZYDIS_MAX_INSTRUCTION_LENGTH > tracer->window_size) {
-        tracer->window_start = pc;
-        tracer->window_size = memory_read(tracer->request->code, pc, tracer->window, WINDOW);
-        offset = 0;
-    }
-    *decoded = (struct decoded){0};
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tracer->decoder, tracer->window + offset,
-                                               tracer->window_size - offset, &decoded->instruction,
-                                               decoded->operands));
+    size_t size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+    const uint8_t *bytes = tracing_fetch(tracing, pc, &size);
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
 }
 
-static enum outcome follow(struct tracer *tracer, struct path *path, struct frame_rule *rule)
+static enum outcome step(struct tracing *tracing, struct path *path, struct frame_rule *rule)
 {
-    enum outcome outcome = GO_ON;
-    while (outcome == GO_ON) {
-        uint32_t *visited = id_table_slot(&tracer->visited, path->pc, 0);
-        struct decoded decoded;
-        if ((*visited)++ || tracer->visited.count > MAX_INSTRUCTIONS ||
-            !decode(tracer, path->pc, &decoded))
-            return DEAD_END;
-        outcome = execute(tracer, path, &decoded, rule);
-    }
-    return outcome;
-}
-
-/* Paths that have made no call are the more trustworthy, so they go first. */
-static struct path take_path(struct tracer *tracer)
-{
-    unsigned chosen = tracer->path_count - 1;
-    for (unsigned i = 0; i < tracer->path_count; i++)
-        if (!tracer->paths[i].after_call)
-            chosen = i;
-    struct path path = tracer->paths[chosen];
-    tracer->paths[chosen] = tracer->paths[--tracer->path_count];
-    return path;
+    struct decoded decoded = {0};
+    return decode(tracing, path->pc, &decoded) ? execute(tracing, path, &decoded, rule) : DEAD_END;
 }
 
 bool x86_64_trace_frame(const struct trace_request *request, struct frame_rule *rule)
 {
-    struct tracer tracer = {.request = request, .path_count = 1, .paths[0].pc = request->pc};
-    ZydisDecoderInit(&tracer.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    for (unsigned number = 0; number < X86_64_REGISTER_COUNT; number++)
-        tracer.paths[0].registers[number].base = number;
-
-    *rule = (struct frame_rule){0};
-    while (tracer.path_count > 0 && rule->type == RULE_NONE) {
-        struct path path = take_path(&tracer);
-        follow(&tracer, &path, rule);
-    }
-    id_table_clear(&tracer.visited);
-    if (rule->type == RULE_NONE)
-        *rule = tracer.at_indirect_jump;
-    return rule->type != RULE_NONE;
+    return tracing_run(request, step, true, rule);
 }
