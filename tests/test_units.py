@@ -7,7 +7,7 @@ import pytest
 from support.sandbox import BUILD, ROOT, TIMEOUT
 
 NAMES = sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c"))
-ON_ARM = {"test_stopper": [pytest.mark.arm64]}
+ON_ARM = {name: [pytest.mark.arm64] for name in ("test_moved_code", "test_stopper")}
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=ON_ARM.get(n, [])) for n in NAMES])

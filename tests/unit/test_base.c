@@ -96,9 +96,13 @@ UNIT_TEST(the_range_map_agrees_with_an_array)
         struct range_map *copy = range_map_copy(map);
         range_map_destroy(map);
         map = copy;
-        for (int address = 0; address < SPACE; address++) {
+        void *next = NULL;
+        for (int address = SPACE; address-- > 0;) {
             const struct range *range = range_map_find(map, address);
             assert_ptr_equal(range ? range->value : NULL, model[address]);
+            next = model[address] ?: next;
+            range = range_map_next(map, address);
+            assert_ptr_equal(range ? range->value : NULL, next);
         }
     }
     range_map_destroy(map);
