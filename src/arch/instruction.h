@@ -104,6 +104,16 @@ instruction_operand(const struct instruction *instruction, enum operand_kind kin
     return NULL;
 }
 
+/* The operand whose encoding depends on where the instruction is, or NULL. */
+static inline const struct instruction_operand *
+instruction_relative_operand(const struct instruction *instruction)
+{
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].is_relative)
+            return &instruction->operands[i];
+    return NULL;
+}
+
 /* Whether the next instruction can run after this one, if a call is taken to return. */
 static inline bool instruction_falls_through(const struct instruction *instruction)
 {

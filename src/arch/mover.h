@@ -46,13 +46,3 @@ struct instruction_mover {
 };
 
 extern const struct instruction_mover x86_64_mover, aarch64_mover;
-
-/* Writes the smallest jump that reaches, and returns its size. */
-static inline size_t mover_shortest_jump(const struct instruction_mover *mover, uint64_t address,
-                                         uint64_t target, uint8_t *code)
-{
-    size_t size = 0;
-    for (enum reach reach = REACH_SHORT; !size && reach <= REACH_ANY; reach++)
-        size = mover->jump((struct placement){address, target, reach}, code);
-    return size;
-}

@@ -52,6 +52,13 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
     return slice;
 }
 
+/* Copies out the next `size` bytes, such as a row of a table. False when there are fewer. */
+static inline bool cursor_copy(struct cursor *cursor, void *copy, size_t size)
+{
+    const uint8_t *bytes = cursor_bytes(cursor, size);
+    return bytes && memcpy(copy, bytes, size);
+}
+
 /* An unsigned number of `size` bytes, at most 8. */
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {

@@ -1,7 +1,10 @@
-/* Binary search. */
+/* Ordering, and binary search. */
 #pragma once
 
 #include <stddef.h>
+
+/* -1, 0 or 1, as a function for sorting in ascending order returns. */
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 /* How many of the indexes below `length` meet `condition`, which must hold for a leading run. */
 #define SEARCH_COUNT(length, index, condition) \

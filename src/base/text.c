@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/search.h"
+
 /* The size of the harmless character at `text`, or 0. */
 static size_t printable_character(const char *text, size_t left)
 {
@@ -98,9 +100,7 @@ static int compare_candidates(const void *a, const void *b)
     if (left->edits != right->edits)
         return left->edits < right->edits ? -1 : 1;
     size_t left_length = strlen(left->name), right_length = strlen(right->name);
-    if (left_length != right_length)
-        return left_length < right_length ? -1 : 1;
-    return strcmp(left->name, right->name);
+    return COMPARE(left_length, right_length) ?: strcmp(left->name, right->name);
 }
 
 char *text_near_names(const char *wanted, const char *const *names, size_t count, size_t limit)

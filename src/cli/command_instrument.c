@@ -8,7 +8,7 @@
 #include "cover/instrument.h"
 #include "profile/coverage_format.h"
 #include "view/figure.h"
-#include "view/listing_json.h"
+#include "view/json_values.h"
 
 struct request {
     char *output, *profile;
@@ -62,10 +62,9 @@ static void print_json(const struct instrument_result *result, double seconds)
 {
     json_t *skipped = json_array();
     FOR_EACH_IN (result->skipped, struct instrument_skip, skip)
-        json_array_append_new(skipped,
-                              json_pack("{s:s, s:o, s:I, s:s}", "name", skip->name, "address",
-                                        listing_json_address(skip->address), "size",
-                                        (json_int_t)skip->size, "reason", skip->reason));
+        json_array_append_new(skipped, json_pack("{s:s, s:o, s:I, s:s}", "name", skip->name,
+                                                 "address", json_address(skip->address), "size",
+                                                 (json_int_t)skip->size, "reason", skip->reason));
     cli_print_json(json_pack(
         "{s:I, s:I, s:I, s:I, s:f, s:o}", "functions", (json_int_t)result->functions, "blocks",
         (json_int_t)result->blocks, "probes", (json_int_t)result->probes, "unselected",

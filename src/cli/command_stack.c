@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "record/snapshot.h"
+#include "view/json_values.h"
 
 static void print_frame(size_t number, const struct snapshot_frame *frame)
 {
@@ -30,11 +31,10 @@ static void print_thread(const struct snapshot_thread *thread)
 
 static json_t *frame_json(const struct snapshot_frame *frame)
 {
-    return json_pack("{so ss ss? ss ss? so? sb sb}", "address",
-                     json_sprintf("0x%" PRIx64, frame->address), "name", frame->name, "module",
-                     frame->module, "tier", frame->tier, "file", frame->file, "line",
-                     frame->line ? json_integer(frame->line) : NULL, "inlined", frame->inlined,
-                     "guessed", frame->guessed);
+    return json_pack("{so ss ss? ss ss? so sb sb}", "address", json_address(frame->address), "name",
+                     frame->name, "module", frame->module, "tier", frame->tier, "file", frame->file,
+                     "line", json_number_or_null(frame->line), "inlined", frame->inlined, "guessed",
+                     frame->guessed);
 }
 
 static json_t *thread_json(const struct snapshot_thread *thread)

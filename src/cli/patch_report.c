@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
+#include "view/json_values.h"
 
 static size_t step_count(const struct patch_outcome *outcome)
 {
@@ -63,11 +64,6 @@ void patch_report_print(const struct patch_job *job, const struct patch_outcome 
         cli_say("left %s as it is: %s", what, why_none);
 }
 
-static json_t *address_json(uint64_t address)
-{
-    return json_sprintf("0x%" PRIx64, address);
-}
-
 json_t *patch_report_json(const struct patch_job *job, const struct patch_outcome *outcome)
 {
     const struct subject *subject = outcome->subject;
@@ -76,11 +72,11 @@ json_t *patch_report_json(const struct patch_job *job, const struct patch_outcom
         const struct plan_step *step = step_at(outcome, i);
         json_array_append_new(
             changes, json_pack("{si so si si sb}", "line", step->line, "address",
-                               address_json(subject->code->address + step->offset), "old_size",
+                               json_address(subject->code->address + step->offset), "old_size",
                                step->room, "new_size", step->size, "detour", step->is_detoured));
     }
     return json_pack("{ss ss si so ss so}", "name", job->file->identity.function, "tier",
                      subject_tier(subject->code), "pid", subject->process->target.pid, "address",
-                     address_json(subject->code->address), "action", action_of(job, outcome),
+                     json_address(subject->code->address), "action", action_of(job, outcome),
                      "changes", changes);
 }

@@ -13,7 +13,7 @@
 static int compare_addresses(const void *a, const void *b)
 {
     const uint64_t *left = a, *right = b;
-    return (*left > *right) - (*left < *right);
+    return COMPARE(*left, *right);
 }
 
 void sort_by_address(GArray *array)

@@ -3,12 +3,6 @@
 
 #include "base/error.h"
 
-static bool read_row(struct cursor *table, void *row, size_t size)
-{
-    const uint8_t *bytes = cursor_bytes(table, size);
-    return bytes && memcpy(row, bytes, size);
-}
-
 static bool find_code(struct binary *binary)
 {
     FOR_EACH_IN (binary->sections, Elf64_Shdr, section) {
@@ -33,7 +27,7 @@ static bool find_code(struct binary *binary)
 static void read_symbols(struct binary *binary, const Elf64_Shdr *section)
 {
     struct cursor table = binary_content(binary, section);
-    for (Elf64_Sym row; read_row(&table, &row, sizeof row);) {
+    for (Elf64_Sym row; cursor_copy(&table, &row, sizeof row);) {
         int type = ELF64_ST_TYPE(row.st_info);
         struct binary_symbol symbol = {
             .address = row.st_value,
@@ -57,7 +51,7 @@ static void bind_to_symbol(const struct binary *binary, const Elf64_Shdr *reloca
     struct cursor table = binary_content(binary, section);
     Elf64_Sym symbol = {0};
     cursor_bytes(&table, index * sizeof symbol);
-    read_row(&table, &symbol, sizeof symbol);
+    cursor_copy(&table, &symbol, sizeof symbol);
     bool is_here = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
     pointer->name = binary_linked_string(binary, section, symbol.st_name);
     pointer->value = is_here ? symbol.st_value + pointer->value : 0;
@@ -68,7 +62,7 @@ static void read_relocations(struct binary *binary, const Elf64_Shdr *section,
                              uint32_t relative_type)
 {
     struct cursor table = binary_content(binary, section);
-    for (Elf64_Rela row; read_row(&table, &row, sizeof row);) {
+    for (Elf64_Rela row; cursor_copy(&table, &row, sizeof row);) {
         struct binary_pointer pointer = {row.r_offset, row.r_addend,
                                          .field = (uint8_t *)table.next - sizeof row.r_addend};
         if (ELF64_R_SYM(row.r_info))
@@ -92,7 +86,7 @@ static void add_pointer_in_place(struct binary *binary, uint64_t slot)
 static void read_packed_relocations(struct binary *binary, const Elf64_Shdr *section)
 {
     struct cursor table = binary_content(binary, section);
-    for (uint64_t word, next = 0; read_row(&table, &word, sizeof word);) {
+    for (uint64_t word, next = 0; cursor_copy(&table, &word, sizeof word);) {
         if (word % 2 == 0) {
             add_pointer_in_place(binary, word);
             next = word + sizeof word;
@@ -108,12 +102,12 @@ static void read_roots(struct binary *binary, const Elf64_Shdr *section)
 {
     struct cursor table = binary_content(binary, section);
     if (section->sh_type == SHT_DYNAMIC) {
-        for (Elf64_Dyn row; read_row(&table, &row, sizeof row);)
+        for (Elf64_Dyn row; cursor_copy(&table, &row, sizeof row);)
             if (row.d_tag == DT_INIT || row.d_tag == DT_FINI)
                 g_array_append_val(binary->roots, row.d_un.d_ptr);
     } else if (section->sh_type == SHT_INIT_ARRAY || section->sh_type == SHT_FINI_ARRAY ||
                section->sh_type == SHT_PREINIT_ARRAY) {
-        for (uint64_t word, slot = section->sh_addr; read_row(&table, &word, sizeof word);
+        for (uint64_t word, slot = section->sh_addr; cursor_copy(&table, &word, sizeof word);
              slot += sizeof word) {
             const struct binary_pointer *pointer = binary_pointer_at(binary, slot);
             g_array_append_vals(binary->roots, pointer ? &pointer->value : &word, 1);

@@ -48,8 +48,7 @@ static void add_originals(struct output_symbols *symbols, const struct program *
     if (!section)
         return;
     struct cursor table = binary_content(binary, section);
-    for (Elf64_Sym symbol; cursor_left(&table) >= sizeof symbol;) {
-        memcpy(&symbol, cursor_bytes(&table, sizeof symbol), sizeof symbol);
+    for (Elf64_Sym symbol; cursor_copy(&table, &symbol, sizeof symbol);) {
         const struct function *function = program_function_at(program, symbol.st_value);
         bool has_moved =
             function && !function->skipped && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;

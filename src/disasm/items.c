@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "base/search.h"
 #include "disasm/passes.h"
 
 enum owner {
@@ -242,7 +243,7 @@ static void claim_shapeless_data(struct search *search)
 static int compare_items(const void *a, const void *b)
 {
     const struct disasm_item *left = a, *right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
+    return COMPARE(left->offset, right->offset);
 }
 
 void disasm_find_items(struct disasm *disasm, const struct disasm_input *input)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/search.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"
@@ -92,9 +93,7 @@ static void add_sum(struct graph *graph, const struct sum *sum, size_t number)
 static int compare_costs(const void *a, const void *b)
 {
     const struct cost *left = *(struct cost *const *)a, *right = *(struct cost *const *)b;
-    if (left->function != right->function)
-        return left->function < right->function ? -1 : 1;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->function, right->function) ?: COMPARE(left->address, right->address);
 }
 
 /* Each kind of name has numbers of its own. */

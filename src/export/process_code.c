@@ -1,11 +1,12 @@
 #include "export/process_code.h"
 
 #include "base/error.h"
+#include "base/search.h"
 
 static int compare_times(const void *a, const void *b)
 {
     const struct profile_code *left = *(void *const *)a, *right = *(void *const *)b;
-    return (left->load_time > right->load_time) - (left->load_time < right->load_time);
+    return COMPARE(left->load_time, right->load_time);
 }
 
 GPtrArray *process_code_select(const struct profile *profile, uint32_t pid, GError **error)

@@ -31,14 +31,6 @@ static void reader_clear(struct reader *reader)
     elf_end(reader->elf);
 }
 
-const struct instruction_operand *relative_operand(const struct instruction *instruction)
-{
-    for (size_t i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].is_relative)
-            return &instruction->operands[i];
-    return NULL;
-}
-
 static bool starts_with_any(const char *text, const char *const *words)
 {
     for (; *words; words++)
@@ -109,7 +101,7 @@ static uint32_t line_at(const struct reader *reader, uint64_t offset)
 static int compare_links(const void *a, const void *b)
 {
     const struct link *left = a, *right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
+    return COMPARE(left->offset, right->offset);
 }
 
 static bool read_links(const struct reader *reader, GError **error)
@@ -143,7 +135,8 @@ static void add_statement(struct assembled *program, struct statement statement)
 {
     statement.first_link =
         SEARCH_COUNT(program->links->len, i, assembled_link(program, i)->offset < statement.offset);
-    const struct instruction_operand *operand = relative_operand(&statement.instruction);
+    const struct instruction_operand *operand =
+        instruction_relative_operand(&statement.instruction);
     statement.refers_inside = operand;
     statement.referent = operand ? operand->value : 0;
     for (size_t i = statement.first_link; i < program->links->len; i++, statement.link_count++) {

@@ -62,7 +62,4 @@ static inline const uint8_t *assembled_bytes(const struct assembled *program,
 /* The index of the instruction or data that holds an offset; past the bytes, of the last label. */
 uint32_t assembled_statement_at(const struct assembled *program, uint64_t offset);
 
-/* The operand whose encoding depends on where the instruction is, or NULL. */
-const struct instruction_operand *relative_operand(const struct instruction *instruction);
-
 DEFINE_AUTO(assembled, assembled_destroy)

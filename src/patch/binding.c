@@ -28,7 +28,8 @@ static uint32_t compare(const struct assembled *original, const struct subject *
         ignore_what_varies(original, pins_get(subject->pins, i), ignored);
     for (size_t i = 0; ignores_branches && i < original->statements->len; i++) {
         const struct statement *statement = assembled_statement(original, i);
-        const struct instruction_operand *operand = relative_operand(&statement->instruction);
+        const struct instruction_operand *operand =
+            instruction_relative_operand(&statement->instruction);
         if (operand)
             memset(ignored + statement->offset + operand->offset, 0xff, operand->size);
     }

@@ -56,10 +56,10 @@ static void append_header(const struct writer *writer, bool is_live)
         profile_function(writer->profile, writer->code->function);
     const struct pins *pins = writer->names->pins;
     const char *path = profile_module(writer->profile, writer->code->module)->path;
-    patch_file_append_header(
-        writer->text, &(struct patch_identity){function->name, function->linkage_name,
-                                               strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
-                                               writer->code->tier, pins->arch->name});
+    patch_file_append_header(writer->text,
+                             &(struct patch_identity){function->name, function->linkage_name,
+                                                      basename(path), writer->code->tier,
+                                                      pins->arch->name});
     g_string_append(
         writer->text,
         "#\n# Edit the instructions, then run: jitscope patch FILE (-p PID | -- COMMAND)\n"
@@ -88,9 +88,8 @@ static void append_source(struct writer *writer, uint32_t id)
         return;
     writer->source = id;
     const struct profile_source *source = profile_source(writer->profile, id);
-    const char *folder_end = strrchr(source->file, '/');
-    g_string_append_printf(writer->text, "    %s %s:%u", writer->sign,
-                           folder_end ? folder_end + 1 : source->file, source->line);
+    g_string_append_printf(writer->text, "    %s %s:%u", writer->sign, basename(source->file),
+                           source->line);
     if (source->caller)
         g_string_append_printf(writer->text, ", in %s",
                                profile_function(writer->profile, source->function)->name);

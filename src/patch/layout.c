@@ -88,7 +88,8 @@ static bool widen_branches(const struct layout *layout)
     uint8_t scratch[MOVER_MAX_SIZE];
     for (uint32_t i = 0; i < layout->rows->len; i++) {
         struct row *row = ROW(i);
-        if (!row->is_rewritten || !row->size || !relative_operand(&row->edited->instruction))
+        if (!row->is_rewritten || !row->size ||
+            !instruction_relative_operand(&row->edited->instruction))
             continue;
         size_t size = layout_encode(layout, row, scratch);
         if (size < row->size && row->reach < REACH_NEAR) {

@@ -50,7 +50,5 @@ size_t layout_encode(const struct layout *layout, const struct row *row, uint8_t
 size_t layout_jump_size(const struct layout *layout);
 /* Whether control can run out of the end of a region. */
 bool layout_falls_out(const struct layout *layout, const struct region *region);
-/* The row of the statement that holds an offset of the edit. */
-const struct row *layout_new_row_at(const struct layout *layout, uint64_t offset);
-/* Where that offset will be. */
+/* Where an offset of the edit will be. */
 uint64_t layout_address_of(const struct layout *layout, uint64_t offset);

@@ -1,5 +1,6 @@
 /* The bytes of an edit, once its rows have addresses. */
 #include "arch/mover.h"
+#include "base/search.h"
 #include "patch/layout.h"
 
 enum {
@@ -37,14 +38,15 @@ bool layout_falls_out(const struct layout *layout, const struct region *region)
     return true;
 }
 
-const struct row *layout_new_row_at(const struct layout *layout, uint64_t offset)
+/* The row of the statement that holds an offset of the edit. */
+static const struct row *edited_row_at(const struct layout *layout, uint64_t offset)
 {
     return ROW(layout->new_rows[assembled_statement_at(layout->edited, offset)]);
 }
 
 uint64_t layout_address_of(const struct layout *layout, uint64_t offset)
 {
-    const struct row *row = layout_new_row_at(layout, offset);
+    const struct row *row = edited_row_at(layout, offset);
     return row->address + offset - row->edited->offset;
 }
 
@@ -56,10 +58,10 @@ size_t layout_encode(const struct layout *layout, const struct row *row, uint8_t
         row->original ? g_bytes_get_data(layout->pins->bytes, NULL) : layout->linked;
     bytes += source->offset;
     struct instruction instruction;
-    if (relative_operand(&statement->instruction) &&
+    if (instruction_relative_operand(&statement->instruction) &&
         layout->pins->arch->instruction_set->decode(
             bytes, source->size, layout->pins->address + source->offset, &instruction)) {
-        const struct instruction_operand *operand = relative_operand(&instruction);
+        const struct instruction_operand *operand = instruction_relative_operand(&instruction);
         uint64_t referent = statement->refers_inside
                                 ? layout_address_of(layout, statement->referent)
                                 : operand->value;
@@ -85,8 +87,8 @@ static uint32_t origin_of(const struct layout *layout, const struct region *regi
         if (!statement || !statement->refers_inside ||
             i - region->first < region->end - region->first)
             continue;
-        if (layout_new_row_at(layout, statement->referent) - ROW(region->first) >= 0 &&
-            layout_new_row_at(layout, statement->referent) - ROW(region->end) < 0)
+        if (edited_row_at(layout, statement->referent) - ROW(region->first) >= 0 &&
+            edited_row_at(layout, statement->referent) - ROW(region->end) < 0)
             return ROW(i)->offset;
     }
     while (!ROW(index)->original && index > region->first && row_is_changed(ROW(index - 1)))
@@ -170,7 +172,7 @@ static bool emit_detour(const struct layout *layout, const struct region *region
 static int compare_origins(const void *a, const void *b)
 {
     const struct edit_origin *left = a, *right = b;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 bool layout_emit(const struct layout *layout, struct edit_record *record, GError **error)

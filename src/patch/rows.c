@@ -1,33 +1,13 @@
 #include "patch/rows.h"
 
 #include "arch/mover.h"
+#include "base/diff.h"
 #include "patch/frame.h"
 
 enum {
-    LARGEST_TABLE = 1 << 29,
+    MAX_CELLS = 1 << 29,
     PIN_WEIGHT = 1 << 10, /* so that a twin of a pinned instruction is not taken for it */
 };
-
-enum step {
-    STEP_BOTH,
-    STEP_OLD,
-    STEP_NEW
-};
-
-struct aligner {
-    const struct assembled *original, *edited;
-    struct row *olds; /* a row for each original statement, with its pins */
-    uint32_t *old_keys, *new_keys;
-    GArray *rows;
-    uint32_t old_count, new_count; /* that have been given rows */
-};
-
-static void aligner_clear(struct aligner *aligner)
-{
-    g_free(aligner->olds);
-    g_free(aligner->old_keys);
-    g_free(aligner->new_keys);
-}
 
 /* What a statement does, whatever its place. Where its branch leads is the layout's concern. */
 static char *describe(const struct assembled *program, const struct statement *statement)
@@ -41,7 +21,7 @@ static char *describe(const struct assembled *program, const struct statement *s
     }
     uint8_t moved[MOVER_MAX_SIZE];
     struct movable movable = {assembled_bytes(program, statement), statement->size,
-                              relative_operand(&statement->instruction)};
+                              instruction_relative_operand(&statement->instruction)};
     size_t size =
         movable.operand && statement->refers_inside
             ? program->arch->mover->move(movable, (struct placement){.reach = REACH_NEAR}, moved)
@@ -59,12 +39,8 @@ static char *describe(const struct assembled *program, const struct statement *s
 static uint32_t *number_statements(const struct assembled *program, GHashTable *numbers)
 {
     uint32_t *keys = g_new(uint32_t, program->statements->len);
-    for (uint32_t i = 0; i < program->statements->len; i++) {
-        char *key = describe(program, assembled_statement(program, i));
-        keys[i] =
-            GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key)) ?: g_hash_table_size(numbers) + 1;
-        g_hash_table_insert(numbers, key, GUINT_TO_POINTER(keys[i]));
-    }
+    for (uint32_t i = 0; i < program->statements->len; i++)
+        keys[i] = diff_number(numbers, describe(program, assembled_statement(program, i)));
     return keys;
 }
 
@@ -87,6 +63,7 @@ static void apply_pin(const struct assembled *original, struct row *olds, const 
     }
 }
 
+/* A row for each statement. */
 static struct row *pin_statements(const struct assembled *original, const struct pins *pins)
 {
     struct row *olds = g_new(struct row, original->statements->len);
@@ -102,71 +79,43 @@ static struct row *pin_statements(const struct assembled *original, const struct
     return olds;
 }
 
-static void take(struct aligner *aligner, enum step step)
+/* NULL if they are too far apart. The labels at their ends always make the last step. */
+static GByteArray *find_steps(const struct assembled *original, const struct assembled *edited,
+                              const struct row *olds)
 {
-    const struct statement *statement = assembled_statement(aligner->edited, aligner->new_count);
-    struct row row = aligner->olds[aligner->old_count];
-    if (step == STEP_NEW)
-        row = (struct row){.offset = row.offset};
-    row.edited = step == STEP_OLD ? NULL : statement;
-    row.line = statement->line;
-    g_array_append_val(aligner->rows, row);
-    aligner->old_count += step != STEP_NEW;
-    aligner->new_count += step != STEP_OLD;
-}
+    g_autoptr(GHashTable) numbers = diff_numbers_create();
+    g_autofree uint32_t *old_keys = number_statements(original, numbers);
+    g_autofree uint32_t *new_keys = number_statements(edited, numbers);
+    g_autofree uint32_t *weights = g_new(uint32_t, original->statements->len);
+    for (uint32_t i = 0; i < original->statements->len; i++)
+        weights[i] = olds[i].pin || olds[i].entry ? PIN_WEIGHT : 1;
 
-/* The heaviest common subsequence of the next so many statements. Deletions come first. */
-static void align_middle(struct aligner *aligner, size_t old_size, size_t new_size)
-{
-    const uint32_t *old_keys = aligner->old_keys + aligner->old_count;
-    const uint32_t *new_keys = aligner->new_keys + aligner->new_count;
-    g_autofree uint8_t *steps = g_malloc(old_size * new_size + 1);
-    g_autofree uint64_t *best = g_new0(uint64_t, new_size + 1);
-    for (size_t i = old_size; i-- > 0;) {
-        const struct row *old = &aligner->olds[aligner->old_count + i];
-        uint64_t weight = old->pin || old->entry ? PIN_WEIGHT : 1, diagonal = 0;
-        for (size_t j = new_size; j-- > 0;) {
-            uint64_t both = old_keys[i] == new_keys[j] ? diagonal + weight : 0;
-            diagonal = best[j];
-            best[j] = MAX(both, MAX(diagonal, best[j + 1]));
-            steps[i * new_size + j] = both && best[j] == both ? STEP_BOTH
-                                      : best[j] == diagonal   ? STEP_OLD
-                                                              : STEP_NEW;
-        }
-    }
-    for (size_t i = 0, j = 0; i < old_size || j < new_size;) {
-        enum step step = i == old_size   ? STEP_NEW
-                         : j == new_size ? STEP_OLD
-                                         : steps[i * new_size + j];
-        take(aligner, step);
-        i += step != STEP_NEW;
-        j += step != STEP_OLD;
-    }
+    struct diff_side before = {old_keys, original->statements->len - 1};
+    struct diff_side after = {new_keys, edited->statements->len - 1};
+    g_autoptr(GByteArray) steps = g_byte_array_new();
+    if (!diff_align((struct diff_request){before, after, weights, MAX_CELLS}, steps))
+        return NULL;
+    return g_byte_array_append(g_steal_pointer(&steps), &(uint8_t){DIFF_KEPT}, 1);
 }
 
 GArray *rows_align(const struct assembled *original, const struct assembled *edited,
                    const struct pins *pins)
 {
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
-    AUTO_CLEAR(aligner) aligner = {original, edited, pin_statements(original, pins), .rows = rows};
-    aligner.old_keys = number_statements(original, numbers);
-    aligner.new_keys = number_statements(edited, numbers);
-
-    size_t old_end = original->statements->len - 1, new_end = edited->statements->len - 1;
-    while (aligner.old_count < MIN(old_end, new_end) &&
-           aligner.old_keys[aligner.old_count] == aligner.new_keys[aligner.new_count])
-        take(&aligner, STEP_BOTH);
-    while (MIN(old_end, new_end) > aligner.old_count &&
-           aligner.old_keys[old_end - 1] == aligner.new_keys[new_end - 1]) {
-        old_end--;
-        new_end--;
-    }
-    size_t old_size = old_end - aligner.old_count, new_size = new_end - aligner.new_count;
-    if (old_size * new_size > LARGEST_TABLE)
+    g_autofree struct row *olds = pin_statements(original, pins);
+    g_autoptr(GByteArray) steps = find_steps(original, edited, olds);
+    if (!steps)
         return NULL;
-    align_middle(&aligner, old_size, new_size);
-    while (aligner.old_count < original->statements->len)
-        take(&aligner, STEP_BOTH);
-    return g_steal_pointer(&rows);
+
+    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    const struct row *next_old = olds;
+    const struct statement *next_new = assembled_statement(edited, 0);
+    for (size_t i = 0; i < steps->len; i++) {
+        enum diff_step step = steps->data[i];
+        struct row row =
+            step == DIFF_ADDED ? (struct row){.offset = next_old->offset} : *next_old++;
+        row.line = next_new->line;
+        row.edited = step == DIFF_REMOVED ? NULL : next_new++;
+        g_array_append_val(rows, row);
+    }
+    return rows;
 }

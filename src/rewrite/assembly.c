@@ -161,13 +161,12 @@ void assembly_redirect(struct assembly *assembly, const struct instruction *inst
 void assembly_move(struct assembly *assembly, const struct instruction *instruction,
                    const uint8_t *bytes)
 {
-    for (size_t i = 0; i < instruction->operand_count; i++) {
-        const struct instruction_operand *operand = &instruction->operands[i];
-        if (operand->is_relative) {
-            assembly_redirect(assembly, instruction, bytes, operand, AT_ADDRESS(operand->value));
-            return;
-        }
+    const struct instruction_operand *operand = instruction_relative_operand(instruction);
+    if (operand) {
+        assembly_redirect(assembly, instruction, bytes, operand, AT_ADDRESS(operand->value));
+        return;
     }
+
     size_t count = assembly->pieces->len;
     struct piece *last = count && !assembly->ends_in_label ? piece_at(assembly, count - 1) : NULL;
     assembly_set_origin(assembly, instruction->address, 0);

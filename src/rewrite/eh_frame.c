@@ -98,7 +98,7 @@ static bool read_entry(struct section section, struct cursor body, struct eh_ent
 static int compare_entries(const void *a, const void *b)
 {
     const struct eh_entry *left = a, *right = b;
-    return (left->start > right->start) - (left->start < right->start);
+    return COMPARE(left->start, right->start);
 }
 
 struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address)
@@ -133,11 +133,4 @@ void eh_frame_destroy(struct eh_frame *frame)
     g_array_unref(frame->entries);
     g_hash_table_unref(frame->commons);
     g_free(frame);
-}
-
-const struct eh_entry *eh_frame_find(const struct eh_frame *frame, uint64_t address)
-{
-    const struct eh_entry *all = (const struct eh_entry *)frame->entries->data;
-    size_t count = SEARCH_COUNT(frame->entries->len, i, all[i].start <= address);
-    return count > 0 && address < all[count - 1].end ? &all[count - 1] : NULL;
 }

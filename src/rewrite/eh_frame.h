@@ -37,9 +37,6 @@ struct eh_frame {
 struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address);
 void eh_frame_destroy(struct eh_frame *frame);
 
-/* The entry that covers an address, or NULL. */
-const struct eh_entry *eh_frame_find(const struct eh_frame *frame, uint64_t address);
-
 /* Reads a DW_EH_PE_* value that lies at `address`. A null pointer stays 0 whatever its base. */
 uint64_t eh_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address);
 

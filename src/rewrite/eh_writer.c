@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "rewrite/eh_frame.h"
 
 #include <dwarf.h>
@@ -110,7 +111,7 @@ void eh_writer_put_frames(const struct eh_writer *writer, GByteArray *bytes)
 static int compare_rows(const void *a, const void *b)
 {
     const struct index_row *left = a, *right = b;
-    return (left->start > right->start) - (left->start < right->start);
+    return COMPARE(left->start, right->start);
 }
 
 void eh_writer_put_index(struct eh_writer *writer, uint64_t address, GByteArray *bytes)

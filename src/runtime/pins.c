@@ -1,5 +1,6 @@
 #include "runtime/pins.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "code/elf_names.h"
 #include "code/elf_parts.h"
@@ -232,7 +233,7 @@ static void read_notes(struct pins *pins, const struct code *code, bool are_all_
 static int compare_pins(const void *a, const void *b)
 {
     const struct pin *left = a, *right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
+    return COMPARE(left->offset, right->offset);
 }
 
 struct pins *pins_find(struct runtime_process *process, const struct arch *arch,

@@ -1,5 +1,6 @@
 #include "runtime/timeline.h"
 
+#include "base/search.h"
 #include "runtime/host_state.h"
 
 enum {
@@ -23,9 +24,7 @@ struct timeline {
 static int compare_changes(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     const struct change *left = a, *right = b;
-    if (left->time != right->time)
-        return left->time < right->time ? -1 : 1;
-    return (left->order > right->order) - (left->order < right->order);
+    return COMPARE(left->time, right->time) ?: COMPARE(left->order, right->order);
 }
 
 static void free_change(void *change)

@@ -2,11 +2,11 @@
 #include "view/annotate.h"
 
 #include "base/error.h"
+#include "base/search.h"
+#include "profile/focus.h"
 #include "view/code_list.h"
 #include "view/filter.h"
 #include "view/listing_regions.h"
-
-#define DESCENDING(left, right) (((left) < (right)) - ((left) > (right)))
 
 enum {
     SHOWN_ONE_IN = 100 /* smaller regions are noise, unless there is no other */
@@ -14,20 +14,20 @@ enum {
 
 static int compare_codes(const void *a, const void *b, void *index)
 {
-    return DESCENDING(listing_index_samples(index, *(const uint32_t *)a),
-                      listing_index_samples(index, *(const uint32_t *)b));
+    const uint32_t *left = a, *right = b;
+    return COMPARE(listing_index_samples(index, *right), listing_index_samples(index, *left));
 }
 
 static int compare_hosts(const void *a, const void *b)
 {
-    return DESCENDING(((const struct annotation_host *)a)->samples,
-                      ((const struct annotation_host *)b)->samples);
+    const struct annotation_host *left = a, *right = b;
+    return COMPARE(right->samples, left->samples);
 }
 
 static int compare_regions(const void *a, const void *b)
 {
-    return DESCENDING(((const struct listing_region *)a)->samples,
-                      ((const struct listing_region *)b)->samples);
+    const struct listing_region *left = a, *right = b;
+    return COMPARE(right->samples, left->samples);
 }
 
 /* For each source, whether it lies in an inlined copy of a function that matches. */
@@ -37,9 +37,8 @@ static bool *find_inlined_sources(const struct profile *profile, const char *pat
     for (uint32_t id = 1; id < profile->sources->len; id++) {
         const struct profile_source *source = profile_source(profile, id);
         inlined[id] =
-            source->caller &&
-            (inlined[source->caller] ||
-             filter_function_matches(profile_function(profile, source->function), pattern));
+            source->caller && (inlined[source->caller] ||
+                               focus_matches(profile_function(profile, source->function), pattern));
     }
     return inlined;
 }
@@ -121,7 +120,7 @@ static bool explain_nothing(const struct profile *profile, const struct annotate
                             GError **error)
 {
     for (uint32_t id = 1; options->pattern && id < profile->functions->len; id++)
-        if (filter_function_matches(profile_function(profile, id), options->pattern))
+        if (focus_matches(profile_function(profile, id), options->pattern))
             return error_set(error, "'%s' has no samples%s%s; 'jitscope report' lists what has",
                              options->pattern, options->tier ? " in tier " : "",
                              options->tier ? options->tier : "");

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "view/annotate.h"
 #include "view/figure.h"
+#include "view/json_values.h"
 #include "view/listing_json.h"
 #include "view/listing_regions.h"
 
@@ -138,7 +139,7 @@ static void write_function(const struct annotation *annotation, const struct lis
 {
     json_t *object = listing_json_code(annotation->index, listing->code);
     listing_json_add_lines(object, listing, printer->sources);
-    listing_json_write_element(printer->stream, object, is_first);
+    json_write_element(printer->stream, object, is_first);
 }
 
 static void write_regions(const struct annotation *annotation,
@@ -161,7 +162,7 @@ static void write_regions(const struct annotation *annotation,
             json_pack("{s:I, s:I, s:I, s:I}", "function", (json_int_t)function, "first",
                       (json_int_t)region->first, "count", (json_int_t)(region->end - region->first),
                       "samples", (json_int_t)region->samples);
-        listing_json_write_element(printer->stream, object, i == 0);
+        json_write_element(printer->stream, object, i == 0);
     }
 }
 
@@ -183,7 +184,7 @@ void annotation_print_json(const struct annotation *annotation,
             &g_array_index(annotation->hosts, struct annotation_host, i);
         json_t *object = listing_json_code(annotation->index, host->code);
         json_object_set_new(object, "inlined_samples", json_integer(host->samples));
-        listing_json_write_element(printer->stream, object, i == 0);
+        json_write_element(printer->stream, object, i == 0);
     }
     fputs("\n]}\n", printer->stream);
 }

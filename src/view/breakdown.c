@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "view/counts.h"
 
 /* The profile's stacks as a tree. Stack 0 is its root. */
@@ -238,28 +239,23 @@ static void sum_threads(struct builder *builder)
     }
 }
 
-static int descending(uint64_t left, uint64_t right)
-{
-    return (left < right) - (left > right);
-}
-
 static int compare_tiers(const void *a, const void *b)
 {
     const struct breakdown_tier *left = a, *right = b;
-    return descending(left->self, right->self) ?: descending(left->total, right->total);
+    return COMPARE(right->self, left->self) ?: COMPARE(right->total, left->total);
 }
 
 static int compare_self(const void *a, const void *b)
 {
     const struct breakdown_row *left = a, *right = b;
-    return descending(left->self, right->self)
-               ?: descending(left->total, right->total) ?: descending(left->is_used, right->is_used) ?: strcmp(left->name, right->name);
+    int by_samples = COMPARE(right->self, left->self) ?: COMPARE(right->total, left->total);
+    return by_samples ?: COMPARE(right->is_used, left->is_used) ?: strcmp(left->name, right->name);
 }
 
 static int compare_total(const void *a, const void *b)
 {
     const struct breakdown_row *left = a, *right = b;
-    return descending(left->total, right->total) ?: compare_self(a, b);
+    return COMPARE(right->total, left->total) ?: compare_self(a, b);
 }
 
 static void sort_rows(struct breakdown *breakdown, enum breakdown_order order)

@@ -4,8 +4,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/search.h"
 #include "base/text.h"
+#include "profile/focus.h"
 #include "view/filter.h"
+#include "view/json_values.h"
 #include "view/listing_json.h"
 
 static bool parse_address(const char *pattern, guint64 *address)
@@ -21,7 +24,7 @@ bool code_list_matches(const struct profile *profile, uint32_t code, struct code
         return false;
     guint64 address;
     return !choice.pattern ||
-           filter_function_matches(profile_function(profile, row->function), choice.pattern) ||
+           focus_matches(profile_function(profile, row->function), choice.pattern) ||
            (parse_address(choice.pattern, &address) && address - row->address < row->size);
 }
 
@@ -29,7 +32,7 @@ static int compare_load_times(const void *a, const void *b, void *profile)
 {
     uint64_t left = profile_code(profile, *(const uint32_t *)a)->load_time;
     uint64_t right = profile_code(profile, *(const uint32_t *)b)->load_time;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static void explain_nothing(const struct profile *profile, struct code_choice choice,
@@ -137,7 +140,7 @@ void code_list_add(struct code_list *list, uint32_t code)
         if (listing)
             listing_json_add_lines(object, listing, list->printer.sources);
         fputs(list->count ? "" : "{\"functions\": [", list->printer.stream);
-        listing_json_write_element(list->printer.stream, object, list->count == 0);
+        json_write_element(list->printer.stream, object, list->count == 0);
     } else if (listing) {
         print_listing(list, listing);
     } else {

@@ -1,7 +1,7 @@
 /* A large program has millions of blocks, so the document is written an element at a time. */
 #include "view/coverage_lines.h"
 #include "view/coverage_report.h"
-#include "view/listing_json.h"
+#include "view/json_values.h"
 
 json_t *coverage_json_count(uint64_t count)
 {
@@ -16,15 +16,15 @@ struct list {
 
 static void add(struct list *list, json_t *element)
 {
-    listing_json_write_element(list->stream, element, list->length++ == 0);
+    json_write_element(list->stream, element, list->length++ == 0);
 }
 
 static json_t *identify(const struct coverage *coverage, const struct coverage_function *function)
 {
     const struct profile_code *code = coverage_code(coverage, function);
     return json_pack("{s:s, s:o, s:I, s:s}", "name", coverage_name(coverage, function)->name,
-                     "address", listing_json_address(code->address), "size", (json_int_t)code->size,
-                     "tier", code->tier);
+                     "address", json_address(code->address), "size", (json_int_t)code->size, "tier",
+                     code->tier);
 }
 
 static void list_function(struct list *list, const struct coverage_function *function)
@@ -35,13 +35,12 @@ static void list_function(struct list *list, const struct coverage_function *fun
     struct tallies tallies = {0};
     tallies_add_function(&tallies, function);
     json_t *object = identify(list->coverage, function);
-    json_object_update_new(object,
-                           json_pack("{s:o, s:I, s:I, s:b, s:s?, s:o?}", "entries",
-                                     coverage_json_count(function->entries), "blocks_run",
-                                     (json_int_t)tallies.blocks.ran, "blocks_known",
-                                     (json_int_t)tallies.blocks.known, "armed_late",
-                                     function->is_late, "file", *name->file ? name->file : NULL,
-                                     "line", name->line ? json_integer(name->line) : NULL));
+    json_object_update_new(
+        object, json_pack("{s:o, s:I, s:I, s:b, s:o, s:o}", "entries",
+                          coverage_json_count(function->entries), "blocks_run",
+                          (json_int_t)tallies.blocks.ran, "blocks_known",
+                          (json_int_t)tallies.blocks.known, "armed_late", function->is_late, "file",
+                          json_text_or_null(name->file), "line", json_number_or_null(name->line)));
     add(list, object);
 }
 
@@ -58,7 +57,7 @@ static json_t *block_json(const struct coverage *coverage, const struct coverage
                           const struct coverage_block *block)
 {
     uint64_t address = coverage_code(coverage, function)->address + block->offset;
-    json_t *object = json_pack("{s:o, s:I, s:o}", "address", listing_json_address(address), "size",
+    json_t *object = json_pack("{s:o, s:I, s:o}", "address", json_address(address), "size",
                                (json_int_t)block->size, "count", coverage_json_count(block->count));
     if (block->is_branch) {
         json_object_set_new(object, "taken", coverage_json_count(block->taken));

@@ -158,7 +158,7 @@ static void collect_function(struct collector *collector, const struct coverage_
 static int compare_lines(const void *a, const void *b)
 {
     const struct coverage_line *left = a, *right = b;
-    return (left->number > right->number) - (left->number < right->number);
+    return COMPARE(left->number, right->number);
 }
 
 static int compare_files(const void *a, const void *b)

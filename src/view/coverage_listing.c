@@ -1,9 +1,11 @@
 #include "view/coverage_listing.h"
 
 #include "base/error.h"
+#include "profile/focus.h"
 #include "view/coverage_lines.h"
 #include "view/coverage_report.h"
 #include "view/filter.h"
+#include "view/json_values.h"
 #include "view/listing_json.h"
 
 struct margin {
@@ -79,7 +81,7 @@ static void print_json(const struct coverage_listing *subject,
         }
     }
     fputs(is_first ? "{\"functions\": [" : "", printer->stream);
-    listing_json_write_element(printer->stream, object, is_first);
+    json_write_element(printer->stream, object, is_first);
 }
 
 static bool holds_match(const struct coverage *coverage, const struct coverage_function *function,
@@ -88,7 +90,7 @@ static bool holds_match(const struct coverage *coverage, const struct coverage_f
     FOR_EACH_IN (coverage_code(coverage, function)->positions, struct profile_position, position)
         if (matching_sources[position->source])
             return true;
-    return filter_function_matches(coverage_name(coverage, function), pattern);
+    return focus_matches(coverage_name(coverage, function), pattern);
 }
 
 /* For each source, whether it lies in a function that matches, inlined or not. */
@@ -98,7 +100,7 @@ static bool *match_sources(const struct profile *profile, const char *pattern)
     for (uint32_t id = 1; pattern && id < profile->sources->len; id++) {
         const struct profile_source *source = profile_source(profile, id);
         matches[id] = matches[source->caller] ||
-                      filter_function_matches(profile_function(profile, source->function), pattern);
+                      focus_matches(profile_function(profile, source->function), pattern);
     }
     return matches;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "view/coverage_lines.h"
 #include "view/figure.h"
@@ -59,7 +60,7 @@ struct function_row {
 static int heaviest_first(const void *a, const void *b)
 {
     const struct function_row *left = a, *right = b;
-    return (left->weight < right->weight) - (left->weight > right->weight);
+    return COMPARE(right->weight, left->weight);
 }
 
 static GArray *rank_functions(const struct coverage *coverage)

@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "profile/focus.h"
 
-bool filter_function_matches(const struct profile_function *function, const char *pattern)
-{
-    return focus_matches(function, pattern);
-}
-
 bool filter_tier_matches(const struct profile_code *code, const char *tier)
 {
     return g_ascii_strcasecmp(tier, code->tier) == 0 ||

@@ -15,9 +15,6 @@ struct filter {
 /* Drops the other samples. Selecting none is an error that says what there is. */
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error);
 
-/* Whether the glob matches the function's name or label. A name also matches itself. */
-bool filter_function_matches(const struct profile_function *function, const char *pattern);
-
 /* Whether the word is the code's tier or its kind, in either case. */
 bool filter_tier_matches(const struct profile_code *code, const char *tier);
 

@@ -7,6 +7,7 @@
 #include "profile/summary.h"
 #include "view/figure.h"
 #include "view/info_modes.h"
+#include "view/json_values.h"
 
 enum {
     LABEL_WIDTH = 16,
@@ -211,16 +212,6 @@ void info_print_brief(const struct ink *ink, const struct profile *profile)
     print_brief_losses(ink, profile, &summary);
 }
 
-static json_t *known_text(const char *text)
-{
-    return text && *text ? json_string(text) : json_null();
-}
-
-static json_t *known_real(double value)
-{
-    return value > 0 ? json_real(value) : json_null();
-}
-
 json_t *info_json(const struct profile *profile)
 {
     const struct profile_info *info = &profile->info;
@@ -235,18 +226,18 @@ json_t *info_json(const struct profile *profile)
         const char *key;
         json_t *value;
     } members[] = {
-        {"command", known_text(info->command)},
-        {"directory", known_text(info->directory)},
-        {"started", known_text(date)},
-        {"engine", known_text(info->engine)},
-        {"architecture", known_text(info->architecture)},
-        {"duration_seconds", known_real(clock_seconds(totals->duration))},
-        {"cpu_seconds", known_real(clock_seconds(totals->cpu_time))},
+        {"command", json_text_or_null(info->command)},
+        {"directory", json_text_or_null(info->directory)},
+        {"started", json_text_or_null(date)},
+        {"engine", json_text_or_null(info->engine)},
+        {"architecture", json_text_or_null(info->architecture)},
+        {"duration_seconds", json_seconds_or_null(totals->duration)},
+        {"cpu_seconds", json_seconds_or_null(totals->cpu_time)},
         {"unsampled_kernel_seconds",
          totals->cpu_time ? json_real(clock_seconds(totals->kernel_time)) : json_null()},
         {"kernel_stacks", json_boolean(info->has_kernel_stacks)},
-        {"requested_hz", info->requested_hz ? json_integer(info->requested_hz) : json_null()},
-        {"achieved_hz", known_real(summary.achieved_hz)},
+        {"requested_hz", json_number_or_null(info->requested_hz)},
+        {"achieved_hz", summary.achieved_hz > 0 ? json_real(summary.achieved_hz) : json_null()},
         {"samples", json_integer(summary.samples)},
         {"lost", json_integer(totals->lost)},
         {"throttled", json_integer(totals->throttled)},

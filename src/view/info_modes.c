@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "view/counts.h"
 #include "view/figure.h"
+#include "view/json_values.h"
 
 static void print_states(const struct ink *ink, const struct profile_summary *summary)
 {
@@ -66,12 +67,11 @@ static json_t *events_json(const struct profile *profile, const struct profile_s
 void info_modes_add_json(json_t *info, const struct profile *profile,
                          const struct profile_summary *summary)
 {
-    const char *focus = profile->info.focus;
     json_object_set_new(info, "states",
                         profile->info.is_wall ? info_modes_states_json(summary->by_state)
                                               : json_null());
     json_object_set_new(info, "events",
                         profile->events->len ? events_json(profile, summary) : json_null());
-    json_object_set_new(info, "focus", *focus ? json_string(focus) : json_null());
+    json_object_set_new(info, "focus", json_text_or_null(profile->info.focus));
     json_object_set_new(info, "unfocused_samples", json_integer(profile->totals.unfocused));
 }

@@ -1,10 +1,11 @@
 #include "view/listing_diff.h"
 
+#include "base/diff.h"
 #include "base/error.h"
+#include "profile/focus.h"
 #include "view/comparison_print.h"
 #include "view/filter.h"
 
-/* Of the table for a longest common subsequence. What is larger is shown as replaced. */
 enum {
     MAX_CELLS = 1 << 26
 };
@@ -15,14 +16,12 @@ static uint32_t hottest_version(const struct listing_index *index, const char *p
     uint32_t best = 0;
     for (uint32_t id = 1; id < profile->codes->len; id++)
         if (listing_index_samples(index, id) > listing_index_samples(index, best) &&
-            filter_function_matches(profile_function(profile, profile_code(profile, id)->function),
-                                    pattern))
+            focus_matches(profile_function(profile, profile_code(profile, id)->function), pattern))
             best = id;
     return best;
 }
 
-/* A number for each line, equal where the text is, apart from addresses and the numbers of labels.
- */
+/* Lines are equal if their texts are, apart from addresses and the numbers of labels. */
 static uint32_t *number_lines(const struct listing *listing, GHashTable *numbers)
 {
     g_autoptr(GRegex) varying = g_regex_new("\\.L\\d+|0x[0-9a-f]{7,}", 0, 0, NULL);
@@ -30,57 +29,30 @@ static uint32_t *number_lines(const struct listing *listing, GHashTable *numbers
     for (size_t i = 0; i < listing->lines->len; i++) {
         char *text =
             g_regex_replace_literal(varying, listing_line(listing, i)->text, -1, 0, "?", 0, NULL);
-        lines[i] =
-            GPOINTER_TO_UINT(g_hash_table_lookup(numbers, text)) ?: g_hash_table_size(numbers) + 1;
-        g_hash_table_insert(numbers, text, GUINT_TO_POINTER(lines[i]));
+        lines[i] = diff_number(numbers, text);
     }
     return lines;
 }
 
-static void add_pair(GArray *pairs, uint32_t before, uint32_t after)
-{
-    g_array_append_vals(pairs, &(struct listing_pair){{before, after}}, 1);
-}
-
-/* Aligns a[start, a_end) with b[start, b_end). */
-static void align_middle(GArray *pairs, const uint32_t *a, const uint32_t *b, size_t start,
-                         size_t a_end, size_t b_end)
-{
-    size_t rows = a_end - start, columns = b_end - start, width = columns + 1;
-    g_autofree uint16_t *common =
-        (rows + 1) * width <= MAX_CELLS ? g_new0(uint16_t, (rows + 1) * width) : NULL;
-    for (size_t i = rows; common && i-- > 0;)
-        for (size_t j = columns; j-- > 0;)
-            common[i * width + j] =
-                a[start + i] == b[start + j]
-                    ? common[(i + 1) * width + j + 1] + 1
-                    : MAX(common[(i + 1) * width + j], common[i * width + j + 1]);
-    for (size_t i = 0, j = 0; i < rows || j < columns;) {
-        bool has_both = i < rows && j < columns;
-        if (has_both && common && a[start + i] == b[start + j])
-            add_pair(pairs, start + i++, start + j++);
-        else if (has_both ? !common || common[(i + 1) * width + j] >= common[i * width + j + 1]
-                          : i < rows)
-            add_pair(pairs, start + i++, LISTING_NONE);
-        else
-            add_pair(pairs, LISTING_NONE, start + j++);
-    }
-}
-
 static GArray *align(const struct listing *before, const struct listing *after)
 {
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree uint32_t *a = number_lines(before, numbers);
-    g_autofree uint32_t *b = number_lines(after, numbers);
+    g_autoptr(GHashTable) numbers = diff_numbers_create();
+    g_autofree uint32_t *old_lines = number_lines(before, numbers);
+    g_autofree uint32_t *new_lines = number_lines(after, numbers);
+    g_autoptr(GByteArray) steps = g_byte_array_new();
+    diff_align((struct diff_request){{old_lines, before->lines->len},
+                                     {new_lines, after->lines->len},
+                                     .max_cells = MAX_CELLS},
+               steps);
+
     GArray *pairs = g_array_new(false, false, sizeof(struct listing_pair));
-    size_t start = 0, a_end = before->lines->len, b_end = after->lines->len;
-    for (; start < MIN(a_end, b_end) && a[start] == b[start]; start++)
-        add_pair(pairs, start, start);
-    for (; start < MIN(a_end, b_end) && a[a_end - 1] == b[b_end - 1]; a_end--)
-        b_end--;
-    align_middle(pairs, a, b, start, a_end, b_end);
-    while (a_end < before->lines->len)
-        add_pair(pairs, a_end++, b_end++);
+    uint32_t next[2] = {0};
+    for (size_t i = 0; i < steps->len; i++) {
+        struct listing_pair pair;
+        pair.line[BEFORE] = steps->data[i] == DIFF_ADDED ? LISTING_NONE : next[BEFORE]++;
+        pair.line[AFTER] = steps->data[i] == DIFF_REMOVED ? LISTING_NONE : next[AFTER]++;
+        g_array_append_val(pairs, pair);
+    }
     return pairs;
 }
 
@@ -131,7 +103,8 @@ static const char *name_of_side(const struct listing_diff *diff, int side)
         ->label;
 }
 
-struct comparison_row listing_diff_verdict(const struct listing_diff *diff)
+/* The two versions as wholes. */
+static struct comparison_row compare_wholes(const struct listing_diff *diff)
 {
     struct comparison_row row = comparison_judge(diff->comparison, diff->listings[BEFORE]->samples,
                                                  diff->listings[AFTER]->samples, 1);
@@ -163,7 +136,7 @@ static struct compared_line compare_line(const struct listing_diff *diff, size_t
 
 void listing_diff_print(const struct ink *ink, const struct listing_diff *diff)
 {
-    struct comparison_row whole = listing_diff_verdict(diff);
+    struct comparison_row whole = compare_wholes(diff);
     comparison_print_sentence(ink, diff->comparison, &whole);
     for (int side = BEFORE; side <= AFTER; side++)
         ink_print(ink, INK_FAINT, "%s %s, %s, %" G_GUINT64_FORMAT " bytes\n",
@@ -198,7 +171,7 @@ json_t *listing_diff_json(const struct listing_diff *diff)
                                json_pack("{s:s, s:s}", "text", line.shown->text, "edit", edit));
         json_array_append_new(instructions, object);
     }
-    struct comparison_row whole = listing_diff_verdict(diff);
+    struct comparison_row whole = compare_wholes(diff);
     json_t *function = comparison_row_json(&whole);
     json_object_set_new(function, "instructions", instructions);
     return function;

@@ -25,9 +25,6 @@ struct listing_diff *listing_diff_create(const struct comparison *comparison,
                                          const char *pattern, GError **error);
 void listing_diff_destroy(struct listing_diff *diff);
 
-/* The two versions as wholes. */
-struct comparison_row listing_diff_verdict(const struct listing_diff *diff);
-
 void listing_diff_print(const struct ink *ink, const struct listing_diff *diff);
 json_t *listing_diff_json(const struct listing_diff *diff);
 

@@ -21,8 +21,6 @@ enum {
     MOST_OVERLAPS = 64
 };
 
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
-
 static bool is_in_kernel(const struct profile *profile, const struct profile_stack *stack)
 {
     return profile_code(profile, profile_location(profile, stack->location)->code)->kind ==

@@ -1,33 +1,10 @@
 #include "view/listing_json.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "view/counts.h"
-
-json_t *listing_json_address(uint64_t address)
-{
-    char text[24];
-    g_snprintf(text, sizeof text, "0x%" PRIx64, address);
-    return json_string_nocheck(text);
-}
-
-static json_t *text_or_null(const char *text)
-{
-    return text && *text ? json_string(text) : json_null();
-}
-
-static json_t *number_or_null(uint64_t number)
-{
-    return number ? json_integer(number) : json_null();
-}
-
-static json_t *time_or_null(uint64_t time)
-{
-    return time ? json_real(clock_seconds(time)) : json_null();
-}
+#include "view/json_values.h"
 
 static void set(json_t *object, const char *key, json_t *value)
 {
@@ -44,15 +21,15 @@ json_t *listing_json_code(const struct listing_index *index, uint32_t code)
     set(object, "label", json_string(function->label));
     set(object, "tier", json_string(row->tier));
     set(object, "kind", json_string(code_kind_name(row->kind)));
-    set(object, "version", number_or_null(listing_index_version(index, code).number));
-    set(object, "address", listing_json_address(row->address));
+    set(object, "version", json_number_or_null(listing_index_version(index, code).number));
+    set(object, "address", json_address(row->address));
     set(object, "size", json_integer(MIN(row->size, INT64_MAX)));
-    set(object, "pid", number_or_null(row->pid));
-    set(object, "module", text_or_null(profile_module(profile, row->module)->path));
-    set(object, "file", text_or_null(function->file));
-    set(object, "line", number_or_null(function->line));
-    set(object, "made", time_or_null(row->load_time));
-    set(object, "freed", time_or_null(row->unload_time));
+    set(object, "pid", json_number_or_null(row->pid));
+    set(object, "module", json_text_or_null(profile_module(profile, row->module)->path));
+    set(object, "file", json_text_or_null(function->file));
+    set(object, "line", json_number_or_null(function->line));
+    set(object, "made", json_seconds_or_null(row->load_time));
+    set(object, "freed", json_seconds_or_null(row->unload_time));
     set(object, "has_bytes", json_boolean(row->bytes && g_bytes_get_size(row->bytes)));
     set(object, "samples", json_integer(listing_index_samples(index, code)));
     return object;
@@ -77,16 +54,16 @@ static json_t *inline_chain_json(const struct profile *profile, uint32_t id)
         const struct profile_source *source = profile_source(profile, id);
         json_array_append_new(chain, json_pack("{s:s, s:o, s:o}", "name",
                                                profile_function(profile, source->function)->name,
-                                               "file", text_or_null(source->file), "line",
-                                               number_or_null(source->line)));
+                                               "file", json_text_or_null(source->file), "line",
+                                               json_number_or_null(source->line)));
     }
     return chain;
 }
 
 static json_t *address_json(const struct listing *listing, uint32_t index)
 {
-    return listing_json_address(profile_code(listing->profile, listing->code)->address +
-                                listing_line(listing, index)->offset);
+    return json_address(profile_code(listing->profile, listing->code)->address +
+                        listing_line(listing, index)->offset);
 }
 
 static json_t *line_json(const struct listing *listing, uint32_t index)
@@ -98,8 +75,8 @@ static json_t *line_json(const struct listing *listing, uint32_t index)
     set(object, "bytes", bytes_json(listing, line));
     set(object, "text", json_string(line->text));
     set(object, "samples", json_integer(line->samples));
-    set(object, "file", text_or_null(source->file));
-    set(object, "line", number_or_null(source->line));
+    set(object, "file", json_text_or_null(source->file));
+    set(object, "line", json_number_or_null(source->line));
     if (source->caller)
         set(object, "inlined", inline_chain_json(listing->profile, line->source));
     if (line->call_samples)
@@ -147,14 +124,7 @@ void listing_json_add_lines(json_t *object, const struct listing *listing,
     }
     if (listing->profile->events->len)
         set(object, "counts", counts_json(listing->profile, listing->counts));
-    set(object, "missing", text_or_null(listing->missing));
+    set(object, "missing", json_text_or_null(listing->missing));
     set(object, "sources", files);
     set(object, "instructions", lines);
-}
-
-void listing_json_write_element(FILE *stream, json_t *element, bool is_first)
-{
-    fputs(is_first ? "\n" : ",\n", stream);
-    json_dumpf(element, stream, JSON_REAL_PRECISION(9));
-    json_decref(element);
 }

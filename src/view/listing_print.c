@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "view/counts.h"
 #include "view/figure.h"
@@ -21,8 +21,7 @@ enum {
     MNEMONIC_WIDTH = 7,
     COMMENT_COLUMN = 44,
     BYTES_WIDTH = 2 * 11, /* few instructions are longer */
-    MOST_MISSING_FILES = 3,
-    KERNEL_ONE_IN = 100, /* timer interrupts put a few samples everywhere */
+    KERNEL_ONE_IN = 100,  /* timer interrupts put a few samples everywhere */
 };
 
 struct table {
@@ -62,74 +61,6 @@ void listing_print_title(const struct listing_printer *printer, const char *form
     end_row(printer, row);
 }
 
-void listing_print_identity(const struct listing_printer *printer, const struct listing *listing)
-{
-    const struct profile_code *code = profile_code(listing->profile, listing->code);
-    const char *path = profile_module(listing->profile, code->module)->path;
-    FILE *stream = printer->stream;
-    fprintf(stream, "  %s", code->tier);
-    if (listing->version.count > 1 && code->kind != CODE_UNKNOWN)
-        fprintf(stream, ", version %u of %u", listing->version.number, listing->version.count);
-    if (code->load_time)
-        fprintf(stream, ", made at %.3f s", clock_seconds(code->load_time));
-    if (code->unload_time)
-        fprintf(stream, ", freed at %.3f s", clock_seconds(code->unload_time));
-    if (code->size && code->address)
-        fprintf(stream, ", %s bytes at 0x%" PRIx64, TEXT_COUNT(code->size), code->address);
-    if (code->pid)
-        fprintf(stream, " in process %u", code->pid);
-    else if (*path)
-        fprintf(stream, " in %s", path);
-    fputc('\n', stream);
-    g_autofree char *counts = counts_describe(listing->profile, listing->counts);
-    if (*counts)
-        fprintf(stream, "  %s\n", counts);
-}
-
-static void print_source_caveats(const struct listing_printer *printer,
-                                 const struct listing *listing, uint32_t first, uint32_t end)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) missing = g_string_new(NULL);
-    unsigned missing_count = 0;
-    for (uint32_t i = first; i < end; i++) {
-        const char *file = profile_source(listing->profile, listing_line(listing, i)->source)->file;
-        if (!*file || !g_hash_table_add(seen, (char *)file))
-            continue;
-        const struct source_text *text = source_finder_get(printer->sources, file);
-        if (text->state == SOURCE_MISSING && ++missing_count <= MOST_MISSING_FILES)
-            g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", file);
-        if (text->state == SOURCE_CHANGED) {
-            g_autofree char *path = text_printable(text->path, strlen(text->path));
-            fprintf(printer->stream,
-                    "  Warning: %s has changed since the recording, so its lines may not match.\n",
-                    path);
-        }
-    }
-    if (missing_count > MOST_MISSING_FILES)
-        g_string_append_printf(missing, " and %u more", missing_count - MOST_MISSING_FILES);
-    if (missing_count)
-        fprintf(printer->stream, "  Source not found: %s; --source-path says where to look.\n",
-                missing->str);
-}
-
-void listing_print_caveats(const struct listing_printer *printer, const struct listing *listing,
-                           uint32_t first, uint32_t end)
-{
-    if (listing->missing)
-        fprintf(printer->stream, "  No instructions: %s.\n", listing->missing);
-    if (profile_code(listing->profile, listing->code)->flags & PROFILE_CODE_AMBIGUOUS)
-        fputs("  Warning: an untimed map gave this address to another function too.\n",
-              printer->stream);
-    print_source_caveats(printer, listing, first, end);
-}
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* "a.c:7  text  [inner ← middle:20 ← outer:31]" */
 static void append_source(const struct listing_printer *printer, const struct profile *profile,
                           uint32_t id, GString *row)
@@ -138,7 +69,7 @@ static void append_source(const struct listing_printer *printer, const struct pr
     const struct source_text *text = source_finder_get(printer->sources, source->file);
     g_autofree char *line = source_text_line(text, source->line);
     ink(printer, row, GREEN);
-    g_string_append(row, *source->file ? base_name(source->file) : "?");
+    g_string_append(row, *source->file ? basename(source->file) : "?");
     if (source->line)
         g_string_append_printf(row, ":%u", source->line);
     if (text->state == SOURCE_CHANGED)
@@ -319,7 +250,7 @@ static int compare_hot_sources(const void *a, const void *b)
     const struct hot_source *left = a, *right = b;
     uint64_t first = left->samples + left->call_samples,
              second = right->samples + right->call_samples;
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 void listing_print_hot_sources(const struct listing_printer *printer, const struct listing *listing,

@@ -6,6 +6,7 @@
 #include "view/counts.h"
 #include "view/figure.h"
 #include "view/info_modes.h"
+#include "view/json_values.h"
 
 enum {
     WIDEST_PLACE = 22
@@ -40,7 +41,7 @@ static char *describe_code(const struct profile *profile, const struct breakdown
     const struct profile_code *code = profile_code(profile, row->frame.code);
     const char *path = profile_module(profile, code->module)->path;
     if (code->kind == CODE_NATIVE && row->tiers->len == 1)
-        return g_strdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+        return g_strdup(basename(path));
     const struct breakdown_tier *first = &g_array_index(row->tiers, struct breakdown_tier, 0);
     double share = row->self    ? (double)first->self / row->self
                    : row->total ? (double)first->total / row->total
@@ -202,8 +203,8 @@ static json_t *code_json(const struct profile *profile, enum breakdown_trait tra
         const struct breakdown_tier *tier = &g_array_index(row->tiers, struct breakdown_tier, i);
         json_object_set_new(tiers, tier->name, json_integer(tier->self));
     }
-    return json_pack("{s:s?, s:s?, s:o?, s:I, s:o}", "module", *module ? module : NULL, "file",
-                     *file ? file : NULL, "line", line ? json_integer(line) : NULL, "self_inlined",
+    return json_pack("{s:o, s:o, s:o, s:I, s:o}", "module", json_text_or_null(module), "file",
+                     json_text_or_null(file), "line", json_number_or_null(line), "self_inlined",
                      (json_int_t)row->inlined, "self_by_tier", tiers);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/focus.h"
 #include "view/figure.h"
 #include "view/filter.h"
 
@@ -14,14 +15,14 @@ static bool node_matches(const struct call_node *node, void *context)
     const struct report_tree *report = context;
     return !node->frame.thread &&
            (g_str_equal(node->name, report->options.pattern) ||
-            filter_function_matches(profile_function(report->profile, node->frame.function),
-                                    report->options.pattern));
+            focus_matches(profile_function(report->profile, node->frame.function),
+                          report->options.pattern));
 }
 
 static bool explain_no_match(const struct profile *profile, const char *pattern, GError **error)
 {
     for (size_t id = 1; id < profile->functions->len; id++)
-        if (filter_function_matches(profile_function(profile, id), pattern))
+        if (focus_matches(profile_function(profile, id), pattern))
             return error_set(error, "'%s' is known, but is in no selected sample's stack", pattern);
     return filter_no_function(profile, pattern, error);
 }

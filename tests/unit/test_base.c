@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 #include "base/cursor.h"
+#include "base/diff.h"
 #include "base/range_map.h"
 #include "base/text.h"
 #include "unit.h"
@@ -56,6 +57,31 @@ UNIT_TEST(near_names_come_nearest_first)
         text_near_names("chrun", (const char *[]){"flushRun", "churn"}, 2, 1);
     assert_string_equal(swapped, "'churn'");
     assert_null(text_near_names("qqqq", names, 3, 5));
+}
+
+/* The steps as "=", "-" and "+", after a "!" if it gave up. */
+static void expect_steps(const char *before, const char *after, const uint32_t *weights,
+                         size_t max_cells, const char *expected)
+{
+    g_autofree uint32_t *old_items = g_utf8_to_ucs4_fast(before, -1, NULL);
+    g_autofree uint32_t *new_items = g_utf8_to_ucs4_fast(after, -1, NULL);
+    struct diff_request request = {
+        {old_items, strlen(before)}, {new_items, strlen(after)}, weights, max_cells};
+    g_autoptr(GByteArray) steps = g_byte_array_new();
+    g_autoptr(GString) text = g_string_new(diff_align(request, steps) ? "" : "!");
+    for (size_t i = 0; i < steps->len; i++)
+        g_string_append_c(text, "=-+"[steps->data[i]]);
+    assert_string_equal(text->str, expected);
+}
+
+UNIT_TEST(a_diff_keeps_what_weighs_most)
+{
+    expect_steps("", "a", NULL, 0, "+");
+    expect_steps("aa", "a", NULL, 0, "=-");
+    expect_steps("axbyc", "abzc", NULL, 6, "=-=-+=");
+    expect_steps("axbyc", "abzc", NULL, 5, "!=---++=");
+    expect_steps("spab", "sabp", NULL, 9, "=-==+");
+    expect_steps("spab", "sabp", (uint32_t[]){1, 3, 1, 1}, 9, "=++=--");
 }
 
 static void *retain(void *count)
@@ -117,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_cursor_fails_at_the_end_and_stays_failed),
         cmocka_unit_test(hostile_text_becomes_printable),
         cmocka_unit_test(near_names_come_nearest_first),
+        cmocka_unit_test(a_diff_keeps_what_weighs_most),
         cmocka_unit_test(the_range_map_agrees_with_an_array),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

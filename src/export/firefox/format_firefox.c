@@ -11,6 +11,7 @@
 #include "export/function_list.h"
 #include "export/json_text.h"
 #include "export/sums.h"
+#include "view/json_values.h"
 
 enum {
     RESOURCE_LIBRARY = 1,
@@ -219,10 +220,9 @@ static void write_resources(const struct tables *tables)
 
 static json_t *describe_compilation(const struct profile *profile, const struct profile_code *code)
 {
-    g_autofree char *address = g_strdup_printf("0x%" PRIx64, code->address);
-    return json_pack("{ss ss ss ss sI}", "type", "Compilation", "function",
+    return json_pack("{ss ss ss so sI}", "type", "Compilation", "function",
                      profile_function(profile, code->function)->label, "tier", code->tier,
-                     "address", address, "size", (json_int_t)code->size);
+                     "address", json_address(code->address), "size", (json_int_t)code->size);
 }
 
 /* A marker for each function that process `pid` compiled while we watched; none if `pid` is 0. */

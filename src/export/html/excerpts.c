@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 enum {
     CONTEXT = 3,
     BLIND_LINES = 30, /* from the start of a function whose code has no lines */
@@ -71,9 +73,7 @@ static void add_place(GArray *places, struct id_table *ranks, const char *file, 
 static int compare_places(const void *a, const void *b)
 {
     const struct place *left = a, *right = b;
-    if (left->rank != right->rank)
-        return left->rank < right->rank ? -1 : 1;
-    return (left->line > right->line) - (left->line < right->line);
+    return COMPARE(left->rank, right->rank) ?: COMPARE(left->line, right->line);
 }
 
 static GArray *find_places(const struct listing *listing)

@@ -1,6 +1,7 @@
 #include "export/html/listings.h"
 
 #include "base/bytes.h"
+#include "base/search.h"
 #include "export/html/excerpts.h"
 #include "view/listing_arrows.h"
 
@@ -38,7 +39,7 @@ struct writer {
 static int compare_heat(const void *a, const void *b)
 {
     const struct ranked_code *left = a, *right = b;
-    return (left->heat < right->heat) - (left->heat > right->heat);
+    return COMPARE(right->heat, left->heat);
 }
 
 /* Empty if there is nothing to show beyond names, as with folded stacks. */

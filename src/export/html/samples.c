@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "view/frame.h"
+#include "view/json_values.h"
 
 #define TICK (100 * MICROSECOND)
 
@@ -96,11 +97,11 @@ static uint32_t intern_code(struct writer *writer, uint32_t code_id)
             writer->codes,
             json_pack("{sI si ss sI so sI sf sf sb sb sb}", "id", (json_int_t)code_id, "kind",
                       code->kind, "tier", code->tier, "module", (json_int_t)code->module, "address",
-                      json_sprintf("0x%" PRIx64, code->address), "size", (json_int_t)code->size,
-                      "made", in_whole_ticks(code->load_time), "freed",
-                      in_whole_ticks(code->unload_time), "generated",
-                      code->flags & PROFILE_CODE_GENERATED, "late", code->flags & PROFILE_CODE_LATE,
-                      "ambiguous", code->flags & PROFILE_CODE_AMBIGUOUS));
+                      json_address(code->address), "size", (json_int_t)code->size, "made",
+                      in_whole_ticks(code->load_time), "freed", in_whole_ticks(code->unload_time),
+                      "generated", code->flags & PROFILE_CODE_GENERATED, "late",
+                      code->flags & PROFILE_CODE_LATE, "ambiguous",
+                      code->flags & PROFILE_CODE_AMBIGUOUS));
         *id = json_array_size(writer->codes);
     }
     return *id;

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/search.h"
 #include "target/target.h"
 
 enum {
@@ -153,7 +154,7 @@ static bool drain_ring(struct perf_event_mmap_page *ring, GArray *times)
 static int compare_times(const void *a, const void *b)
 {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 bool gdb_jit_breakpoint_drain(struct gdb_jit_breakpoint *breakpoint, GArray *times)

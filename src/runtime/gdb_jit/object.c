@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/lock.h"
 #include "base/search.h"
 #include "runtime/gdb_jit/tables.h"
 
@@ -56,7 +57,7 @@ static void copy_texts(struct gdb_jit_object *object)
 static int compare_offsets(const void *a, const void *b)
 {
     const struct gdb_jit_relocation *left = a, *right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
+    return COMPARE(left->offset, right->offset);
 }
 
 static void deal_relocations(struct gdb_jit_object *object)
@@ -159,7 +160,7 @@ static bool is_same_code(const struct gdb_jit_text *text, const uint8_t *bytes)
 
 bool gdb_jit_object_refresh(struct gdb_jit_object *object)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&object->lock);
+    AUTO_LOCK(&object->lock);
     if (object->is_linked)
         return true;
     for (size_t i = 0; i < object->texts->len; i++) {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "runtime/gdb_jit/breakpoint.h"
 #include "runtime/gdb_jit/dates.h"
 #include "sampler/punctual.h"
@@ -173,7 +174,7 @@ static void await_linking(struct gdb_jit_watcher *watcher, uint64_t quiet_time)
 /* Returns how long to sleep, or 0 for until a hit. The longer it is quiet, the longer we sleep. */
 static uint64_t take_turn(struct gdb_jit_watcher *watcher)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&watcher->lock);
+    AUTO_LOCK(&watcher->lock);
     if (!watcher->gets_hits || should_look(watcher))
         look(watcher);
     uint64_t quiet_time = clock_now() - watcher->last_change;
@@ -240,7 +241,7 @@ static bool is_being_linked(const struct gdb_jit_watcher *watcher, size_t change
 
 GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linking)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&watcher->lock);
+    AUTO_LOCK(&watcher->lock);
     if (should_look(watcher))
         look(watcher);
     if (awaits_linking)

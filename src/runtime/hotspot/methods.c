@@ -104,7 +104,7 @@ void hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now)
 static int compare_lines(const void *a, const void *b)
 {
     const struct hotspot_line *left = a, *right = b;
-    return (left->bci > right->bci) - (left->bci < right->bci);
+    return COMPARE(left->bci, right->bci);
 }
 
 static uint32_t next_signed(const struct hotspot_vm *vm, struct cursor *stream)

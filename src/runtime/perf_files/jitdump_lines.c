@@ -1,5 +1,6 @@
 /* A jitdump's line records, with the habits of their producers. */
 #include "base/cursor.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "runtime/perf_files/jitdump.h"
 
@@ -93,7 +94,7 @@ static GArray *read_entries(struct line_reader *reader)
 static int compare_entries(const void *a, const void *b)
 {
     const struct entry *left = a, *right = b;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 void jitdump_read_lines(const struct jitdump_file *file, const struct jitdump_records *records,

@@ -11,15 +11,9 @@ struct sections {
     struct cursor of[SECTION_KINDS];
 };
 
-static bool read_row(struct cursor *table, void *row, size_t size)
-{
-    const uint8_t *bytes = cursor_bytes(table, size);
-    return bytes && memcpy(row, bytes, size);
-}
-
 bool registry_entry_read(struct cursor *bytes, struct registry_entry *entry)
 {
-    if (!read_row(bytes, &entry->header, sizeof entry->header) ||
+    if (!cursor_copy(bytes, &entry->header, sizeof entry->header) ||
         entry->header.size < sizeof entry->header)
         return false;
     entry->sections = cursor_slice(bytes, entry->header.size - sizeof entry->header);
@@ -53,7 +47,7 @@ static bool read_call(const struct sections *sections, uint32_t number,
 {
     struct cursor table = sections->of[JITSCOPE_SECTION_INLINED_CALLS];
     return number && cursor_bytes(&table, (number - 1) * sizeof *call) &&
-           read_row(&table, call, sizeof *call);
+           cursor_copy(&table, call, sizeof *call);
 }
 
 /* A line of the function itself, or of an inlined callee. Source n is where call n was made. */
@@ -80,7 +74,7 @@ static void read_sources(struct code *code, const struct sections *sections)
         source_table_add(code->sources, source_in(code, sections, call.caller, call.call_line));
 
     struct jitscope_stored_line line;
-    while (read_row(&lines, &line, sizeof line)) {
+    while (cursor_copy(&lines, &line, sizeof line)) {
         struct source source = source_in(code, sections, line.inlined_call, line.line);
         source.file = text_at(sections->of[JITSCOPE_SECTION_STRINGS], line.file) ?: source.file;
         source_table_mark(code->sources, line.offset, source_table_add(code->sources, source));
@@ -91,7 +85,7 @@ static void read_notes(struct code *code, const struct sections *sections)
 {
     struct cursor table = sections->of[JITSCOPE_SECTION_RELOCATIONS];
     struct jitscope_stored_relocation row;
-    while (read_row(&table, &row, sizeof row)) {
+    while (cursor_copy(&table, &row, sizeof row)) {
         const char *name = text_at(sections->of[JITSCOPE_SECTION_STRINGS], row.name);
         if ((uint64_t)row.offset + row.size > code->size)
             continue;
@@ -135,7 +129,7 @@ struct code *registry_entry_code(const struct registry_entry *load)
     code->is_punctual = true;
     code_set_tier(code, text_at(sections.of[JITSCOPE_SECTION_TIER], 0));
     struct jitscope_stored_line first = {0};
-    read_row(&sections.of[JITSCOPE_SECTION_LINES], &first, sizeof first);
+    cursor_copy(&sections.of[JITSCOPE_SECTION_LINES], &first, sizeof first);
     code_set_function(code,
                       (struct function_name){
                           .name = text_at(sections.of[JITSCOPE_SECTION_NAME], 0) ?: "[unnamed]",
@@ -155,7 +149,7 @@ bool registry_entry_pin(const struct code *code, struct pins *pins)
     split_sections(cursor_over(code->origin.data, g_rc_box_get_size(code->origin.data)), &sections);
     pins->keeps_callee_saved = true;
     struct jitscope_stored_relocation row;
-    while (read_row(&sections.of[JITSCOPE_SECTION_RELOCATIONS], &row, sizeof row)) {
+    while (cursor_copy(&sections.of[JITSCOPE_SECTION_RELOCATIONS], &row, sizeof row)) {
         const char *name = text_at(sections.of[JITSCOPE_SECTION_STRINGS], row.name);
         if (row.kind == JITSCOPE_RELOCATION_PINNED)
             pins_add(pins, PIN_CHANGING, code->address + row.offset, MAX(row.size, 1),
