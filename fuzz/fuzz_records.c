@@ -23,6 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     AUTO(profile) profile = profile_create();
     if (recording_read(content, "input", profile, NULL))
-        fuzz_show_profile(profile);
+        fuzz_show_profile(profile, size);
     return 0;
 }

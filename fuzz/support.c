@@ -36,7 +36,7 @@ void fuzz_import(const uint8_t *data, size_t size)
     AUTO(profile) profile = import_open(fuzz_file(data, size), &error);
     g_assert_true(!profile != !error);
     if (profile)
-        fuzz_show_profile(profile);
+        fuzz_show_profile(profile, size);
 }
 
 static void show_reports(const struct profile *profile, const struct ink *ink)
@@ -73,15 +73,18 @@ static void show_listings(const struct profile *profile, FILE *sink)
     }
 }
 
-void fuzz_show_profile(const struct profile *profile)
+void fuzz_show_profile(const struct profile *profile, size_t input_size)
 {
     FILE *sink = fuzz_sink();
-    show_reports(profile, &(struct ink){.stream = sink});
-    show_listings(profile, sink);
     g_autofree char *list = export_format_names();
     g_auto(GStrv) names = g_strsplit(list, ", ", 0);
-    for (char **name = names; *name; name++)
-        export_format_named(*name)->write(profile, &(struct export_options){0}, sink, NULL);
+    size_t count = g_strv_length(names), choice = input_size % (count + 2);
+    if (choice < count)
+        export_format_named(names[choice])->write(profile, &(struct export_options){0}, sink, NULL);
+    else if (choice == count)
+        show_reports(profile, &(struct ink){.stream = sink});
+    else
+        show_listings(profile, sink);
     fclose(sink);
 }
 

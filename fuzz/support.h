@@ -17,8 +17,8 @@ FILE *fuzz_sink(void);
 /* Opens the data as any viewing command would, and shows it. */
 void fuzz_import(const uint8_t *data, size_t size);
 
-/* Through every view and export. */
-void fuzz_show_profile(const struct profile *profile);
+/* Through one view or export, which the input's size picks. All of them would be too slow. */
+void fuzz_show_profile(const struct profile *profile, size_t input_size);
 
 /* Asks for the rules of the first few bytes from an address. `cfi` may be NULL. */
 void fuzz_find_rules(struct cfi *cfi, uint64_t address);

@@ -52,7 +52,8 @@ static json_t *describe_recording(const struct profile *profile)
 /* The scripts are modules that import each other. Joined, they need no imports. */
 static char *joined_script(void)
 {
-    g_autoptr(GRegex) imports = g_regex_new("^import [^;]*;\n", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) imports =
+        g_regex_new("^import [^;]*;\n", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     return g_regex_replace_literal(imports, page_scripts, -1, 0, "", 0, NULL);
 }
 
