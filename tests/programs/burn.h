@@ -22,6 +22,8 @@ INLINED double cpu_milliseconds(void)
 INLINED void burn_steps(long steps)
 {
     unsigned long value = 1;
+    /* A loop across two cache lines runs slower than its twins when the core is shared. */
+    __asm__ volatile(".p2align 6");
     for (long i = 0; i < steps; i++) {
         value *= 0x5851f42d4c957f2d;
         __asm__ volatile("" : "+r"(value));
