@@ -6,7 +6,11 @@ import subprocess
 
 import pytest
 
+from support.coverage import library_of
 from support.sandbox import PROGRAMS
+
+QUERY = """with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
+    select count(hex(zeroblob(i % 2000))) from n;"""
 
 
 def test_cpp_is_demangled(box):
@@ -38,6 +42,17 @@ def test_a_separate_compressed_debug_file_gives_names_and_inlines(box):
         subprocess.run(command, cwd=box.folder, check=True)
     stacks = box.record(program, 300)
     assert stacks.share("main", "thirty", "inlined_thirty") == pytest.approx(30, abs=5)
+
+
+@pytest.mark.parametrize("limit", ["unlimited", "1000000"], ids=["inflated in memory", "no room"])
+def test_a_debug_package_gives_the_lines_that_addr2line_does(box, limit):
+    record = [box.toolbox.jitscope, "record", "-F", 8192, "--"]
+    box.run("prlimit", f"--fsize={limit}", *record, "sqlite3", input=QUERY)
+    (function,) = box.json("annotate", "malloc")["functions"]
+    rows = function["instructions"]
+    (_, libc) = library_of(box, "sqlite3", "libc.so")
+    places = box.run("addr2line", "-e", libc, *(row["address"] for row in rows)).stdout
+    assert [row["line"] for row in rows] == list(map(int, re.findall(r":(\d+)", places)))
 
 
 def test_names_outlive_the_program_file(box):

@@ -1,6 +1,5 @@
 #include "code/elf_names.h"
 
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -8,6 +7,7 @@
 
 #include "base/range_map.h"
 #include "base/search.h"
+#include "code/debug_file.h"
 #include "code/debug_info.h"
 #include "code/elf_linkage.h"
 #include "code/elf_parts.h"
@@ -65,12 +65,10 @@ static void drop_inner_labels(GArray *symbols)
 
 static struct elf_names *names_of(struct elf_image *image)
 {
-    /* Looks by build id, by debug link, and asks debuginfod if the user has set that up. */
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     if (image->names)
         return image->names;
     struct elf_names *names = image->names = g_new0(struct elf_names, 1);
-    names->session = dwfl_begin(&callbacks);
+    names->session = dwfl_begin(&debug_file_callbacks);
     names->symbols = g_array_new(false, false, sizeof(struct symbol));
     names->made_names = g_string_chunk_new(4096);
     names->functions = range_map_create(image_retain, image_release);
