@@ -23,5 +23,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS binutils) # patch assembles with GNU as
+# patch assembles with GNU as, and these libraries are loaded when first used.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CAPSTONE REQUIRED capstone)
+string(REGEX MATCH "^[0-9]+" capstone_major ${CAPSTONE_VERSION})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, libcapstone${capstone_major}, libpfm4")
 include(CPack)

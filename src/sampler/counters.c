@@ -6,8 +6,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/late_library.h"
 #include "base/text.h"
 #include "sampler/kernel_events.h"
+
+#define PFM(function) LATE_FUNCTION("libpfm.so.4", function)
 
 /* Guesses at how many there are in a second, for a first period. */
 #define CYCLES_A_SECOND 3e9
@@ -36,14 +39,16 @@ static bool is_plain_name(const char *name)
 static GPtrArray *list_names(enum name_source source)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    pfm_initialize();
+    if (!PFM(pfm_initialize))
+        return names;
+    PFM(pfm_initialize)();
     for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu = {.size = sizeof pmu};
-        if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !is_source(&pmu, source))
+        if (PFM(pfm_get_pmu_info)(id, &pmu) != PFM_SUCCESS || !is_source(&pmu, source))
             continue;
-        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
+        for (int index = pmu.first_event; index >= 0; index = PFM(pfm_get_event_next)(index)) {
             pfm_event_info_t event = {.size = sizeof event};
-            if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
+            if (PFM(pfm_get_event_info)(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
                 !g_str_has_prefix(event.name, "PERF_COUNT_") &&
                 !(source == NAMES_GENERIC && !is_plain_name(event.name)))
                 g_ptr_array_add(names, g_ascii_strdown(event.name, -1));
@@ -86,11 +91,14 @@ static bool explain_unknown(const char *name, GError **error)
 
 static bool parse(struct counter *counter, const char *name, GError **error)
 {
+    if (!PFM(pfm_initialize))
+        return error_set(error, "-e needs libpfm.so.4 to name events; install the package libpfm4");
     struct perf_event_attr attribute = {.size = sizeof attribute};
     pfm_perf_encode_arg_t encoding = {&attribute, .size = sizeof encoding};
-    int result = pfm_initialize();
+    int result = PFM(pfm_initialize)();
     if (result == PFM_SUCCESS)
-        result = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
+        result =
+            PFM(pfm_get_os_event_encoding)(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
     uint64_t number;
     if (result == PFM_ERR_NOTFOUND && kernel_events_find(name, &number)) {
         *counter = (struct counter){g_strdup(name), PERF_TYPE_RAW, .config = number};
@@ -102,7 +110,7 @@ static bool parse(struct counter *counter, const char *name, GError **error)
         return error_set_code(
             error, ERROR_USAGE,
             "cannot use the event '%s': %s; write it as EVENT, EVENT:UMASK or rHEX", name,
-            pfm_strerror(result));
+            PFM(pfm_strerror)(result));
     *counter = (struct counter){g_strdup(name),          attribute.type,    attribute.config,
                                 attribute.config1,       attribute.config2, attribute.exclude_user,
                                 attribute.exclude_kernel};

@@ -1,2 +1,3 @@
-find_library(PFM pfm REQUIRED)
-target_link_libraries(jitscope_core PUBLIC ${PFM})
+# It is loaded when first used.
+find_path(PFM_HEADERS perfmon/pfmlib.h REQUIRED)
+target_include_directories(jitscope_core SYSTEM PRIVATE ${PFM_HEADERS})

@@ -1,2 +1,3 @@
-pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
-target_link_libraries(jitscope_core PUBLIC PkgConfig::CAPSTONE)
+# It is loaded when first used.
+pkg_check_modules(CAPSTONE REQUIRED capstone)
+target_include_directories(jitscope_core SYSTEM PRIVATE ${CAPSTONE_INCLUDEDIR})

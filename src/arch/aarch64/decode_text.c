@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "arch/aarch64/decode.h"
+#include "base/late_library.h"
+
+#define CAPSTONE(function) LATE_FUNCTION("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), function)
 
 static bool append_from_capstone(uint32_t word, uint64_t address, GString *text)
 {
@@ -13,17 +16,19 @@ static bool append_from_capstone(uint32_t word, uint64_t address, GString *text)
     size_t start = text->len;
     csh handle;
     cs_insn *decoded;
-    if (cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) != CS_ERR_OK)
+    if (!CAPSTONE(cs_open) ||
+        CAPSTONE(cs_open)(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) != CS_ERR_OK)
         return false;
-    bool is_known = cs_disasm(handle, (const uint8_t *)&plain, A64_SIZE, address, 1, &decoded) == 1;
+    bool is_known =
+        CAPSTONE(cs_disasm)(handle, (const uint8_t *)&plain, A64_SIZE, address, 1, &decoded) == 1;
     if (is_known) {
         g_string_append_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "",
                                decoded->op_str);
         if (is_hinted)
             g_string_insert_c(text, start + 1, 'c');
-        cs_free(decoded, 1);
+        CAPSTONE(cs_free)(decoded, 1);
     }
-    cs_close(&handle);
+    CAPSTONE(cs_close)(&handle);
     return is_known;
 }
 
