@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "cli/commands.h"
@@ -61,6 +62,9 @@ int main(int argc, char **argv)
 
     /* Only the character set: numbers and order must not vary with the user's language. */
     setlocale(LC_CTYPE, "C.UTF-8");
+
+    /* Left alone, this limit rises to 32 MB, and memory that a burst of samples took stays ours. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
 
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -17,8 +17,8 @@ static void say_amount(const struct recorder_status *status, const struct record
     const struct profile_totals *totals = &status->totals;
     const struct counter_set *set = options->counters;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s samples in %.1f s", TEXT_COUNT(status->samples),
-                    clock_seconds(totals->duration));
+    g_string_printf(line, "%s sample%s in %.1f s", TEXT_COUNT(status->samples),
+                    status->samples == 1 ? "" : "s", clock_seconds(totals->duration));
     double sampled_seconds = clock_seconds(totals->cpu_time - totals->kernel_time);
     if (set && !counter_is_clock(&set->counters[0]))
         g_string_append_printf(line, ", on %s with a period of %s", set->counters[0].name,

@@ -164,8 +164,13 @@ struct shared_ranges *address_space_share_mappings(const struct address_space *s
 void address_space_place(struct address_space *space, uint64_t start, uint64_t end,
                          struct code *code)
 {
-    space->change_count++;
+    /* New code in fresh memory, which is most of it, spoils no earlier answer. */
+    size_t displaced = space->displaced->len;
     displace(space, space->codes->map, start, end);
+    const struct range *region = range_map_find(space->mappings->map, start);
+    bool is_in_plain_memory =
+        region && region->end >= end && !((const struct mapping *)region->value)->elf;
+    space->change_count += !is_in_plain_memory || space->displaced->len > displaced;
     if (code)
         range_map_insert(for_writing(&space->codes), start, end, code);
     else

@@ -2,8 +2,8 @@
 
 /* Memory must level off. What is forgotten is sent again, and the reader merges the two. */
 enum {
-    MAX_SITES = 1 << 18,
-    MAX_STACKS = 1 << 19
+    MAX_SITES = 170000, /* just what fits tables of 4 and 8 MB */
+    MAX_STACKS = 340000
 };
 
 enum {

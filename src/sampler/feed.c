@@ -5,7 +5,8 @@
 
 enum {
     MAX_QUEUED_BYTES = 96 << 20,
-    MAX_SPARE_BATCHES = 3
+    MAX_SPARE_BATCHES = 3,
+    LARGEST_SPARE_BATCH = 4 << 20 /* one that grew during a stall would stay large */
 };
 
 struct feed {
@@ -59,9 +60,10 @@ void feed_stop(struct feed *feed)
 
 static void take_back(struct feed *feed, struct batch *batch)
 {
-    feed->queued_bytes -= size_of(batch);
+    size_t size = size_of(batch);
+    feed->queued_bytes -= size;
     batch_empty(batch);
-    if (g_async_queue_length(feed->spare) < MAX_SPARE_BATCHES)
+    if (size <= LARGEST_SPARE_BATCH && g_async_queue_length(feed->spare) < MAX_SPARE_BATCHES)
         g_async_queue_push(feed->spare, batch);
     else
         batch_destroy(batch);
