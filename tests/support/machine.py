@@ -28,7 +28,7 @@ def build(*command):
     """
     command = list(map(str, command))
     if not EMULATED:
-        subprocess.run(command, check=True)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return
     with open(os.environ["JITSCOPE_HOST_PORT"], "r+b", buffering=0) as port:
         port.write(json.dumps(command).encode() + b"\n")
