@@ -6,6 +6,7 @@ endif()
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 add_library(fuzz_support OBJECT support.c $<$<NOT:$<BOOL:${JITSCOPE_FUZZ}>>:replay.c>)
+target_compile_definitions(fuzz_support PRIVATE IS_REPLAY=$<NOT:$<BOOL:${JITSCOPE_FUZZ}>>)
 target_link_libraries(fuzz_support PUBLIC jitscope_core)
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)

@@ -78,13 +78,18 @@ void fuzz_show_profile(const struct profile *profile, size_t input_size)
     FILE *sink = fuzz_sink();
     g_autofree char *list = export_format_names();
     g_auto(GStrv) names = g_strsplit(list, ", ", 0);
-    size_t count = g_strv_length(names), choice = input_size % (count + 2);
-    if (choice < count)
-        export_format_named(names[choice])->write(profile, &(struct export_options){0}, sink, NULL);
-    else if (choice == count)
-        show_reports(profile, &(struct ink){.stream = sink});
-    else
-        show_listings(profile, sink);
+    size_t exports = g_strv_length(names), views = exports + 2;
+    for (size_t view = 0; view < views; view++) {
+        if (!IS_REPLAY && view != input_size % views)
+            continue;
+        if (view < exports)
+            export_format_named(names[view])
+                ->write(profile, &(struct export_options){0}, sink, NULL);
+        else if (view == exports)
+            show_reports(profile, &(struct ink){.stream = sink});
+        else
+            show_listings(profile, sink);
+    }
     fclose(sink);
 }
 

@@ -17,7 +17,7 @@ FILE *fuzz_sink(void);
 /* Opens the data as any viewing command would, and shows it. */
 void fuzz_import(const uint8_t *data, size_t size);
 
-/* Through one view or export, which the input's size picks. All of them would be too slow. */
+/* A replay shows every view and export. The fuzzer, for speed, shows one that the size picks. */
 void fuzz_show_profile(const struct profile *profile, size_t input_size);
 
 /* Asks for the rules of the first few bytes from an address. `cfi` may be NULL. */

@@ -124,6 +124,7 @@ static void merge_by_source(const struct listing *listing, uint32_t *new_indexes
         if (*number) {
             listing_line(listing, *number - 1)->call_samples +=
                 line.call_samples + line.kernel_samples;
+            g_free(line.counts);
         } else {
             line.offset = 0;
             *listing_line(listing, count) = line;
