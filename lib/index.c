@@ -77,8 +77,7 @@ static bool search_node(const struct search *search, const struct index_node *no
     return false;
 }
 
-/* Most answers are in the lowest node on the path, and a loop reaches that sooner than recursion.
- */
+/* Most answers are in the lowest node on the path, which a loop reaches sooner than recursion. */
 static bool search_index(const struct search *search, const struct index *index, uint64_t highest)
 {
     const struct index_node *node = &index->root;

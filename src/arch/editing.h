@@ -54,8 +54,7 @@ struct arch_editing {
 
     /* Appends text that is meant for GNU as. */
     void (*spell)(const struct spelling *spelling, GString *text);
-    /* The same as numbers, for when no text gives these bytes. It must start with .byte or .inst.
-     */
+    /* The same as numbers, for when no text gives these bytes. It starts with .byte or .inst. */
     void (*spell_raw)(const struct spelling *spelling, GString *text);
 
     const struct link_field *fields; /* ends with a zeroed one */

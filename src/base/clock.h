@@ -30,6 +30,12 @@ static inline uint64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The same moment in nanoseconds since 1970. */
+static inline uint64_t clock_date(uint64_t time)
+{
+    return clock_read(CLOCK_REALTIME) - (clock_now() - time);
+}
+
 static inline double clock_seconds(uint64_t time)
 {
     return (double)time / SECOND;

@@ -62,8 +62,7 @@ void cli_arguments_clear(struct cli_arguments *arguments);
 
 void cli_filter_options_clear(struct cli_filter_options *options);
 
-/* For commands that launch nothing: words after "--" are operands, and there are at most `limit`.
- */
+/* For commands that launch nothing: words after "--" are operands, at most `limit`. */
 bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error);
 
 /* For "[FILE] [PATTERN]": returns the file. A lone operand that names no file is the pattern. */

@@ -157,8 +157,7 @@ static int run(const struct command *command, int argc, char **argv)
         sigaddset(&request.handled, signals[i]);
     sigprocmask(SIG_BLOCK, &request.handled, &request.original_mask);
     signal(SIGCHLD, SIG_DFL);
-    /* Traps that nobody serves would kill the program, so a child serves them, which outlives us.
-     */
+    /* Traps that nobody serves would kill the program, so a child that outlives us does it. */
     pid_t front = getpid(), server = fork();
     if (server < 0) {
         error_set_errno(&error, "cannot start a process");

@@ -61,7 +61,7 @@ static struct profile *look_at_process(pid_t pid, const struct export_format *fo
     AUTO_CLEAR(code_log) log = {profile, .with_sources = format->needs_code_details};
     if (!code_log_look(&log, pid, (struct runtime_options){0}, error))
         return NULL;
-    profile->info.start_date = clock_read(CLOCK_REALTIME) - (clock_now() - log.start_time);
+    profile->info.start_date = clock_date(log.start_time);
     for (size_t i = 0; i < profile->warnings->len; i++)
         cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
     return g_steal_pointer(&profile);

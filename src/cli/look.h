@@ -14,6 +14,5 @@ struct look {
 bool look_begin(struct look *look, const char *pid_text, GError **error);
 void look_clear(struct look *look);
 
-/* Ends the look, and adds to an error about missing code what the runtimes warn of. Returns false.
- */
+/* Ends the look, and adds to an error on missing code what the runtimes warn of. Returns false. */
 bool look_explain(struct look *look, GError **error);

@@ -140,8 +140,7 @@ static bool check_header(struct binary *binary, GError **error)
     return true;
 }
 
-/* These runtimes look up return addresses in tables of their own, or keep data before their code.
- */
+/* These runtimes look up return addresses in their own tables, or keep data before their code. */
 static const char *unmovable_runtime(const struct binary *binary)
 {
     uint64_t address;

@@ -47,8 +47,7 @@ static void lay_out(struct layout *layout)
     FOR_EACH_IN (binary->segments, Elf64_Phdr, segment)
         if (segment->p_type == PT_LOAD)
             layout->kept = MAX(layout->kept, segment->p_offset + segment->p_filesz);
-    /* Before Linux 5.18, program headers had to be as far from the start in memory as in the file.
-     */
+    /* Before Linux 5.18, program headers had to be at the same offset in memory as in the file. */
     const Elf64_Phdr *first = binary_segment(binary, PT_LOAD);
     uint64_t base = (first->p_vaddr - MIN(first->p_offset, first->p_vaddr)) / page * page;
     layout->headers = align(MAX(binary->end, base + layout->kept), page);

@@ -1,5 +1,4 @@
-/* Probes borrow registers on the stack, where nothing lies below the pointer, and share one lane.
- */
+/* Probes borrow registers on the stack, which has no red zone, and share one lane. */
 #include "cover/prober.h"
 
 #include "arch/aarch64/encoding.h"

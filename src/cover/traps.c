@@ -86,8 +86,7 @@ static bool switch_all(const struct traps *traps, const struct placed *placed, b
             strangers++;
         }
     }
-    /* Other code may have taken its place, and may by chance have a trap's byte where we had one.
-     */
+    /* Other code may have taken its place, and by chance have a trap's byte where we had one. */
     if (strangers > (is_on ? 0 : count / 2))
         return false;
     return !has_changed || pwrite(traps->memory, code, size, start + placed->bias) == (ssize_t)size;

@@ -1,5 +1,4 @@
-/* Traps for generated code: one in each block, on an instruction that its runtime never looks at.
- */
+/* Traps for generated code: one in each block, on an instruction that its runtime never reads. */
 #include "cover/watched_module.h"
 
 #include "base/each.h"

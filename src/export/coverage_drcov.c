@@ -1,5 +1,4 @@
-/* DynamoRIO's list of the blocks that ran, which Lighthouse and other disassemblers' plug-ins read.
- */
+/* DynamoRIO's list of the blocks that ran, which Lighthouse and similar plug-ins read. */
 #include <inttypes.h>
 
 #include "base/bytes.h"

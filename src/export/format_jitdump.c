@@ -12,12 +12,6 @@
 #include "export/process_code.h"
 #include "runtime/perf_files/jitdump.h"
 
-enum {
-    MAGIC = 0x4a695444,
-    VERSION = 1,
-    HEADER_SIZE = 40
-};
-
 static void put_words(GByteArray *bytes, size_t size, const uint64_t *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -74,7 +68,7 @@ static void write_load(const struct profile *profile, const struct profile_code 
 /* When the profile began on CLOCK_MONOTONIC, if that was since this machine started; else 0. */
 static uint64_t monotonic_origin(const struct profile *profile)
 {
-    uint64_t boot_date = clock_read(CLOCK_REALTIME) - clock_now();
+    uint64_t boot_date = clock_date(0);
     return profile->info.start_date - MIN(profile->info.start_date, boot_date);
 }
 
@@ -88,7 +82,8 @@ static bool write_dump(const struct profile *profile, const struct export_option
     const struct profile_code *first = codes->pdata[0];
     uint64_t origin = monotonic_origin(profile), count = 0;
     g_autoptr(GByteArray) header = g_byte_array_new();
-    PUT(header, 4, MAGIC, VERSION, HEADER_SIZE, arch ? arch->elf_machine : EM_NONE, 0, first->pid);
+    PUT(header, 4, JITDUMP_MAGIC, JITDUMP_VERSION, JITDUMP_HEADER_SIZE,
+        arch ? arch->elf_machine : EM_NONE, 0, first->pid);
     PUT(header, 8, origin, 0);
     fwrite(header->data, 1, header->len, stream);
     for (size_t i = 0; i < codes->len; i++) {
@@ -111,9 +106,9 @@ static char *name_dump(G_GNUC_UNUSED uint32_t pid)
 static void show_dump(const char *path)
 {
     AUTO_CLOSE int fd = file_open_regular(path);
-    void *marker = mmap(NULL, HEADER_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    void *marker = mmap(NULL, JITDUMP_HEADER_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
     if (marker != MAP_FAILED)
-        munmap(marker, HEADER_SIZE);
+        munmap(marker, JITDUMP_HEADER_SIZE);
 }
 
 const struct export_format format_jitdump = {

@@ -1,5 +1,4 @@
-/* We put a label before each line, and the object's symbols then tell which line made which bytes.
- */
+/* With a label before each line, the object's symbols tell which line made which bytes. */
 #include "patch/assembled.h"
 
 #include <string.h>

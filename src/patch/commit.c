@@ -42,8 +42,7 @@ static bool write_record(const struct freeze *freeze, struct edit_record *record
            freeze_write(freeze, record->start, bytes->data, EDIT_DETOURS_OFFSET);
 }
 
-/* Sets `wanted` to what the function is to hold. False if `live` is not what the plan was made for.
- */
+/* Sets `wanted` to what the function is to hold. False if `live` is not what the plan expects. */
 static bool work_out(const struct change *change, const uint8_t *live, uint8_t *wanted)
 {
     size_t size = change->either->original->len;

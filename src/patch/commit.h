@@ -10,7 +10,6 @@ enum commit_result {
     COMMIT_FAILED,
 };
 
-/* Takes one edit of a function out and puts another in. Either may be NULL. Signals wait meanwhile.
- */
+/* Replaces one edit of a function with another. Either may be NULL. Signals wait meanwhile. */
 enum commit_result commit(struct runtime_process *process, const struct edit_record *outgoing,
                           struct edit_record *incoming, GError **error);

@@ -181,8 +181,7 @@ static enum progress fit_a_region(const struct layout *layout, GError **error)
     return PROGRESS_NONE;
 }
 
-/* Where control ends up when it arrives at an offset of the function; 0 if no statement is there.
- */
+/* Where control ends up from an offset of the function; 0 if no statement is there. */
 static uint64_t destination(const struct layout *layout, uint32_t offset)
 {
     for (size_t i = 0; i < layout->regions->len; i++) {

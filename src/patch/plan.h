@@ -1,5 +1,4 @@
-/* All that must be written for one file to take effect in one function. Making it changes nothing.
- */
+/* All that must be written to apply one file to one function. Making it changes nothing. */
 #pragma once
 
 #include "patch/file.h"

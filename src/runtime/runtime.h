@@ -32,8 +32,7 @@ struct runtime_process {
     struct runtime_process_state *state; /* private to runtime/ */
 };
 
-/* A command that is about to start. An adapter may replace any of these, which are from g_malloc.
- */
+/* A command about to start. An adapter may replace any of these, which are from g_malloc. */
 struct runtime_launch {
     char *program; /* its path */
     char **arguments;

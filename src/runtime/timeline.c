@@ -83,8 +83,7 @@ static bool are_twins(const struct code *code, const struct code *other)
     return code && other && code->address == other->address && code->size == other->size;
 }
 
-/* Takes the range from the code that held it before `time`. Returns whether that was sampled since.
- */
+/* Takes the range from its holder before `time`. Returns whether that was sampled since. */
 static bool take_range(struct runtime_process *process, const struct change *change)
 {
     const struct runtime_listener *listener = &process->host->listener;

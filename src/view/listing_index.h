@@ -27,8 +27,7 @@ uint64_t listing_index_total(const struct listing_index *index);
 const struct listing_hit *listing_index_hits(const struct listing_index *index, uint32_t code,
                                              size_t *count);
 
-/* The events counted at a location, and in the kernel that was entered there; NULL without events.
- */
+/* The events counted at a location, and in the kernel entered there; NULL without events. */
 const uint64_t *listing_index_counts(const struct listing_index *index, uint32_t location);
 
 /* The code that held `address`, as the code `from` saw it; or 0. */

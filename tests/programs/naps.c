@@ -1,5 +1,4 @@
-/* Works, with so many tiny sleeps that few can be seen. It prints the seconds that it was blocked.
- */
+/* Works, with so many tiny sleeps that few can be seen. Prints the seconds that it was blocked. */
 #include <stdio.h>
 #include <sys/prctl.h>
 

@@ -1,5 +1,4 @@
-/* Three functions with fixed CPU times. -DPLANTED adds a tenth, and an instruction, to the second.
- */
+/* Three functions of fixed cost. -DPLANTED adds a tenth, and an instruction, to the second. */
 #include "burn.h"
 
 #define BURN(milliseconds, instruction) \

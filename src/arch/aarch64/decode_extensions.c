@@ -1,5 +1,4 @@
-/* Text for the instructions after ARMv8.0 that most programs have, so that these need no objdump.
- */
+/* Text for the common instructions after ARMv8.0, so that these need no objdump. */
 #include "arch/aarch64/decode.h"
 
 struct register_name {

@@ -41,8 +41,7 @@ static uint64_t running_address(const char *symbol)
     return address;
 }
 
-/* The kernel moves at each boot. perf names a symbol in the path, with its address as the offset.
- */
+/* The kernel moves at each boot. perf names a symbol in the path, and its address as offset. */
 void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct perf_data_head *head,
                           const struct map_entry *entry)
 {

@@ -11,8 +11,7 @@ enum {
     LARGEST_RECORD = 256 << 20
 };
 
-/* Then come the detours, the original, the edited function, the changes, the origins and the name.
- */
+/* Then come the detours, original, edited function, changes, origins and name. */
 struct header {
     char magic[8];
     uint64_t time, address, gate;

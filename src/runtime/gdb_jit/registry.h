@@ -17,8 +17,7 @@ struct gdb_jit_change {
     /* Not set by a scan. */
     uint64_t time;
     bool is_time_exact; /* the code cannot have run before `time` */
-    bool is_ambiguous; /* other code left at about that time, and we cannot tell their samples apart
-                        */
+    bool is_ambiguous;  /* other code left at about that time, so their samples may be mixed */
 };
 
 enum gdb_jit_scan {

@@ -45,8 +45,7 @@ struct hotspot {
     uint64_t last_poll, next_thorough_scan;
 };
 
-/* A listing can name only what is published, but we may be in the middle of publishing the caller.
- */
+/* A listing can name only what is published, but we may still be publishing the caller. */
 static const struct code *meet_callee(void *state, uint64_t address)
 {
     struct hotspot *hotspot = state;

@@ -1,5 +1,4 @@
-/* Java methods by the address of their Method, which may be given to another once a class unloads.
- */
+/* Java methods by the address of their Method, which may be reused once a class unloads. */
 #pragma once
 
 #include "code/code.h"

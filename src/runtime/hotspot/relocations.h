@@ -30,8 +30,7 @@ struct hotspot_relocation {
     uint64_t address; /* of the instruction, or of a constant that lies before the code */
     enum hotspot_relocation_type type;
     uint8_t format; /* which operand; the processor gives it its meaning */
-    /* Of an object or metadata: its place in the method's table, from 1. 0: only the code has it.
-     */
+    /* An object's or metadata's place in the method's table, from 1. 0: only the code has it. */
     uint32_t index;
 };
 
@@ -39,8 +38,7 @@ struct hotspot_relocation {
 GArray *hotspot_relocations_read(const struct hotspot_vm *vm, const struct hotspot_frames *frames,
                                  const struct hotspot_header *header);
 
-/* An instruction that is left to fault on null, or on a divisor of 0. Both are offsets in the code.
- */
+/* An instruction left to fault on null, or on a divisor of 0. Both are offsets in the code. */
 struct hotspot_null_check {
     uint32_t instruction;
     uint32_t handler;

@@ -1,5 +1,4 @@
-/* A compiled method's debug information: which bytecode, inlined where, each instruction came from.
- */
+/* A compiled method's debug information: each instruction's bytecode, and where it was inlined. */
 #pragma once
 
 #include "runtime/hotspot/blob.h"

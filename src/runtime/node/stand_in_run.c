@@ -69,8 +69,7 @@ static char **add_flags(char **argv, unsigned wishes, bool has_dump, const char 
     g_strv_builder_add_many(all, argv[0], "--interpreted-frames-native-stack", NULL);
     if (wishes & NODE_WANTS_ONLY_FUNCTIONS)
         g_strv_builder_add(all, "--perf-basic-prof-only-functions");
-    else /* The map is written line by line, and so has what a killed Node leaves out of its dump.
-          */
+    else /* The map is written line by line, so it has what a killed Node leaves out of its dump. */
         g_strv_builder_add_many(all, "--perf-basic-prof", "--no-perf-basic-prof-only-functions",
                                 NULL);
     if (has_dump)

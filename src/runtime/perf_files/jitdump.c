@@ -8,9 +8,6 @@
 #include "base/text.h"
 
 enum {
-    MAGIC = 0x4a695444,
-    HEADER_SIZE = 40,
-    KNOWN_VERSION = 1,
     KNOWN_FLAGS = 1, /* times come from the processor's counter */
     WINDOW_SIZE = 1 << 18,
     LARGEST_RECORD = 1 << 28,
@@ -25,7 +22,7 @@ bool jitdump_has_magic(GBytes *content)
 {
     struct cursor cursor = cursor_over(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
     uint32_t magic = cursor_u32(&cursor);
-    return magic == MAGIC || __builtin_bswap32(magic) == MAGIC;
+    return magic == JITDUMP_MAGIC || __builtin_bswap32(magic) == JITDUMP_MAGIC;
 }
 
 void jitdump_reader_init(struct jitdump_reader *reader, struct jitdump_file *file)
@@ -89,7 +86,7 @@ static bool stop(struct jitdump_reader *reader, enum jitdump_stop reason)
 static bool read_header(struct jitdump_reader *reader)
 {
     struct cursor cursor;
-    if (!look_ahead(reader, HEADER_SIZE, &cursor))
+    if (!look_ahead(reader, JITDUMP_HEADER_SIZE, &cursor))
         return stop(reader, JITDUMP_NO_HEADER);
     uint32_t magic = cursor_u32(&cursor);
     struct jitdump_header header = {.version = cursor_u32(&cursor)};
@@ -99,9 +96,10 @@ static bool read_header(struct jitdump_reader *reader)
     header.pid = cursor_u32(&cursor);
     cursor_u64(&cursor); /* a time, on whichever clock the producer liked */
     header.flags = cursor_u64(&cursor);
-    if (__builtin_bswap32(magic) == MAGIC)
+    if (__builtin_bswap32(magic) == JITDUMP_MAGIC)
         return stop(reader, JITDUMP_BIG_ENDIAN);
-    if (magic != MAGIC || header.size < HEADER_SIZE || header.size > bytes_left(reader))
+    if (magic != JITDUMP_MAGIC || header.size < JITDUMP_HEADER_SIZE ||
+        header.size > bytes_left(reader))
         return stop(reader, JITDUMP_BAD_HEADER);
     reader->header = header;
     reader->offset = header.size;
@@ -209,8 +207,8 @@ bool jitdump_next(struct jitdump_reader *reader, struct jitdump_function *functi
 /* Tools that take a file for text put U+FFFD in the place of bytes that are not UTF-8. */
 static bool was_converted_as_text(const struct jitdump_reader *reader)
 {
-    g_autoptr(GBytes) header = jitdump_file_read(reader->file, 0, HEADER_SIZE);
-    return header && memmem(g_bytes_get_data(header, NULL), HEADER_SIZE, "\xef\xbf\xbd", 3);
+    g_autoptr(GBytes) header = jitdump_file_read(reader->file, 0, JITDUMP_HEADER_SIZE);
+    return header && memmem(g_bytes_get_data(header, NULL), JITDUMP_HEADER_SIZE, "\xef\xbf\xbd", 3);
 }
 
 char *jitdump_describe_stop(const struct jitdump_reader *reader)
@@ -244,7 +242,7 @@ char **jitdump_describe_oddities(const struct jitdump_reader *reader)
 {
     const struct jitdump_header *header = &reader->header;
     GPtrArray *lines = g_ptr_array_new();
-    if (header->size && header->version != KNOWN_VERSION)
+    if (header->size && header->version != JITDUMP_VERSION)
         g_ptr_array_add(lines, g_strdup_printf("the jitdump claims version %u, and was read as "
                                                "version 1, the only one that is specified",
                                                header->version));

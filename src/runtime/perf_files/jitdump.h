@@ -15,7 +15,10 @@ enum jitdump_record_type {
 };
 
 enum {
-    JITDUMP_RECORD_HEADER_SIZE = 16
+    JITDUMP_MAGIC = 0x4a695444,
+    JITDUMP_VERSION = 1,
+    JITDUMP_HEADER_SIZE = 40,
+    JITDUMP_RECORD_HEADER_SIZE = 16,
 };
 
 /* The content of a dump. It is counted, and any thread may read it. */

@@ -37,6 +37,6 @@ int trust_open(const struct target *target, int folder, const char *name, const 
 
 bool trust_is_stale(const struct target *target, const struct stat *status)
 {
-    uint64_t start_date = clock_read(CLOCK_REALTIME) - (clock_now() - target->start_time);
+    uint64_t start_date = clock_date(target->start_time);
     return clock_from_timespec(status->st_mtim) + CLOCK_SLACK < start_date;
 }

@@ -1,5 +1,4 @@
-/* Dumps and maps lie in shared folders under names that anyone can guess, and outlive their pids.
- */
+/* Dumps and maps lie in shared folders under guessable names, and outlive their pids. */
 #pragma once
 
 #include <sys/stat.h>

@@ -13,8 +13,7 @@ struct visit {
     void *context;
 };
 
-/* A block that was finished before the first copy, and is the same one in the second, held still.
- */
+/* A block finished before the first copy, and is the same one in the second, held still. */
 static bool visit_blocks(const struct visit *visit, const uint8_t *first, const uint8_t *second,
                          size_t size)
 {

@@ -1,5 +1,4 @@
-/* Two generated functions, which run a known number of instructions: the argument, and twice that.
- */
+/* Two generated functions, which run as many instructions as the argument says, and twice that. */
 #include "thunk.h"
 
 #if defined(__aarch64__)

@@ -1,5 +1,4 @@
-/* The main thread spins for 0.2 s of CPU. Then "late" spins for 0.3 s, and is 0.2 s in the kernel.
- */
+/* The main thread spins for 0.2 s of CPU. Then "late" spins for 0.3 s, and 0.2 s in the kernel. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <time.h>
