@@ -13,10 +13,6 @@ def listed(box, content, *flags):
     return box.json("code", "input", *flags)["functions"]
 
 
-def warnings(box):
-    return " ".join(box.json("info", "input")["warnings"])
-
-
 def summary(functions):
     return [(f["name"], f["address"], f["size"]) for f in functions]
 
@@ -33,7 +29,7 @@ def summary(functions):
 )
 def test_public_files(box, public_data, name, count, warning):
     assert len(listed(box, (public_data / "ddprof" / name).read_bytes())) == count
-    assert warning in warnings(box) if warning else not warnings(box)
+    assert warning in box.warnings("input") if warning else not box.warnings("input")
 
 
 def test_public_line_records(box, public_data):
@@ -68,13 +64,13 @@ def test_an_unreadable_dump_names_the_cause(box, content, cause):
 def test_a_sloppy_header_costs_only_a_warning(box, start, warning):
     body = load("a", 0x1000) + record(99, b"from the future") + load("b", 0x2000)
     assert summary(listed(box, start + body)) == [("a", "0x1000", 2), ("b", "0x2000", 2)]
-    assert warning in warnings(box)
+    assert warning in box.warnings("input")
 
 
 def test_malformed_records_are_counted_and_skipped(box):
     body = record(0, b"short") + move(7, 0x1000, 0x2000, 2) + load("good", 0x1000)
     assert summary(listed(box, header() + body)) == [("good", "0x1000", 2)]
-    assert "skipped: 2" in warnings(box)
+    assert "skipped: 2" in box.warnings("input")
 
 
 def test_moved_code_keeps_its_name_bytes_and_lines(box):
@@ -134,18 +130,18 @@ def test_damage_anywhere_is_survived(box):
 def test_every_spelling_of_a_map_line(box, line):
     name = "void f(int, char) 12"
     assert summary(listed(box, line.format(name).encode())) == [(name, "0x7fab10", 44)]
-    assert not warnings(box)
+    assert not box.warnings("input")
 
 
 def test_garbled_map_lines_are_counted(box):
     content = b"10\0\xff\n1000 10 a\n2000 10\n3000 zz b\n\n4000 10 c\n"
     assert [f["name"] for f in listed(box, content)] == ["a", "c"]
-    assert "3 lines were rejected, from line 1" in warnings(box)
+    assert "3 lines were rejected, from line 1" in box.warnings("input")
 
 
 def test_a_map_that_reuses_an_address_is_ambiguous(box):
     assert len(listed(box, b"1000 10 a\n1000 10 a\n1008 10 b\n")) == 3
-    assert "1 address was reused" in warnings(box)
+    assert "1 address was reused" in box.warnings("input")
 
 
 def test_folded_stacks_are_not_taken_for_a_map(box):

@@ -22,10 +22,6 @@ def physical_functions(box, file="perf.data", **options):
     return found
 
 
-def warnings(box, file="perf.data", **options):
-    return " ".join(box.json("info", file, **options)["warnings"])
-
-
 def assert_totals_are_perfs(box, file="perf.data"):
     ours, theirs = physical_functions(box, file), perf.own_samples(box, file)
     assert ours.total() == theirs.total()
@@ -94,7 +90,7 @@ def test_several_events(box):
     lines = box.run("perf", "script", "-F", "event").stdout.split()
     faults = lines.count("page-faults/period=1/u:")
     assert box.stacks("perf.data").total() == len(lines) > faults > 0
-    assert "several events" in warnings(box)
+    assert "several events" in box.warnings("perf.data")
     assert box.stacks("perf.data", "--event", "page-faults/period=1/u").total() == faults
 
 
@@ -122,7 +118,7 @@ def test_jit_code_whose_address_is_reused(box, variant, flags, is_timed):
     assert first + second > 0.9 * stacks.total()
     assert first > 0.3 * stacks.total() if is_timed else first == 0
     assert box.json("info", "perf.data")["ambiguous_stacks"] == (0 if is_timed else second)
-    assert ("reused" in warnings(box)) != is_timed
+    assert ("reused" in box.warnings("perf.data")) != is_timed
 
 
 @pytest.mark.breadth
@@ -145,7 +141,7 @@ def test_another_build_lends_no_names(box, flags):
     perf.record(box, *flags, "--", program, 100)
     shutil.copy(box.compile("shares.c", "-O0", "-fno-omit-frame-pointer"), program)
     assert box.stacks("perf.data").share("[unknown code in shares]") > 80
-    assert str(program) in warnings(box)
+    assert str(program) in box.warnings("perf.data")
     if not flags:
         box.copy(original)
         assert box.stacks("perf.data").share("sixty") > 30
@@ -165,12 +161,12 @@ def test_a_cut_file_gives_what_it_holds(dwarf):
     content = dwarf.path("perf.data").read_bytes()
     dwarf.path("cut.data").write_bytes(content[: len(content) // 2 + 1])
     assert 0 < dwarf.stacks("cut.data").total() < dwarf.stacks("perf.data").total()
-    assert "ends inside a record" in warnings(dwarf, "cut.data")
+    assert "ends inside a record" in dwarf.warnings("cut.data")
     # When perf is killed, the size of the data stays 0.
     end = sum(int.from_bytes(content[at : at + 8], "little") for at in (40, 48))
     dwarf.path("killed.data").write_bytes(content[:48] + bytes(8) + content[56:end])
     assert dwarf.stacks("killed.data").total() == dwarf.stacks("perf.data").total()
-    assert "did not finish" in warnings(dwarf, "killed.data")
+    assert "did not finish" in dwarf.warnings("killed.data")
     dwarf.path("stub.data").write_bytes(content[:60])
     assert "header is cut short" in dwarf.refusal("report", "stub.data")
     dwarf.path("big.data").write_bytes(b"2ELIFREP" + content[8:200])

@@ -21,10 +21,6 @@ def play(box, *scene, **options):
     return stacks.where(lambda s: s[0] == "[truncated]" or ("run" in s[:-1] and "now" not in s))
 
 
-def warnings(box):
-    return " ".join(box.json("info")["warnings"])
-
-
 @pytest.mark.parametrize("variant", ["dump", "dump-at-exit", "untimed-dump", "map"])
 def test_a_reused_address_belongs_to_the_function_of_the_time(box, variant):
     stacks = play(box, "reuse", variant)
@@ -47,7 +43,7 @@ def test_reuse_in_a_map_written_at_exit_is_ambiguous(box):
 @pytest.mark.parametrize("variant", ["flag", "late", "shuffled", "zero", "counter"])
 def test_a_wrong_clock_loses_no_names(box, variant):
     assert play(box, "wrong_clock", variant).share("run", "first") > 98
-    assert ("not on CLOCK_MONOTONIC" in warnings(box)) == (variant in ("zero", "counter"))
+    assert ("not on CLOCK_MONOTONIC" in box.warnings()) == (variant in ("zero", "counter"))
 
 
 def test_a_line_written_in_pieces_among_garbled_ones(box):
@@ -59,7 +55,7 @@ def test_a_line_written_in_pieces_among_garbled_ones(box):
 
 def test_a_map_that_is_written_anew_is_read_anew(box):
     assert play(box, "rewritten_map").share("second") == pytest.approx(50, abs=5)
-    assert not warnings(box)
+    assert not box.warnings()
 
 
 def test_a_map_beside_a_dump_only_fills_gaps(box):

@@ -1,4 +1,4 @@
-/* Text from outside, made safe to show. */
+/* Text for people, and text from outside made safe to show. */
 #pragma once
 
 #include <glib.h>
@@ -16,6 +16,16 @@ bool text_is_printable(const char *text, size_t length);
 /* 1234567 as "1,234,567", in a buffer that lives as long as the enclosing block. */
 #define TEXT_COUNT(number) text_format_count((char[32]){0}, number)
 const char *text_format_count(char buffer[static 32], uint64_t number);
+
+/* In a function that takes a printf format and "...": the text, to be freed. */
+#define TEXT_FROM_ARGUMENTS(format) \
+    ({ \
+        va_list arguments; \
+        va_start(arguments, format); \
+        char *formatted = g_strdup_vprintf(format, arguments); \
+        va_end(arguments); \
+        formatted; \
+    })
 
 /* Up to `limit` of the names that most resemble `wanted`, quoted and joined; NULL if none does. */
 char *text_near_names(const char *wanted, const char *const *names, size_t count, size_t limit);

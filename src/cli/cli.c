@@ -14,12 +14,15 @@
 
 void cli_say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = TEXT_FROM_ARGUMENTS(format);
     g_autofree char *printable = text_printable(message, strlen(message));
     fprintf(stderr, "jitscope: %s\n", printable);
+}
+
+void cli_warn(const GPtrArray *warnings)
+{
+    for (size_t i = 0; i < warnings->len; i++)
+        cli_say("warning: %s", (const char *)warnings->pdata[i]);
 }
 
 int cli_fail(const GError *error)
@@ -32,10 +35,7 @@ int cli_fail(const GError *error)
 
 int cli_usage(const struct command *command, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = TEXT_FROM_ARGUMENTS(format);
     cli_say("%s; see 'jitscope %s --help'", message, command->name);
     return EXIT_USAGE;
 }
@@ -247,8 +247,7 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
                                      : import_open(CLI_DEFAULT_RECORDING, error);
     if (!profile)
         return NULL;
-    for (size_t i = 0; i < profile->warnings->len; i++)
-        cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
+    cli_warn(profile->warnings);
     return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 

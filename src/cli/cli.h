@@ -11,7 +11,8 @@
 #define CLI_DEFAULT_RECORDING "profile.jitscope"
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    CLI_NOT_GIVEN = G_MININT, /* a number that no option has set */
 };
 
 /* cli/command_NAME.c defines `const struct command command_NAME`. */
@@ -89,6 +90,8 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
 
 /* One line of our own on standard error. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* A line for each of these strings. */
+void cli_warn(const GPtrArray *warnings);
 
 /* These print their line and return the exit status. */
 int cli_fail(const GError *error);

@@ -5,7 +5,6 @@
 
 enum {
     DEFAULT_REGIONS = 5,
-    NOT_GIVEN = G_MININT,
 };
 
 struct request {
@@ -64,17 +63,17 @@ static void show(const struct annotation *annotation, const struct request *requ
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    AUTO_CLEAR(request) request = {.top = NOT_GIVEN};
+    AUTO_CLEAR(request) request = {.top = CLI_NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
         return cli_fail(error);
-    if (request.top != NOT_GIVEN && request.top < 1)
+    if (request.top != CLI_NOT_GIVEN && request.top < 1)
         return cli_usage(command, "--top needs a number from 1 up");
 
     g_autofree char *pattern = cli_take_pattern(&request.arguments);
     struct annotate_options options = {.pattern = pattern, .tier = request.filter.tier};
-    if (request.top != NOT_GIVEN || request.hot || !options.pattern)
-        options.region_limit = request.top == NOT_GIVEN ? DEFAULT_REGIONS : request.top;
+    if (request.top != CLI_NOT_GIVEN || request.hot || !options.pattern)
+        options.region_limit = request.top == CLI_NOT_GIVEN ? DEFAULT_REGIONS : request.top;
 
     AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
     AUTO(annotation) annotation = profile ? annotation_create(profile, &options, &error) : NULL;

@@ -165,8 +165,7 @@ static int run_live(const struct request *request, struct output_file *file)
                            !code_log_look(&log, pid, runtimes, &error)
                      : !follow(&log, runtimes, request, file, &status, &error))
         return cli_fail(error);
-    for (size_t i = 0; i < profile->warnings->len; i++)
-        cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
+    cli_warn(profile->warnings);
     if (finish(profile, log.choice.pattern, request, file, &error))
         return status;
     int failure = cli_fail(error);

@@ -10,7 +10,6 @@
 enum {
     DEFAULT_ROWS = 20,
     DEFAULT_TOLERANCE = 3, /* percent */
-    NOT_GIVEN = G_MININT,
 };
 
 struct request {
@@ -71,8 +70,8 @@ static const char *find_fault(struct request *request)
     if (request->arguments.operand_count < 2)
         return "diff needs two files, BEFORE and AFTER";
     if (!(request->tolerance >= 0) ||
-        (request->threshold != NOT_GIVEN && !(request->threshold >= 0)) ||
-        (request->top != NOT_GIVEN && request->top < 0))
+        (request->threshold != CLI_NOT_GIVEN && !(request->threshold >= 0)) ||
+        (request->top != CLI_NOT_GIVEN && request->top < 0))
         return "--tolerance, --fail-above and --top need a number from 0 up";
     if (!request->output && !request->format_name)
         return NULL;
@@ -122,7 +121,7 @@ static bool show(const struct request *request, const struct comparison *compari
                 : NULL;
     if (pattern && !diff)
         return false;
-    size_t limit = request->top != NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
+    size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
     if (request->json) {
         json_t *result = comparison_json(comparison, limit);
         if (diff)
@@ -142,7 +141,7 @@ static bool show(const struct request *request, const struct comparison *compari
 static int run(const struct command *command, int argc, char **argv)
 {
     AUTO_CLEAR(request) request = {
-        .tolerance = DEFAULT_TOLERANCE, .threshold = NOT_GIVEN, .top = NOT_GIVEN};
+        .tolerance = DEFAULT_TOLERANCE, .threshold = CLI_NOT_GIVEN, .top = CLI_NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
         return cli_fail(error);
@@ -159,8 +158,9 @@ static int run(const struct command *command, int argc, char **argv)
     if (!(request.format ? export_comparison : show)(&request, comparison, &error))
         return cli_fail(error);
     const struct comparison_row *worst =
-        request.threshold == NOT_GIVEN ? NULL
-                                       : comparison_regression(comparison, request.threshold / 100);
+        request.threshold == CLI_NOT_GIVEN
+            ? NULL
+            : comparison_regression(comparison, request.threshold / 100);
     if (!worst)
         return EXIT_SUCCESS;
     fflush(stdout);

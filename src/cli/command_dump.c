@@ -9,6 +9,7 @@
 #include "patch/dump.h"
 #include "patch/subject.h"
 #include "record/code_log.h"
+#include "view/json_values.h"
 
 struct request {
     gboolean json, all;
@@ -186,12 +187,11 @@ static bool write_one(const struct stock *stock, size_t index, const char *path,
     if (!file)
         return false;
     fputs(text, file->stream);
-    g_autofree char *address = g_strdup_printf("0x%" PRIx64, row->address);
     g_autofree char *printable_path = text_printable(path, strlen(path));
     json_array_append_new(stock->written,
-                          json_pack("{ss ss ss sI ss}", "name", stock_label(stock, index), "tier",
-                                    row->tier, "address", address, "size", (json_int_t)row->size,
-                                    "path", printable_path));
+                          json_pack("{ss ss so sI ss}", "name", stock_label(stock, index), "tier",
+                                    row->tier, "address", json_address(row->address), "size",
+                                    (json_int_t)row->size, "path", printable_path));
     return output_file_commit(file, error);
 }
 

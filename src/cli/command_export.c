@@ -62,8 +62,7 @@ static struct profile *look_at_process(pid_t pid, const struct export_format *fo
     if (!code_log_look(&log, pid, (struct runtime_options){0}, error))
         return NULL;
     profile->info.start_date = clock_date(log.start_time);
-    for (size_t i = 0; i < profile->warnings->len; i++)
-        cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
+    cli_warn(profile->warnings);
     return g_steal_pointer(&profile);
 }
 

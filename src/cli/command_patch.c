@@ -103,12 +103,12 @@ static void say(G_GNUC_UNUSED void *context, const char *line)
 static void explain_no_edit(const struct patch_watch *watch, const struct recorder *recorder)
 {
     const struct patch_identity *identity = &watch->job->file->identity;
-    const GPtrArray *warnings = recorder_warnings(recorder);
-    for (size_t i = 0; !watch->has_met_tier && i < warnings->len; i++)
-        cli_say("warning: %s", (const char *)warnings->pdata[i]);
-    if (watch->has_met_tier)
+    if (watch->has_met_tier) {
         cli_say("the edit was never applied");
-    else if (watch->other_tier)
+        return;
+    }
+    cli_warn(recorder_warnings(recorder));
+    if (watch->other_tier)
         cli_say("the edit was never applied: %s reached the tier %s, but not %s; let it run longer",
                 identity->function, watch->other_tier, identity->tier);
     else

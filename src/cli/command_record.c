@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/pager.h"
 #include "cli/record_series.h"
 #include "cli/record_summary.h"
 #include "cli/supervise.h"
@@ -170,8 +171,7 @@ static bool interpret(const struct request *request, struct recorder_options *op
     options->runtimes.settings = (const char *const *)request->settings;
     options->signal_mask = &supervision->original_mask;
     supervision->is_launched = options->command;
-    supervision->shows_progress =
-        !request->is_quiet && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    supervision->shows_progress = !request->is_quiet && pager_is_capable_terminal(stderr);
     return true;
 }
 

@@ -7,7 +7,6 @@
 
 enum {
     DEFAULT_ROWS = 30,
-    NOT_GIVEN = G_MININT,
 };
 
 #define DEFAULT_LEAST_PERCENT 0.5
@@ -77,12 +76,12 @@ static enum breakdown_trait trait_named(const char *name)
 /* What is wrong with the options, or NULL. */
 static const char *find_fault(const struct request *request)
 {
-    bool has_least = request->least_percent != NOT_GIVEN;
+    bool has_least = request->least_percent != CLI_NOT_GIVEN;
     if (request->trait == BREAKDOWN_TRAIT_COUNT)
         return "--by takes function, line, tier, module, thread or process";
     if (request->sort && !g_strv_contains((const char *[]){"self", "total", NULL}, request->sort))
         return "--sort takes self or total";
-    if ((request->top != NOT_GIVEN && request->top < 0) || request->depth < 0)
+    if ((request->top != CLI_NOT_GIVEN && request->top < 0) || request->depth < 0)
         return "--top and --depth need a number from 0 up";
     if (has_least && !(request->least_percent >= 0 && request->least_percent <= 100))
         return "--min needs a percentage from 0 to 100";
@@ -90,7 +89,7 @@ static const char *find_fault(const struct request *request)
         return "choose one of --callers and --callees";
     if (!wants_tree(request))
         return has_least || request->depth ? "--min and --depth shape a tree; add --tree" : NULL;
-    if (request->sort || request->top != NOT_GIVEN)
+    if (request->sort || request->top != CLI_NOT_GIVEN)
         return "--sort and --top shape a table; a tree takes --min and --depth";
     if (request->trait != BREAKDOWN_FUNCTION && request->trait != BREAKDOWN_THREAD)
         return "a tree can be split only --by thread";
@@ -110,7 +109,7 @@ static void show_table(const struct request *request, const struct profile *prof
     bool by_total = g_strcmp0(request->sort, "total") == 0;
     AUTO(breakdown) breakdown = breakdown_create(profile, request->trait,
                                                  by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
-    size_t limit = request->top != NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
+    size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
     if (request->json) {
         json_t *report = info_json(profile);
         report_table_add_json(report, profile, breakdown, limit);
@@ -133,7 +132,7 @@ static bool show_tree(const struct request *request, const struct profile *profi
         .least_percent = request->least_percent,
         .depth = request->depth,
     };
-    if (request->least_percent == NOT_GIVEN)
+    if (request->least_percent == CLI_NOT_GIVEN)
         options.least_percent = request->json ? 0 : DEFAULT_LEAST_PERCENT;
     AUTO(report_tree) tree = report_tree_create(profile, &options, error);
     if (!tree)
@@ -152,7 +151,7 @@ static bool show_tree(const struct request *request, const struct profile *profi
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    AUTO_CLEAR(request) request = {.top = NOT_GIVEN, .least_percent = NOT_GIVEN};
+    AUTO_CLEAR(request) request = {.top = CLI_NOT_GIVEN, .least_percent = CLI_NOT_GIVEN};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error))
         return cli_fail(error);

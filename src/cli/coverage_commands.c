@@ -8,7 +8,6 @@
 
 enum {
     DEFAULT_ROWS = 30,
-    NOT_GIVEN = G_MININT,
 };
 
 static bool is_coverage_file(const char *path)
@@ -46,8 +45,7 @@ static struct coverage *open_coverage(char *const *paths, int count, GError **er
     }
     if (!coverage_solve(coverage, error))
         return NULL;
-    for (size_t i = 0; i < coverage->profile->warnings->len; i++)
-        cli_say("warning: %s", (const char *)coverage->profile->warnings->pdata[i]);
+    cli_warn(coverage->profile->warnings);
     return g_steal_pointer(&coverage);
 }
 
@@ -89,7 +87,7 @@ static enum coverage_view view_named(const char *name)
 
 static int report_coverage(const struct command *command, int argc, char **argv)
 {
-    AUTO_CLEAR(request) request = {.top = NOT_GIVEN};
+    AUTO_CLEAR(request) request = {.top = CLI_NOT_GIVEN};
     const GOptionEntry options[] = {
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &request.by,
          "module, file, function (default), line or branch", "TRAIT"},
@@ -106,15 +104,15 @@ static int report_coverage(const struct command *command, int argc, char **argv)
         return cli_fail(error);
     struct coverage_report report = {
         .view = view_named(request.by ? request.by : "function"),
-        .limit = request.top != NOT_GIVEN ? request.top
-                 : request.by             ? 0
-                                          : DEFAULT_ROWS,
+        .limit = request.top != CLI_NOT_GIVEN ? request.top
+                 : request.by                 ? 0
+                                              : DEFAULT_ROWS,
         .only_missed = request.missed,
     };
     if (report.view == COVERAGE_VIEW_COUNT)
         return cli_usage(command,
                          "for coverage, --by takes module, file, function, line or branch");
-    if (request.top != NOT_GIVEN && request.top < 0)
+    if (request.top != CLI_NOT_GIVEN && request.top < 0)
         return cli_usage(command, "--top needs a number from 0 up");
     AUTO(coverage) coverage =
         open_coverage(request.arguments.operands, request.arguments.operand_count, &error);

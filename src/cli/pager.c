@@ -18,7 +18,7 @@ bool pager_options_check(const struct pager_options *options, GError **error)
                           options->colour);
 }
 
-static bool is_capable_terminal(FILE *stream)
+bool pager_is_capable_terminal(FILE *stream)
 {
     return isatty(fileno(stream)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
@@ -28,7 +28,7 @@ bool pager_wants_colour(const struct pager_options *options, FILE *stream)
     if (options->colour && !g_str_equal(options->colour, "auto"))
         return g_str_equal(options->colour, "always");
     const char *refusal = g_getenv("NO_COLOR");
-    return is_capable_terminal(stream) && (!refusal || !*refusal);
+    return pager_is_capable_terminal(stream) && (!refusal || !*refusal);
 }
 
 /* A shell would start, fail to find the pager, and take the output with it. */
@@ -46,7 +46,7 @@ FILE *pager_open(const struct pager_options *options)
     const char *command = g_getenv("JITSCOPE_PAGER");
     command = command ? command : g_getenv("PAGER");
     command = command ? command : "less";
-    if (options->no_pager || !is_capable_terminal(stdout) || !can_run(command))
+    if (options->no_pager || !pager_is_capable_terminal(stdout) || !can_run(command))
         return stdout;
     /* Quit if it fits one screen, pass colour, do not wrap, and leave the text on the screen. */
     g_setenv("LESS", "FRSX", false);

@@ -25,6 +25,9 @@ struct pager_options {
 void pager_options_clear(struct pager_options *options);
 bool pager_options_check(const struct pager_options *options, GError **error);
 
+/* Whether the stream is a terminal that knows escape sequences. */
+bool pager_is_capable_terminal(FILE *stream);
+
 /* Whether what is written to this stream should be coloured. */
 bool pager_wants_colour(const struct pager_options *options, FILE *stream);
 

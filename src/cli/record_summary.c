@@ -72,9 +72,7 @@ static void say_next_step(const struct record_output *output, uint64_t file_coun
 void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
                           const struct record_output *output, uint64_t file_count)
 {
-    const GPtrArray *warnings = recorder_warnings(recorder);
-    for (size_t i = 0; i < warnings->len; i++)
-        cli_say("warning: %s", (const char *)warnings->pdata[i]);
+    cli_warn(recorder_warnings(recorder));
     struct recorder_status status = recorder_status(recorder);
     if (status.samples) {
         say_amount(&status, options);

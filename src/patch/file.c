@@ -53,10 +53,7 @@ void patch_file_append_trailer(GString *text, const char *original)
 bool patch_file_refuse(const struct patch_file *file, uint32_t line, GError **error,
                        const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *reason = TEXT_FROM_ARGUMENTS(format);
     return error_set(error, "%s:%u: %s", file->name, line, reason);
 }
 

@@ -1,6 +1,7 @@
 #include "patch/watch.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "patch/binding.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
@@ -39,10 +40,7 @@ void patch_watch_clear(struct patch_watch *watch)
 G_GNUC_PRINTF(2, 3)
 static void say(const struct patch_watch *watch, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *line = TEXT_FROM_ARGUMENTS(format);
     watch->say(watch->context, line);
 }
 

@@ -189,10 +189,7 @@ void runtime_launch_clear(struct runtime_launch *launch)
 
 void runtime_warn(struct runtime_host *host, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *warning = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    char *warning = TEXT_FROM_ARGUMENTS(format);
     if (g_hash_table_size(host->warnings) >= MAX_WARNINGS) {
         g_free(warning);
         warning = g_strdup("there were more warnings than these; mend them and record again");

@@ -33,10 +33,7 @@ bool pins_decode(const struct pins *pins, uint64_t address, struct instruction *
 
 void pins_refuse(struct pins *pins, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = TEXT_FROM_ARGUMENTS(format);
     pins->refusal = pins->refusal ?: g_string_chunk_insert(pins->strings, text);
 }
 

@@ -66,10 +66,7 @@ G_GNUC_PRINTF(5, 6)
 static void print_figure(const struct ink *ink, enum ink_style style, const char *label,
                          const char *figure, const char *remark_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, remark_format);
-    g_autofree char *remark = g_strdup_vprintf(remark_format, arguments);
-    va_end(arguments);
+    g_autofree char *remark = TEXT_FROM_ARGUMENTS(remark_format);
     ink_print(ink, style, "%-*s%*s", LABEL_WIDTH, label, FIGURE_WIDTH, figure);
     if (*remark)
         ink_print(ink, INK_FAINT, "  %s", remark);

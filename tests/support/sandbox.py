@@ -126,6 +126,10 @@ class Sandbox:
     def json(self, *arguments, **options):
         return json.loads(self.jitscope(arguments[0], "--json", *arguments[1:], **options).stdout)
 
+    def warnings(self, *files, **options):
+        """All that a recording warns of, as one text."""
+        return " ".join(self.json("info", *files, **options)["warnings"])
+
     def refusal(self, *arguments, status=1, **options):
         """Expects a failure that is explained in one line, and returns the line."""
         (line,) = self.jitscope(*arguments, status=status, **options).stderr.splitlines()

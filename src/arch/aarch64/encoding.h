@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #define A64_NOP 0xd503201fU
-#define A64_RET 0xd65f03c0U
 #define A64_SVC 0xd4000001U
 
 enum {
