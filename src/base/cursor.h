@@ -1,7 +1,8 @@
 /*
  * The one reader for bytes that come from outside. Reading past the end yields zeros and sets
  * `failed`, which stays set, so a parser reads a whole structure and checks once.
- * Numbers are little-endian, as on every architecture that we support.
+ * Numbers are little-endian, as on every architecture that we support. libjitscope uses this too,
+ * so it must not need GLib.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -64,7 +65,7 @@ static GBytes *narrow(struct cursor units, struct encoding encoding, GError **er
 static GBytes *to_utf8(GBytes *content, GError **error)
 {
     static const struct encoding wide[] = {{4, false}, {4, true}, {2, false}, {2, true}};
-    struct cursor units = cursor_over(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    struct cursor units = cursor_of(content);
     for (size_t i = 0; i < G_N_ELEMENTS(wide); i++)
         if (fits(units, wide[i]))
             return narrow(units, wide[i], error);

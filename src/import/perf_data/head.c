@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "code/elf_parts.h"
@@ -234,7 +235,7 @@ bool perf_data_head_read(struct perf_data_head *head, GBytes *content, GError **
     if (!starts_with(content, "PERFILE2"))
         return error_set(error, "it is from a big-endian machine or a perf older than 3.4; "
                                 "fold the output of 'perf script' instead");
-    struct cursor file = cursor_over(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    struct cursor file = cursor_of(content);
     struct cursor fields = file;
     cursor_bytes(&fields, MAGIC_SIZE);
     if (cursor_u64(&fields) != PIPE_HEADER_SIZE)

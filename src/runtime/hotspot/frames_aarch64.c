@@ -6,6 +6,7 @@
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/encoding.h"
 #include "arch/instruction.h"
+#include "base/bytes.h"
 #include "runtime/hotspot/frames.h"
 
 #define POP_RECORD 0xa8c17bfdU /* ldp x29, x30, [sp], #16 */
@@ -27,7 +28,7 @@ enum {
 static uint32_t word_at(const struct hotspot_search *search, uint64_t address)
 {
     const struct code *code = search->blob->code;
-    struct cursor bytes = hotspot_cursor(code->bytes);
+    struct cursor bytes = cursor_of(code->bytes);
     cursor_bytes(&bytes, address - code->address);
     return cursor_u32(&bytes);
 }

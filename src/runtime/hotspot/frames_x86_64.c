@@ -5,6 +5,7 @@
  */
 #include "arch/instruction.h"
 #include "arch/x86_64/x86_64.h"
+#include "base/bytes.h"
 #include "runtime/hotspot/frames.h"
 
 #define PUSH_RBP "\x55"
@@ -35,7 +36,7 @@ enum {
 static struct cursor code_between(const struct hotspot_search *search, uint64_t start, uint64_t end)
 {
     const struct code *code = search->blob->code;
-    struct cursor bytes = hotspot_cursor(code->bytes);
+    struct cursor bytes = cursor_of(code->bytes);
     cursor_bytes(&bytes, start - code->address);
     return cursor_slice(&bytes, MIN(end - start, cursor_left(&bytes)));
 }

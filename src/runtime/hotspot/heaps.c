@@ -4,6 +4,7 @@
  */
 #include "runtime/hotspot/heaps.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
 
 enum {
@@ -96,7 +97,7 @@ GArray *hotspot_heap_list(const struct hotspot_heap *heap, const struct hotspot_
     struct extent extent = {heap->segment_map,
                             heap->segment_map + (committed >> heap->segment_shift)};
     g_autoptr(GBytes) copy = hotspot_copy_extent(vm, extent);
-    struct cursor map = hotspot_cursor(copy);
+    struct cursor map = cursor_of(copy);
     for (const uint8_t *at = map.next; (at = memchr(at, 0, map.end - at)); at++) {
         uint64_t block = heap->reserved.start + ((uint64_t)(at - map.next) << heap->segment_shift);
         g_array_append_val(blocks, block);

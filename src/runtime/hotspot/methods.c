@@ -1,5 +1,6 @@
 #include "runtime/hotspot/methods.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/search.h"
 #include "runtime/hotspot/names.h"
@@ -119,7 +120,7 @@ static void read_lines(const struct hotspot_vm *vm, struct hotspot_method *metho
     uint64_t start = method->bytecode + method->bytecode_size;
     g_autoptr(GBytes) table =
         hotspot_copy_extent(vm, (struct extent){start, MIN(end, start + MAX_LINE_TABLE)});
-    struct cursor stream = hotspot_cursor(table);
+    struct cursor stream = cursor_of(table);
     struct hotspot_line entry = {0};
     for (uint8_t step; (step = cursor_u8(&stream));) {
         entry.bci += step == LONG_LINE_STEP ? next_signed(vm, &stream) : step >> 3U;

@@ -1,6 +1,7 @@
 #include "runtime/hotspot/notes.h"
 
 #include "arch/instruction.h"
+#include "base/bytes.h"
 #include "disasm/disasm.h"
 #include "runtime/hotspot/names.h"
 #include "runtime/hotspot/relocations.h"
@@ -23,7 +24,7 @@ static void note(const struct writer *writer, enum note_kind kind, uint64_t addr
 
 static bool decode(const struct writer *writer, uint64_t address, struct instruction *instruction)
 {
-    struct cursor bytes = hotspot_cursor(writer->code->bytes);
+    struct cursor bytes = cursor_of(writer->code->bytes);
     cursor_bytes(&bytes, address - writer->code->address);
     const struct instruction_set *set = writer->annotator->frames->arch->instruction_set;
     return set->decode(bytes.next, cursor_left(&bytes), address, instruction);
@@ -120,7 +121,7 @@ static void note_constant(const struct writer *writer, uint64_t address)
 static void note_trap(const struct writer *writer, uint64_t call)
 {
     const struct hotspot_layout *layout = &writer->vm->layout;
-    struct cursor bytes = hotspot_cursor(writer->code->bytes);
+    struct cursor bytes = cursor_of(writer->code->bytes);
     struct cursor before = cursor_slice(&bytes, call - writer->code->address);
     int32_t request = writer->annotator->frames->trap_request(before);
     uint32_t bits = ~request;
@@ -208,7 +209,7 @@ static void note_method(struct writer *writer)
 /* A piece of the interpreter starts with a struct, and zeros up to its first instruction. */
 static void note_codelet(const struct writer *writer)
 {
-    struct cursor bytes = hotspot_cursor(writer->code->bytes);
+    struct cursor bytes = cursor_of(writer->code->bytes);
     uint32_t size = writer->vm->layout.size_of.codelet;
     cursor_bytes(&bytes, size);
     while (cursor_u64(&bytes) == 0 && !bytes.failed)

@@ -1,5 +1,6 @@
 #include "runtime/hotspot/pinning.h"
 
+#include "base/bytes.h"
 #include "runtime/hotspot/relocations.h"
 #include "runtime/hotspot/settings.h"
 
@@ -49,7 +50,7 @@ static void pin_patch_site(const struct pinner *pinner, const struct instruction
         hotspot_code_cache_find(pinner->walker->cache, target_of(call));
     if (!callee || !strstr(callee->code->function.name, "_patching"))
         return;
-    struct cursor record = hotspot_cursor(pinner->pins->bytes);
+    struct cursor record = cursor_of(pinner->pins->bytes);
     cursor_bytes(&record, call->address - pinner->pins->address - 2);
     unsigned skipped = cursor_u8(&record), size = cursor_u8(&record);
     struct instruction back = decode(pinner, call->address + call->length);
@@ -124,7 +125,7 @@ static void pin_tables(const struct pinner *pinner)
 
     /* Each row is a bytecode index, an offset and a depth. */
     g_autoptr(GBytes) handlers = hotspot_copy_extent(vm, header->handlers);
-    for (struct cursor rows = hotspot_cursor(handlers); cursor_left(&rows) >= 12;) {
+    for (struct cursor rows = cursor_of(handlers); cursor_left(&rows) >= 12;) {
         struct cursor count = cursor_slice(&rows, 12);
         for (uint32_t left = cursor_u32(&count); left > 0 && !rows.failed; left--) {
             struct cursor row = cursor_slice(&rows, 12);
@@ -135,7 +136,7 @@ static void pin_tables(const struct pinner *pinner)
 
     g_autoptr(GBytes) constants =
         hotspot_copy_extent(vm, (struct extent){header->content, header->code.start});
-    for (struct cursor words = hotspot_cursor(constants); cursor_left(&words) >= sizeof(uint64_t);)
+    for (struct cursor words = cursor_of(constants); cursor_left(&words) >= sizeof(uint64_t);)
         pins_add(pins, PIN_ENTRY, cursor_u64(&words), 0, "case of a jump table");
 }
 

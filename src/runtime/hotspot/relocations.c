@@ -5,6 +5,7 @@
 #include "runtime/hotspot/relocations.h"
 
 #include "arch/instruction.h"
+#include "base/bytes.h"
 
 /* Steps over a prefix's data, and returns the first number in it. */
 static uint32_t read_data(struct cursor *stream, unsigned prefix, unsigned bits)
@@ -25,7 +26,7 @@ GArray *hotspot_relocations_read(const struct hotspot_vm *vm, const struct hotsp
     const unsigned distance_bits = low_bits - frames->relocation_format_bits(vm->version);
     GArray *relocations = g_array_new(false, false, sizeof(struct hotspot_relocation));
     g_autoptr(GBytes) bytes = hotspot_copy_extent(vm, header->relocations);
-    struct cursor stream = hotspot_cursor(bytes);
+    struct cursor stream = cursor_of(bytes);
 
     struct hotspot_relocation next = {.address = header->content};
     while (cursor_left(&stream) > 0) {
@@ -48,7 +49,7 @@ GArray *hotspot_null_checks_read(const struct hotspot_vm *vm, const struct hotsp
 {
     GArray *checks = g_array_new(false, false, sizeof(struct hotspot_null_check));
     g_autoptr(GBytes) bytes = hotspot_copy_extent(vm, header->null_checks);
-    struct cursor table = hotspot_cursor(bytes);
+    struct cursor table = cursor_of(bytes);
     for (uint32_t left = cursor_u32(&table); left > 0 && !table.failed; left--) {
         struct hotspot_null_check check;
         check.instruction = cursor_u32(&table);

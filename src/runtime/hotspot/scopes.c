@@ -5,6 +5,8 @@
  */
 #include "runtime/hotspot/scopes.h"
 
+#include "base/bytes.h"
+
 enum {
     MAX_INLINE_DEPTH = 256
 };
@@ -92,13 +94,13 @@ void hotspot_scopes_read(const struct hotspot_vm *vm, struct hotspot_methods *me
     struct decoder decoder = {
         .vm = vm,
         .methods = methods,
-        .scopes = hotspot_cursor(scopes),
-        .metadata = hotspot_cursor(metadata),
+        .scopes = cursor_of(scopes),
+        .metadata = cursor_of(metadata),
         .table = source_table_create(),
     };
     blob->code->sources = decoder.table;
     blob->described = g_array_new(false, false, sizeof(uint32_t));
-    mark_sources(&decoder, blob, hotspot_cursor(pc_descs));
+    mark_sources(&decoder, blob, cursor_of(pc_descs));
     id_table_clear(&decoder.by_offset);
     id_table_clear(&decoder.by_content);
 }

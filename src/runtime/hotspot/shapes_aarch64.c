@@ -1,10 +1,11 @@
 #include "arch/aarch64/encoding.h"
+#include "base/bytes.h"
 #include "runtime/hotspot/shapes.h"
 #include "runtime/pins.h"
 
 static uint32_t word_at(const struct pins *pins, uint64_t address)
 {
-    struct cursor code = hotspot_cursor(pins->bytes);
+    struct cursor code = cursor_of(pins->bytes);
     cursor_bytes(&code, address - pins->address);
     return cursor_u32(&code);
 }

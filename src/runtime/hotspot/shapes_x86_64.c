@@ -1,4 +1,5 @@
 #include "arch/x86_64/x86_64.h"
+#include "base/bytes.h"
 #include "runtime/hotspot/shapes.h"
 #include "runtime/pins.h"
 
@@ -6,7 +7,7 @@
 
 static uint64_t entry_guard(const struct pins *pins, const struct hotspot_header *header)
 {
-    struct cursor code = hotspot_cursor(pins->bytes);
+    struct cursor code = cursor_of(pins->bytes);
     struct cursor prologue = cursor_slice(&code, header->frame_complete - pins->address);
     const uint8_t *guard = memmem(prologue.next, cursor_left(&prologue), COMPARE_THREAD_WORD,
                                   strlen(COMPARE_THREAD_WORD));

@@ -81,13 +81,5 @@ static inline int64_t hotspot_get_signed(struct cursor copy, struct hotspot_fiel
     return (int64_t)(hotspot_get(copy, field) << unused) >> unused;
 }
 
-/* The bytes may be NULL. */
-static inline struct cursor hotspot_cursor(GBytes *bytes)
-{
-    size_t size = 0;
-    const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
-    return cursor_over(data, size);
-}
-
 /* The next number of a compressed stream. */
 uint32_t hotspot_next_number(const struct hotspot_vm *vm, struct cursor *stream);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/text.h"
 
@@ -20,7 +21,7 @@ struct loaded {
 
 bool jitdump_has_magic(GBytes *content)
 {
-    struct cursor cursor = cursor_over(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    struct cursor cursor = cursor_of(content);
     uint32_t magic = cursor_u32(&cursor);
     return magic == JITDUMP_MAGIC || __builtin_bswap32(magic) == JITDUMP_MAGIC;
 }
@@ -158,7 +159,7 @@ static bool take_move(struct jitdump_reader *reader, struct cursor body,
         loaded ? jitdump_file_record(reader->file, loaded->records.load, JITDUMP_LOAD) : NULL;
     if (!load)
         return false;
-    struct cursor original = cursor_over(g_bytes_get_data(load, NULL), g_bytes_get_size(load));
+    struct cursor original = cursor_of(load);
     if (!parse_load(reader, original, function, &index) || function->size > UINT64_MAX - to)
         return false;
     function->address = to;

@@ -1,4 +1,5 @@
 /* Random access to a dump: its records, and a function's bytes and unwind table. */
+#include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "runtime/perf_files/jitdump.h"
@@ -96,7 +97,7 @@ struct cfi *jitdump_read_cfi(const struct jitdump_file *file, const struct jitdu
         jitdump_file_record(file, records->unwinding, JITDUMP_UNWINDING_INFO);
     if (!record)
         return NULL;
-    struct cursor cursor = cursor_over(g_bytes_get_data(record, NULL), g_bytes_get_size(record));
+    struct cursor cursor = cursor_of(record);
     uint64_t data_size = cursor_u64(&cursor), header_size = cursor_u64(&cursor);
     cursor_u64(&cursor); /* how much of it is mapped */
     struct cursor data = cursor_slice(&cursor, data_size);

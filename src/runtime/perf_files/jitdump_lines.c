@@ -1,4 +1,5 @@
 /* A jitdump's line records, with the habits of their producers. */
+#include "base/bytes.h"
 #include "base/cursor.h"
 #include "base/search.h"
 #include "base/text.h"
@@ -106,7 +107,7 @@ void jitdump_read_lines(const struct jitdump_file *file, const struct jitdump_re
         return;
     g_autoptr(GStringChunk) repaired = script ? g_string_chunk_new(256) : NULL;
     struct line_reader reader = {
-        .cursor = cursor_over(g_bytes_get_data(record, NULL), g_bytes_get_size(record)),
+        .cursor = cursor_of(record),
         .size = size,
         .script = script,
         .repaired = repaired,
