@@ -66,9 +66,24 @@ static void connect_libgcc(void *(*find_enclosing)(void *), void (*add)(void *),
         jitscope_mirror_to_unwinder(add, remove);
 }
 
+/* LLVM's libunwind. Naming them makes a program that links it statically export them. */
+__attribute__((weak, visibility("default"))) void __unw_add_dynamic_eh_frame_section(void *);
+__attribute__((weak, visibility("default"))) void __unw_remove_dynamic_eh_frame_section(void *);
+
 #ifdef JITSCOPE_STATIC_LIBRARY
 void __register_frame(void *eh_frame);
 void __deregister_frame(void *eh_frame);
+
+/* LLVM's __register_frame() takes one FDE, and would misread the table that libgcc's takes. */
+static bool is_linked_with_llvm(void)
+{
+    Dl_info ours = {0}, llvm = {0};
+    if (!__unw_add_dynamic_eh_frame_section)
+        return false;
+    dladdr(__register_frame, &ours);
+    dladdr(__unw_add_dynamic_eh_frame_section, &llvm);
+    return ours.dli_fbase == llvm.dli_fbase;
+}
 #endif
 
 void unwinder_connect(void)
@@ -76,13 +91,17 @@ void unwinder_connect(void)
     get_next_finder();
 #ifdef JITSCOPE_STATIC_LIBRARY
     /* The libgcc that we were linked with, which may be static and out of dlsym()'s sight. */
-    connect_libgcc(_Unwind_FindEnclosingFunction, __register_frame, __deregister_frame);
+    if (!is_linked_with_llvm())
+        connect_libgcc(_Unwind_FindEnclosingFunction, __register_frame, __deregister_frame);
 #endif
     void *libgcc = open_shared_libgcc();
     if (libgcc)
         connect_libgcc(dlsym(libgcc, "_Unwind_FindEnclosingFunction"),
                        dlsym(libgcc, "__register_frame"), dlsym(libgcc, "__deregister_frame"));
     /* LLVM's libunwind never asks. Where it is absent these are null, and are refused. */
+    jitscope_mirror_to_unwinder(__unw_add_dynamic_eh_frame_section,
+                                __unw_remove_dynamic_eh_frame_section);
+    /* It may also have been loaded since we were. */
     jitscope_mirror_to_unwinder(dlsym(RTLD_DEFAULT, "__unw_add_dynamic_eh_frame_section"),
                                 dlsym(RTLD_DEFAULT, "__unw_remove_dynamic_eh_frame_section"));
     dlerror();

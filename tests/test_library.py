@@ -41,9 +41,15 @@ def test_static_libgcc(box, library, flags, static):
 
 
 @plain_build_only
-def test_llvm_libunwind(box, library):
-    program = library.compile("throws.cpp", "-Wl,--no-as-needed", "-l:libunwind.so.1")
-    assert box.run(program).stdout == "mirrored 1\n"
+@pytest.mark.parametrize("unwinder", ["libunwind.so.1", "libunwind.a"])
+@pytest.mark.parametrize("static", [False, True])
+def test_llvm_libunwind(box, library, unwinder, static):
+    # Taken whole, or the linker would leave to libgcc what the program itself does not call.
+    flags = ["-Wl,--no-as-needed,--whole-archive", f"-l:{unwinder}", "-Wl,--no-whole-archive"]
+    run = box.run(library.compile("throws.cpp", *flags, static=static))
+    # In the program, its _Unwind_Find_FDE() hides ours from the libgcc that backtrace() loads.
+    count = 2 if unwinder.endswith(".a") else 1
+    assert (run.stdout, run.stderr) == (f"mirrored {count}\n", "")
 
 
 @pytest.mark.parametrize("static", [False, True])
