@@ -191,14 +191,26 @@ static const char *map_counters(const struct probe_header *header, char *lane, l
     return fault;
 }
 
+static bool is_own_link(const char *path)
+{
+    struct stat status = {0};
+    return SYSTEM_CALL(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISLNK(status.st_mode) &&
+           (status.st_uid == 0 || status.st_uid == SYSTEM_CALL(geteuid, 0));
+}
+
 static const char *open_and_map(const struct probe_header *header, char *lane, const char *path)
 {
     /* The variable must not let a user make a privileged program write where they choose. */
     if (SYSTEM_CALL(getuid, 0) != SYSTEM_CALL(geteuid, 0) ||
         SYSTEM_CALL(getgid, 0) != SYSTEM_CALL(getegid, 0))
         return "the program runs with another user's rights";
-    long fd = SYSTEM_CALL(openat, AT_FDCWD, path,
-                          O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    const int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    long fd = SYSTEM_CALL(openat, AT_FDCWD, path, flags | O_NOFOLLOW, 0600);
+    if (fd == -ELOOP && !is_own_link(path))
+        return "it is another user's link";
+    if (fd == -ELOOP)
+        fd = SYSTEM_CALL(openat, AT_FDCWD, path, flags, 0600);
     if (fd < 0)
         return fd == -ENOENT ? "its folder does not exist" : "it cannot be opened for writing";
     const char *fault = map_counters(header, lane, fd);

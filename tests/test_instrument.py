@@ -205,8 +205,6 @@ def test_results_of_a_different_build_are_refused(box):
 def test_bad_input_is_refused_and_leaves_no_output(box):
     program = box.compile("coverage/lines.c")
     good = program.read_bytes()
-    box.path("empty").touch()
-    box.run("objcopy", "--add-section", ".gopclntab=empty", program, "go")
 
     inputs = {
         "not an ELF file": b"#!/bin/sh\n" * 20,
@@ -214,7 +212,6 @@ def test_bad_input_is_refused_and_leaves_no_output(box):
         "packed": good[:60] + bytes(4) + good[64:],
         "cut short": good[: len(good) // 2],
         "link it first": box.compile("coverage/lines.c", "-c").read_bytes(),
-        "Go program": box.path("go").read_bytes(),
         "already instrumented": instrument(box, program)[0].read_bytes(),
     }
     for reason, content in inputs.items():

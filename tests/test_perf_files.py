@@ -121,7 +121,7 @@ def test_short_lived_children_keep_their_names(box):
 
 
 def test_attaching_finds_a_dump_that_was_deleted(box):
-    toy = box.start(box.compile(TOY), "deleted_dump")
+    toy = box.start(box.compile(TOY), "lasting_dump", "deleted")
     assert (int(toy.stdout.readline()), toy.stdout.readline()) == (toy.pid, "ready\n")
     box.jitscope("record", "-F", 8192, "-d", 0.3, "-p", toy.pid)
     assert box.stacks().share("main", "run", "first") > 95

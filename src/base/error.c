@@ -33,3 +33,10 @@ bool error_prefix(GError **error, const char *format, ...)
     g_prefix_error(error, "%s: ", message);
     return false;
 }
+
+void *error_need_memory(void *allocated)
+{
+    if (!allocated)
+        g_error("failed to allocate memory");
+    return allocated;
+}

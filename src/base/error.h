@@ -20,3 +20,6 @@ bool error_set_code(GError **error, enum error_code code, const char *format, ..
 bool error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts what the caller was doing before an error that is already set. */
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For what another library has allocated: if that is NULL, fails as g_malloc() does. */
+void *error_need_memory(void *allocated);

@@ -82,9 +82,14 @@ GBytes *file_read_whole(const char *path, GError **error)
         return NULL;
     }
     if (S_ISREG(status.st_mode) && status.st_size > 0) {
-        g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, false, NULL);
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, false, &cause);
         if (mapped)
             return g_mapped_file_get_bytes(mapped);
+        if (g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOMEM)) {
+            error_set(error, "out of memory to map %s; raise 'ulimit -v'", path);
+            return NULL;
+        }
     }
     return read_stream(fd, path, error);
 }

@@ -10,12 +10,17 @@
 #include <stdio.h>
 
 #include "base/auto.h"
+#include "base/destination.h"
 
 struct output_file {
     FILE *stream;
-    char *path;      /* for messages */
-    char *temporary; /* NULL when written in place, or committed */
-    char *destination;
+    char *path;          /* for messages */
+    bool is_replacement; /* false when written in place, or committed */
+
+    /* Private. */
+    struct destination destination;
+    char *temporary;
+    bool has_temporary_name;
 };
 
 struct output_file *output_file_create(const char *path, GError **error);

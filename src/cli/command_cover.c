@@ -1,10 +1,10 @@
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "cli/cli.h"
+#include "cli/shield.h"
 #include "cover/watch.h"
 #include "target/launch.h"
 
@@ -101,10 +101,13 @@ static siginfo_t follow(const struct request *request, struct watch *watch, stru
 static int await_child(pid_t pid, const sigset_t *handled)
 {
     int status = 0;
-    for (siginfo_t signal; waitpid(pid, &status, WNOHANG) == 0;)
-        if (sigwaitinfo(handled, &signal) > 0 && signal.si_signo != SIGCHLD &&
-            signal.si_code != SI_KERNEL)
-            kill(pid, signal.si_signo);
+    for (siginfo_t signal; waitpid(pid, &status, WNOHANG) == 0;) {
+        int number = sigwaitinfo(handled, &signal);
+        if (number == SHIELD_ORPHANED)
+            return EXIT_FAILURE;
+        if (number > 0 && number != SIGCHLD && signal.si_code != SI_KERNEL)
+            kill(pid, number);
+    }
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
@@ -151,22 +154,15 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.arguments.operand_count || (launch ? !launch[0] || request.pid : !request.pid))
         return cli_usage(command, "give either -- COMMAND or -p PID");
 
-    const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SHIELD_ORPHANED};
     sigemptyset(&request.handled);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaddset(&request.handled, signals[i]);
     sigprocmask(SIG_BLOCK, &request.handled, &request.original_mask);
-    signal(SIGCHLD, SIG_DFL);
-    /* Traps that nobody serves would kill the program, so a child that outlives us does it. */
-    pid_t front = getpid(), server = fork();
-    if (server < 0) {
-        error_set_errno(&error, "cannot start a process");
+    /* Traps that nobody serves would kill the program. */
+    if (!(launch ? shield_enter_in_job(&error) : shield_enter(&error)))
         return cli_fail(error);
-    }
-    if (server > 0)
-        return await_child(server, &request.handled);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    return getppid() == front ? cover(&request) : EXIT_FAILURE;
+    return cover(&request);
 }
 
 const struct command command_cover = {

@@ -215,8 +215,8 @@ static bool write_chosen(const struct stock *stock, const char *path, GError **e
 
 static bool write_all(const struct stock *stock, const char *folder, GError **error)
 {
-    if (g_mkdir_with_parents(folder, 0700) != 0)
-        return error_set_errno(error, "cannot make the folder %s", folder);
+    if (!destination_make_folder(folder, error))
+        return false;
     for (size_t i = 0; i < stock->ids->len; i++) {
         const struct profile_code *row = stock_row(stock, i);
         g_autofree char *name = g_strdup_printf(

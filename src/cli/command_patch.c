@@ -134,7 +134,7 @@ static int patch_command(struct request *request)
     };
     g_autoptr(GError) error = NULL;
     supervision_begin(&supervision);
-    AUTO(recorder) recorder = recorder_start(&options, &error);
+    AUTO(recorder) recorder = shield_enter_in_job(&error) ? recorder_start(&options, &error) : NULL;
     if (!recorder)
         return cli_fail(error);
     supervision_run(&supervision, recorder);

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/exhaustion.h"
 #include "cli/manual.h"
 #include "runtime/host.h"
 
@@ -59,6 +60,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     runtime_stand_in(argv);
+    exhaustion_prepare();
 
     /* Only the character set: numbers and order must not vary with the user's language. */
     setlocale(LC_CTYPE, "C.UTF-8");

@@ -34,8 +34,8 @@ bool record_output_open(struct record_output *output, const char *path, const ch
         output->recording = g_steal_pointer(&file);
         return true;
     }
-    /* If we are killed, no temporary file should be left in the user's folder. */
-    if (!file->temporary)
+    /* Where it needs a temporary name, a kill should not leave that in the user's folder. */
+    if (!file->is_replacement)
         output->export = g_steal_pointer(&file);
     output->recording = g_new0(struct output_file, 1);
     output->recording->path = g_strdup(path);

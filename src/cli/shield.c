@@ -1,39 +1,64 @@
 #include "cli/shield.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "cli/cli.h"
 
-G_NORETURN static void await_child(pid_t child, const sigset_t *handled)
+G_NORETURN static void await_child(pid_t child, const sigset_t *handled, bool is_in_job)
 {
     int status;
-    while (waitpid(child, &status, WNOHANG) != child)
-        if (sigwaitinfo(handled, NULL) != SIGCHLD)
+    for (siginfo_t signal; waitpid(child, &status, WNOHANG) != child;) {
+        if (sigwaitinfo(handled, &signal) < 0 || signal.si_signo == SIGCHLD)
+            continue;
+        if (!is_in_job)
             kill(child, SIGTERM);
-    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+        else if (signal.si_code != SI_KERNEL) /* the terminal tells the whole job */
+            kill(child, signal.si_signo);
+    }
+    if (WIFEXITED(status))
+        _exit(WEXITSTATUS(status));
+    if (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGPIPE)
+        cli_say("our working process was ended (%s), and may have left the program's code half "
+                "changed; start the program again",
+                g_strsignal(WTERMSIG(status)));
+    _exit(128 + WTERMSIG(status));
 }
 
-bool shield_enter(GError **error)
+static bool enter(bool is_in_job, GError **error)
 {
-    const int signals[] = {SIGINT, SIGTERM, SIGCHLD};
+    const int signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD};
     sigset_t handled, mask;
     sigemptyset(&handled);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaddset(&handled, signals[i]);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&handled, SIGHUP);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &handled, &mask);
     pid_t parent = getpid(), child = fork();
     if (child < 0)
         return error_set_errno(error, "cannot start a process");
     if (child > 0)
-        await_child(child, &handled);
-    setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+        await_child(child, &handled, is_in_job);
+    if (!is_in_job)
+        setsid();
+    prctl(PR_SET_PDEATHSIG, is_in_job ? SHIELD_ORPHANED : SIGTERM);
     if (getppid() != parent)
-        raise(SIGTERM);
+        _exit(EXIT_FAILURE);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return true;
+}
+
+bool shield_enter(GError **error)
+{
+    return enter(false, error);
+}
+
+bool shield_enter_in_job(GError **error)
+{
+    return enter(true, error);
 }

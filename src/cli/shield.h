@@ -1,11 +1,24 @@
-/* Lets work that must not be cut short outlive even a SIGKILL of the command. */
+/*
+ * Lets work that must not be cut short outlive even a SIGKILL of the command. Both functions return
+ * only in a child; the parent ends as the child does.
+ */
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 #include <stdbool.h>
 
+/* Tells the child that the command was killed, which is nothing to pass on to a program. */
+#define SHIELD_ORPHANED SIGPWR
+
 /*
- * Returns only in a child, which is in a session of its own; the parent ends as the child does.
- * Whatever would end the parent reaches the child as a SIGTERM, which it may block for a while.
+ * The child is in a session of its own, out of reach of Ctrl-Z and of a kill of the whole job.
+ * Whatever would end the parent reaches it as a SIGTERM, which it may block for a while.
  */
 bool shield_enter(GError **error);
+
+/*
+ * For a child that launches a program, and so must stay in the job. It gets the signals that the
+ * parent gets, and SHIELD_ORPHANED. Those should be blocked already.
+ */
+bool shield_enter_in_job(GError **error);

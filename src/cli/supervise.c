@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/shield.h"
 
 #define TICK (50 * MILLISECOND)
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -12,7 +13,8 @@
 void supervision_begin(struct supervision *supervision)
 {
     /* Ctrl-\ is meant for the program, and a failed write should be an error, not our death. */
-    const int signals[] = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGQUIT, SIGPIPE, SIGXFSZ};
+    const int signals[] = {SIGINT,  SIGTERM, SIGUSR1, SIGUSR2,
+                           SIGCHLD, SIGQUIT, SIGPIPE, SHIELD_ORPHANED};
     sigemptyset(&supervision->handled);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaddset(&supervision->handled, signals[i]);
@@ -37,6 +39,10 @@ static int await_signal(struct supervision *supervision, const struct recorder *
         bool is_from_terminal = info.si_code == SI_KERNEL; /* which sent it to the program too */
         if (supervision->is_launched && !is_from_terminal)
             kill(recorder_pid(recorder), number);
+    }
+    if (number == SHIELD_ORPHANED) {
+        supervision->stop_signal = number;
+        supervision->is_launched = false; /* it is no longer ours to signal or wait for */
     }
     return MAX(number, 0);
 }

@@ -178,8 +178,9 @@ static bool load(struct binary *binary, const char *path, GError **error)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_set(error, "%s", g_strerror(errno));
-    if (!S_ISREG(status.st_mode) || !(binary->bytes = g_try_malloc(status.st_size + 1)))
+    if (!S_ISREG(status.st_mode))
         return error_set(error, "it is not an ELF file; give a compiled program or library");
+    binary->bytes = g_malloc(status.st_size + 1);
     binary->size = file_read_at(fd, binary->bytes, status.st_size, 0);
     if (!check_header(binary, error))
         return false;

@@ -145,7 +145,7 @@ static void make_executable(const struct output_file *file)
 {
     mode_t mask = umask(0);
     umask(mask);
-    if (file->temporary)
+    if (file->is_replacement)
         fchmod(fileno(file->stream), 0777 & ~mask);
 }
 

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/bytes.h"
+#include "base/error.h"
 
 struct map_writer {
     char *path, *build_id;
@@ -208,12 +209,12 @@ GBytes *map_writer_finish(struct map_writer *writer, const struct map_values *va
 
     size_t capacity = ZSTD_compressBound(plain->len);
     void *packed = g_malloc(capacity);
-    ZSTD_CCtx *context = ZSTD_createCCtx();
+    ZSTD_CCtx *context = error_need_memory(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     size_t size = ZSTD_compress2(context, packed, capacity, plain->data, plain->len);
     ZSTD_freeCCtx(context);
     if (ZSTD_isError(size))
-        g_error("cannot compress: %s", ZSTD_getErrorName(size));
+        g_error("failed to allocate room to compress: %s", ZSTD_getErrorName(size));
     *identity = (struct coverage_identity){digest(packed, size), digest(texts[0], strlen(texts[0])),
                                            digest(texts[1], strlen(texts[1]))};
     return g_bytes_new_take(packed, size);

@@ -1,6 +1,7 @@
 /* One page without scripts: modules, then source files and functions that fold open. */
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "export/coverage_export.h"
 #include "view/coverage_lines.h"
 #include "view/coverage_listing.h"
@@ -122,7 +123,7 @@ static void put_listing(const struct page *page, const struct coverage_listing *
 {
     char *text = NULL;
     size_t size;
-    FILE *stream = open_memstream(&text, &size);
+    FILE *stream = error_need_memory(open_memstream(&text, &size));
     coverage_listing_print(subject, (struct listing_printer){.stream = stream,
                                                              .sources = page->sources,
                                                              .without_text = page->without_source});

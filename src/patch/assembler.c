@@ -1,11 +1,12 @@
 #include "patch/assembler.h"
 
-#include <glib/gstdio.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/auto.h"
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/text.h"
 
 #define SOURCE_NAME "edit.s"
@@ -72,11 +73,12 @@ static bool run_in(const char *folder, const struct arch *arch, const char *name
 
 GBytes *assembler_run(const struct arch *arch, const char *text, const char *name, GError **error)
 {
-    g_autofree char *folder = g_dir_make_tmp("jitscope-XXXXXX", error);
-    if (!folder) {
-        error_prefix(error, "GNU as needs a folder; set TMPDIR to one that you can write to");
+    AUTO_CLEAR(scratch) scratch = {0};
+    if (!scratch_create(&scratch, g_get_tmp_dir())) {
+        error_set_errno(error, "GNU as needs a folder; set TMPDIR to one that you can write to");
         return NULL;
     }
+    const char *folder = scratch.path;
     g_autofree char *source = g_build_filename(folder, SOURCE_NAME, NULL);
     g_autofree char *object = g_build_filename(folder, OBJECT_NAME, NULL);
     char *bytes = NULL;
@@ -84,8 +86,5 @@ GBytes *assembler_run(const struct arch *arch, const char *text, const char *nam
     if (g_file_set_contents_full(source, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
         run_in(folder, arch, name, error) && !g_file_get_contents(object, &bytes, &size, NULL))
         error_set(error, "GNU as wrote no object; see that %s has room", g_get_tmp_dir());
-    g_unlink(source);
-    g_unlink(object);
-    g_rmdir(folder);
     return bytes ? g_bytes_new_take(bytes, size) : NULL;
 }

@@ -120,7 +120,7 @@ static uint64_t glance_at(pid_t pid, pid_t tid)
         return 0;
     struct registers registers;
     arch_host()->registers_from_ptrace(thread.words, &registers);
-    stopper_resume(&thread);
+    stopper_release(&thread);
     return registers.pc;
 }
 

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/search.h"
+#include "base/unpacking.h"
 #include "profile/coverage_map.h"
 
 static void clear_module(void *row)
@@ -92,6 +93,16 @@ bool coverage_add(struct coverage *coverage, GBytes *content, const char *path, 
     return true;
 }
 
+static bool check_sizes(const struct coverage *coverage, GError **error)
+{
+    uint64_t stored = 0, plain = 0;
+    FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
+        stored += g_bytes_get_size(module->map);
+        plain += coverage_map_size(module);
+    }
+    return unpacking_check(stored, plain, error) || error_prefix(error, "the coverage file");
+}
+
 static bool check_builds(const struct coverage *coverage, const struct coverage_module *module,
                          GError **error)
 {
@@ -113,6 +124,8 @@ bool coverage_solve(struct coverage *coverage, GError **error)
             g_array_remove_index(coverage->modules, i);
     if (coverage->modules->len == 0)
         return error_set(error, "the coverage file holds no whole results; run the program again");
+    if (!check_sizes(coverage, error))
+        return false;
     FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
         if (!coverage_map_read(module, coverage->profile))
             return error_set(error,

@@ -232,12 +232,19 @@ static bool read_module(struct reader *reader)
     return !reader->cursor.failed;
 }
 
+uint64_t coverage_map_size(const struct coverage_module *module)
+{
+    uint64_t size = ZSTD_getFrameContentSize(g_bytes_get_data(module->map, NULL),
+                                             g_bytes_get_size(module->map));
+    return size <= LARGEST_MAP ? size : 0;
+}
+
 bool coverage_map_read(struct coverage_module *module, struct profile *profile)
 {
     size_t packed_size;
     const void *packed = g_bytes_get_data(module->map, &packed_size);
-    uint64_t size = ZSTD_getFrameContentSize(packed, packed_size);
-    g_autofree uint8_t *plain = size <= LARGEST_MAP ? g_try_malloc(size) : NULL;
+    uint64_t size = coverage_map_size(module);
+    g_autofree uint8_t *plain = g_malloc(size);
     if (!plain || ZSTD_decompress(plain, size, packed, packed_size) != size)
         return false;
     g_autoptr(GPtrArray) strings = g_ptr_array_new();

@@ -6,6 +6,7 @@
 enum {
     RECORDING_MAGIC_SIZE = 8,
     RECORDING_VERSION = 1,
+    RECORDING_MAX_DEPTH = 1 << 22,   /* frames in a stack, with the inlined ones */
     RECORDING_MAX_CHUNK = 256 << 20, /* before compression */
     RECORDING_TIME_UNIT = 1000,      /* nanoseconds, for samples */
 };

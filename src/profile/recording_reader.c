@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/unpacking.h"
 #include "profile/focus.h"
 #include "profile/late_code.h"
 #include "profile/recording_format.h"
@@ -37,11 +38,26 @@ static enum chunk_state read_chunk(struct cursor *file, struct recording_rows *r
         return CHUNK_CUT;
     if (crc32(crc32(0, sizes, 8), stored, stored_size) != checksum)
         return CHUNK_DAMAGED;
-    g_autofree void *records = g_try_malloc(size);
-    if (!records || ZSTD_decompressDCtx(decompressor, records, size, stored, stored_size) != size ||
+    g_autofree void *records = g_malloc(size);
+    if (size == 0 ||
+        ZSTD_decompressDCtx(decompressor, records, size, stored, stored_size) != size ||
         !recording_rows_read(rows, cursor_over(records, size), has_ended))
         return CHUNK_DAMAGED;
     return CHUNK_WHOLE;
+}
+
+static bool check_sizes(struct cursor file, GError **error)
+{
+    uint64_t stored = cursor_left(&file), plain = 0;
+    while (cursor_left(&file)) {
+        uint32_t stored_size = cursor_u32(&file), size = cursor_u32(&file);
+        cursor_u32(&file);
+        /* A larger one is damage, and reading ends there. */
+        if (!cursor_bytes(&file, stored_size) || size > RECORDING_MAX_CHUNK)
+            break;
+        plain += size;
+    }
+    return unpacking_check(stored, plain, error);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -82,9 +98,11 @@ bool recording_read(GBytes *content, const char *path, struct profile *profile, 
                          "its format version %u is newer than this jitscope reads (%d); upgrade "
                          "jitscope",
                          version, RECORDING_VERSION);
+    if (!check_sizes(file, error))
+        return false;
 
     AUTO(recording_rows) rows = recording_rows_create(profile);
-    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    ZSTD_DCtx *decompressor = error_need_memory(ZSTD_createDCtx());
     enum chunk_state state = version || file.failed ? CHUNK_WHOLE : CHUNK_DAMAGED;
     size_t offset = RECORDING_MAGIC_SIZE, chunks = 0;
     bool has_ended = false;
@@ -95,6 +113,10 @@ bool recording_read(GBytes *content, const char *path, struct profile *profile, 
     }
     ZSTD_freeDCtx(decompressor);
 
+    if (recording_rows_are_too_deep(rows))
+        return error_set(
+            error, "it has a stack of over %s frames, which no real file does; get a good copy",
+            TEXT_COUNT(RECORDING_MAX_DEPTH));
     if (state == CHUNK_DAMAGED && profile->samples->len == 0)
         return error_set(error,
                          "it is damaged at byte %s, before any sample; copy or record it again",

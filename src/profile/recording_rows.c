@@ -7,6 +7,8 @@ struct recording_rows {
     struct profile *profile;
     GPtrArray *strings;
     GArray *ids[RECORD_TYPE_COUNT];
+    GArray *source_depths, *stack_depths; /* in frames, by the profile's ids */
+    bool is_too_deep;
     uint64_t time;
 };
 
@@ -15,10 +17,32 @@ static void add_id(struct recording_rows *rows, enum recording_record table, uin
     g_array_append_val(rows->ids[table], id);
 }
 
+static uint32_t depth_of(const GArray *depths, uint32_t id)
+{
+    return id < depths->len ? g_array_index(depths, uint32_t, id) : 0;
+}
+
+/* Inlined calls multiply with depth, so a small file could hold a stack of billions of frames. */
+static bool note_depth(struct recording_rows *rows, GArray *depths, uint32_t id, uint32_t depth)
+{
+    if (id >= depths->len)
+        g_array_set_size(depths, id + 1);
+    g_array_index(depths, uint32_t, id) = depth;
+    rows->is_too_deep |= depth > RECORDING_MAX_DEPTH;
+    return !rows->is_too_deep;
+}
+
+bool recording_rows_are_too_deep(const struct recording_rows *rows)
+{
+    return rows->is_too_deep;
+}
+
 struct recording_rows *recording_rows_create(struct profile *profile)
 {
     struct recording_rows *rows = g_new0(struct recording_rows, 1);
     rows->profile = profile;
+    rows->source_depths = g_array_new(false, true, sizeof(uint32_t));
+    rows->stack_depths = g_array_new(false, true, sizeof(uint32_t));
     rows->strings = g_ptr_array_new();
     g_ptr_array_add(rows->strings, (char *)profile_string(profile, "", 0));
     for (size_t i = 0; i < RECORD_TYPE_COUNT; i++) {
@@ -33,6 +57,8 @@ void recording_rows_destroy(struct recording_rows *rows)
 {
     for (size_t i = 0; i < RECORD_TYPE_COUNT; i++)
         g_array_unref(rows->ids[i]);
+    g_array_unref(rows->source_depths);
+    g_array_unref(rows->stack_depths);
     g_ptr_array_unref(rows->strings);
     g_free(rows);
 }
@@ -133,8 +159,13 @@ static void read_source(struct recording_rows *rows, struct cursor *cursor)
     source.caller = read_optional_id(rows, RECORD_SOURCE, cursor);
     source.file = read_string(rows, cursor);
     source.line = cursor_uleb(cursor);
-    if (!cursor->failed)
-        add_id(rows, RECORD_SOURCE, profile_intern_source(rows->profile, source));
+    if (cursor->failed)
+        return;
+    uint32_t id = profile_intern_source(rows->profile, source);
+    add_id(rows, RECORD_SOURCE, id);
+    if (!note_depth(rows, rows->source_depths, id,
+                    depth_of(rows->source_depths, source.caller) + 1))
+        cursor_fail(cursor);
 }
 
 static void read_code(struct recording_rows *rows, struct cursor *cursor)
@@ -288,8 +319,11 @@ static bool read_stack(struct recording_rows *rows, struct cursor *columns)
     uint32_t location = read_id(rows, RECORD_LOCATIONS, &columns[1]);
     if (any_failed(columns, 2))
         return false;
-    add_id(rows, RECORD_STACKS, profile_intern_stack(rows->profile, caller, location));
-    return true;
+    uint32_t id = profile_intern_stack(rows->profile, caller, location);
+    add_id(rows, RECORD_STACKS, id);
+    uint32_t own = depth_of(rows->source_depths, profile_location(rows->profile, location)->source);
+    return note_depth(rows, rows->stack_depths, id,
+                      depth_of(rows->stack_depths, caller) + MAX(own, 1));
 }
 
 static bool read_sample(struct recording_rows *rows, struct cursor *columns)

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "profile/recording_format.h"
 
 enum {
@@ -93,7 +94,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
         .stream = stream,
-        .compressor = ZSTD_createCCtx(),
+        .compressor = error_need_memory(ZSTD_createCCtx()),
         .records = g_byte_array_new(),
         .payload = g_byte_array_new(),
         .last_id[RECORD_STACKS] = PROFILE_TRUNCATED_STACK,

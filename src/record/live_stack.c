@@ -115,7 +115,7 @@ static enum live_stack_result read_stopped(struct reading *reading, GError **err
     struct registers registers;
     arch->registers_from_ptrace(thread.words, &registers);
     bool is_whole = walk_from(reading, &registers);
-    stopper_resume(&thread);
+    stopper_release(&thread);
     return is_whole ? LIVE_STACK_WHOLE : LIVE_STACK_TRUNCATED;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/output_file.h"
+#include "base/thread.h"
 #include "record/code_store.h"
 #include "record/focus_filter.h"
 
@@ -172,7 +173,7 @@ struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_
         scribe_finish(scribe, &(struct scribe_outcome){0}, error);
         return NULL;
     }
-    scribe->thread = g_thread_new("name", run, scribe);
+    scribe->thread = thread_start("name", run, scribe);
     return scribe;
 }
 

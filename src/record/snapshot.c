@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "code/elf_names.h"
 #include "record/live_stack.h"
 #include "target/blocked.h"
@@ -103,6 +104,22 @@ static bool add_threads(struct snapshot *snapshot, struct runtime_process *proce
     return false;
 }
 
+struct visit {
+    struct snapshot *snapshot;
+    struct runtime_process *process;
+    GError **error;
+};
+
+/*
+ * A thread that was too slow to stop does so later, perhaps while our output waits for a reader.
+ * The kernel lets it go when the thread of ours that asked has ended.
+ */
+static void *visit_threads(void *context)
+{
+    const struct visit *visit = context;
+    return add_threads(visit->snapshot, visit->process, visit->error) ? context : NULL;
+}
+
 struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError **error)
 {
     struct target target;
@@ -118,7 +135,8 @@ struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError
     if (!host)
         return NULL;
     struct runtime_process *process = runtime_process_attach(host, &target);
-    bool has_threads = add_threads(snapshot, process, error);
+    struct visit visit = {snapshot, process, error};
+    bool has_threads = g_thread_join(thread_start("visit", visit_threads, &visit));
     runtime_process_destroy(process, RUNTIME_LEFT);
     runtime_host_conclude(host);
     return has_threads ? g_steal_pointer(&snapshot) : NULL;

@@ -1,8 +1,5 @@
 #include "runtime/host.h"
 
-#include <ftw.h>
-#include <stdio.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "code/elf_loader.h"
@@ -124,13 +121,6 @@ struct runtime_host *runtime_host_create(const struct runtime_options *options,
     return g_steal_pointer(&host);
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *position)
-{
-    remove(path);
-    return 0;
-}
-
 static bool any_runs(const GArray *pids)
 {
     for (size_t i = 0; i < pids->len; i++)
@@ -153,10 +143,10 @@ void runtime_host_destroy(struct runtime_host *host)
     for (size_t i = host->started_count; i-- > 0;)
         if (runtime_adapters[i]->stop)
             runtime_adapters[i]->stop(host->shared[i]);
-    if (host->folder && !any_runs(host->left_pids))
-        nftw(host->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (any_runs(host->left_pids))
+        scratch_abandon(&host->folder);
+    scratch_clear(&host->folder);
     g_array_unref(host->left_pids);
-    g_free(host->folder);
     elf_loader_destroy(host->loader);
     g_hash_table_unref(host->warnings);
     g_free(host);
@@ -165,12 +155,10 @@ void runtime_host_destroy(struct runtime_host *host)
 const char *runtime_folder(struct runtime_host *host)
 {
     const char *const parents[] = {g_get_tmp_dir(), "/tmp", "/dev/shm"};
-    for (size_t i = 0; !host->folder && i < G_N_ELEMENTS(parents); i++) {
-        g_autofree char *path = g_build_filename(parents[i], "jitscope-XXXXXX", NULL);
-        if (g_path_is_absolute(path) && g_mkdtemp(path))
-            host->folder = g_steal_pointer(&path);
-    }
-    return host->folder;
+    for (size_t i = 0; !host->folder.path && i < G_N_ELEMENTS(parents); i++)
+        if (g_path_is_absolute(parents[i]))
+            scratch_create(&host->folder, parents[i]);
+    return host->folder.path;
 }
 
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch)

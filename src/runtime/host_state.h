@@ -1,6 +1,7 @@
 /* What host.c, process.c and timeline.c share. */
 #pragma once
 
+#include "base/scratch.h"
 #include "runtime/host.h"
 
 enum {
@@ -20,7 +21,7 @@ struct runtime_host {
     size_t started_count;
     void *shared[RUNTIME_ADAPTER_COUNT + 1];
     GHashTable *warnings;
-    char *folder;
+    struct scratch folder;
     GArray *left_pids; /* that we launched and stopped following; they may still use the folder */
 };
 

@@ -141,6 +141,7 @@ void *runtime_state_of(const struct runtime_process *process,
 
 /*
  * A private folder for what runtimes write on our account, or NULL if none can be made. It goes,
- * with its content, when the recording ends, unless a process that may use it still runs.
+ * with its content, when the recording ends, or if a process that may use it still runs, at a later
+ * launch.
  */
 const char *runtime_folder(struct runtime_host *host);

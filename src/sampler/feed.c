@@ -1,6 +1,7 @@
 #include "sampler/feed.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "sampler/punctual.h"
 
 enum {
@@ -49,7 +50,7 @@ struct feed *feed_start(struct sampler *sampler)
     feed->sampler = sampler;
     feed->full = g_async_queue_new();
     feed->spare = g_async_queue_new_full((GDestroyNotify)batch_destroy);
-    feed->thread = g_thread_new("collect", run, feed);
+    feed->thread = thread_start("collect", run, feed);
     return feed;
 }
 

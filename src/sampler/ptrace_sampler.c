@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "sampler/ptrace_refusal.h"
 #include "sampler/punctual.h"
 #include "sampler/tracer.h"
@@ -184,6 +185,6 @@ struct sampler *ptrace_sampler_create(const struct sampler_options *options, GEr
     engine->ready = batch_create();
     g_mutex_init(&engine->lock);
     g_cond_init(&engine->has_news);
-    engine->thread = g_thread_new("trace", run, engine);
+    engine->thread = thread_start("trace", run, engine);
     return &engine->sampler;
 }

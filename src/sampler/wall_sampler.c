@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/thread.h"
 #include "sampler/agenda.h"
 #include "sampler/ptrace_refusal.h"
 #include "sampler/punctual.h"
@@ -204,6 +205,6 @@ struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler
     g_autoptr(GArray) tids = target_threads(options->pid);
     for (size_t i = 0; !options->awaits_exec && i < tids->len; i++)
         watch(wall, options->pid, g_array_index(tids, pid_t, i), 0);
-    wall->thread = g_thread_new("watch", run, wall);
+    wall->thread = thread_start("watch", run, wall);
     return &wall->sampler;
 }

@@ -73,12 +73,11 @@ void freeze_clear(struct freeze *freeze)
 {
     file_close(&freeze->memory);
     for (size_t i = 0; i < freeze->threads->len; i++)
-        if (!stopper_resume(freeze_thread(freeze, i)))
-            stopper_await(freeze_thread(freeze, i), SECOND); /* it was killed */
+        stopper_release(freeze_thread(freeze, i));
     for (size_t i = 0; i < freeze->late->len; i++)
         if (stopper_await(&g_array_index(freeze->late, struct stopper, i), FOR_EVER) ==
             STOPPER_DONE)
-            stopper_resume(&g_array_index(freeze->late, struct stopper, i));
+            stopper_release(&g_array_index(freeze->late, struct stopper, i));
     g_array_unref(freeze->threads);
     g_array_unref(freeze->late);
 }

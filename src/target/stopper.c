@@ -105,3 +105,9 @@ bool stopper_resume(const struct stopper *thread)
 {
     return ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal) == 0;
 }
+
+void stopper_release(struct stopper *thread)
+{
+    if (!stopper_resume(thread))
+        stopper_await(thread, SECOND);
+}

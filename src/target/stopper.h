@@ -50,5 +50,8 @@ bool stopper_write_registers(const struct stopper *thread);
 /* False if it was killed meanwhile. Until it is awaited again, its process then cannot end. */
 bool stopper_resume(const struct stopper *thread);
 
+/* Resumes it, and if it was killed meanwhile, lets its process end. */
+void stopper_release(struct stopper *thread);
+
 /* Why a PTRACE_SEIZE has just failed: STOPPER_GONE, or STOPPER_REFUSED with the cure. */
 enum stopper_result stopper_explain_refusal(pid_t tid, GError **error);

@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -37,6 +38,24 @@ def wait_until(condition, timeout=30):
         time.sleep(0.005)
 
 
+def limits(**wanted):
+    """Options that start a command under resource limits, as in `limits(nofile=1024)`."""
+
+    def apply():
+        for name, value in wanted.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), (value, value))
+
+    return {"preexec_fn": apply}
+
+
+def attach(box, process, *flags, **options):
+    """Starts recording a process, and returns once samples are being taken."""
+    box.path("profile.jitscope").unlink(missing_ok=True)
+    recorder = box.start_jitscope("record", "-F", 8192, *flags, "-p", process.pid, **options)
+    wait_until(lambda: box.path("profile.jitscope").exists() or recorder.poll() is not None)
+    return recorder
+
+
 class Toolbox:
     """jitscope and the test programs, built once and kept where the plain user can run them."""
 
@@ -68,6 +87,7 @@ class Sandbox:
         self.toolbox = toolbox
         self.compile = toolbox.compile
         self.folder = public_folder()
+        self.user = "nobody"  # whom root runs commands as
         self._started = []
 
     def path(self, name):
@@ -91,7 +111,7 @@ class Sandbox:
         }
         if IS_ROOT and not root:
             nobody = pwd.getpwnam("nobody")
-            options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+            options.update(user=self.user, group=nobody.pw_gid, extra_groups=[])
         return {"text": True, "errors": "surrogateescape", **options}
 
     @staticmethod

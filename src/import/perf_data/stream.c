@@ -6,6 +6,7 @@
 
 #include <zstd.h>
 
+#include "base/error.h"
 #include "base/search.h"
 
 enum stream_record {
@@ -19,6 +20,7 @@ enum stream_record {
 
 enum {
     UNPACKED_BLOCK = 1 << 18,
+    COPY_OVERHEAD = 128, /* what holding a record costs beyond its bytes */
     MAX_COPIED = 1 << 30 /* for a file that marks no rounds */
 };
 
@@ -54,7 +56,7 @@ static void release(struct stream *stream, uint64_t time)
     size_t count = SEARCH_COUNT(stream->waiting->len, i, all[i].record.time <= time);
     for (size_t i = 0; i < count; i++) {
         stream->visit(stream->context, &all[i].record);
-        stream->copied -= all[i].copy ? all[i].record.header.size : 0;
+        stream->copied -= all[i].copy ? all[i].record.header.size + COPY_OVERHEAD : 0;
         g_free(all[i].copy);
     }
     if (count > 0)
@@ -74,7 +76,7 @@ static void hold(struct stream *stream, struct perf_data_record record, bool mus
         size_t size = cursor_left(&record.body);
         waiting.copy = g_malloc(record.header.size);
         waiting.record.body = cursor_over(memcpy(waiting.copy, record.body.next, size), size);
-        stream->copied += record.header.size;
+        stream->copied += record.header.size + COPY_OVERHEAD;
     }
     g_array_append_val(stream->waiting, waiting);
     if (stream->copied > MAX_COPIED)
@@ -143,7 +145,7 @@ const char *perf_data_stream(struct perf_data_head *head, perf_data_visitor *vis
                             visit,
                             context,
                             .waiting = waiting,
-                            .zstd = ZSTD_createDStream(),
+                            .zstd = error_need_memory(ZSTD_createDStream()),
                             .unpacked = unpacked};
     struct cursor records = head->records;
     for (struct perf_data_record record = {0}; next_record(&stream, &records, &record);) {

@@ -102,8 +102,11 @@ static void find_our_files(struct node_process *node)
     node->awaits_dump = note.added_flags && !(note.wishes & NODE_WANTS_DUMP);
     node->owns_map = !(note.wishes & NODE_WANTS_MAP);
     if (node->owns_map && !note.added_flags && !(note.wishes & NODE_WANTS_LOG)) {
-        g_autofree char *folder = target_link(target, "cwd");
-        node->log_folder = target_open_folder(target, folder ? folder : ".");
+        /* Not by its path, where the process's user could put a link meanwhile. */
+        g_autofree char *folder = g_strdup_printf("/proc/%d/cwd", target->pid);
+        node->log_folder = open(folder, O_PATH | O_CLOEXEC);
+        if (node->log_folder < 0)
+            node->log_folder = open(".", O_PATH | O_CLOEXEC);
     }
 }
 

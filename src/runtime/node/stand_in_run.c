@@ -22,7 +22,9 @@ static char *find_own_folder(void)
         g_autofree char *parent = g_path_get_dirname(path);
         g_autofree char *folder = g_path_get_dirname(parent);
         g_autofree char *preload = g_build_filename(folder, PRELOAD, NULL);
-        if (access(preload, R_OK) == 0)
+        /* A tool that changes user may start us while it still has root's rights. */
+        if (access(preload, R_OK) == 0 ||
+            (errno == EACCES && g_str_has_suffix(path, "/node/" LINK)))
             return g_steal_pointer(&folder);
         g_autofree char *next = g_file_read_link(path, NULL);
         g_free(path);
@@ -97,6 +99,8 @@ static char **arrange(const char *folder, const char *node, char **argv, char **
         bool has_dump = !(note.wishes & NODE_WANTS_DUMP) && symlink(dump, name) == 0;
         return add_flags(argv, note.wishes, has_dump, preload);
     }
+    /* Another user cannot tell whether we record. Its map, which the options ask for, will do. */
+    is_wanted |= access(preload, R_OK) < 0 && errno == EACCES;
     if (!is_wanted || note.wishes & NODE_SHUNS_FLAGS || access(".", W_OK) < 0)
         *environment = node_remove_our_options(*environment);
     return g_strdupv(argv);

@@ -100,7 +100,11 @@ static int open_dump(const struct target *target, const char *path, const char *
         return g_steal_fd(&fd);
     if (fd >= 0)
         *objection = "is older than the process";
-    return open_by_descriptor(target->pid, path);
+    AUTO_CLOSE int own = open_by_descriptor(target->pid, path);
+    if (own < 0 || (fstat(own, &status) == 0 && trust_owner(target, &status)))
+        return g_steal_fd(&own);
+    *objection = TRUST_WRONG_OWNER;
+    return -1;
 }
 
 static struct dump_feed *create(struct runtime_process *process, struct jitdump_file *file,

@@ -9,17 +9,22 @@
 /* Both file times and start times are counted in ticks. */
 #define CLOCK_SLACK (100 * MILLISECOND)
 
+bool trust_owner(const struct target *target, const struct stat *status)
+{
+    /* The process may have changed its user since we last looked, or before. */
+    struct target now = *target;
+    if (status->st_uid != target->uid && status->st_uid != 0)
+        target_refresh(&now);
+    return status->st_uid == now.uid || status->st_uid == 0;
+}
+
 static const char *find_objection(const struct target *target, const struct stat *status)
 {
     if (S_ISLNK(status->st_mode) || (S_ISREG(status->st_mode) && status->st_nlink > 1))
         return "is a link";
     if (!S_ISREG(status->st_mode))
         return "is not a regular file";
-    /* The process may have changed its user since we last looked, or before. */
-    struct target now = *target;
-    if (status->st_uid != target->uid && status->st_uid != 0)
-        target_refresh(&now);
-    return status->st_uid == now.uid || status->st_uid == 0 ? NULL : "belongs to another user";
+    return trust_owner(target, status) ? NULL : TRUST_WRONG_OWNER;
 }
 
 int trust_open(const struct target *target, int folder, const char *name, const char **objection)

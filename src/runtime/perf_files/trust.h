@@ -5,6 +5,11 @@
 
 #include "target/target.h"
 
+#define TRUST_WRONG_OWNER "belongs to another user"
+
+/* Whether the file is the process's user's, or root's. */
+bool trust_owner(const struct target *target, const struct stat *status);
+
 /*
  * Opens a file in a folder for reading, if the process may have written it. Otherwise returns -1,
  * and if the file exists sets `objection` to a static phrase such as "is a link".

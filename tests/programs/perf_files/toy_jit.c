@@ -208,13 +208,13 @@ static void short_lived_children(const char *variant)
     }
 }
 
-static void deleted_dump(const char *variant)
+static void lasting_dump(const char *variant)
 {
-    (void)variant;
     char path[64], *code = place(allocate(4096), FIRST);
     dump_load(open_dump(0), code, FIRST, NOW);
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
-    unlink(path);
+    if (is(variant, "deleted"))
+        unlink(path);
     dprintf(STDOUT_FILENO, "ready\n");
     run(code, 30000);
 }
@@ -233,7 +233,7 @@ int main(int argc, char **argv)
         SCENE(rewritten_map), SCENE(map_and_dump),  SCENE(foreign_map),
         SCENE(file_backed),   SCENE(large_dump),    SCENE(half_built_frame),
         SCENE(unwind_table),  SCENE(forks),         SCENE(short_lived_children),
-        SCENE(deleted_dump),  SCENE(repeated_load),
+        SCENE(lasting_dump),  SCENE(repeated_load),
     };
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

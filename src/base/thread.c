@@ -1,0 +1,24 @@
+#include "base/thread.h"
+
+#include <signal.h>
+
+struct work {
+    GThreadFunc run;
+    void *context;
+};
+
+static void *begin(void *pointer)
+{
+    g_autofree struct work *work = pointer;
+    char room[THREAD_SIGNAL_STACK_SIZE];
+    stack_t before;
+    sigaltstack(&(stack_t){room, .ss_size = sizeof room}, &before);
+    void *result = work->run(work->context);
+    sigaltstack(&before, NULL);
+    return result;
+}
+
+GThread *thread_start(const char *name, GThreadFunc run, void *context)
+{
+    return g_thread_new(name, begin, g_memdup2(&(struct work){run, context}, sizeof(struct work)));
+}

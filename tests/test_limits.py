@@ -1,0 +1,110 @@
+"""What docs/limits.md says is refused, and running out of memory."""
+
+import gzip
+import re
+import shutil
+import struct
+
+import pytest
+
+from support.recording import HEADER, chunk, columns, record, uleb
+from support.sandbox import SANITIZED, limits
+
+STRING, FUNCTION, SOURCE, CODE, THREAD, LOCATIONS, STACKS, SAMPLES, END = (
+    2, 4, 5, 6, 13, 14, 15, 16, 19,
+)  # fmt: skip
+MIB = 1 << 20
+HUGE = 1 << 60
+ONE_FUNCTION = (
+    record(STRING, b"f")
+    + record(FUNCTION, uleb(1, 0, 0, 0, 0, 0))
+    + record(CODE, uleb(1, 0, 7, 1, 3, 0, 4096, 16, 0))
+    + record(THREAD, uleb(1, 7, 7, 0))
+)
+
+
+def capped(mebibytes=128):
+    """The sanitizers reserve terabytes of addresses."""
+    return {} if SANITIZED else limits(**{"as": mebibytes * MIB})
+
+
+def stack_of(depth, inlined):
+    return HEADER + chunk(
+        ONE_FUNCTION,
+        *[record(SOURCE, uleb(1, caller, 0, 0)) for caller in range(inlined)],
+        columns(LOCATIONS, (1, 4, inlined, 0)),
+        columns(STACKS, (2, 1), *[(1, 1)] * (depth - 1)),
+        columns(SAMPLES, (1, 1, 1 + depth, 1)),
+        record(END),
+    )
+
+
+def coverage_that_claims(size):
+    def coverage_record(kind, body):
+        return b"JITCOVER" + struct.pack("<II5Q", 1, kind, 56, len(body), 1, 2, 3) + body
+
+    frame = struct.pack("<IBQ", 0xFD2FB528, 0xE0, size) + b"\1\0\0"
+    return coverage_record(1, frame) + coverage_record(2, bytes(8))
+
+
+def perf_data_that_claims(size):
+    return b"PERFILE2" + struct.pack("<8Q", 104, 144, 104, size, 104, size, 0, 0) + bytes(1000)
+
+
+def jitdump_that_claims(size):
+    header = struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1234, 0, 0)
+    return header + struct.pack("<IIQ", 0, size, 1) + bytes(100)
+
+
+BOMBS = {
+    "recording": (lambda: HEADER + chunk(record(99, bytes(8 * MIB))) * 200, "1,000 times"),
+    "coverage": (lambda: coverage_that_claims(1 << 30), "1,000 times"),
+    "gzip": (lambda: gzip.compress(bytes(MIB)) * 1025, "more than 1 GiB"),
+    "depth": (lambda: stack_of(20_000, 20_000), "over 4,194,304 frames"),
+    "chunk": (lambda: HEADER + struct.pack("<III", 1, 257 * MIB, 0) + b"x", "damaged"),
+    "rows": (lambda: HEADER + chunk(record(SAMPLES, uleb(HUGE))), "damaged"),
+    "list": (lambda: HEADER + chunk(ONE_FUNCTION, record(8, uleb(1, HUGE))), "damaged"),
+    "map": (lambda: coverage_that_claims(HUGE), "damaged"),
+    "perf.data": (lambda: perf_data_that_claims(HUGE), "damaged"),
+    "count": (lambda: b"main 1e15\n", "too large"),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.breadth) if n == "gzip" else n for n in BOMBS]
+)
+def test_a_small_file_that_claims_much_is_refused_without_the_memory_for_it(box, name):
+    make, words = BOMBS[name]
+    box.path("bomb").write_bytes(make())
+    line = box.refusal("report", "bomb", **capped())
+    assert words in line and "memory" not in line
+
+
+def test_a_jitdump_ends_at_a_record_that_is_too_large(box):
+    box.path("bomb").write_bytes(jitdump_that_claims(0xFFFFFFF0))
+    assert "damaged" in box.jitscope("code", "bomb", status=None, **capped()).stderr
+
+
+def test_the_deepest_stack_that_is_ever_recorded_opens(box):
+    box.path("deep").write_bytes(stack_of(1 << 17, 4))
+    ((stack, count),) = box.stacks("deep").items()
+    assert (len(stack), count) == (4 << 17, 1)
+
+
+def test_too_many_events_are_refused(box):
+    events = ",".join(["page-faults"] * 17)
+    assert "16 events at most" in box.refusal("record", "-e", events, "--", "true", status=2)
+
+
+@pytest.mark.breadth
+@pytest.mark.parametrize(
+    "command",
+    ["report /dev/zero", "report --json --top 0 big", "export -f html big", "record -- ./work 20"],
+)
+def test_under_any_cap_a_command_works_or_names_the_cause(box, command):
+    box.path("big").write_text("".join(f"main;f{n};g{n} 1\n" for n in range(10_000)))
+    shutil.copy(box.compile("shares.c"), box.path("work"))
+    runs = [box.jitscope(*command.split(), status=None, **capped(cap)) for cap in (24, 44, 64)]
+    assert runs[0].returncode == 1
+    for run in (run for run in runs if run.returncode):
+        assert run.returncode == 1 and re.search("memory|ulimit", run.stderr), run.stderr
