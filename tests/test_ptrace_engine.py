@@ -98,7 +98,8 @@ def test_no_signal_is_lost_or_doubled(box):
 
 def test_threads_that_execute_while_we_hold_them(box):
     box.record(box.compile("traced.c"), "exec", 25, flags=PTRACE, status=7, timeout=60)
-    assert "warning" not in box.recorded.stderr
+    # Threads that live for 3 ms may well go without their share of samples.
+    assert all("is in no sample" in warning for warning in box.json("info")["warnings"])
     assert box.stacks().share("spin") > 30
 
 

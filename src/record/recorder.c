@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/thread.h"
 #include "record/cutter.h"
 #include "record/scribe.h"
 #include "record/totals.h"
@@ -142,6 +143,7 @@ static void *unwind_batches(void *context)
     runtime_host_conclude(recorder->host);
     struct profile_totals sums = sum_up(recorder, &totals, time);
     totals_warn_of_gaps(&sums, recorder->gate, recorder->host);
+    totals_warn_of_arrears(&sums, tracker, recorder->host);
     send_parcel(recorder, sums, true);
     return NULL;
 }
@@ -266,7 +268,7 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     if (options->series)
         recorder->cutter = cutter_create(options->series, &recorder->tracker, recorder->start_time,
                                          options->is_wall);
-    recorder->thread = g_thread_new("unwind", unwind_batches, recorder);
+    recorder->thread = thread_start("unwind", unwind_batches, recorder);
     if (!options->command)
         recorder_set_paused(recorder, options->is_paused);
     else if (!launch_release(&recorder->launch, error))

@@ -1,5 +1,9 @@
 #include "record/totals.h"
 
+#include "base/clock.h"
+
+#define NOTABLE_TIME (200 * MILLISECOND)
+
 struct profile_totals totals_sum_up(const struct tracker *tracker,
                                     const struct sampler_totals *sampled,
                                     struct kernel_time *kernel_time, uint64_t duration)
@@ -21,6 +25,20 @@ struct profile_totals totals_sum_up(const struct tracker *tracker,
         .taken = counts->taken,
         .counted_time = share * sampled->counted_time,
     };
+}
+
+void totals_warn_of_arrears(const struct profile_totals *totals, const struct tracker *tracker,
+                            struct runtime_host *host)
+{
+    uint64_t weighed = tracker->counts.running * tracker->period;
+    uint64_t missed = totals->cpu_time - MIN(totals->cpu_time, weighed);
+    /* Each thread may owe up to a period without any fault. */
+    if (tracker->sampler->is_weighted && missed > totals->cpu_time / 4 &&
+        missed > NOTABLE_TIME + tracker->thread_count * tracker->period)
+        runtime_warn(host,
+                     "%.0f%% of the CPU time is in no sample, because threads were too brief or "
+                     "too crowded to stop often; perf events would see them",
+                     100.0 * missed / totals->cpu_time);
 }
 
 void totals_warn_of_gaps(const struct profile_totals *totals, struct gate *gate,

@@ -6,10 +6,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/thread.h"
+
 struct held_event {
     int fd, role;
-    pid_t sole_tid; /* 0 if it is inherited */
-    bool is_leader;
+    pid_t tid;
+    bool is_inherited, is_leader;
 };
 
 struct table;
@@ -59,7 +61,7 @@ static void open_group(struct table *table, struct job *job)
         if (fd < 0 || ((i == 0 || job->members[i].sample_period) && job->ring &&
                        ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, job->ring->fd) < 0))
             job->failure = errno;
-        struct held_event event = {fd, job->role, job->members[i].inherit ? 0 : job->tid, i == 0};
+        struct held_event event = {fd, job->role, job->tid, job->members[i].inherit, i == 0};
         if (fd >= 0)
             g_array_append_val(table->events, event);
     }
@@ -74,16 +76,17 @@ static void visit_events(struct table *table, struct job *job)
             job->visit(event_of(table, i)->fd, event_of(table, i)->role, job->context);
 }
 
+/* With a visitor, only those that are not inherited. */
 static void close_own(struct table *table, struct job *job)
 {
     size_t kept = 0;
     for (size_t i = 0; i < table->events->len; i++) {
         struct held_event event = *event_of(table, i);
-        if (event.sole_tid != job->tid) {
+        if (event.tid != job->tid || (job->visit && event.is_inherited)) {
             *event_of(table, kept++) = event;
             continue;
         }
-        if (event.is_leader)
+        if (job->visit && event.is_leader)
             job->visit(event.fd, event.role, job->context);
         close(event.fd);
     }
@@ -164,7 +167,7 @@ static struct table *add_keeper(struct perf_bank *bank)
     struct table *table = add_table(bank);
     table->jobs = g_async_queue_new();
     table->results = g_async_queue_new();
-    table->keeper = g_thread_new("keep-events", keep, table);
+    table->keeper = thread_start("keep-events", keep, table);
     if (perform(table, (struct job){.run = take_own_table}) == 0)
         return table;
     g_ptr_array_set_size(bank->tables, bank->tables->len - 1);
@@ -214,4 +217,9 @@ void perf_bank_close_own(struct perf_bank *bank, pid_t tid, perf_bank_visitor *v
     for (size_t i = 0; i < bank->tables->len; i++)
         perform(bank->tables->pdata[i],
                 (struct job){close_own, .tid = tid, .visit = visit, .context = context});
+}
+
+void perf_bank_close_thread(struct perf_bank *bank, pid_t tid)
+{
+    perf_bank_close_own(bank, tid, NULL, NULL);
 }

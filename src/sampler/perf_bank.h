@@ -26,3 +26,6 @@ void perf_bank_visit(struct perf_bank *bank, perf_bank_visitor *visit, void *con
 /* Visits and closes those of a thread's events that no other thread can have inherited. */
 void perf_bank_close_own(struct perf_bank *bank, pid_t tid, perf_bank_visitor *visit,
                          void *context);
+
+/* Closes all that were opened on a thread, and so takes them from its heirs too. */
+void perf_bank_close_thread(struct perf_bank *bank, pid_t tid);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "sampler/perf_attach.h"
 #include "sampler/perf_events.h"
 #include "sampler/perf_refusal.h"
 #include "sampler/sampler.h"
@@ -28,7 +29,6 @@ enum {
     BURST_HZ = 8192,
     MANY_THREADS = 100,
     CROWDED_COPY = 8192,
-    MAX_ATTACH_PASSES = 32,
 };
 
 struct perf_sampler {
@@ -39,7 +39,7 @@ struct perf_sampler {
     struct tally *tally; /* NULL unless the user named events */
     struct batch *early; /* what was read while attaching */
     struct sampler_totals totals;
-    uint64_t unreported_lost;
+    uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
     bool is_crowded; /* the rings do not wake us, so we look more often */
 
@@ -85,8 +85,7 @@ static void count(struct perf_sampler *perf)
     perf->totals.cpu_time = counted.cpu_time;
     /* A group cannot be read while a thread that has inherited half of it is being made. */
     perf->totals.counted_time = MAX(perf->totals.counted_time, counted.counted_time);
-    /* A ring tells of a loss only in its next record, which may never come. */
-    perf->unreported_lost = counted.lost - MIN(counted.lost, perf->totals.lost);
+    perf->lost_samples = MAX(perf->lost_samples, counted.lost);
     perf->next_count = began + MAX(COUNT_INTERVAL, 500 * (clock_now() - began));
 }
 
@@ -146,7 +145,12 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     if (!is_last)
         adjust(perf, batch, perf->totals.lost > lost);
     batch->totals = perf->totals;
-    batch->totals.lost += is_last ? perf->unreported_lost : 0;
+    if (perf->layout.read_format & PERF_FORMAT_LOST)
+        batch->totals.lost = perf->lost_samples;
+    if (is_last && perf->totals.lost > batch->totals.lost)
+        batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time},
+                  "full buffers also lost news of threads or mappings, so some may lack their "
+                  "names; lower -F, or raise 'ulimit -l'");
 }
 
 static void destroy(struct sampler *sampler)
@@ -215,38 +219,21 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
     perf_events_init(events);
 }
 
-/* A thread whose birth was reported has inherited our events, and must not get them twice. */
-static void note_heirs(struct perf_sampler *perf, GHashTable *covered)
+static void read_early(void *context)
 {
-    size_t first = perf->early->events->len;
+    struct perf_sampler *perf = context;
     read_rings(perf, perf->early);
-    for (size_t i = first; i < perf->early->events->len; i++)
-        if (batch_event(perf->early, i)->type == EVENT_FORK)
-            g_hash_table_add(covered, GINT_TO_POINTER(batch_event(perf->early, i)->tid));
 }
 
 static bool open_threads(struct perf_sampler *perf, const struct sampler_options *options,
                          GError **error)
 {
-    g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
-    bool found_new = true;
-    size_t opened = 0;
-    for (int pass = 0; found_new && pass < MAX_ATTACH_PASSES; pass++) {
-        g_autoptr(GArray) threads = target_threads(options->pid);
-        found_new = false;
-        for (size_t i = 0; i < threads->len; i++) {
-            pid_t tid = g_array_index(threads, pid_t, i);
-            note_heirs(perf, covered);
-            if (!g_hash_table_add(covered, GINT_TO_POINTER(tid)))
-                continue;
-            int failure = perf_events_open_thread(&perf->events, tid, options->awaits_exec);
-            if (failure && failure != ESRCH)
-                return perf_refusal_explain(failure, error);
-            opened += !failure;
-            found_new = true;
-        }
-    }
-    return opened > 0 || error_set(error, "process %d has exited; start it again", options->pid);
+    if (!options->awaits_exec)
+        return perf_attach_threads(
+            &(struct perf_attach){&perf->events, options->pid, perf->early, read_early, perf},
+            error);
+    int failure = perf_events_open_thread(&perf->events, options->pid, true);
+    return !failure || perf_refusal_explain(failure, error);
 }
 
 static bool check_rate(uint32_t hz, GError **error)

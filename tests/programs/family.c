@@ -1,9 +1,12 @@
 /*
  * usage: family threads IDLE BUSY MILLISECONDS    says "ready", reads a line, then works
  *        family churn                             threads come and go until input ends
+ *        family relays IDLE LINES                 the same in up to 4 lines, among idle threads
+ *        family starve MILLISECONDS               reads a pid, and works while that is stopped
  *        family children COUNT MILLISECONDS       every other child execs
  */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +74,50 @@ KEPT static void *relay(void *unused)
     return unused;
 }
 
+#define LINE(name) \
+    KEPT static void *name(void *unused) \
+    { \
+        burn(1); \
+        pthread_detach(start(name, 0)); \
+        return unused; \
+    }
+LINE(line_0)
+LINE(line_1)
+LINE(line_2)
+LINE(line_3)
+
+static void run_relays(int idle_count, int line_count)
+{
+    void *(*const lines[])(void *) = {line_0, line_1, line_2, line_3};
+    for (int i = 0; i < idle_count; i++)
+        start(idle, 0);
+    for (int i = 0; i < line_count; i++)
+        start(lines[i], 0);
+    await_line();
+}
+
+KEPT static void *work(void *unused)
+{
+    burn(milliseconds);
+    return unused;
+}
+
+/* The worker comes and goes unseen, as it may when a crowd leaves the recorder no processor. */
+static void starve(void)
+{
+    char line[16];
+    puts("ready");
+    fflush(stdout);
+    pid_t recorder = fgets(line, sizeof line, stdin) ? atoi(line) : 0;
+    if (recorder <= 0)
+        abort();
+    usleep(100000);
+    kill(recorder, SIGSTOP);
+    pthread_join(start(work, 0), NULL);
+    kill(recorder, SIGCONT);
+    usleep(100000);
+}
+
 KEPT static void forked_child(void)
 {
     burn(milliseconds);
@@ -104,6 +151,10 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "churn") == 0) {
         start(relay, 0);
         await_line();
+    } else if (strcmp(argv[1], "relays") == 0) {
+        run_relays(atoi(argv[2]), atoi(argv[3]));
+    } else if (strcmp(argv[1], "starve") == 0) {
+        starve();
     } else if (strcmp(argv[1], "children") == 0) {
         run_children(argv);
     } else {

@@ -1,0 +1,113 @@
+"""Thousands of threads and hundreds of children, with few descriptors and little locked memory."""
+
+import os
+import signal
+
+import pytest
+
+from support.sandbox import IS_ROOT, attach, limits
+
+IDLE, BUSY, MILLISECONDS = 2000, 8, 125
+
+
+@pytest.fixture
+def tight(box):
+    """Each user has one allowance for buffers, so other tests' recorders would take from ours."""
+    if IS_ROOT:
+        box.user = 100_000 + os.getpid()
+        os.chown(box.folder, box.user, -1)
+    return limits(nofile=1024, memlock=64 << 10)
+
+
+def record_crowd(box, tight, way, hz):
+    command = (box.compile("family.c"), "threads", IDLE, BUSY, MILLISECONDS)
+    if way == "launched":
+        box.record(*command, hz=hz, input="\n", **tight)
+        return
+    program = box.start(*command)
+    program.stdout.readline()
+    recorder = attach(box, program, "-F", hz, **tight)
+    program.communicate("\n")
+    assert recorder.wait() == 0, recorder.stderr.read()
+
+
+@pytest.mark.parametrize("way", ["launched", "attached"])
+def test_in_a_crowd_of_threads_samples_arrive_or_are_counted(box, tight, way):
+    record_crowd(box, tight, way, 8192)
+    stacks, info = box.stacks("--threads"), box.json("info")
+    busy = [stacks.through(f"?busy-{number} *", "busy").total() for number in range(BUSY)]
+    assert min(busy) > 0.05 * stacks.total(), busy
+    assert stacks.share("idle") < 2
+    # Crowded threads spend up to 6% of their time in the kernel, where a plain user gets no sample.
+    assert sum(busy) + info["lost"] >= 0.9 * BUSY * MILLISECONDS * 8.192
+    user_seconds = info["cpu_seconds"] - info["unsampled_kernel_seconds"]
+    assert info["samples"] + info["lost"] >= 0.97 * 8192 * user_seconds
+
+
+@pytest.mark.breadth
+def test_at_the_default_rate_nine_samples_in_ten_arrive_in_a_crowd(box, tight):
+    record_crowd(box, tight, "launched", 1000)
+    assert box.stacks().through("busy").total() >= 0.9 * BUSY * MILLISECONDS
+
+
+def test_other_records_that_are_lost_do_not_count_as_samples(box, tight):
+    program = box.start(box.compile("family.c"), "threads", IDLE, 1, 300)
+    program.stdout.readline()
+    recorder = attach(box, program, **tight)
+    # The buffers fill while it is stopped, so the news of 2,000 ending threads is lost as well.
+    recorder.send_signal(signal.SIGSTOP)
+    program.communicate("\n")
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait() == 0
+    info = box.json("info")
+    assert info["lost"] > 1000
+    assert info["samples"] + info["lost"] <= 1.02 * 8192 * info["cpu_seconds"]
+
+
+def test_the_ptrace_engine_tells_of_time_that_is_in_no_sample(box):
+    program = box.start(box.compile("family.c"), "starve", 400)
+    program.stdout.readline()
+    recorder = attach(box, program, "--engine", "ptrace")
+    program.communicate(f"{recorder.pid}\n")
+    assert "of the CPU time is in no sample" in recorder.communicate()[1]
+
+
+def test_attach_follows_threads_that_come_and_go_and_counts_none_twice(box):
+    program = box.start(box.compile("family.c"), "churn")
+    program.stdout.readline()
+    box.jitscope("record", "-F", 4000, "-d", 1, "-p", program.pid)
+    info = box.json("info")
+    assert info["thread_count"] > 20
+    assert info["samples"] < 1.1 * 4000 * 0.0025 * info["thread_count"]
+    assert box.stacks().share("relay") > 90
+    assert program.poll() is None
+
+
+def test_attach_finds_every_line_of_threads_that_hand_over_meanwhile(box, tight):
+    # Each thread starts its successor and ends, so one that is missed loses its whole line.
+    program = box.start(box.compile("family.c"), "relays", 300, 4)
+    program.stdout.readline()
+    for _ in range(2):
+        box.jitscope("record", "-F", 2000, "-d", 0.2, "-p", program.pid, **tight)
+        stacks = box.stacks()
+        assert [line for line in range(4) if not stacks.through(f"line_{line}")] == []
+
+
+def test_children_are_followed_through_fork_and_exec(box):
+    stacks = box.record(box.compile("family.c"), "children", 500, 4, hz=2000)
+    assert stacks.share("_start", "main", "forked_child") == pytest.approx(50, abs=5)
+    assert stacks.share("_start", "main", "executed_child") == pytest.approx(50, abs=5)
+    assert stacks.percent(stacks.unknown()) < 0.1
+    assert box.json("info")["process_count"] >= 495
+
+
+def test_two_recorders_share_little_locked_memory(box):
+    command = ("record", "-F", 2000, "--", box.compile("shares.c"), 500)
+    recorders = [
+        box.start_jitscope(command[0], "-o", name, *command[1:], **limits(memlock=65536))
+        for name in "ab"
+    ]
+    results = [(recorder.wait(), recorder.stderr.read()) for recorder in recorders]
+    assert any(status == 0 for status, _ in results)
+    for name, (status, said) in zip("ab", results, strict=True):
+        assert box.stacks(name).share("main", "sixty") > 50 if status == 0 else "ulimit -l" in said
