@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.editing import Program
-from support.sandbox import IS_ROOT
+from support.sandbox import IS_ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="needs root and a second user")
 
@@ -111,13 +111,21 @@ def test_node_under_another_user_is_named_and_tidied_without_following_links(box
     script = """
         const map = `/tmp/perf-${process.pid}.map`;
         (function spin() { for (const end = Date.now() + 200; Date.now() < end; ); })();
+        console.log(map);
+        fs.readFileSync(0);
         fs.unlinkSync(map);
         for (const name of [map, `isolate-0x1-${process.pid}-v8.log`, `jit-${process.pid}.dump`])
-            fs.symlinkSync(process.argv[1], name);
-        console.log(map);"""
-    stacks = box.record(*AS_NOBODY, "node", "-e", script, secret, hz=2000, root=True)
-    Path(box.recorded.stdout.strip()).unlink()
-    assert stacks.through("spin*")
+            fs.symlinkSync(process.argv[1], name);"""
+    recorder = box.start_jitscope(
+        "record", "--", *AS_NOBODY, "node", "-e", script, secret, root=True
+    )
+    path = Path(recorder.stdout.readline().strip())
+    descriptors = Path(f"/proc/{recorder.pid}/fd")
+    wait_until(lambda: str(path) in box.run("ls", "-l", descriptors, root=True, status=None).stdout)
+    said = recorder.communicate()[1]
+    path.unlink()
+    assert recorder.returncode == 0, said
+    assert box.stacks(root=True).through("spin*")
 
 
 def test_all_that_is_written_is_private_whatever_the_umask(box, toy):
