@@ -227,6 +227,15 @@ def test_busy_threads_see_the_old_code_or_the_new(box, runtime):
     assert not broken, "a blocked call must not notice"
 
 
+@pytest.mark.skipif(ARCH != "x86_64", reason="endbr64 is x86's")
+def test_endbr64_stays_where_indirect_calls_land(box):
+    program = Program(box, [box.compile("editing/edited.c", "-fcf-protection=full")])
+    text = program.dump("mix")
+    address = int(program.patch(longer(text))["address"], 16)
+    assert (program.mix(), program.read(address, 4)) == (LONGER, b"\xf3\x0f\x1e\xfa")
+    assert "pinned" in program.refusal(replace(text, "endbr64", "nop"))
+
+
 def test_an_interrupted_patch_leaves_all_or_nothing(box):
     program = Program(box, native(box))
     text = program.dump("mix")

@@ -95,6 +95,12 @@ def test_the_caller_is_right_at_every_instruction(box, tag):
     assert tiny.ending("run", "outer", "tiny").whole() == tiny
 
 
+def test_generated_code_is_the_caller_of_the_vdso(box):
+    in_vdso = box.record(box.compile(TOY), "reads_clock").through("reads_clock", machine.VDSO)
+    assert in_vdso.total() > 20
+    assert in_vdso.share("_start", "main", "reads_clock", "relay", "*clock_gettime") > 95
+
+
 @pytest.mark.parametrize("layout", ["index-last", "index-first"])
 def test_a_dumps_unwind_table_leaves_nothing_to_guess(box, layout):
     stacks = play(box, "unwind_table", layout)

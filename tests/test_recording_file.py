@@ -110,3 +110,13 @@ def test_any_name_stays_text(box):
     ((stack, count),) = box.stacks().items()
     assert (len(stack), count) == (1, 1)
     assert "a;b \\x1b[2J\\xff</script> 12" in box.jitscope("report").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "folded"),
+    [(b"La/B;.run", "La/B:.run"), (b"f(int, char) const", "f(int, char) const"), (b"g 12", "g_12")],
+)
+def test_a_name_stays_one_frame_on_a_trip_through_folded_stacks(box, name, folded):
+    write(box, function_at(1, name, 4096), samples_in_first_function(1, 1, 1))
+    box.jitscope("export", "-o", "a.folded")
+    assert box.stacks("a.folded") == {(folded,): 3}

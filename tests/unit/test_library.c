@@ -177,6 +177,20 @@ UNIT_TEST(agrees_with_a_plain_list)
     }
 }
 
+/* Two modules' functions alternate. Work that grew with their number would take many minutes. */
+UNIT_TEST(many_functions_go_in_any_order)
+{
+    const size_t count = 200000, scattered = 7919;
+    const size_t strides[] = {1, count - 1, scattered};
+    g_autofree jitscope_code **codes = g_new(jitscope_code *, count);
+    for (size_t order = 0; order < G_N_ELEMENTS(strides); order++) {
+        for (size_t i = 0; i < count; i++)
+            assert_non_null(codes[i] = add(((1 + i % 2) << 32) + 16 * i, 16, "f"));
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(jitscope_unregister(codes[i * strides[order] % count]), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +200,7 @@ int main(void)
         cmocka_unit_test(survives_any_eh_frame),
         cmocka_unit_test(cuts_names_to_fit),
         cmocka_unit_test(agrees_with_a_plain_list),
+        cmocka_unit_test(many_functions_go_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* A thread that is stopped and resumed, again and again, must not be able to tell. */
 #include <errno.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/clock.h"
 #include "target/blocked.h"
 #include "target/stopper.h"
+#include "target/target.h"
 #include "unit.h"
 
 enum {
@@ -110,6 +112,36 @@ UNIT_TEST(a_suspended_process_stays_so_and_our_child_keeps_its_status)
     close(release);
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+UNIT_TEST(a_thread_that_is_killed_while_we_hold_it_lets_its_process_end)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        pthread_create(&(pthread_t){0}, NULL, sleep_for_ever, NULL);
+        sleep_for_ever(NULL);
+    }
+    pid_t tid = pid;
+    while (tid == pid) {
+        g_autoptr(GArray) tids = target_threads(pid);
+        tid = g_array_index(tids, pid_t, tids->len - 1);
+    }
+    struct stopper thread;
+    assert_int_equal(stop(tid, &thread), STOPPER_DONE);
+    kill(pid, SIGKILL);
+    await_state(pid, 'Z');
+    stopper_release(&thread);
+    for (int i = 0; i < 30000 && !target_has_ended(pid); i++)
+        g_usleep(1000);
+    assert_true(target_has_ended(pid));
+    assert_int_equal(status_of(pid), SIGKILL);
+}
+
 static void count_signal(G_GNUC_UNUSED int number)
 {
     signals_seen++;
@@ -138,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_broken_call_is_restarted),
         cmocka_unit_test(a_suspended_process_stays_so_and_our_child_keeps_its_status),
+        cmocka_unit_test(a_thread_that_is_killed_while_we_hold_it_lets_its_process_end),
         cmocka_unit_test(no_signal_is_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

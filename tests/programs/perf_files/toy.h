@@ -22,7 +22,8 @@ struct function {
 
 /*
  * The first two count their argument down, inside a frame without a frame pointer. OUTER does so
- * with one, and each time calls TINY, 64 bytes on. The table is for COUNT_BY_DEC, and placed at its
+ * with one, and each time calls TINY, 64 bytes on. RELAY calls its third argument.
+ * The table is for COUNT_BY_DEC, and placed at its
  * end rounded up to 8.
  */
 #if defined(__aarch64__)
@@ -32,6 +33,7 @@ struct function {
 #define ENTER "\xfd\x7b\xbf\xa9\xfd\3\0\x91"
 #define LEAVE "\xfd\x7b\xc1\xa8\xc0\3\x5f\xd6"
 #define OUTER ENTER "\x0e\0\0\x94\0\4\0\xf1\xc1\xff\xff\x54" LEAVE
+#define RELAY ENTER "\x40\0\x3f\xd6" LEAVE
 #define TINY ENTER "\xf3\x0f\x1f\xf8\x13\0\x80\xd2\xf3\7\x41\xf8" LEAVE
 #define UNWIND_TABLE \
     "\x14\0\0\0\0\0\0\0\1zR\0\4\x78\x1e\1\x1b\x0c\x1f\0\0\0\0\0" \
@@ -41,6 +43,7 @@ struct function {
 #define COUNT_BY_DEC "\x48\x83\xec\x18\x48\xff\xcf\x75\xfb\x48\x83\xc4\x18\xc3"
 #define COUNT_BY_SUB "\x48\x83\xec\x28\x48\x83\xef\x01\x75\xfa\x48\x83\xc4\x28\xc3"
 #define OUTER "\x55\x48\x89\xe5\xe8\x37\0\0\0\x48\xff\xcf\x75\xf6\x5d\xc3"
+#define RELAY "\x48\x83\xec\x08\xff\xd2\x48\x83\xc4\x08\xc3"
 #define TINY "\x55\x48\x89\xe5\x53\x48\x83\xec\x08\x31\xdb\x48\x83\xc4\x08\x5b\x5d\xc3"
 #define UNWIND_TABLE \
     "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0" \

@@ -152,6 +152,17 @@ static void half_built_frame(const char *variant)
     run(code, 300);
 }
 
+static void reads_clock(const char *variant)
+{
+    (void)variant;
+    struct function relay = FUNCTION("relay", RELAY);
+    char *code = place(allocate(4096), relay);
+    dump_load(open_dump(0), code, relay, NOW);
+    struct timespec time;
+    for (int i = 0; i < 3000000; i++)
+        ((void (*)(clockid_t, void *, void *))code)(CLOCK_MONOTONIC, &time, clock_gettime);
+}
+
 static void repeated_load(const char *name)
 {
     int dump = open_dump(0);
@@ -233,7 +244,7 @@ int main(int argc, char **argv)
         SCENE(rewritten_map), SCENE(map_and_dump),  SCENE(foreign_map),
         SCENE(file_backed),   SCENE(large_dump),    SCENE(half_built_frame),
         SCENE(unwind_table),  SCENE(forks),         SCENE(short_lived_children),
-        SCENE(lasting_dump),  SCENE(repeated_load),
+        SCENE(lasting_dump),  SCENE(repeated_load), SCENE(reads_clock),
     };
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
