@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "code/eh_frame.h"
 #include "code/elf_parts.h"
 
 struct cfi {
@@ -34,7 +35,7 @@ struct wrapper {
 struct cfi *cfi_from_eh_frame(const void *bytes, size_t size, uint64_t address,
                               const struct arch *arch)
 {
-    if (size == 0)
+    if (size == 0 || !eh_frame_is_sound(bytes, size, address))
         return NULL;
     struct wrapper *wrapper = g_malloc(sizeof *wrapper + size);
     *wrapper = (struct wrapper){

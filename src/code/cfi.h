@@ -7,7 +7,7 @@
 
 /* The ELF must outlive the result. */
 struct cfi *cfi_from_elf(Elf *elf, const struct arch *arch);
-/* Copies a raw .eh_frame whose pc-relative values assume that it lies at `address`. */
+/* Copies a raw .eh_frame that counts as lying at `address`. NULL if it is damaged. */
 struct cfi *cfi_from_eh_frame(const void *bytes, size_t size, uint64_t address,
                               const struct arch *arch);
 

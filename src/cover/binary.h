@@ -4,9 +4,9 @@
 #include <elf.h>
 
 #include "base/each.h"
+#include "code/eh_frame.h"
 #include "code/elf_image.h"
 #include "code/elf_parts.h"
-#include "rewrite/eh_frame.h"
 
 #define BINARY_MAP_SECTION ".jitscope.map"
 

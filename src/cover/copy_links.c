@@ -2,6 +2,7 @@
 #include "cover/copy.h"
 
 #include "base/bytes.h"
+#include "rewrite/eh_writer.h"
 #include "rewrite/exception_table.h"
 #include "rewrite/unwind_rows.h"
 

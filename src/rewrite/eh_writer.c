@@ -1,10 +1,10 @@
-#include "base/search.h"
-#include "rewrite/eh_frame.h"
+#include "rewrite/eh_writer.h"
 
 #include <dwarf.h>
 
 #include "base/bytes.h"
 #include "base/id_table.h"
+#include "base/search.h"
 
 enum {
     RELATIVE = DW_EH_PE_pcrel | DW_EH_PE_sdata4

@@ -1,8 +1,8 @@
 /* A function's table of call sites and handlers (its LSDA), as C++, Rust and C write it. */
 #pragma once
 
+#include "code/eh_frame.h"
 #include "rewrite/assembly.h"
-#include "rewrite/eh_frame.h"
 
 struct call_site {
     uint64_t start, end;

@@ -1,8 +1,8 @@
 /* Carries the rows of an unwind entry over to code that was moved, in any order. */
 #pragma once
 
+#include "code/eh_frame.h"
 #include "rewrite/assembly.h"
-#include "rewrite/eh_frame.h"
 
 /* NULL if the entry's program is damaged or has an operation that we do not know. */
 struct unwind_rows *unwind_rows_read(const struct eh_entry *entry);

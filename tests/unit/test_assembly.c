@@ -1,3 +1,4 @@
+#include "rewrite/eh_writer.h"
 #include "unit.h"
 
 #include "code/cfi.h"

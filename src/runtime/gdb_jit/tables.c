@@ -53,13 +53,14 @@ struct gdb_jit_tables *gdb_jit_tables_create(Elf *elf, const struct arch *arch, 
     const char *image = elf_rawfile(elf, &tables->size);
     tables->image = g_memdup2(image, tables->size);
     relocate(tables, elf, near);
+    tables->elf = elf_memory(tables->image, tables->size);
 
     GElf_Shdr header;
-    if (elf_section_named(elf, ".eh_frame", &header) && lies_in_image(tables, &header))
+    if (elf_section_named(elf, ".eh_frame", &header) && header.sh_size &&
+        lies_in_image(tables, &header))
         tables->cfi = cfi_from_eh_frame(tables->image + header.sh_offset, header.sh_size,
                                         address_of(&header, near), arch);
-    tables->elf = elf_memory(tables->image, tables->size);
-    if (!tables->cfi && tables->elf)
+    else if (tables->elf)
         tables->cfi = cfi_from_elf(tables->elf, arch);
     tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
     if (tables->dwarf)

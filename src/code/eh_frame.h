@@ -1,4 +1,4 @@
-/* The entries of an .eh_frame section, taken apart so that they can be written anew elsewhere. */
+/* The entries of an .eh_frame section, taken apart. Their programs are left to others to run. */
 #pragma once
 
 #include <glib.h>
@@ -31,24 +31,21 @@ struct eh_frame {
     GArray *entries; /* ascending */
     GHashTable *commons;
     size_t unreadable; /* entries that were left out */
+    bool is_cut;       /* the last of those runs past the end */
 };
 
 /* `address` is where the bytes lie for their pc-relative values. They must outlive the result. */
 struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address);
 void eh_frame_destroy(struct eh_frame *frame);
 
+/*
+ * Whether every whole entry can be read, and names only registers that a processor could have.
+ * libdw makes room for every register up to the highest, so one damaged number can cost it
+ * gigabytes.
+ */
+bool eh_frame_is_sound(const uint8_t *bytes, size_t size, uint64_t address);
+
 /* Reads a DW_EH_PE_* value that lies at `address`. A null pointer stays 0 whatever its base. */
 uint64_t eh_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address);
 
-/* Writes a section that is to lie at `address`, within 2 GiB of all that it refers to. */
-struct eh_writer *eh_writer_create(uint64_t address);
-void eh_writer_destroy(struct eh_writer *writer);
-void eh_writer_add(struct eh_writer *writer, const struct eh_entry *entry);
-
-/* Appends the section, with its terminator. */
-void eh_writer_put_frames(const struct eh_writer *writer, GByteArray *bytes);
-/* Appends the matching .eh_frame_hdr, which is to lie at `address`. */
-void eh_writer_put_index(struct eh_writer *writer, uint64_t address, GByteArray *bytes);
-
 DEFINE_AUTO(eh_frame, eh_frame_destroy)
-DEFINE_AUTO(eh_writer, eh_writer_destroy)

@@ -1,8 +1,13 @@
-#include "rewrite/eh_frame.h"
+#include "code/eh_frame.h"
 
 #include <dwarf.h>
 
+#include "base/each.h"
 #include "base/search.h"
+
+enum {
+    MOST_REGISTERS = 256
+};
 
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
 {
@@ -101,7 +106,8 @@ static int compare_entries(const void *a, const void *b)
     return COMPARE(left->start, right->start);
 }
 
-struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address)
+/* In the order of the section, and with the entries that a linker has voided. */
+static struct eh_frame *read_all(const uint8_t *bytes, size_t size, uint64_t address)
 {
     struct eh_frame *frame = g_new0(struct eh_frame, 1);
     frame->entries = g_array_new(false, false, sizeof(struct eh_entry));
@@ -110,6 +116,7 @@ struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t addr
     for (struct cursor rest = cursor_over(bytes, size); cursor_left(&rest) >= 4;) {
         size_t offset = size - cursor_left(&rest);
         struct cursor body = cursor_slice(&rest, cursor_u32(&rest));
+        frame->is_cut = rest.failed;
         if (!body.failed && cursor_left(&body) == 0)
             continue;
         uint32_t distance = cursor_u32(&body);
@@ -121,10 +128,20 @@ struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t addr
             .common = g_hash_table_lookup(frame->commons, (void *)(offset + 4 - distance))};
         if (!entry.common || !read_entry(section, body, &entry))
             frame->unreadable++;
-        else if (entry.start && entry.start < entry.end)
+        else
             g_array_append_val(frame->entries, entry);
     }
-    g_array_sort(frame->entries, compare_entries);
+    return frame;
+}
+
+struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address)
+{
+    struct eh_frame *frame = read_all(bytes, size, address);
+    size_t kept = 0;
+    FOR_EACH_IN (frame->entries, struct eh_entry, entry)
+        if (entry->start && entry->start < entry->end)
+            g_array_index(frame->entries, struct eh_entry, kept++) = *entry;
+    g_array_sort(g_array_set_size(frame->entries, kept), compare_entries);
     return frame;
 }
 
@@ -133,4 +150,64 @@ void eh_frame_destroy(struct eh_frame *frame)
     g_array_unref(frame->entries);
     g_hash_table_unref(frame->commons);
     g_free(frame);
+}
+
+/* A letter for each: a register, a LEB128, a block, an address, or a size in bytes. */
+static const char *operands_of(uint8_t opcode)
+{
+    static const char *const operands[DW_CFA_advance_loc] = {
+        [DW_CFA_set_loc] = "a",
+        [DW_CFA_advance_loc1] = "1",
+        [DW_CFA_advance_loc2] = "2",
+        [DW_CFA_advance_loc4] = "4",
+        [DW_CFA_offset_extended] = "rl",
+        [DW_CFA_restore_extended] = "r",
+        [DW_CFA_undefined] = "r",
+        [DW_CFA_same_value] = "r",
+        [DW_CFA_register] = "rr",
+        [DW_CFA_def_cfa] = "rl",
+        [DW_CFA_def_cfa_register] = "r",
+        [DW_CFA_def_cfa_offset] = "l",
+        [DW_CFA_def_cfa_expression] = "b",
+        [DW_CFA_expression] = "rb",
+        [DW_CFA_offset_extended_sf] = "rl",
+        [DW_CFA_def_cfa_sf] = "rl",
+        [DW_CFA_def_cfa_offset_sf] = "l",
+        [DW_CFA_val_offset] = "rl",
+        [DW_CFA_val_offset_sf] = "rl",
+        [DW_CFA_val_expression] = "rb",
+        [DW_CFA_MIPS_advance_loc8] = "8",
+        [DW_CFA_GNU_args_size] = "l",
+        [DW_CFA_GNU_negative_offset_extended] = "rl",
+    };
+    if (opcode < G_N_ELEMENTS(operands))
+        return operands[opcode] ?: "";
+    return (opcode & 0xc0) == DW_CFA_offset ? "l" : "";
+}
+
+static bool is_program_sound(struct cursor program, const struct eh_common *common)
+{
+    while (cursor_left(&program)) {
+        for (const char *operand = operands_of(cursor_u8(&program)); *operand; operand++) {
+            if (*operand == 'a')
+                read_number(&program, common->address_encoding);
+            else if (*operand == 'b')
+                cursor_bytes(&program, cursor_uleb(&program));
+            else if (g_ascii_isdigit(*operand))
+                cursor_bytes(&program, *operand - '0');
+            else if (cursor_uleb(&program) >= MOST_REGISTERS && *operand == 'r')
+                return false;
+        }
+    }
+    return !program.failed;
+}
+
+bool eh_frame_is_sound(const uint8_t *bytes, size_t size, uint64_t address)
+{
+    AUTO(eh_frame) frame = read_all(bytes, size, address);
+    FOR_EACH_IN (frame->entries, struct eh_entry, entry)
+        if (!is_program_sound(entry->common->program, entry->common) ||
+            !is_program_sound(entry->program, entry->common))
+            return false;
+    return frame->unreadable == frame->is_cut;
 }
