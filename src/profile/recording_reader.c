@@ -1,22 +1,15 @@
 #include "profile/recording_reader.h"
 
-#include <zlib.h>
-#include <zstd.h>
-
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/search.h"
 #include "base/text.h"
-#include "base/unpacking.h"
 #include "profile/focus.h"
 #include "profile/late_code.h"
+#include "profile/recording_chunks.h"
 #include "profile/recording_format.h"
 #include "profile/recording_rows.h"
-
-enum chunk_state {
-    CHUNK_WHOLE,
-    CHUNK_CUT,
-    CHUNK_DAMAGED
-};
 
 bool recording_recognize(GBytes *content)
 {
@@ -29,41 +22,17 @@ bool recording_recognize(GBytes *content)
 static enum chunk_state read_chunk(struct cursor *file, struct recording_rows *rows,
                                    ZSTD_DCtx *decompressor, bool *has_ended)
 {
-    const uint8_t *sizes = file->next;
-    uint32_t stored_size = cursor_u32(file), size = cursor_u32(file), checksum = cursor_u32(file);
-    if (size > RECORDING_MAX_CHUNK || (!file->failed && stored_size > ZSTD_compressBound(size)))
+    g_autoptr(GBytes) records = NULL;
+    enum chunk_state state = chunk_read(file, decompressor, &records);
+    if (state == CHUNK_WHOLE && !recording_rows_read(rows, cursor_of(records), has_ended))
         return CHUNK_DAMAGED;
-    const uint8_t *stored = cursor_bytes(file, stored_size);
-    if (file->failed)
-        return CHUNK_CUT;
-    if (crc32(crc32(0, sizes, 8), stored, stored_size) != checksum)
-        return CHUNK_DAMAGED;
-    g_autofree void *records = g_malloc(size);
-    if (size == 0 ||
-        ZSTD_decompressDCtx(decompressor, records, size, stored, stored_size) != size ||
-        !recording_rows_read(rows, cursor_over(records, size), has_ended))
-        return CHUNK_DAMAGED;
-    return CHUNK_WHOLE;
-}
-
-static bool check_sizes(struct cursor file, GError **error)
-{
-    uint64_t stored = cursor_left(&file), plain = 0;
-    while (cursor_left(&file)) {
-        uint32_t stored_size = cursor_u32(&file), size = cursor_u32(&file);
-        cursor_u32(&file);
-        /* A larger one is damage, and reading ends there. */
-        if (!cursor_bytes(&file, stored_size) || size > RECORDING_MAX_CHUNK)
-            break;
-        plain += size;
-    }
-    return unpacking_check(stored, plain, error);
+    return state;
 }
 
 static int compare_times(const void *a, const void *b)
 {
     const struct profile_sample *left = a, *right = b;
-    return (left->time > right->time) - (left->time < right->time);
+    return COMPARE(left->time, right->time);
 }
 
 static void scale_counts(struct profile *profile)
@@ -98,7 +67,7 @@ bool recording_read(GBytes *content, const char *path, struct profile *profile, 
                          "its format version %u is newer than this jitscope reads (%d); upgrade "
                          "jitscope",
                          version, RECORDING_VERSION);
-    if (!check_sizes(file, error))
+    if (!chunks_check_sizes(file, error))
         return false;
 
     AUTO(recording_rows) rows = recording_rows_create(profile);

@@ -1,36 +1,6 @@
 #include "profile/recording_rows.h"
 
-#include "profile/recording_format.h"
-
-/* The profile merges equal rows, so the file's ids are not its own. */
-struct recording_rows {
-    struct profile *profile;
-    GPtrArray *strings;
-    GArray *ids[RECORD_TYPE_COUNT];
-    GArray *source_depths, *stack_depths; /* in frames, by the profile's ids */
-    bool is_too_deep;
-    uint64_t time;
-};
-
-static void add_id(struct recording_rows *rows, enum recording_record table, uint32_t id)
-{
-    g_array_append_val(rows->ids[table], id);
-}
-
-static uint32_t depth_of(const GArray *depths, uint32_t id)
-{
-    return id < depths->len ? g_array_index(depths, uint32_t, id) : 0;
-}
-
-/* Inlined calls multiply with depth, so a small file could hold a stack of billions of frames. */
-static bool note_depth(struct recording_rows *rows, GArray *depths, uint32_t id, uint32_t depth)
-{
-    if (id >= depths->len)
-        g_array_set_size(depths, id + 1);
-    g_array_index(depths, uint32_t, id) = depth;
-    rows->is_too_deep |= depth > RECORDING_MAX_DEPTH;
-    return !rows->is_too_deep;
-}
+#include "profile/recording_rows_state.h"
 
 bool recording_rows_are_too_deep(const struct recording_rows *rows)
 {
@@ -63,38 +33,9 @@ void recording_rows_destroy(struct recording_rows *rows)
     g_free(rows);
 }
 
-static uint64_t below(struct cursor *cursor, uint64_t number, uint64_t limit)
-{
-    if (number < limit)
-        return number;
-    cursor_fail(cursor);
-    return 0;
-}
-
 static const char *read_string(const struct recording_rows *rows, struct cursor *cursor)
 {
     return rows->strings->pdata[below(cursor, cursor_uleb(cursor), rows->strings->len)];
-}
-
-static uint32_t translate(const struct recording_rows *rows, enum recording_record table,
-                          struct cursor *cursor, uint64_t id)
-{
-    return g_array_index(rows->ids[table], uint32_t, below(cursor, id, rows->ids[table]->len));
-}
-
-static uint32_t read_optional_id(const struct recording_rows *rows, enum recording_record table,
-                                 struct cursor *cursor)
-{
-    return translate(rows, table, cursor, cursor_uleb(cursor));
-}
-
-static uint32_t read_id(const struct recording_rows *rows, enum recording_record table,
-                        struct cursor *cursor)
-{
-    uint32_t id = read_optional_id(rows, table, cursor);
-    if (!id)
-        cursor_fail(cursor);
-    return id;
 }
 
 static void read_info(struct recording_rows *rows, struct cursor *cursor)
@@ -290,110 +231,36 @@ static void read_totals(struct recording_rows *rows, struct cursor *cursor)
     memcpy(&rows->profile->totals, totals, sizeof totals);
 }
 
-static bool any_failed(const struct cursor *columns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (columns[i].failed)
-            return true;
-    return false;
-}
-
-static bool read_location(struct recording_rows *rows, struct cursor *columns)
-{
-    struct profile_location location = {
-        .code = read_id(rows, RECORD_CODE, &columns[0]),
-        .offset = cursor_uleb(&columns[1]),
-        .source = read_optional_id(rows, RECORD_SOURCE, &columns[2]),
-        .guessed = cursor_uleb(&columns[3]) & 1,
-    };
-    if (any_failed(columns, 4))
-        return false;
-    add_id(rows, RECORD_LOCATIONS, profile_intern_location(rows->profile, location));
-    return true;
-}
-
-static bool read_stack(struct recording_rows *rows, struct cursor *columns)
-{
-    uint64_t caller_id = rows->ids[RECORD_STACKS]->len - cursor_uleb(&columns[0]);
-    uint32_t caller = translate(rows, RECORD_STACKS, &columns[0], caller_id);
-    uint32_t location = read_id(rows, RECORD_LOCATIONS, &columns[1]);
-    if (any_failed(columns, 2))
-        return false;
-    uint32_t id = profile_intern_stack(rows->profile, caller, location);
-    add_id(rows, RECORD_STACKS, id);
-    uint32_t own = depth_of(rows->source_depths, profile_location(rows->profile, location)->source);
-    return note_depth(rows, rows->stack_depths, id,
-                      depth_of(rows->stack_depths, caller) + MAX(own, 1));
-}
-
-static bool read_sample(struct recording_rows *rows, struct cursor *columns)
-{
-    struct profile *profile = rows->profile;
-    const uint64_t longest_time = (uint64_t)1 << 50;
-    rows->time = below(&columns[0], rows->time + cursor_sleb(&columns[0]), longest_time);
-    struct profile_sample sample = {
-        .time = rows->time * RECORDING_TIME_UNIT,
-        .thread = read_id(rows, RECORD_THREAD, &columns[1]),
-        .stack = read_id(rows, RECORD_STACKS, &columns[2]),
-        .weight = below(&columns[3], cursor_uleb(&columns[3]), UINT32_MAX),
-        .counts = profile->samples->len,
-    };
-    if (cursor_left(&columns[4]))
-        sample.state = below(&columns[4], cursor_uleb(&columns[4]), THREAD_STATE_COUNT);
-    for (size_t i = 0; i < profile->events->len; i++)
-        g_array_append_vals(profile->counts, &(uint64_t){cursor_uleb(&columns[5])}, 1);
-    if (any_failed(columns, 6))
-        return false;
-    g_array_append_val(profile->samples, sample);
-    return true;
-}
-
-/* Columns that the record lacks are empty, and those beyond what we know are skipped. */
-static void read_columns(struct recording_rows *rows, struct cursor *cursor,
-                         bool (*read_row)(struct recording_rows *rows, struct cursor *columns))
-{
-    struct cursor columns[6];
-    uint64_t count = cursor_uleb(cursor);
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        columns[i] = cursor_slice(cursor, cursor_left(cursor) ? cursor_uleb(cursor) : 0);
-    for (; count > 0 && !cursor->failed; count--)
-        if (!read_row(rows, columns))
-            cursor_fail(cursor);
-}
+typedef void record_reader(struct recording_rows *rows, struct cursor *cursor);
 
 bool recording_rows_read(struct recording_rows *rows, struct cursor records, bool *has_ended)
 {
-    static const struct {
-        void (*record)(struct recording_rows *rows, struct cursor *cursor);
-        bool (*row)(struct recording_rows *rows, struct cursor *columns);
-    } readers[RECORD_TYPE_COUNT] = {
-        [RECORD_INFO] = {.record = read_info},
-        [RECORD_STRING] = {.record = read_text},
-        [RECORD_MODULE] = {.record = read_module},
-        [RECORD_FUNCTION] = {.record = read_function},
-        [RECORD_SOURCE] = {.record = read_source},
-        [RECORD_CODE] = {.record = read_code},
-        [RECORD_BYTES] = {.record = read_bytes},
-        [RECORD_POSITIONS] = {.record = read_positions},
-        [RECORD_NOTES] = {.record = read_notes},
-        [RECORD_REFERENCES] = {.record = read_references},
-        [RECORD_UNLOAD] = {.record = read_unload},
-        [RECORD_SOURCE_FILE] = {.record = read_source_file},
-        [RECORD_THREAD] = {.record = read_thread},
-        [RECORD_LOCATIONS] = {.row = read_location},
-        [RECORD_STACKS] = {.row = read_stack},
-        [RECORD_SAMPLES] = {.row = read_sample},
-        [RECORD_WARNING] = {.record = read_warning},
-        [RECORD_TOTALS] = {.record = read_totals},
-        [RECORD_EVENT] = {.record = read_event},
+    static record_reader *const readers[RECORD_TYPE_COUNT] = {
+        [RECORD_INFO] = read_info,
+        [RECORD_STRING] = read_text,
+        [RECORD_MODULE] = read_module,
+        [RECORD_FUNCTION] = read_function,
+        [RECORD_SOURCE] = read_source,
+        [RECORD_CODE] = read_code,
+        [RECORD_BYTES] = read_bytes,
+        [RECORD_POSITIONS] = read_positions,
+        [RECORD_NOTES] = read_notes,
+        [RECORD_REFERENCES] = read_references,
+        [RECORD_UNLOAD] = read_unload,
+        [RECORD_SOURCE_FILE] = read_source_file,
+        [RECORD_THREAD] = read_thread,
+        [RECORD_LOCATIONS] = recording_read_locations,
+        [RECORD_STACKS] = recording_read_stacks,
+        [RECORD_SAMPLES] = recording_read_samples,
+        [RECORD_WARNING] = read_warning,
+        [RECORD_TOTALS] = read_totals,
+        [RECORD_EVENT] = read_event,
     };
     while (cursor_left(&records)) {
         uint64_t type = cursor_uleb(&records);
         struct cursor payload = cursor_slice(&records, cursor_uleb(&records));
-        if (!payload.failed && type < RECORD_TYPE_COUNT && readers[type].record)
-            readers[type].record(rows, &payload);
-        else if (!payload.failed && type < RECORD_TYPE_COUNT && readers[type].row)
-            read_columns(rows, &payload, readers[type].row);
+        if (!payload.failed && type < RECORD_TYPE_COUNT && readers[type])
+            readers[type](rows, &payload);
         if (payload.failed)
             return false;
         *has_ended |= type == RECORD_END;

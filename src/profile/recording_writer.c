@@ -1,16 +1,12 @@
 #include "profile/recording_writer.h"
 
-#include <errno.h>
 #include <string.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "profile/recording_chunks.h"
 #include "profile/recording_format.h"
 
 enum {
-    COMPRESSION_LEVEL = 3,
     FULL_CHUNK = 4 << 20,
     MAX_COLUMNS = 6,
     MAX_REMEMBERED = 1 << 16, /* strings and rows; one that is forgotten is just written again */
@@ -23,13 +19,12 @@ struct columns {
 };
 
 struct recording_writer {
-    FILE *stream;
-    ZSTD_CCtx *compressor;
+    struct chunk_writer chunks;
     GByteArray *records, *payload;
     struct columns locations, stacks, samples;
     uint32_t last_id[RECORD_TYPE_COUNT];
     int64_t last_time;
-    bool has_header, has_states;
+    bool has_states;
 
     GHashTable *string_ids;
     GStringChunk *strings;
@@ -93,8 +88,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
 {
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
-        .stream = stream,
-        .compressor = error_need_memory(ZSTD_createCCtx()),
+        .chunks = {stream},
         .records = g_byte_array_new(),
         .payload = g_byte_array_new(),
         .last_id[RECORD_STACKS] = PROFILE_TRUNCATED_STACK,
@@ -133,7 +127,7 @@ void recording_writer_destroy(struct recording_writer *writer)
     g_string_chunk_free(writer->strings);
     g_byte_array_unref(writer->records);
     g_byte_array_unref(writer->payload);
-    ZSTD_freeCCtx(writer->compressor);
+    chunk_writer_clear(&writer->chunks);
     g_free(writer);
 }
 
@@ -311,31 +305,6 @@ static void put_columns(struct recording_writer *writer, enum recording_record t
     put_record(writer, type);
 }
 
-static bool write_chunk(struct recording_writer *writer)
-{
-    const GByteArray *records = writer->records;
-    size_t room = ZSTD_compressBound(records->len);
-    g_autofree uint8_t *compressed = g_malloc(room);
-    size_t size = ZSTD_compressCCtx(writer->compressor, compressed, room, records->data,
-                                    records->len, COMPRESSION_LEVEL);
-    if (ZSTD_isError(size)) {
-        errno = ENOMEM;
-        return false;
-    }
-    g_autoptr(GByteArray) header = g_byte_array_new();
-    if (!writer->has_header) {
-        g_byte_array_append(header, (const uint8_t *)RECORDING_MAGIC, RECORDING_MAGIC_SIZE);
-        bytes_put_unsigned(header, RECORDING_VERSION, 4);
-        writer->has_header = true;
-    }
-    bytes_put_unsigned(header, size, 4);
-    bytes_put_unsigned(header, records->len, 4);
-    uint32_t checksum = crc32(0, header->data + header->len - 8, 8);
-    bytes_put_unsigned(header, crc32(checksum, compressed, size), 4);
-    return fwrite(header->data, header->len, 1, writer->stream) == 1 &&
-           fwrite(compressed, size, 1, writer->stream) == 1 && fflush(writer->stream) == 0;
-}
-
 bool recording_flush(struct recording_writer *writer, const struct profile_totals *totals,
                      bool is_last)
 {
@@ -349,7 +318,7 @@ bool recording_flush(struct recording_writer *writer, const struct profile_total
     if (g_hash_table_size(writer->string_ids) > MAX_REMEMBERED ||
         writer->source_ids.count > 4 * MAX_REMEMBERED)
         forget(writer);
-    bool written = write_chunk(writer);
+    bool written = chunk_write(&writer->chunks, writer->records);
     g_byte_array_set_size(writer->records, 0);
     return written;
 }

@@ -1,0 +1,88 @@
+/* Reads the rows that are many, and so are stored by column. */
+#include "profile/recording_rows_state.h"
+
+static bool any_failed(const struct cursor *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].failed)
+            return true;
+    return false;
+}
+
+static bool read_location(struct recording_rows *rows, struct cursor *columns)
+{
+    struct profile_location location = {
+        .code = read_id(rows, RECORD_CODE, &columns[0]),
+        .offset = cursor_uleb(&columns[1]),
+        .source = read_optional_id(rows, RECORD_SOURCE, &columns[2]),
+        .guessed = cursor_uleb(&columns[3]) & 1,
+    };
+    if (any_failed(columns, 4))
+        return false;
+    add_id(rows, RECORD_LOCATIONS, profile_intern_location(rows->profile, location));
+    return true;
+}
+
+static bool read_stack(struct recording_rows *rows, struct cursor *columns)
+{
+    uint64_t caller_id = rows->ids[RECORD_STACKS]->len - cursor_uleb(&columns[0]);
+    uint32_t caller = translate(rows, RECORD_STACKS, &columns[0], caller_id);
+    uint32_t location = read_id(rows, RECORD_LOCATIONS, &columns[1]);
+    if (any_failed(columns, 2))
+        return false;
+    uint32_t id = profile_intern_stack(rows->profile, caller, location);
+    add_id(rows, RECORD_STACKS, id);
+    uint32_t own = depth_of(rows->source_depths, profile_location(rows->profile, location)->source);
+    return note_depth(rows, rows->stack_depths, id,
+                      depth_of(rows->stack_depths, caller) + MAX(own, 1));
+}
+
+static bool read_sample(struct recording_rows *rows, struct cursor *columns)
+{
+    struct profile *profile = rows->profile;
+    const uint64_t longest_time = (uint64_t)1 << 50;
+    rows->time = below(&columns[0], rows->time + cursor_sleb(&columns[0]), longest_time);
+    struct profile_sample sample = {
+        .time = rows->time * RECORDING_TIME_UNIT,
+        .thread = read_id(rows, RECORD_THREAD, &columns[1]),
+        .stack = read_id(rows, RECORD_STACKS, &columns[2]),
+        .weight = below(&columns[3], cursor_uleb(&columns[3]), UINT32_MAX),
+        .counts = profile->samples->len,
+    };
+    if (cursor_left(&columns[4]))
+        sample.state = below(&columns[4], cursor_uleb(&columns[4]), THREAD_STATE_COUNT);
+    for (size_t i = 0; i < profile->events->len; i++)
+        g_array_append_vals(profile->counts, &(uint64_t){cursor_uleb(&columns[5])}, 1);
+    if (any_failed(columns, 6))
+        return false;
+    g_array_append_val(profile->samples, sample);
+    return true;
+}
+
+/* Columns that the record lacks are empty, and those beyond what we know are skipped. */
+static void read_columns(struct recording_rows *rows, struct cursor *cursor,
+                         bool (*read_row)(struct recording_rows *rows, struct cursor *columns))
+{
+    struct cursor columns[6];
+    uint64_t count = cursor_uleb(cursor);
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+        columns[i] = cursor_slice(cursor, cursor_left(cursor) ? cursor_uleb(cursor) : 0);
+    for (; count > 0 && !cursor->failed; count--)
+        if (!read_row(rows, columns))
+            cursor_fail(cursor);
+}
+
+void recording_read_locations(struct recording_rows *rows, struct cursor *cursor)
+{
+    read_columns(rows, cursor, read_location);
+}
+
+void recording_read_stacks(struct recording_rows *rows, struct cursor *cursor)
+{
+    read_columns(rows, cursor, read_stack);
+}
+
+void recording_read_samples(struct recording_rows *rows, struct cursor *cursor)
+{
+    read_columns(rows, cursor, read_sample);
+}
