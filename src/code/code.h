@@ -85,8 +85,7 @@ void code_set_tier(struct code *code, const char *word);
 void code_add_note(struct code *code, enum note_kind kind, uint32_t offset, uint32_t size,
                    const char *text);
 
-/* Fetches the details, once. Bytes that its origin lacks are read from `live`, if that has `read`.
- */
+/* Fetches the details, once. Bytes that its origin lacks come from `live`, if that has `read`. */
 void code_complete(struct code *code, struct memory live);
 
 /* The code that an image is, or NULL. */

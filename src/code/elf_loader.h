@@ -12,8 +12,7 @@
 struct elf_loader *elf_loader_create(void);
 void elf_loader_destroy(struct elf_loader *loader);
 
-/* NULL if the mapping is not of an ELF file, or that cannot be had. The loader keeps a reference.
- */
+/* NULL if the mapping has no ELF file that can be had. The loader keeps a reference. */
 struct elf_image *elf_loader_load(struct elf_loader *loader, const struct target *target,
                                   const struct map_entry *mapping);
 

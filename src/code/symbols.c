@@ -10,7 +10,7 @@
 static int compare_addresses(const void *a, const void *b)
 {
     const struct symbol *left = a, *right = b;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 /* `malloc` rather than `__libc_malloc`, and `free` rather than `cfree@GLIBC_2.2.5`. */

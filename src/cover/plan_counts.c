@@ -4,6 +4,7 @@
  * between them, and all that is OUTSIDE is one node. Each call goes there and its return comes from
  * there, so exceptions, longjmp and fork upset nothing.
  */
+#include "base/search.h"
 #include "cover/plan.h"
 
 #include <math.h>
@@ -137,7 +138,7 @@ static void add_edges_of(struct graph *graph, uint32_t index)
 static int costliest_first(const void *a, const void *b)
 {
     const struct edge *left = a, *right = b;
-    return (left->cost < right->cost) - (left->cost > right->cost);
+    return COMPARE(right->cost, left->cost);
 }
 
 static uint32_t find_set(uint32_t *parents, uint32_t node)

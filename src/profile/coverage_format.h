@@ -1,5 +1,4 @@
-/* The coverage file, which docs/coverage.md describes. Instrumented binaries use this header too.
- */
+/* The coverage file, which docs/coverage.md describes. Instrumented binaries use this too. */
 #pragma once
 
 #include <stdint.h>

@@ -97,13 +97,6 @@ static uint32_t bind_stack(struct binder *binder, uint32_t pid, uint32_t stack)
     return result;
 }
 
-static int compare_load_times(const void *a, const void *b, void *profile)
-{
-    uint64_t left = profile_code(profile, *(const uint32_t *)a)->load_time;
-    uint64_t right = profile_code(profile, *(const uint32_t *)b)->load_time;
-    return (left > right) - (left < right);
-}
-
 static struct memo *mark_stacks(const struct profile *profile, const uint32_t *late, size_t count)
 {
     AUTO(range_map) latest = range_map_create(NULL, NULL);
@@ -128,7 +121,7 @@ void late_code_bind(struct profile *profile)
             g_array_append_val(ids, id);
     if (ids->len == 0)
         return;
-    g_array_sort_with_data(ids, compare_load_times, profile);
+    profile_sort_by_load_time(profile, ids);
     const uint32_t *late = (const uint32_t *)ids->data;
 
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);

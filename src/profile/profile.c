@@ -268,11 +268,19 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t
 
 void profile_warn(struct profile *profile, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = TEXT_FROM_ARGUMENTS(format);
     const char *warning = profile_string(profile, text, strlen(text));
     if (!g_ptr_array_find(profile->warnings, warning, NULL))
         g_ptr_array_add(profile->warnings, (char *)warning);
+}
+
+static int compare_load_times(const void *a, const void *b, void *profile)
+{
+    return COMPARE(profile_code(profile, *(const uint32_t *)a)->load_time,
+                   profile_code(profile, *(const uint32_t *)b)->load_time);
+}
+
+void profile_sort_by_load_time(const struct profile *profile, GArray *code_ids)
+{
+    g_array_sort_with_data(code_ids, compare_load_times, (void *)profile);
 }

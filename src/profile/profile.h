@@ -247,4 +247,7 @@ void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINT
 /* The innermost source of the instruction at `offset`, or 0. */
 uint32_t profile_source_at(const struct profile_code *code, uint32_t offset);
 
+/* Codes that were loaded at the same time keep their order. */
+void profile_sort_by_load_time(const struct profile *profile, GArray *code_ids);
+
 DEFINE_AUTO(profile, profile_destroy)

@@ -1,5 +1,4 @@
-/* What works on this machine for this user. It tries things on ourselves, and changes no setting.
- */
+/* What works on this machine for this user. It tries things on ourselves, and sets nothing. */
 #pragma once
 
 #include <glib.h>

@@ -120,7 +120,7 @@ static void begin_next_file(struct scribe *scribe, uint64_t start_time)
 {
     struct scribe_header *header = &scribe->header;
     header->start_time = start_time;
-    header->info.start_date = clock_read(CLOCK_REALTIME) - (clock_now() - start_time);
+    header->info.start_date = clock_date(start_time);
     struct output_file *file =
         header->series->next(header->series->context, header->info.start_date, &scribe->error);
     if (file) {

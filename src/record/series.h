@@ -1,5 +1,4 @@
-/* A long recording as a series of files. Each is whole, and starts where the one before it ended.
- */
+/* A long recording as a series of files. Each is whole, and starts where the last one ended. */
 #pragma once
 
 #include <stdint.h>

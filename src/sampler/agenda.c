@@ -1,6 +1,7 @@
 #include "sampler/agenda.h"
 
 #include "base/clock.h"
+#include "base/search.h"
 
 /* A change is noticed this much later at most, as a share of the time that nothing changed. */
 enum {
@@ -10,7 +11,7 @@ enum {
 static int compare_dues(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     const struct appointment *left = a, *right = b;
-    return (left->due > right->due) - (left->due < right->due);
+    return COMPARE(left->due, right->due);
 }
 
 void agenda_set(GSequence *agenda, struct appointment *appointment, uint64_t due)

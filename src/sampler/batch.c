@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "target/target.h"
 
 struct batch *batch_create(void)
@@ -59,7 +60,7 @@ void batch_put(struct batch *batch, struct event event, const char *text)
 static int compare_times(const void *a, const void *b)
 {
     const struct event *left = a, *right = b;
-    return (left->time > right->time) - (left->time < right->time);
+    return COMPARE(left->time, right->time);
 }
 
 void batch_sort(struct batch *batch)

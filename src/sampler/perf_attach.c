@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "base/search.h"
 #include "sampler/perf_refusal.h"
 #include "target/target.h"
 
@@ -49,7 +50,7 @@ static void start_again(struct progress *progress, pid_t founder)
 static int compare_times(const void *a, const void *b)
 {
     const struct event *left = a, *right = b;
-    return (left->time > right->time) - (left->time < right->time);
+    return COMPARE(left->time, right->time);
 }
 
 static void note_births(struct progress *progress)

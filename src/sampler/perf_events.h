@@ -27,8 +27,7 @@ struct perf_events {
 void perf_events_init(struct perf_events *events);
 void perf_events_clear(struct perf_events *events);
 
-/* They are off until perf_events_switch(), or with `awaits_exec` until then. Returns 0 or an errno.
- */
+/* They are off until perf_events_switch(), or with `awaits_exec` until then. Returns 0 or errno. */
 int perf_events_open_thread(struct perf_events *events, pid_t tid, bool awaits_exec);
 
 /* Where the kernel lets no group be inherited, this gives each new thread its own. */

@@ -45,8 +45,7 @@ struct perf_sampler {
 
     GMutex lock; /* for the rest */
     struct perf_events events;
-    /* A thread that was being made may have missed a switch. Its birth shows within these batches.
-     */
+    /* A thread being made may have missed a switch. Its birth shows within these batches. */
     uint64_t last_switch;
     unsigned unsettled_batches;
 };

@@ -1,5 +1,4 @@
-/* The slow path, for rows of an unwind table that need DWARF expressions: PLTs and signal frames.
- */
+/* The slow path, for unwind rows that need DWARF expressions: PLTs and signal frames. */
 #pragma once
 
 #include "unwind/unwind.h"

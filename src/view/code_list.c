@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/search.h"
 #include "base/text.h"
 #include "profile/focus.h"
 #include "view/filter.h"
@@ -26,13 +25,6 @@ bool code_list_matches(const struct profile *profile, uint32_t code, struct code
     return !choice.pattern ||
            focus_matches(profile_function(profile, row->function), choice.pattern) ||
            (parse_address(choice.pattern, &address) && address - row->address < row->size);
-}
-
-static int compare_load_times(const void *a, const void *b, void *profile)
-{
-    uint64_t left = profile_code(profile, *(const uint32_t *)a)->load_time;
-    uint64_t right = profile_code(profile, *(const uint32_t *)b)->load_time;
-    return COMPARE(left, right);
 }
 
 static void explain_nothing(const struct profile *profile, struct code_choice choice,
@@ -61,7 +53,7 @@ GArray *code_list_select(const struct profile *profile, struct code_choice choic
         if (profile_code(profile, id)->flags & PROFILE_CODE_GENERATED &&
             code_list_matches(profile, id, choice))
             g_array_append_val(codes, id);
-    g_array_sort_with_data(codes, compare_load_times, (void *)profile);
+    profile_sort_by_load_time(profile, codes);
     if (codes->len > 0 || (!choice.pattern && !choice.tier))
         return g_steal_pointer(&codes);
     explain_nothing(profile, choice, error);

@@ -89,18 +89,12 @@ static int compare_hits(const void *a, const void *b, void *profile)
     return COMPARE(left->source, right->source);
 }
 
-static int compare_load_times(const void *a, const void *b, void *profile)
-{
-    return COMPARE(profile_code(profile, *(const uint32_t *)a)->load_time,
-                   profile_code(profile, *(const uint32_t *)b)->load_time);
-}
-
 static void number_new_versions(struct listing_index *index)
 {
     g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t id = MAX(index->version_numbers->len, 1); id < index->profile->codes->len; id++)
         g_array_append_val(order, id);
-    g_array_sort_with_data(order, compare_load_times, (void *)index->profile);
+    profile_sort_by_load_time(index->profile, order);
     g_array_set_size(index->version_numbers, index->profile->codes->len);
     for (size_t i = 0; i < order->len; i++) {
         uint32_t id = g_array_index(order, uint32_t, i);

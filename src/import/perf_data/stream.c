@@ -46,7 +46,7 @@ struct stream {
 static int compare_times(const void *a, const void *b)
 {
     const struct waiting *left = a, *right = b;
-    return (left->record.time > right->record.time) - (left->record.time < right->record.time);
+    return COMPARE(left->record.time, right->record.time);
 }
 
 static void release(struct stream *stream, uint64_t time)
