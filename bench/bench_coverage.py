@@ -9,7 +9,7 @@ from bench.measure import cost_of, show
 from support.coverage import instrument, library_of
 from support.sandbox import Sandbox
 
-PAIRS = 7
+PAIRS = 15
 SQL = """create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n
     where i < 100000) insert into t select i * 7919 % 10007, hex(i * i) from n;
     create index x on t(a, b); select count(distinct b), sum(a) from t where b like '%33%';
