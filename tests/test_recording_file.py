@@ -12,7 +12,7 @@ UNKNOWN_KIND, JIT_KIND, GENERATED, LATE = 0, 3, 1, 2
 
 @pytest.fixture(scope="module")
 def real(module_box):
-    stacks = module_box.record(module_box.compile("shares.c"), 1500, hz=2000)
+    stacks = module_box.record(module_box.compile("shares.c"), 2000, hz=2000)
     return module_box.path("profile.jitscope").read_bytes(), stacks.total()
 
 
@@ -48,16 +48,17 @@ def test_a_cut_file_reads_up_to_its_last_whole_chunk(box, real):
         assert "cut short" in box.jitscope("info").stderr
         assert len(found) == 1
         counts.append(found.pop())
-    assert len(counts) >= 2 and counts == sorted(counts) and 0 < counts[-1] < total
+    # The last chunk may hold only the totals.
+    assert len(counts) >= 2 and counts == sorted(counts) and 0 < counts[-2] < counts[-1] <= total
 
 
 def test_damage_is_named_and_what_precedes_it_is_kept(box, real):
     content, total = real
     starts = chunk_starts(content)
     damaged = bytearray(content)
-    damaged[starts[-1] + 15] ^= 1
+    damaged[starts[-2] + 15] ^= 1
     box.path("profile.jitscope").write_bytes(damaged)
-    assert f"damaged at byte {starts[-1]:,}" in box.jitscope("info").stderr
+    assert f"damaged at byte {starts[-2]:,}" in box.jitscope("info").stderr
     assert 0 < box.json("info")["samples"] < total
     damaged[starts[0] + 15] ^= 1
     box.path("profile.jitscope").write_bytes(damaged)
