@@ -88,7 +88,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
 {
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
-        .chunks = {stream},
+        .chunks.stream = stream,
         .records = g_byte_array_new(),
         .payload = g_byte_array_new(),
         .last_id[RECORD_STACKS] = PROFILE_TRUNCATED_STACK,
