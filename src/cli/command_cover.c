@@ -108,7 +108,7 @@ static int await_child(pid_t pid, const sigset_t *handled)
         if (number > 0 && number != SIGCHLD && signal.si_code != SI_KERNEL)
             kill(pid, number);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return launch_shell_status(status);
 }
 
 static int cover(const struct request *request)

@@ -9,6 +9,8 @@
 #include "arch/mover.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "target/launch.h"
+#include "target/status.h"
 #include "target/stopper.h"
 
 enum {
@@ -83,23 +85,16 @@ static void end_process(struct tracer *tracer, struct traced_process *process, e
     process->has_ended = true;
 }
 
-/* A number of /proc/TID/status, or 0. */
-static uint64_t status_field(pid_t tid, const char *name, unsigned base)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, name) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(name), NULL, base) : 0;
-}
-
 /* A new thread or process may report before its `creator` does, which is then NULL. */
 static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct thread *creator)
 {
-    if (!status_field(tid, "\nTracerPid:", 10))
+    g_autofree char *status = status_read(tid);
+    if (!status_number(status, "TracerPid", 0))
         return NULL;
-    const struct thread *leader = find_thread(tracer, status_field(tid, "\nTgid:", 10));
+    const struct thread *leader = find_thread(tracer, status_number(status, "Tgid", 0));
     if (leader)
         return add_thread(tracer, tid, leader->process);
-    creator = creator ?: find_thread(tracer, status_field(tid, "\nPPid:", 10));
+    creator = creator ?: find_thread(tracer, status_number(status, "PPid", 0));
     struct traced_process *parent = creator ? creator->process : NULL;
     struct traced_process *process = add_process(tracer, tid, parent);
     if (parent && parent->state)
@@ -126,7 +121,8 @@ static bool read_registers(const struct thread *thread, struct stopper *register
 
 static bool has_handler(const struct thread *thread)
 {
-    return status_field(thread->tid, "\nSigCgt:", 16) >> (thread->signal - 1) & 1;
+    g_autofree char *status = status_read(thread->tid);
+    return status_signals(status, "SigCgt") >> (thread->signal - 1) & 1;
 }
 
 /* Being traced wakes a thread for signals that it ignores, and must not make its call fail. */
@@ -202,7 +198,7 @@ static void take_event(struct tracer *tracer, pid_t tid, int status)
         end_process(tracer, thread->process, RUNTIME_EXITED);
         if (tid == tracer->first_pid && !tracer->has_first_ended) {
             tracer->has_first_ended = true;
-            tracer->first_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+            tracer->first_status = launch_shell_status(status);
         }
     }
 }

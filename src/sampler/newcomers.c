@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "sampler/task.h"
+#include "target/status.h"
 
 /* An id is taken a moment before its owner can be seen. */
 #define LONGEST_BIRTH (50 * MILLISECOND)
@@ -60,9 +61,9 @@ static bool identify(struct newcomer *newcomer)
 {
     if (kill(newcomer->tid, 0) < 0 && errno == ESRCH)
         return false;
-    newcomer->pid = task_status_number(newcomer->tid, "Tgid");
+    newcomer->pid = status_read_number(newcomer->tid, "Tgid");
     if (newcomer->pid == newcomer->tid)
-        newcomer->parent_pid = task_status_number(newcomer->tid, "PPid");
+        newcomer->parent_pid = status_read_number(newcomer->tid, "PPid");
     return newcomer->pid > 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "sampler/task.h"
+#include "target/status.h"
 #include "target/target.h"
 
 static bool blame_policy(const char *call, GError **error)
@@ -24,7 +25,7 @@ bool ptrace_check_reading(pid_t pid, GError **error)
         return true;
     bool is_denied = errno == EPERM;
     int scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
-    int needed = task_status_number(pid, "PPid") == getpid() ? 1 : 0;
+    int needed = status_read_number(pid, "PPid") == getpid() ? 1 : 0;
     if (!is_denied || scope <= needed)
         return blame_policy("process_vm_readv", error);
     if (scope >= 3)

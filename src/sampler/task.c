@@ -118,12 +118,3 @@ enum task_whereabouts task_locate(struct task *task, uint64_t *sp, uint64_t *pc)
     *pc = numbers[count - 1];
     return *sp ? TASK_BLOCKED : TASK_GONE;
 }
-
-int64_t task_status_number(pid_t tid, const char *key)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-    g_autofree char *label = g_strdup_printf("\n%s:", key);
-    const char *line =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, label) : NULL;
-    return line ? g_ascii_strtoll(line + strlen(label), NULL, 10) : -1;
-}

@@ -50,6 +50,3 @@ bool task_read_status(struct task *task, struct task_status *status);
 bool task_read_schedule(struct task *task, struct task_schedule *schedule);
 /* Sets the registers if it is blocked. One that we may not look at counts as gone. */
 enum task_whereabouts task_locate(struct task *task, uint64_t *sp, uint64_t *pc);
-
-/* A number in /proc/TID/status, by a key such as "Tgid"; or -1. This is slow. */
-int64_t task_status_number(pid_t tid, const char *key);

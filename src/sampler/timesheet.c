@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/clock.h"
+#include "target/status.h"
 
 /* The account of a running thread lags by up to one tick of the kernel. */
 #define LONGEST_TICK (10 * MILLISECOND)
@@ -108,7 +109,7 @@ static void report_uncaught(struct timesheet *sheet, const struct look *look, ui
         report(sheet, look, THREAD_BLOCKED, DWELL_UNCAUGHT, duration);
         return;
     }
-    int64_t switches = task_status_number(sheet->task.tid, "voluntary_ctxt_switches");
+    int64_t switches = status_read_number(sheet->task.tid, "voluntary_ctxt_switches");
     if (switches == sheet->voluntary_switches) {
         sheet->origin += duration;
         report(sheet, look, THREAD_WAITING, DWELL_LAST_RUN, duration);

@@ -9,6 +9,7 @@
 #include "sampler/agenda.h"
 #include "sampler/census.h"
 #include "sampler/ladder.h"
+#include "target/status.h"
 #include "target/stopper.h"
 
 /* Each idle thread adds this to the longest time between two looks at one. */
@@ -212,7 +213,7 @@ static bool finish_hold(struct tracer *tracer, size_t index, struct batch *batch
                ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
         /* A thread that executes takes its leader's id, and we may be tracing it under that. */
         hold->stopper.tid = hold->pid;
-        hold->stopper.is_our_child = task_status_number(hold->pid, "PPid") == getpid();
+        hold->stopper.is_our_child = status_read_number(hold->pid, "PPid") == getpid();
         set_hold(tracer, index, *hold);
         census_note_exit(tracer->census, tid);
         return false;

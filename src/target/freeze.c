@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "target/status.h"
 
 #define PATIENCE (5 * SECOND)
 #define FOR_EVER UINT64_MAX
@@ -108,12 +109,12 @@ static bool is_owed_trap(const struct stopper *thread)
 /* Returns the mask that it had. */
 static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint64_t unblocked)
 {
-    uint64_t old = 0;
-    ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof old, &old);
-    uint64_t new = (old | blocked) & ~unblocked;
-    if (new != old)
-        ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof new, &new);
-    return old;
+    uint64_t mask = 0;
+    ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof mask, &mask);
+    uint64_t wanted = (mask | blocked) & ~unblocked;
+    if (wanted != mask)
+        ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof wanted, &wanted);
+    return mask;
 }
 
 enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
@@ -164,19 +165,15 @@ bool freeze_call(struct stopper *thread, uint64_t words[STOPPER_MAX_WORDS])
     return is_done;
 }
 
-static int64_t count_filters(const char *path)
+static int64_t count_filters(pid_t pid)
 {
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, "\nSeccomp:") ||
-        strstr(status, "\nSeccomp:\t0"))
+    g_autofree char *status = status_read(pid);
+    if (!status_number(status, "Seccomp", 0))
         return 0;
-    const char *line = strstr(status, "\nSeccomp_filters:");
-    int64_t count = line ? g_ascii_strtoll(line + strlen("\nSeccomp_filters:"), NULL, 10) : 1;
-    return count ?: INT64_MAX;
+    return status_number(status, "Seccomp_filters", 1) ?: INT64_MAX;
 }
 
 bool freeze_is_sandboxed(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    return count_filters(path) > count_filters("/proc/self/status");
+    return count_filters(pid) > count_filters(getpid());
 }

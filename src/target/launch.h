@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/wait.h>
 
 struct launch {
     pid_t pid;
@@ -23,6 +24,12 @@ bool launch_release(struct launch *launch, GError **error);
 
 /* Whether it has ended, and if so its status as a shell gives it. It stays a zombie until clear. */
 bool launch_has_ended(const struct launch *launch, int *status);
+
+/* From what waitpid() gives. */
+static inline int launch_shell_status(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
 
 /* A child that was never released exits. One that runs is left running. */
 void launch_clear(struct launch *launch);

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "target/status.h"
 
 #define PROC_PATH(pid, name) proc_path((char[64]){0}, pid, name)
 
@@ -25,18 +26,6 @@ static char *read_proc(pid_t pid, const char *name, size_t *size)
 {
     char *text;
     return g_file_get_contents(PROC_PATH(pid, name), &text, size, NULL) ? text : NULL;
-}
-
-/* The last number on a line of /proc/PID/status. */
-static int64_t status_number(const char *status, const char *key, int64_t fallback)
-{
-    const char *line = strstr(status, key);
-    if (!line)
-        return fallback;
-    const char *word = strchrnul(line + 1, '\n');
-    while (g_ascii_isdigit(word[-1]))
-        word--;
-    return g_ascii_strtoll(word, NULL, 10);
 }
 
 /* Reads `count` fields of /proc/PID/stat, numbered as in proc(5). */
@@ -56,10 +45,10 @@ void target_refresh(struct target *target)
 {
     if (target->is_recorded)
         return;
-    g_autofree char *status = read_proc(target->pid, "status", NULL);
+    g_autofree char *status = status_read(target->pid);
     if (status) {
-        target->own_pid = status_number(status, "\nNSpid:", target->pid);
-        target->uid = status_number(status, "\nUid:", target->uid);
+        target->own_pid = status_number(status, "NSpid", target->pid);
+        target->uid = status_number(status, "Uid", target->uid);
     }
     struct stat root, mounts;
     if (stat(PROC_PATH(target->pid, "root"), &root) == 0 &&
@@ -74,22 +63,21 @@ void target_refresh(struct target *target)
 
 bool target_has_ended(pid_t pid)
 {
-    g_autofree char *status = read_proc(pid, "status", NULL);
-    return !status ||
-           (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:", 1) <= 1);
+    g_autofree char *status = status_read(pid);
+    return !status || (status_state(status) == 'Z' && status_number(status, "Threads", 1) <= 1);
 }
 
 bool target_find(struct target *target, pid_t pid, GError **error)
 {
     *target = (struct target){.pid = pid, .own_pid = pid, .uid = geteuid()};
-    g_autofree char *status = read_proc(pid, "status", NULL);
+    g_autofree char *status = status_read(pid);
     uint64_t start_ticks = 0;
     if (!status || !stat_fields(pid, 22, &start_ticks, 1))
         return error_set(error, "there is no process %d; 'ps -e' lists those that run", pid);
     if (target_has_ended(pid))
         return error_set(error, "process %d has already exited; start it again", pid);
 
-    target->pid = status_number(status, "\nTgid:", pid);
+    target->pid = status_number(status, "Tgid", pid);
     target_refresh(target);
     uint64_t age = clock_read(CLOCK_BOOTTIME) - start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
     target->start_time = clock_now() - MIN(age, clock_now());

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "runtime/registry/journal.h"
 #include "runtime/registry/ledger.h"
+#include "target/status.h"
 
 enum {
     MAX_GAPS_MENDED = 4,  /* in one poll */
@@ -96,8 +97,7 @@ static void replace_watcher(const struct registry_follower *follower, uint64_t e
 /* A sandbox may punish a socket with death. */
 static bool has_system_call_filter(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *status = NULL;
-    return !g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, "\nSeccomp:\t0");
+    return status_read_number(pid, "Seccomp") != 0;
 }
 
 /* A library that cannot reach our socket clears the field, and is then asked to do without. */

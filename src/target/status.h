@@ -1,0 +1,18 @@
+/* The fields of /proc/TID/status, by keys such as "Tgid". The kernel is slow to write that file. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The text, to be freed; NULL if the thread is gone. The rest take that as having no fields. */
+char *status_read(pid_t tid);
+
+/* The last number on the field's line. */
+int64_t status_number(const char *status, const char *key, int64_t fallback);
+/* Signal N is bit N - 1. */
+uint64_t status_signals(const char *status, const char *key);
+/* A letter such as R or Z; X, for dead, if there is none. */
+char status_state(const char *status);
+
+/* Reads the file for one number; -1 if there is none. */
+int64_t status_read_number(pid_t tid, const char *key);
