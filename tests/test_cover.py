@@ -161,8 +161,10 @@ def test_a_whole_jvm_stays_right_with_probes_in_all_that_it_compiles(box):
 def test_a_client_of_the_library_is_covered(box, library):
     command = library.calc()[-3:]
     options = {"env": {**library.env, "ASAN_OPTIONS": "detect_leaks=0"}}
-    covered = box.jitscope("cover", "--no-program", "--", *command[:2], 30, **options)
-    assert covered.stdout == box.run(*command[:2], 30, **options).stdout
+    # Traps follow a registration by a poll, so the code must still be running then.
+    repeating = (command[0], "--seconds", 0.5, command[1], 20)
+    covered = box.jitscope("cover", "--no-program", "--", *repeating, **options)
+    assert covered.stdout == box.run(*command[:2], 20, **options).stdout
     assert 1 in line_counts(box, "sums.calc").values()
 
 
