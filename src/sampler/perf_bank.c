@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "sampler/punctual.h"
+
 #include "base/thread.h"
 
 struct held_event {
@@ -32,11 +34,13 @@ struct table {
     const GArray *rings;
     GThread *keeper; /* NULL for the process's own table */
     GAsyncQueue *jobs, *results;
+    const struct perf_pastime *pastime;
 };
 
 struct perf_bank {
     GPtrArray *tables;
     const GArray *rings;
+    struct perf_pastime pastime;
     size_t own_share; /* how many events the process's own table takes */
 };
 
@@ -120,6 +124,7 @@ static void take_own_table(struct table *table, struct job *job)
 static void *keep(void *context)
 {
     struct table *table = context;
+    punctual_thread(); /* the collecting thread waits for us */
     for (struct job *job; (job = g_async_queue_pop(table->jobs))->run;) {
         job->run(table, job);
         g_async_queue_push(table->results, job);
@@ -131,7 +136,9 @@ static int perform(struct table *table, struct job job)
 {
     if (table->keeper) {
         g_async_queue_push(table->jobs, &job);
-        g_async_queue_pop(table->results);
+        while (!g_async_queue_timeout_pop(table->results, G_TIME_SPAN_MILLISECOND))
+            if (table->pastime->run)
+                table->pastime->run(table->pastime->context);
     } else {
         job.run(table, &job);
     }
@@ -158,6 +165,7 @@ static struct table *add_table(struct perf_bank *bank)
     struct table *table = g_new0(struct table, 1);
     table->events = g_array_new(false, false, sizeof(struct held_event));
     table->rings = bank->rings;
+    table->pastime = &bank->pastime;
     g_ptr_array_add(bank->tables, table);
     return table;
 }
@@ -191,6 +199,11 @@ void perf_bank_destroy(struct perf_bank *bank)
         return;
     g_ptr_array_unref(bank->tables);
     g_free(bank);
+}
+
+void perf_bank_set_pastime(struct perf_bank *bank, struct perf_pastime pastime)
+{
+    bank->pastime = pastime;
 }
 
 int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *members, size_t count, pid_t tid,

@@ -11,6 +11,14 @@
 struct perf_bank *perf_bank_create(const GArray *rings);
 void perf_bank_destroy(struct perf_bank *bank);
 
+/* What a caller does every millisecond while it waits for those threads. `run` may be NULL. */
+struct perf_pastime {
+    void (*run)(void *context);
+    void *context;
+};
+
+void perf_bank_set_pastime(struct perf_bank *bank, struct perf_pastime pastime);
+
 /*
  * Opens a group that writes to the ring; without a ring, it counts on every CPU. `role` is
  * the caller's. Returns 0 or an errno.

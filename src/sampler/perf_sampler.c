@@ -28,7 +28,6 @@ enum {
     EVENT_BUDGET = 2048, /* beyond it, rungs are given up */
     BURST_HZ = 8192,
     MANY_THREADS = 100,
-    CROWDED_COPY = 8192,
 };
 
 struct perf_sampler {
@@ -37,7 +36,7 @@ struct perf_sampler {
     GArray *rings;
     GArray *polls;
     struct tally *tally; /* NULL unless the user named events */
-    struct batch *early; /* what was read while attaching */
+    struct batch *early; /* what was read ahead of the next batch, or NULL */
     struct sampler_totals totals;
     uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
@@ -115,6 +114,23 @@ static void adjust(struct perf_sampler *perf, const struct batch *batch, bool is
     }
 }
 
+static void read_early(void *context)
+{
+    struct perf_sampler *perf = context;
+    perf->early = perf->early ?: batch_create();
+    read_rings(perf, perf->early);
+}
+
+/* To visit the events of thousands of threads takes longer than the rings last. */
+static void tend_events(struct perf_sampler *perf, const struct batch *batch, bool is_losing)
+{
+    perf_bank_set_pastime(perf->events.bank, (struct perf_pastime){read_early, perf});
+    if (batch->time >= perf->next_count)
+        count(perf);
+    adjust(perf, batch, is_losing);
+    perf_bank_set_pastime(perf->events.bank, (struct perf_pastime){0});
+}
+
 static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
@@ -139,10 +155,10 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     uint64_t due = sampler->totals_due;
     if (due && batch->time >= due && atomic_compare_exchange_strong(&sampler->totals_due, &due, 0))
         perf->next_count = 0;
-    if (is_last || batch->time >= perf->next_count)
+    if (is_last)
         count(perf);
-    if (!is_last)
-        adjust(perf, batch, perf->totals.lost > lost);
+    else
+        tend_events(perf, batch, perf->totals.lost > lost);
     batch->totals = perf->totals;
     if (perf->layout.read_format & PERF_FORMAT_LOST)
         batch->totals.lost = perf->lost_samples;
@@ -211,17 +227,12 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
                 options->hz);
     /* Large copies fill the ring often, and with many events on it that is dear. */
     if (perf->is_crowded)
-        events->ladder.rung = events->left_rung = ladder_rung_for(&events->ladder, CROWDED_COPY);
+        events->ladder.rung = events->left_rung =
+            ladder_rung_for(&events->ladder, perf->sampler.largest_copy / 8);
     events->rings = perf->rings;
     events->is_paused = options->is_paused;
     events->has_counters = options->counters;
     perf_events_init(events);
-}
-
-static void read_early(void *context)
-{
-    struct perf_sampler *perf = context;
-    read_rings(perf, perf->early);
 }
 
 static bool open_threads(struct perf_sampler *perf, const struct sampler_options *options,
