@@ -25,8 +25,9 @@ struct thread {
     bool is_stopped;
     bool is_suspended; /* by job control */
     bool is_exiting;
-    int signal;    /* that it is to get */
-    uint64_t hook; /* that it stands on */
+    int signal;          /* that it is to get */
+    uint64_t hook;       /* that it stands on */
+    struct stopper call; /* keeps its system call from failing */
 };
 
 #define FOR_EACH_THREAD(tracer, owner, name) \
@@ -51,6 +52,7 @@ static struct thread *find_thread(const struct tracer *tracer, pid_t tid)
 static struct thread *add_thread(struct tracer *tracer, pid_t tid, struct traced_process *process)
 {
     struct thread *thread = g_memdup2(&(struct thread){tid, .process = process}, sizeof *thread);
+    thread->call = (struct stopper){tid, .restart_broken_call = arch_host()->restart_broken_call};
     g_hash_table_insert(tracer->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -104,6 +106,7 @@ static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct threa
 
 static void resume(struct thread *thread)
 {
+    stopper_yield_to_handler(&thread->call, thread->signal);
     ptrace(thread->is_suspended ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
            (void *)(intptr_t)thread->signal);
     thread->is_stopped = false;
@@ -126,12 +129,10 @@ static bool has_handler(const struct thread *thread)
 }
 
 /* Being traced wakes a thread for signals that it ignores, and must not make its call fail. */
-static void restart_call(const struct thread *thread)
+static void restart_call(struct thread *thread)
 {
-    struct stopper registers;
-    if (!(thread->signal && has_handler(thread)) && read_registers(thread, &registers) &&
-        arch_host()->restart_broken_call(thread->tid, registers.words))
-        stopper_write_registers(&registers);
+    if (!(thread->signal && has_handler(thread)) && read_registers(thread, &thread->call))
+        stopper_restart_call(&thread->call);
 }
 
 static void take_trap(struct thread *thread)
@@ -275,9 +276,12 @@ static bool is_still(const struct tracer *tracer, const struct traced_process *p
 bool tracer_hold(struct tracer *tracer, struct traced_process *process)
 {
     process->is_held = true;
-    FOR_EACH_THREAD (tracer, process, thread)
-        if (!thread->is_stopped && !thread->is_exiting)
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    FOR_EACH_THREAD (tracer, process, thread) {
+        if (thread->is_stopped || thread->is_exiting)
+            continue;
+        stopper_note_call(&thread->call);
+        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    }
     while (!process->has_ended && !is_still(tracer, process) && await_event(tracer, 0))
         continue;
     return !process->has_ended;
@@ -320,8 +324,10 @@ void tracer_leave(struct tracer *tracer)
         struct traced_process *process = tracer->processes->pdata[tracer->processes->len - 1];
         if (!process->has_ended && tracer_hold(tracer, process)) {
             traps_remove(&process->traps, 0, UINT64_MAX);
-            FOR_EACH_THREAD (tracer, process, thread)
+            FOR_EACH_THREAD (tracer, process, thread) {
+                stopper_yield_to_handler(&thread->call, thread->signal);
                 ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal);
+            }
             end_process(tracer, process, RUNTIME_LEFT);
         }
         g_ptr_array_remove(tracer->processes, process);

@@ -34,7 +34,8 @@ static bool stop_others(struct freeze *freeze, GError **error)
     enum stopper_result result = STOPPER_DONE;
     for (size_t i = 0; i < tids->len && result != STOPPER_REFUSED; i++) {
         struct stopper thread = {g_array_index(tids, pid_t, i),
-                                 .restart_broken_call = freeze->restart_broken_call};
+                                 .restart_broken_call = freeze->restart_broken_call,
+                                 .may_be_waiting = true};
         if (!is_held(freeze, thread.tid) &&
             (result = stopper_interrupt(&thread, error)) == STOPPER_DONE)
             g_array_append_val(asked, thread);
@@ -119,6 +120,7 @@ static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint
 
 enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
 {
+    stopper_yield_to_handler(thread, thread->signal);
     /* A trap while it is blocked would cost the program its own handler. */
     uint64_t mask = change_mask(thread, 0, 1 << (SIGTRAP - 1));
     enum stopper_result result = go_on(thread, patience);
@@ -141,6 +143,7 @@ enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
 
 bool freeze_settle(struct stopper *thread)
 {
+    stopper_note_call(thread);
     return ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0 &&
            ptrace(PTRACE_CONT, thread->tid, NULL, NULL) == 0 &&
            stopper_await(thread, FOR_EVER) == STOPPER_DONE;

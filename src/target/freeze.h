@@ -9,7 +9,7 @@
 
 struct freeze {
     const struct target *target;
-    bool (*restart_broken_call)(pid_t tid, uint64_t *words); /* from struct arch */
+    stopper_restarter *restart_broken_call;
 
     GArray *threads; /* of struct stopper */
 

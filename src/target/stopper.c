@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "target/blocked.h"
 
 /* A running thread stops within microseconds. One that takes longer is waiting for something. */
 #define EAGER_TIME (100 * MICROSECOND)
@@ -34,12 +35,60 @@ enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
     return STOPPER_REFUSED;
 }
 
+/* No handler can start behind the back of a tracer, so only its stop can fail this call. */
+void stopper_note_call(struct stopper *thread)
+{
+    struct blocked_thread blocked;
+    bool is_in_call = blocked_thread_read(thread->tid, thread->tid, &blocked) && blocked.call >= 0;
+    thread->waiting_sp = is_in_call ? blocked.sp : 0;
+}
+
+void stopper_restart_call(struct stopper *thread)
+{
+    memcpy(thread->failed_words, thread->words, thread->words_size);
+    thread->has_restarted_call =
+        thread->restart_broken_call(thread->tid, thread->words, thread->waiting_sp) &&
+        stopper_write_registers(thread);
+}
+
+static uint64_t status_field(const char *status, const char *name, unsigned base)
+{
+    const char *line = strstr(status, name);
+    return line ? g_ascii_strtoull(line + strlen(name), NULL, base) : 0;
+}
+
+static bool is_handler_due(pid_t tid, int signal)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
+    if (!g_file_get_contents(path, &status, NULL, NULL))
+        return false;
+    uint64_t due = status_field(status, "\nSigPnd:", 16);
+    due |= signal ? UINT64_C(1) << (signal - 1) : 0;
+    /* The kernel offers a signal for the whole process to its first thread. */
+    if (status_field(status, "\nTgid:", 10) == (uint64_t)tid)
+        due |= status_field(status, "\nShdPnd:", 16);
+    return due & status_field(status, "\nSigCgt:", 16) & ~status_field(status, "\nSigBlk:", 16);
+}
+
+/* A signal that came during the stop would have ended the wait, and the program may count on it. */
+void stopper_yield_to_handler(struct stopper *thread, int signal)
+{
+    if (thread->has_restarted_call && is_handler_due(thread->tid, signal)) {
+        memcpy(thread->words, thread->failed_words, thread->words_size);
+        stopper_write_registers(thread);
+    }
+    thread->has_restarted_call = false;
+    thread->waiting_sp = 0;
+}
+
 enum stopper_result stopper_interrupt(struct stopper *thread, GError **error)
 {
     siginfo_t ignored;
     thread->is_our_child = waitid(P_PID, thread->tid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
     if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) != 0)
         return stopper_explain_refusal(thread->tid, error);
+    if (thread->may_be_waiting)
+        stopper_note_call(thread);
     /* If it has just ended, stopper_await() finds that out. */
     ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
     return STOPPER_DONE;
@@ -90,8 +139,8 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     bool is_delivery = event.si_status >> 8 != PTRACE_EVENT_STOP;
     bool was_suspended = !is_delivery && signal != SIGTRAP;
     thread->signal = is_delivery ? signal : 0;
-    if (!was_suspended && thread->restart_broken_call(thread->tid, thread->words))
-        stopper_write_registers(thread);
+    if (!was_suspended)
+        stopper_restart_call(thread);
     return STOPPER_DONE;
 }
 
@@ -101,8 +150,9 @@ bool stopper_write_registers(const struct stopper *thread)
     return ptrace(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, &words) == 0;
 }
 
-bool stopper_resume(const struct stopper *thread)
+bool stopper_resume(struct stopper *thread)
 {
+    stopper_yield_to_handler(thread, thread->signal);
     return ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal) == 0;
 }
 

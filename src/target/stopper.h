@@ -19,9 +19,13 @@ enum {
     STOPPER_MAX_WORDS = 64
 };
 
+/* From struct arch. */
+typedef bool stopper_restarter(pid_t tid, uint64_t *words, uint64_t waiting_sp);
+
 struct stopper {
     pid_t tid;
-    bool (*restart_broken_call)(pid_t tid, uint64_t *words); /* from struct arch */
+    stopper_restarter *restart_broken_call;
+    bool may_be_waiting; /* so that it is worth a look in /proc before it is stopped */
 
     uint64_t words[STOPPER_MAX_WORDS]; /* its general registers, once it is stopped */
 
@@ -29,6 +33,9 @@ struct stopper {
     size_t words_size;
     int signal; /* that it was about to get */
     bool is_our_child;
+    uint64_t waiting_sp;
+    bool has_restarted_call;
+    uint64_t failed_words[STOPPER_MAX_WORDS]; /* from before that */
 };
 
 enum stopper_result {
@@ -38,7 +45,7 @@ enum stopper_result {
     STOPPER_LATE,    /* it will stop when it leaves the kernel: await it again, or exit */
 };
 
-/* Asks it to stop. Fill in the first two fields, and zero the rest. */
+/* Asks it to stop. Fill in the first three fields, and zero the rest. */
 enum stopper_result stopper_interrupt(struct stopper *thread, GError **error);
 
 /* Waits for at most `patience` nanoseconds, and reads the registers. It is never refused. */
@@ -48,7 +55,16 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience);
 bool stopper_write_registers(const struct stopper *thread);
 
 /* False if it was killed meanwhile. Until it is awaited again, its process then cannot end. */
-bool stopper_resume(const struct stopper *thread);
+bool stopper_resume(struct stopper *thread);
+
+/*
+ * For a tracer that waits for its stops itself, the steps that keep a system call from failing.
+ * The first comes before it interrupts a thread, the second once it has read the registers at a
+ * stop, and the third before it lets the thread go on with `signal`.
+ */
+void stopper_note_call(struct stopper *thread);
+void stopper_restart_call(struct stopper *thread);
+void stopper_yield_to_handler(struct stopper *thread, int signal);
 
 /* Resumes it, and if it was killed meanwhile, lets its process end. */
 void stopper_release(struct stopper *thread);

@@ -47,7 +47,8 @@ static void registers_from_ptrace(const uint64_t *words, struct registers *regis
 }
 
 /* On its way out the kernel restarts a call with this result, or gives EINTR if a handler runs. */
-static bool restart_broken_call(G_GNUC_UNUSED pid_t tid, uint64_t *words)
+static bool restart_broken_call(G_GNUC_UNUSED pid_t tid, uint64_t *words,
+                                G_GNUC_UNUSED uint64_t waiting_sp)
 {
     const int64_t restart_unless_handled = -514, call_close = 3;
     int64_t call = words[PTRACE_CALL_NUMBER];
