@@ -8,7 +8,8 @@
 enum {
     FOUND_PLACES = 2048,
     WINDOW_SIZE = 16384,
-    MAX_WINDOW_REFRESHES = 64
+    MAX_WINDOW_REFRESHES = 64,
+    RECHECK_INTERVAL = 13, /* a prime, so that each frame of a stack has its turn */
 };
 
 struct found_place {
@@ -225,12 +226,17 @@ static size_t read_kept(const struct code *code, uint64_t address, void *buffer,
     return size;
 }
 
-/* A JIT goes on filling its region, so look again at each address that is new to us. */
+/*
+ * A JIT goes on filling its region, so look again at each address that is new to us. It may also
+ * put a function where another was, so now and then look again at the rest.
+ */
 static bool is_stale(struct address_space *space, struct code *window, uint64_t address)
 {
-    if (space->window_refreshes == MAX_WINDOW_REFRESHES || space->keeps_frame_pointer ||
-        id_table_get(&window->image.site_ids, address, false) ||
-        id_table_get(&window->image.site_ids, address, true))
+    if (space->window_refreshes == MAX_WINDOW_REFRESHES || space->keeps_frame_pointer)
+        return false;
+    bool is_familiar = id_table_get(&window->image.site_ids, address, false) ||
+                       id_table_get(&window->image.site_ids, address, true);
+    if (is_familiar && ++space->familiar_visits % RECHECK_INTERVAL != 0)
         return false;
     uint8_t kept[16], live[sizeof kept];
     size_t size = read_kept(window, address, kept, sizeof kept);

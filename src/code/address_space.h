@@ -26,7 +26,7 @@ struct address_space {
     struct shared_ranges *mappings; /* of struct mapping */
     struct shared_ranges *codes;    /* of struct code */
     struct range_map *windows;      /* of the struct code that stands for unknown code */
-    unsigned window_refreshes;
+    unsigned window_refreshes, familiar_visits;
     struct found_place *found; /* recent answers; NULL until needed */
     uint64_t change_count;
     GPtrArray *displaced;     /* images that frames may still point at */
