@@ -86,9 +86,9 @@ static void add_live_code(struct stock *stock, struct code_log *log,
                           struct runtime_process *process, const GPtrArray *codes)
 {
     for (size_t i = 0; i < codes->len; i++) {
-        uint32_t id = code_log_add(log, &(struct code_arrival){codes->pdata[i], process->target.pid,
-                                                               process->space.mappings,
-                                                               target_memory(&process->target)});
+        struct code_arrival arrival = {codes->pdata[i], process->target.pid,
+                                       process->space.mappings, target_memory(&process->target)};
+        uint32_t id = code_log_add(log, &arrival);
         struct profile_code *row = profile_code(stock->profile, id);
         struct subject *subject =
             code_list_matches(stock->profile, id, log->choice) && row->kind != CODE_INTERPRETED
@@ -98,6 +98,12 @@ static void add_live_code(struct stock *stock, struct code_log *log,
             continue;
         g_clear_pointer(&row->bytes, g_bytes_unref);
         row->bytes = g_bytes_ref(subject->pins->bytes);
+        /* A dump is of the original, which may refer to things that the edit does not. */
+        if (subject->edit) {
+            g_clear_pointer(&arrival.code->bytes, g_bytes_unref);
+            arrival.code->bytes = g_bytes_ref(row->bytes);
+            code_log_name_references(stock->profile, row, &arrival);
+        }
         g_array_append_val(stock->ids, id);
         g_ptr_array_add(stock->subjects, subject);
     }

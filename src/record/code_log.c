@@ -63,6 +63,18 @@ static void add_notes(struct profile *profile, struct profile_code *row, const G
     }
 }
 
+void code_log_name_references(struct profile *profile, struct profile_code *row,
+                              const struct code_arrival *arrival)
+{
+    g_clear_pointer(&row->references, g_array_unref);
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 10);
+    row->references = references_find(arrival->code, NULL, arrival->mappings, names);
+    for (size_t i = 0; i < row->references->len; i++) {
+        const char **name = &g_array_index(row->references, struct profile_reference, i).name;
+        *name = keep(profile, *name);
+    }
+}
+
 static void add_details(const struct code_log *log, struct profile_code *row,
                         const struct code_arrival *arrival)
 {
@@ -76,12 +88,7 @@ static void add_details(const struct code_log *log, struct profile_code *row,
         add_positions(profile, row, code->sources);
     if (code->notes)
         add_notes(profile, row, code->notes);
-    g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 10);
-    row->references = references_find(code, NULL, arrival->mappings, names);
-    for (size_t i = 0; i < row->references->len; i++) {
-        const char **name = &g_array_index(row->references, struct profile_reference, i).name;
-        *name = keep(profile, *name);
-    }
+    code_log_name_references(profile, row, arrival);
 }
 
 static uint64_t since_start(const struct code_log *log, uint64_t time)

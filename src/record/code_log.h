@@ -27,5 +27,9 @@ struct code_arrival {
 /* Returns its id in the profile. It names things, so it is for one thread only. */
 uint32_t code_log_add(struct code_log *log, const struct code_arrival *arrival);
 
+/* Names what the code refers to. Adding does so; call it again if the bytes have changed. */
+void code_log_name_references(struct profile *profile, struct profile_code *row,
+                              const struct code_arrival *arrival);
+
 /* Adds what a process holds now, and what it announced earlier. It changes nothing there. */
 bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options options, GError **error);
