@@ -4,8 +4,24 @@ from pathlib import Path
 import pytest
 
 from page.browser import Browser
+from support import machine
 from support.library import Library
 from support.sandbox import TOOLS, Sandbox, Toolbox
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """The virtual machine holds only the programs that the marked tests need."""
+    report = (yield).get_result()
+    error = call.excinfo and call.excinfo.value
+    if (
+        machine.EMULATED
+        and not item.get_closest_marker("arm64")
+        and isinstance(error, FileNotFoundError)
+        and call.excinfo.traceback[-1].name == "_execute_child"
+    ):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), 0, f"the virtual machine has no {error.filename}")
 
 
 @pytest.fixture(scope="session")

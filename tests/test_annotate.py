@@ -5,10 +5,12 @@ import shutil
 
 import pytest
 
+from support.machine import CALL, HOT_CONSTANT, REMARK, pick
 from support.sandbox import PROGRAMS, Sandbox
 
 SOURCES = PROGRAMS / "hot_loop"
-CONSTANT = "0x5bd1e995"
+# AArch64 loads the constant before the loop.
+MULTIPLY = re.compile(pick(x86_64=HOT_CONSTANT, aarch64=r"\b(mul|madd|smull) "))
 
 
 def native(box, library):
@@ -91,7 +93,7 @@ def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
     assert total > 200
 
     shown = box.jitscope("annotate", "--source-path", "moved", "--top", "20").stdout
-    (region, *_) = [part for part in shown.split("\nRegion ") if CONSTANT in part]
+    (region, *_) = [part for part in shown.split("\nRegion ") if MULTIPLY.search(part)]
     assert "churn" in region.splitlines()[0]
     assert shown.count("Skid") == 1
     if runtime is luajit:
@@ -101,9 +103,9 @@ def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
         assert re.search(r"oop\.\w+:\d+  .* hot", region)
     if runtime is not example:  # which has only calls to go round with
         in_loops = [line for line in lines if "loop" in line]
-        assert any(CONSTANT in line["text"] for line in in_loops)
+        assert any(MULTIPLY.search(line["text"]) for line in in_loops)
         assert samples(in_loops) >= 0.95 * total
-        assert re.search(r"# loop, >?\d", region)
+        assert re.search(rf"{REMARK} loop, >?\d", region)
 
 
 def test_versions_stay_apart_by_tier_and_time(recorded):
@@ -136,7 +138,7 @@ def test_an_inlined_function_is_shown_in_its_host(recorded):
     assert "hot_loop.c:7  [mix ← churn:13]" in shown
     assert "Source not found" in shown
     (churn,) = box.json("annotate", "mix")["functions"]
-    (multiply,) = [line for line in churn["instructions"] if CONSTANT in line["text"]]
+    (multiply,) = [line for line in churn["instructions"] if MULTIPLY.search(line["text"])]
     assert [(each["name"], each["line"]) for each in multiply["inlined"]] == [
         ("mix", 7),
         ("churn", 13),
@@ -161,4 +163,5 @@ def test_calls_variables_and_constants_keep_their_names(box):
     (function,) = box.json("annotate", "weigh")["functions"]
     remarks = {line.get("comment") for line in function["instructions"]}
     assert remarks >= {"total", "0.375", '"a \\"string\\"\\n"'}
-    assert {"call puts@plt", "call never_sampled"} <= {i["text"] for i in function["instructions"]}
+    texts = {line["text"] for line in function["instructions"]}
+    assert {f"{CALL} puts@plt", f"{CALL} never_sampled"} <= texts

@@ -6,9 +6,10 @@ import re
 import pytest
 
 from support import objdump
+from support.machine import CALL, HOT_CONSTANT, REMARK, pick
 from support.sandbox import wait_until
 
-CONSTANT = "0x5bd1e995"
+WHOLE_ADDRESS = pick(x86_64=r"0x\w{6,}", aarch64=r"movz .*")
 WAITING_NODE = "require('./hot_loop.js'); process.stdin.resume()"
 
 
@@ -54,10 +55,10 @@ def test_hotspots_classes_methods_polls_and_traps_are_named(hotspot_code):
     lines = [line for each in hotspot_code for line in each["instructions"]]
     words = {f"{line['text']} # {line.get('comment')} [{line.get('heading')}]" for line in lines}
     for expected in (
-        r"^test .* # .*safepoint poll",
-        r"^call .*uncommon trap",
-        r"^call .*java\.lang\.String\.\w+",
-        r"^(cmp|mov) .* # .*class java\.lang\.String",
+        r"^(test|ldr) .* # .*safepoint poll",
+        rf"^{CALL} .*uncommon trap",
+        rf"^{CALL} .*java\.lang\.String\.\w+",
+        r"^(cmp|movz?) .* # .*class java\.lang\.String",
         r"\[.*verified entry",
     ):
         assert any(re.search(expected, each) for each in words), expected
@@ -68,10 +69,12 @@ def test_llvms_functions_are_logged_as_they_ran(box, kind):
     box.run("clang", "-O2", "-g", "-S", "-emit-llvm", box.copy("hot_loop/hot_loop.c"))
     run = box.jitscope("code", "--disassemble", "--", "lli", f"--jit-kind={kind}", "hot_loop.ll")
     assert re.fullmatch(r"churned to \d+\n", run.stdout)
-    assert CONSTANT in run.stderr
+    assert HOT_CONSTANT in run.stderr
     assert "return (value ^ value >> 7)" in run.stderr
     for name in ("churn", "printf"):  # before relocation, these are zeros
-        assert re.search(rf"(call +|0x\w{{6,}} +# )\w*{name}\b", run.stderr), run.stderr
+        assert re.search(rf"({CALL} +|{WHOLE_ADDRESS} +{REMARK} )\w*{name}\b", run.stderr), (
+            run.stderr
+        )
     assert "not relocated" not in run.stderr
 
 
@@ -91,7 +94,7 @@ def test_a_running_process_is_listed_and_left_alone(box):
     functions = box.json("code", "-p", node.pid, "churn", "--disassemble")["functions"]
     newest = functions[-1]
     assert (newest["tier"], newest["pid"]) == ("optimized", node.pid)
-    assert any(CONSTANT in line["text"] for line in newest["instructions"])
+    assert any(HOT_CONSTANT in line["text"] for line in newest["instructions"])
 
     box.jitscope("code", "-p", node.pid, "churn", "--save", "churn.bin")
     with open(f"/proc/{node.pid}/mem", "rb") as memory:

@@ -99,8 +99,7 @@ def test_leaving_takes_every_probe_out(box, how):
     assert "may have run before" in box.jitscope("report").stdout
 
 
-@pytest.mark.parametrize("kind", ["orc", "mcjit"])
-@pytest.mark.arm64
+@pytest.mark.parametrize("kind", [pytest.param("orc", marks=pytest.mark.arm64), "mcjit"])
 def test_a_branch_that_never_ran_in_an_llvm_function(box, kind):
     module = box.compile("coverage/lines.c", "-S", "-emit-llvm", "-O0", compiler="clang")
     command = ["lli", f"--jit-kind={kind}", module]

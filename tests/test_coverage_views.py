@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support.coverage import entries, instrument, modules
+from support.machine import CALL
 
 ODD_NAME = "<script>alert(1)</script>"
 
@@ -76,7 +77,7 @@ def test_drcov_lists_the_blocks_that_ran_from_the_start_of_the_module(covered):
 def test_the_page_has_lines_and_instructions_and_names_stay_text(covered):
     page = covered.jitscope("export", "-f", "html").stdout
     assert re.search(r'<div class="never"> +28 +never +complain\(count\);</div>', page)
-    assert re.search(r"<div class=never> +never .* call +complain", page)
+    assert re.search(rf"<div class=never> +never .* {CALL} +complain", page)
     assert "<script" not in page
     assert "&lt;script&gt;" in page
     assert "count++" not in covered.jitscope("export", "-f", "html", "--no-source").stdout

@@ -172,12 +172,24 @@ def test_the_copy_can_be_profiled_and_debugged(box):
     assert re.search(r"#0 .* outer .*\n#1 .* main ", session.stdout)
 
 
-def test_endbr64_stays_where_indirect_calls_land(box):
+def test_a_landing_instruction_stays_where_indirect_calls_land(box):
     copy, _ = instrument(box, known_program(box))
     listing = box.run("objdump", "-d", "-j", ".text", "--disassemble=work.entry", copy).stdout
-    if "endbr64" not in box.run("objdump", "-d", known_program(box)).stdout:
-        pytest.skip("this architecture has no endbr64")
-    assert re.search(r"<work.entry>:\n.*endbr64\s*\n.*jmp", listing)
+    landing, jump = machine.pick(x86_64=("endbr64", "jmp"), aarch64=(r"bti\s+j?c", r"\tb\t"))
+    assert re.search(rf"<work.entry>:\n.*{landing}\s*\n.*{jump}", listing), listing
+
+
+@pytest.mark.arm64
+@pytest.mark.skipif(machine.ARCH != "aarch64", reason="only AArch64 has exclusive loads")
+def test_no_probe_comes_between_an_exclusive_load_and_its_store(box):
+    copy, _ = instrument(box, box.compile("coverage/exclusive.c"), "--counts")
+    assert box.run(copy).stdout == "700\n"
+    module = modules(box)["exclusive"]
+    assert entries(module)["add_up_to"] == 1000
+    assert 300 in {block.get("taken") for block in module["blocks"]}
+    listing = box.run("objdump", "-d", "--no-show-raw-insn", "--disassemble=add_up_to", copy).stdout
+    (between,) = re.findall(r"ldxr\tx9(.*?)stxr\tw10", listing, re.DOTALL)
+    assert re.findall(r":\t([a-z]+)", between) == ["cmp", "b", "add"], listing
 
 
 @pytest.mark.parametrize("path", ["/nonexistent/results", "/dev/null", "notes.txt"])

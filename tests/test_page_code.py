@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.machine import REMARK, pick
 from support.sandbox import PROGRAMS
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
@@ -52,7 +53,7 @@ def assert_shows(page, function):
     lines = function["instructions"]
     assert page.text("#code-facts").startswith(f"{function['samples']:,} samples")
     assert shares(page, "#assembly") == [share(i["samples"], function["samples"]) for i in lines]
-    texts = [" ".join(text.split("#")[0].split()) for text in page.texts("#assembly .text")]
+    texts = [" ".join(text.split(REMARK)[0].split()) for text in page.texts("#assembly .text")]
     assert texts == [line["text"] for line in lines]
 
 
@@ -67,7 +68,7 @@ def test_a_function_opens_at_its_hottest_instruction_beside_its_source(browser, 
         assert chosen(page, "#source", ".place") == str(line["line"])
         page.press("h")
         settled(page)
-    assert [text for text in page.texts("#assembly .remark") if "# loop, " in text]
+    assert [text for text in page.texts("#assembly .remark") if f"{REMARK} loop, " in text]
 
 
 def test_a_line_of_source_marks_its_instructions_and_counts_what_it_inlined(browser, native):
@@ -84,7 +85,8 @@ def test_a_line_of_source_marks_its_instructions_and_counts_what_it_inlined(brow
 def test_the_keyboard_follows_a_jump_and_the_url_keeps_the_place(browser, native):
     path = native.path("native.html")
     page = select(browser, path, "^churn$")
-    page.click("#assembly .row:has-text('jne')")
+    branch = pick(x86_64="jne", aarch64="b.ne")
+    page.click(f"#assembly .row:has-text('{branch}')")
     page.press("s", "a", "Enter")
     assert chosen(settled(page), "#assembly", ".label") == ".L1:"
     page.press("ArrowDown")
@@ -189,7 +191,8 @@ def test_a_track_of_the_timeline_selects_its_thread(browser, box):
 
 def test_code_beyond_the_budget_says_so_and_keeps_its_lines(browser, box):
     source = (PROGRAMS / "hot_loop" / "hot_loop.c").read_text()
-    bulk = 'if (rounds == 1) asm(".fill 800000, 1, 0x90"); return value;'
+    nops = pick(x86_64="800000, 1, 0x90", aarch64="200000, 4, 0xd503201f")
+    bulk = f'if (rounds == 1) asm(".fill {nops}"); return value;'
     box.path("big.c").write_text(source.replace("return value;", bulk))
     box.run("gcc", "-O2", "-g", "big.c", "-o", "big")
     box.record("./big")

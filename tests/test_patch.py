@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -18,17 +19,17 @@ from support.editing import (
     jvm,
     longer,
     mixed_with,
+    nops,
     one_more,
     register_set_by,
     replace,
     same_size,
 )
-from support.machine import ARCH
+from support.machine import pick
 from support.sandbox import TOOLS, wait_until
 
 ROUNDS = int(os.environ.get("JITSCOPE_PATCH_ROUNDS", "20"))
 BREADTH, ARM = pytest.mark.breadth, pytest.mark.arm64
-x86_only = pytest.mark.skipif(ARCH != "x86_64", reason="it is written in x86-64's terms")
 
 
 def node(box, program="node", *flags):
@@ -101,12 +102,11 @@ def test_newer_node(box):
     check_whole_cycle(box, node(box, TOOLS / "node/bin/node", "--no-maglev"), "mix")
 
 
-@x86_only
 def test_client_of_libjitscope(box, library):
     command = [library.compile("../editing/client.c")]
     check_whole_cycle(box, command, "mix")
     program = Program(box, command)
-    assert "pinned (may fault)" in program.refusal(replace(program.dump("mix"), "^add", "nop"))
+    assert "pinned (may fault)" in program.refusal(replace(program.dump("mix"), "^add|^ldr", "nop"))
 
 
 @ARM
@@ -114,6 +114,7 @@ def test_native(box):
     check_whole_cycle(box, native(box), "mix")
 
 
+@ARM
 def test_check_prints_the_plan_and_revert_restores_each_byte(box):
     program = Program(box, native(box))
     text = program.dump("mix")
@@ -130,6 +131,7 @@ def test_check_prints_the_plan_and_revert_restores_each_byte(box):
     program.patch(replace(text, XOR, "a mistake does not matter now"), "--revert")
     assert program.read(address, 64) == before
     assert program.patch(text, "--revert") is None
+    assert program.ask("broken") == "0", "a blocked call must not notice"
 
 
 def test_control_takes_the_same_detour_without_the_edit(box):
@@ -143,25 +145,27 @@ def test_control_takes_the_same_detour_without_the_edit(box):
     assert (control["action"], program.mix(), program.mappings()) == ("control", MIX, 1)
 
 
-@x86_only
 def test_edits_shrink_and_add_blocks_data_and_symbols(box):
     program = Program(box, native(box))
     text = program.dump("mix")
     it = register_set_by(text, XOR)
-    program.patch(replace(text, XOR))
-    assert program.mix() == mixed_with(0)
-    program.patch(text.replace("[rip+addend]", "[rip+spare]"))
+    # On AArch64 that line loads the constant, and the next one does the xor.
+    program.patch(replace(text, pick(x86_64=XOR, aarch64="^madd ")))
+    assert program.mix() == pick(x86_64=mixed_with(0), aarch64=7)
+    program.patch(re.sub(r"(rip\+|:lo12:|adrp \w+, )addend", r"\1spare", text))
     assert program.mix() == MIX + 1
-    block = f"aside: xor {it}, [rip+mask]\njmp back\n.balign 16\nmask: .long 0x4321\n"
-    program.patch(replace(text, XOR, "jmp aside", "back:") + block)
+    assert program.dump("mix") == text, "it names what only the original refers to"
+    jump, load = pick(x86_64=("jmp", f"xor {it}, [rip+mask]"), aarch64=("b", f"ldr {it}, mask"))
+    block = f"aside: {load}\n{jump} back\n.balign 16\nmask: .long 0x4321\n"
+    program.patch(replace(text, XOR, f"{jump} aside", "back:") + block)
     assert program.mix() == mixed_with(0x4321)
+    line, step = pick(x86_64=(XOR, f"inc {it}"), aarch64=("^eor ", f"add {it}, {it}, 1"))
     program.patch(
-        ".macro twice what\n\\what\n\\what\n.endm\n" + replace(text, XOR, f'twice "inc {it}"')
+        ".macro twice what\n\\what\n\\what\n.endm\n" + replace(text, line, f'twice "{step}"')
     )
-    assert program.mix() == 9 * 7 + 0x5678
+    assert program.mix() == pick(x86_64=9, aarch64=0x1236) * 7 + 0x5678
 
 
-@x86_only
 @pytest.mark.parametrize("start", [native, lambda box: lli(box, "orc")], ids=["native", "orc"])
 def test_jump_tables_and_frames_hold_around_detours(box, start):
     program = Program(box, start(box))
@@ -169,14 +173,14 @@ def test_jump_tables_and_frames_hold_around_detours(box, start):
     for name in ("cases", "framed"):
         text = program.dump(name)
         for constant in ("0x1111", "0x2222"):
-            text = replace(text, constant, "@", ".nops 40")
+            text = replace(text, constant, "@", *nops(40))
         assert any(change["detour"] for change in program.patch(text)["changes"])
     assert (program.ask("cases"), program.mappings()) == (before, 2)
 
 
 @ARM
 def test_exception_passes_through_an_edited_function(box):
-    protection = "-fcf-protection" if ARCH == "x86_64" else "-mbranch-protection=standard"
+    protection = pick(x86_64="-fcf-protection", aarch64="-mbranch-protection=standard")
     program = Program(box, [box.compile("editing/throws.cpp", protection)])
     text = program.dump("through")
     assert "pinned: target of indirect branches" in text
@@ -184,7 +188,6 @@ def test_exception_passes_through_an_edited_function(box):
     assert program.mix() == LONGER
 
 
-@x86_only
 @pytest.mark.parametrize(
     ("version", "tier", "collector"),
     [(17, "C2", "G1"), pytest.param(21, "C1", "Parallel", marks=BREADTH), (25, "C2", "Serial")],
@@ -198,7 +201,7 @@ def test_edit_beside_an_object_a_call_and_a_null_check_survives_collections(
     # The last of these comes after the object, and the others lie on both sides of the call.
     text = text.replace("0x4444", "0x4445")
     for constant in ("0x1111", "0x2222", "0x4445"):
-        text = replace(text, constant, "@", ".nops 20")
+        text = replace(text, constant, "@", *nops(20))
     program.ask("churn")
     assert sum(change["detour"] for change in program.patch(text)["changes"]) >= 2
     plain = (((3 + (7 ^ 0x1111)) >> 1 ^ 0x2222) + 0x3333) ^ 0x4445
@@ -221,10 +224,7 @@ def test_busy_threads_see_the_old_code_or_the_new(box, runtime):
         assert program.patch(text, "--revert")["action"] == "revert"
     wrong, edited = map(int, program.ask("tally").split())
     assert (wrong, program.mappings()) == (0, 0) and edited > 0
-    broken = runtime == "native" and program.ask("broken") != "0"
-    if broken and ARCH == "aarch64":
-        pytest.xfail("on AArch64, a stop fails epoll_wait with EINTR; docs/editing.md says so")
-    assert not broken, "a blocked call must not notice"
+    assert runtime != "native" or program.ask("broken") == "0", "a blocked call must not notice"
 
 
 @pytest.mark.skipif(ARCH != "x86_64", reason="endbr64 is x86's")
@@ -257,7 +257,7 @@ def test_an_interrupted_patch_leaves_all_or_nothing(box):
 def test_recording_shows_a_new_version_with_whole_stacks(box, runtime):
     program = Program(box, jvm(box) if runtime == "jvm" else native(box))
     name, caller = ("Edited.mix", "Edited.check") if runtime == "jvm" else ("mix", "check")
-    text = replace(program.dump(name), XOR, "@", ".rept 100", "nop", ".endr")
+    text = replace(program.dump(name), XOR, "@", *nops(100))
     program.ask("check")
     program.patch(text)
     box.jitscope("record", "-F", 2000, "-d", 0.5, "-p", program.pid)

@@ -5,9 +5,36 @@ import re
 import pytest
 
 from support.editing import MIX, XOR, Program, jvm, line_of, mixed_with, replace, same_size
-from support.machine import ARCH
+from support.machine import ARCH, pick
 
-pytestmark = pytest.mark.skipif(ARCH != "x86_64", reason="they are written in x86-64's terms")
+JUMP, JUMP_IF_EQUAL = pick(x86_64=("jmp", "je"), aarch64=("b", "b.eq"))
+FOREIGN = pick(x86_64="aarch64", aarch64="x86_64")
+BAD_LINES = pick(
+    x86_64=[
+        ("frobnicate eax", "no such instruction"),
+        ("add al, 0x12345", "shortened"),
+        ("mov eax, [rip+nowhere]", "unknown symbol 'nowhere'"),
+        ("mov eax, offset addend", "out of this instruction's reach"),
+        ("jmp 0x1000", "out of this instruction's reach"),
+        ("push rax", "changes the frame"),
+        ("sub rsp, 8", "changes the frame"),
+        ("mov ebx, 1", "rbx belongs to the frame or to the caller"),
+        ("call inner", "may not add a call"),
+        ("syscall", "may not add a call"),
+    ],
+    aarch64=[
+        ("frobnicate w0", "unknown mnemonic"),
+        ("add w0, w0, #0x12345", "out of range"),
+        ("adrp x3, nowhere", "unknown symbol 'nowhere'"),
+        ("b 0x1000", "outside the function"),
+        ("str x0, [sp, #-16]!", "changes the frame"),
+        ("sub sp, sp, #16", "changes the frame"),
+        ("mov w19, #1", "x19 belongs to the frame or to the caller"),
+        ("mov x30, #1", "x30 belongs to the frame or to the caller"),
+        ("bl inner", "may not add a call"),
+        ("svc #0", "may not add a call"),
+    ],
+)
 
 
 @pytest.fixture(scope="module")
@@ -27,19 +54,10 @@ def java(module_box):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("frobnicate eax", "no such instruction"),
+        *BAD_LINES,
         ("$(touch hacked); `touch hacked`", ""),
-        ("add al, 0x12345", "shortened"),
-        ("mov eax, [rip+nowhere]", "unknown symbol 'nowhere'"),
-        ("jmp .Lmissing", "unknown symbol '.Lmissing'"),
-        ("mov eax, offset addend", "out of this instruction's reach"),
-        ("jmp 0x1000", "out of this instruction's reach"),
-        ("jmp .+0x10000", "out of reach"),
-        ("push rax", "changes the frame"),
-        ("sub rsp, 8", "changes the frame"),
-        ("mov ebx, 1", "rbx belongs to the frame or to the caller"),
-        ("call inner", "may not add a call"),
-        ("syscall", "may not add a call"),
+        (f"{JUMP} .Lmissing", "unknown symbol '.Lmissing'"),
+        (f"{JUMP} .+0x10000", "out of reach"),
         (".data", "no section but .text"),
     ],
 )
@@ -56,7 +74,7 @@ def test_running_off_the_end(native):
 
 def test_leaving_out_the_epilogue(java):
     assert "frame still built" in java.refusal(replace(java.text, "0x4444", "@", "ret"))
-    text = replace(replace(java.text, "^ret$", "out:", "@"), "0x1111", "@", "je out")
+    text = replace(replace(java.text, "^ret$", "out:", "@"), "0x1111", "@", f"{JUMP_IF_EQUAL} out")
     assert "frame" in java.refusal(text)
 
 
@@ -67,7 +85,7 @@ def test_leaving_out_the_epilogue(java):
 def test_changing_or_deleting_a_pinned_instruction(java, reason):
     pattern = rf"^ .*pinned: {reason}"
     assert f"is pinned ({reason}" in java.refusal(replace(java.text, pattern))
-    refusal = java.refusal(replace(java.text, pattern, "nop"))
+    refusal = java.refusal(replace(java.text, pattern, pick(x86_64="nop", aarch64="yield")))
     assert (
         f"edit.s:{line_of(java.text, pattern)}: " in refusal and f"is pinned ({reason}" in refusal
     )
@@ -85,12 +103,13 @@ def test_moving_a_pinned_instruction(java, distance):
 
 def test_what_only_the_vm_may_hold(java):
     name = re.search(r"object_of_\S+", java.text)[0]
-    assert "would go stale" in java.refusal(
-        replace(java.text, "0x4444", "@", f"movabs rcx, offset {name}")
-    )
-    assert "r15 is reserved" in java.refusal(replace(java.text, "0x4444", "@", "inc r15"))
+    copy = pick(x86_64=f"movabs rcx, offset {name}", aarch64=f"movz x3, #:abs_g0_nc:{name}")
+    assert "would go stale" in java.refusal(replace(java.text, "0x4444", "@", copy))
+    thread, change = pick(x86_64=("r15", "inc r15"), aarch64=("x28", "add x28, x28, #1"))
+    assert f"{thread} is reserved" in java.refusal(replace(java.text, "0x4444", "@", change))
     assert "is pinned (catches exceptions)" in java.refusal(replace(java.text, "pinned: catches"))
-    assert "no room" in java.refusal(replace(java.text, "^push rbp", "@", "inc eax"))
+    first, extra = pick(x86_64=("^push rbp", "inc eax"), aarch64=("^sub sp", "add w0, w0, #1"))
+    assert "no room" in java.refusal(replace(java.text, first, "@", extra))
 
 
 def test_file_from_other_code(native, box):
@@ -124,7 +143,7 @@ def test_thread_that_never_leaves_the_changes(box, native):
     program = Program(box, [box.compile("editing/edited.c")])
     program.ask("spin")
     text = native.texts["endless"].replace("0x1111", "0x1112").replace("0x2222", "0x2223")
-    text = replace(text, "^jmp", "nop", "@")
+    text = replace(text, f"^{JUMP} ", "nop", "@")
     assert "never leaves the code" in program.refusal(text)
     assert program.patch(native.texts["endless"].replace("0x2222", "0x2223"))["action"] == "edit"
     assert program.ask("tally") == "0 0"
@@ -135,7 +154,7 @@ def test_thread_that_never_leaves_the_changes(box, native):
     [
         (lambda text: "", "is not from 'jitscope dump'"),
         (lambda text: text.replace("jitscope-patch: 1", "jitscope-patch: 2"), "newer jitscope"),
-        (lambda text: text.replace("x86_64", "aarch64"), "holds code for aarch64"),
+        (lambda text: text.replace(ARCH, FOREIGN), f"holds code for {FOREIGN}"),
         (lambda text: text.replace("# function:", "# method:"), "has lost its line"),
         (lambda text: text[:-12], "are damaged or gone"),
         (lambda text: text + ".fill 20000000\n", "more than 16 MiB"),

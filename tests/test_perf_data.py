@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from support import perf
+from support import machine, perf
 from support.sandbox import IS_ROOT
 
 DWARF = ["--call-graph", "dwarf"]
@@ -130,7 +130,7 @@ def test_node_with_its_jitdump(box):
     stacks = box.stacks("perf.data").ending("churn (*")
     assert stacks.share("_start", "node::Start", "churn (*") > 98
     versions = box.json("annotate", "perf.data", "churn")["functions"]
-    assert any("0x5bd1e995" in row["text"] for row in versions[0]["instructions"])
+    assert any(machine.HOT_CONSTANT in row["text"] for row in versions[0]["instructions"])
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-buildid"]])
@@ -154,7 +154,8 @@ def test_the_kernel_has_names_for_root(box):
     name, count = perf.own_samples(box, root=True).most_common(1)[0]
     stacks = box.stacks("perf.data", root=True).ending(name)
     assert stacks.total() == count
-    assert stacks.share("__libc_start_main", "*read", "do_syscall_64") > 90
+    entry = machine.pick(x86_64="do_syscall_64", aarch64="do_el0_svc")
+    assert stacks.share("__libc_start_main", "*read", entry) > 90
 
 
 def test_a_cut_file_gives_what_it_holds(dwarf):

@@ -63,6 +63,10 @@ def register_set_by(text, pattern):
     return re.search(r"\b[a-z]+ (\w+),", line.split("# ")[1] if ".byte" in line else line)[1]
 
 
+def nops(count):
+    return [f".rept {count}", "nop", ".endr"]
+
+
 def mixed_with(constant):
     return (7 ^ constant) * 7 + 0x5678
 

@@ -12,8 +12,18 @@ EXCHANGE = os.environ.get("JITSCOPE_EXCHANGE")
 EMULATED = EXCHANGE is not None
 
 
+def pick(**choices):
+    """The argument that is named after this machine's architecture."""
+    return choices[ARCH]
+
+
 # How the kernel's own functions in the vDSO are named.
-VDSO = "__kernel_*" if ARCH == "aarch64" else "*vdso*"
+VDSO = pick(x86_64="*vdso*", aarch64="__kernel_*")
+
+# How listings spell a call, a remark, and the constant of programs/hot_loop or its lower half.
+CALL = pick(x86_64="call", aarch64="bl")
+REMARK = pick(x86_64="#", aarch64="//")
+HOT_CONSTANT = pick(x86_64="0x5bd1e995", aarch64="#0xe995")
 
 
 def rate(hz):

@@ -8,6 +8,28 @@
 static const unsigned addend = 0x5678;
 
 /* mix(x) = (x ^ 0x1234) * x + addend */
+#if defined(__aarch64__)
+static const uint32_t template[] = {
+    0x52824682,                         /* mov w2, #0x1234 */
+    0x4a020002,                         /* eor w2, w0, w2 */
+    0xd2800001, 0xf2a00001, 0xf2c00001, /* movz x1, &addend; movk; movk */
+    0xb9400021,                         /* ldr w1, [x1] */
+    0x1b000440,                         /* madd w0, w2, w0, w1 */
+    0xd65f03c0,
+};
+enum {
+    ADDRESS_AT = 8,
+    ADDRESS_SIZE = 12,
+    LOAD_AT = 20,
+    LOAD_SIZE = 4
+};
+
+static void put_address(uint8_t *code, const void *address)
+{
+    for (int part = 0; part < 3; part++)
+        ((uint32_t *)(code + ADDRESS_AT))[part] |= ((uintptr_t)address >> 16 * part & 0xffff) << 5;
+}
+#else
 static const uint8_t template[] = {
     0x89, 0xf8,                            /* mov eax, edi */
     0x35, 0x34, 0x12, 0, 0,                /* xor eax, 0x1234 */
@@ -16,17 +38,30 @@ static const uint8_t template[] = {
     0x03, 0x01,                            /* add eax, [rcx] */
     0xc3,
 };
+enum {
+    ADDRESS_AT = 7,
+    ADDRESS_SIZE = 10,
+    LOAD_AT = 20,
+    LOAD_SIZE = 2
+};
+
+static void put_address(uint8_t *code, const void *address)
+{
+    memcpy(code + ADDRESS_AT + 2, &address, sizeof address);
+}
+#endif
 
 int main(void)
 {
     uint8_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const void *address = &addend;
     memcpy(code, template, sizeof template);
-    memcpy(code + 9, &address, sizeof address);
+    put_address(code, address);
+    __builtin___clear_cache((char *)code, (char *)code + sizeof template);
     mprotect(code, 4096, PROT_READ | PROT_EXEC);
     const struct jitscope_relocation relocations[] = {
-        {7, 10, JITSCOPE_RELOCATION_SYMBOL, "addend", address},
-        {20, 2, JITSCOPE_RELOCATION_PINNED, "may fault", NULL},
+        {ADDRESS_AT, ADDRESS_SIZE, JITSCOPE_RELOCATION_SYMBOL, "addend", address},
+        {LOAD_AT, LOAD_SIZE, JITSCOPE_RELOCATION_PINNED, "may fault", NULL},
     };
     jitscope_register(&(struct jitscope_code_desc){sizeof(struct jitscope_code_desc), "mix", code,
                                                    sizeof template, .flags = JITSCOPE_FRAMELESS,

@@ -38,7 +38,7 @@ static NOINLINE void in_poll(void)
 
 static NOINLINE void in_write(void)
 {
-    static char much[1 << 20];
+    static char much[2 << 20]; /* a pipe holds 16 pages, of up to 64 KiB */
     interruptions += write(pipe_ends[1], much, sizeof much) != sizeof much;
 }
 

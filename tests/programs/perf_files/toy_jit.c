@@ -115,11 +115,12 @@ static void foreign_map(const char *variant)
 static void file_backed(const char *variant)
 {
     int count = atoi(variant), map = open_map(), memory = memfd_create("doublemapper", 0);
-    if (ftruncate(memory, count * 8192L) < 0)
+    long stride = 2L * getpagesize();
+    if (ftruncate(memory, count * stride) < 0)
         abort();
     for (int i = 0; i < count; i++) {
-        place(mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, memory, i * 8192L), FIRST);
-        char *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, memory, i * 8192L);
+        place(mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, memory, i * stride), FIRST);
+        char *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, memory, i * stride);
         map_line(map, code, FIRST);
         if (i % 100 == 0)
             run(code, 100 / (1 + count / 200));
