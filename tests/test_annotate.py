@@ -9,8 +9,8 @@ from support.machine import CALL, HOT_CONSTANT, REMARK, pick
 from support.sandbox import PROGRAMS, Sandbox
 
 SOURCES = PROGRAMS / "hot_loop"
-# AArch64 loads the constant before the loop.
-MULTIPLY = re.compile(pick(x86_64=HOT_CONSTANT, aarch64=r"\b(mul|madd|smull) "))
+# An instruction of `mix`. AArch64 loads its constant before the loop.
+MIXING = pick(x86_64=HOT_CONSTANT, aarch64="eor ")
 
 
 def native(box, library):
@@ -93,7 +93,7 @@ def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
     assert total > 200
 
     shown = box.jitscope("annotate", "--source-path", "moved", "--top", "20").stdout
-    (region, *_) = [part for part in shown.split("\nRegion ") if MULTIPLY.search(part)]
+    (region, *_) = [part for part in shown.split("\nRegion ") if MIXING in part]
     assert "churn" in region.splitlines()[0]
     assert shown.count("Skid") == 1
     if runtime is luajit:
@@ -103,7 +103,7 @@ def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
         assert re.search(r"oop\.\w+:\d+  .* hot", region)
     if runtime is not example:  # which has only calls to go round with
         in_loops = [line for line in lines if "loop" in line]
-        assert any(MULTIPLY.search(line["text"]) for line in in_loops)
+        assert any(MIXING in line["text"] for line in in_loops)
         assert samples(in_loops) >= 0.95 * total
         assert re.search(rf"{REMARK} loop, >?\d", region)
 
@@ -138,8 +138,8 @@ def test_an_inlined_function_is_shown_in_its_host(recorded):
     assert "hot_loop.c:7  [mix ← churn:13]" in shown
     assert "Source not found" in shown
     (churn,) = box.json("annotate", "mix")["functions"]
-    (multiply,) = [line for line in churn["instructions"] if MULTIPLY.search(line["text"])]
-    assert [(each["name"], each["line"]) for each in multiply["inlined"]] == [
+    (mixing,) = [line for line in churn["instructions"] if MIXING in line["text"]]
+    assert [(each["name"], each["line"]) for each in mixing["inlined"]] == [
         ("mix", 7),
         ("churn", 13),
     ]
@@ -162,6 +162,6 @@ def test_calls_variables_and_constants_keep_their_names(box):
     program.unlink()
     (function,) = box.json("annotate", "weigh")["functions"]
     remarks = {line.get("comment") for line in function["instructions"]}
-    assert remarks >= {"total", "0.375", '"a \\"string\\"\\n"'}
+    assert remarks >= {"total", "0.7251", '"a \\"string\\"\\n"'}
     texts = {line["text"] for line in function["instructions"]}
     assert {f"{CALL} puts@plt", f"{CALL} never_sampled"} <= texts

@@ -188,8 +188,8 @@ def test_no_probe_comes_between_an_exclusive_load_and_its_store(box):
     assert entries(module)["add_up_to"] == 1000
     assert 300 in {block.get("taken") for block in module["blocks"]}
     listing = box.run("objdump", "-d", "--no-show-raw-insn", "--disassemble=add_up_to", copy).stdout
-    (between,) = re.findall(r"ldxr\tx9(.*?)stxr\tw10", listing, re.DOTALL)
-    assert re.findall(r":\t([a-z]+)", between) == ["cmp", "b", "add"], listing
+    between, *probes = re.findall(r"ldxr(.*?)stxr", listing, re.DOTALL)
+    assert probes and re.findall(r":\t([a-z]+)", between) == ["cmp", "b", "add"], listing
 
 
 @pytest.mark.parametrize("path", ["/nonexistent/results", "/dev/null", "notes.txt"])

@@ -25,7 +25,7 @@ from support.editing import (
     replace,
     same_size,
 )
-from support.machine import pick
+from support.machine import ARCH, pick
 from support.sandbox import TOOLS, wait_until
 
 ROUNDS = int(os.environ.get("JITSCOPE_PATCH_ROUNDS", "20"))

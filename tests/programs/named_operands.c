@@ -12,7 +12,7 @@ __attribute__((noinline)) void never_sampled(void)
 __attribute__((noinline)) void weigh(int count)
 {
     for (int i = 0; i < count; i++) {
-        total += 0.375;
+        total += 0.7251;
         if (total < 0) {
             puts("a \"string\"\n");
             never_sampled();

@@ -6,11 +6,12 @@ static long total;
 /* Adds 1 unless the total has reached the limit, so a block begins between the two. */
 __attribute__((noinline)) void add_up_to(long limit)
 {
-    __asm__ volatile("1: ldxr x9, %0; cmp x9, %1; b.ge 2f\n"
-                     "add x9, x9, #1; stxr w10, x9, %0; cbnz w10, 1b; 2:"
-                     : "+Q"(total)
-                     : "r"(limit)
-                     : "x9", "x10", "cc");
+    long value, failed;
+    __asm__ volatile("1: ldxr %0, [%2]; cmp %0, %3; b.ge 2f\n"
+                     "add %0, %0, #1; stxr %w1, %0, [%2]; cbnz %w1, 1b; 2:"
+                     : "=&r"(value), "=&r"(failed)
+                     : "r"(&total), "r"(limit)
+                     : "cc", "memory");
 }
 
 int main(void)
