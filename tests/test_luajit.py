@@ -29,6 +29,7 @@ def test_stacks_are_whole_with_the_right_callers(stacks, module_box):
     assert stacks.percent(stacks.whole()) >= 99
     assert stacks.share("_start", "lua_cpcall", "lua_pcall") >= 99
     assert stacks.percent(stacks.unknown()) < 0.5
+    assert stacks.share("[truncated]", "[LuaJIT helper]") < 0.1
     exits = stacks.through("[LuaJIT trace exit]").total()
     assert module_box.json("info")["guessed_stacks"] < exits + stacks.total() / 200
 

@@ -109,7 +109,9 @@ static bool is_in_helper(const struct unwind_walk *walk, const struct code *inte
     uint64_t at = aarch64_arch.call_target(call, link);
     if (at < interpreter->address || pc - at > LONGEST_HELPER)
         return false;
-    while (at < pc && !a64_is(word_at(interpreter, at), 0xfe000000, 0xd6000000))
+    /* What opens a frame is no helper, but the way in from C. */
+    while (at < pc && word_at(interpreter, at) != OPEN_FRAME &&
+           !a64_is(word_at(interpreter, at), 0xfe000000, 0xd6000000))
         at += A64_SIZE;
     return at == pc;
 }
