@@ -25,7 +25,7 @@ def node(box, library):
 def hotspot(box, library):
     box.run("javac", box.copy(SOURCES / "HotLoop.java"))
     # C1's code must run for long enough to be sampled.
-    return ["java", "-XX:Tier4BackEdgeThreshold=4000000", "HotLoop"]
+    return ["java", "-XX:Tier4BackEdgeThreshold=40000000", "HotLoop"]
 
 
 def mcjit(box, library):

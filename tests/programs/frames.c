@@ -32,12 +32,26 @@ KEPT static void reads_clock(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
+/*
+ * A processor that retires the stub's one jump together with the call takes no sample there. With
+ * this many paddings, some group ends between the two.
+ */
+#define MEASURE(text, padding) \
+    __asm__ volatile(".rept " #padding "\nnop\n.endr" : "+r"(text)); \
+    __asm__ volatile("" : : "r"(strlen(text)))
+
 KEPT static void calls_through_plt(const char *text)
 {
-    REPEAT(100000)
+    REPEAT(10000)
     {
-        __asm__ volatile("" : "+r"(text));
-        __asm__ volatile("" : : "r"(strlen(text)));
+        MEASURE(text, 0);
+        MEASURE(text, 1);
+        MEASURE(text, 2);
+        MEASURE(text, 3);
+        MEASURE(text, 4);
+        MEASURE(text, 5);
+        MEASURE(text, 6);
+        MEASURE(text, 7);
     }
 }
 
