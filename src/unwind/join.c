@@ -288,8 +288,12 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
     join->low = walk->stack.start;
     join->last_needed = clock_now();
     struct look *before, *after;
-    if (!find_looks_around(join, walk, &before, &after))
+    if (!find_looks_around(join, walk, &before, &after)) {
+        /* Until the root is known, looks are so large and few that none is old enough. */
+        if (!join->high)
+            make_chain(join, start, after, overlap);
         return false;
+    }
 
     size_t covered = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(join->chains) && !covered; i++) {
