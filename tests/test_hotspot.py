@@ -2,8 +2,10 @@
 
 import json
 import os
+import random
 import re
 import shutil
+import signal
 import time
 
 import pytest
@@ -170,7 +172,7 @@ def test_javac_on_real_sources(box, version):
     assert stacks.percent(stacks.unknown()) < 1
 
 
-@pytest.mark.parametrize(
+under_each_collector = pytest.mark.parametrize(
     ("version", "flags"),
     [
         (17, "-XX:+UseParallelGC"),
@@ -181,9 +183,22 @@ def test_javac_on_real_sources(box, version):
         (25, "-XX:+UseZGC"),
     ],
 )
-def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
+
+
+def churn(box, version, flags, milliseconds):
     small = ["-Xmx64m", "-XX:ReservedCodeCacheSize=3m"]
-    box.record(*java(box, version, *flags.split(), *small, "Churn", 400), hz=HZ)
+    return java(box, version, *flags.split(), *small, "Churn", milliseconds)
+
+
+def is_misnamed(stack):
+    text = ";".join(stack)
+    host = re.search(r"host(\d)", text)
+    return any(int(guest) % 3 != int(host[1]) for guest in re.findall(r"Guest(\d+)", text))
+
+
+@under_each_collector
+def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
+    box.record(*churn(box, version, flags, 400), hz=HZ)
     assert int(box.recorded.stdout.split()[-1]) >= 5, "classes were not unloaded"
     stacks = box.stacks("--thread", "main").through("Churn.main")
     assert stacks.percent(stacks.whole()) > 99
@@ -191,14 +206,36 @@ def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, 
     upset = stacks.through("Churn.upset")
     assert upset.share("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset") > 99
 
-    def is_misnamed(stack):
-        text = ";".join(stack)
-        host = re.search(r"host(\d)", text)
-        return any(int(guest) % 3 != int(host[1]) for guest in re.findall(r"Guest(\d+)", text))
-
     hosted = stacks.through("Churn.host?", "Churn.run")
     assert hosted.share("Churn$Guest*") > 10
     assert not hosted.where(is_misnamed)
+
+
+@under_each_collector
+def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
+    recorder = box.start_jitscope("record", "-F", HZ, "--", *churn(box, version, flags, 900))
+    assert recorder.stdout.readline() == "churning\n"
+    chance = random.Random(version)
+    for _ in range(15):
+        time.sleep(chance.uniform(0, 0.004))
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(chance.uniform(0.01, 0.07))
+        recorder.send_signal(signal.SIGCONT)
+    time.sleep(0.1)
+
+    # The last samples are read after the JVM has gone.
+    recorder.send_signal(signal.SIGSTOP)
+    assert int(recorder.stdout.readline()) >= 5, "classes were not unloaded"
+    time.sleep(0.2)
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait() == 0
+
+    stacks = box.stacks("--thread", "main")
+    hosted = stacks.through("Churn.host?", "Churn.run")
+    assert hosted.total() > 200
+    assert not hosted.where(is_misnamed)
+    # What cannot be unloaded keeps its name.
+    assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60
 
 
 @pytest.mark.parametrize("version", [21, 25])

@@ -38,6 +38,7 @@ struct hotspot {
 
     struct hotspot_walker walker;
     struct hotspot_objects objects;
+    struct hotspot_unloading unloading;
     struct hotspot_threads *threads;
     GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
@@ -100,8 +101,7 @@ static void ask_for_precise_inlining(struct hotspot *hotspot)
         hotspot_flag_was_chosen(vm, PRECISE_FLAG) || hotspot_flag_is_on(vm, PRECISE_FLAG))
         return;
     hotspot->has_set_flag = hotspot_flag_set(vm, PRECISE_FLAG, true);
-    bool is_alive = hotspot_read_static(vm, vm->layout.version);
-    if (is_alive && (hotspot->process->was_running || !hotspot->has_set_flag))
+    if (!hotspot_has_ended(vm) && (hotspot->process->was_running || !hotspot->has_set_flag))
         runtime_warn(host,
                      "lines and inlined calls are approximate in %s; start java with "
                      "-XX:+UnlockDiagnosticVMOptions -XX:+" PRECISE_FLAG " to make them exact",
@@ -129,7 +129,9 @@ static void begin_reading(struct hotspot *hotspot)
     struct hotspot_vm *vm = &hotspot->vm;
     struct hotspot_walker *walker = &hotspot->walker;
     struct runtime_process *process = hotspot->process;
-    walker->methods = hotspot_methods_create(vm, process->space.displaced);
+    hotspot->objects.vm = vm;
+    hotspot->unloading.objects = &hotspot->objects;
+    walker->methods = hotspot_methods_create(&hotspot->unloading, process->space.displaced);
     walker->cache = hotspot_code_cache_create(vm, walker->methods, process,
                                               (struct hotspot_describer){describe, hotspot});
     if (!walker->cache) {
@@ -146,7 +148,7 @@ static void begin_reading(struct hotspot *hotspot)
     hotspot->objects = hotspot_objects_of(vm);
     hotspot->threads = hotspot_threads_create(&hotspot->objects);
     hotspot->last_poll = process->was_running ? 0 : process->time;
-    hotspot_code_cache_poll(walker->cache, clock_now());
+    hotspot_code_cache_poll(walker->cache, false, clock_now());
     hotspot->needs_thorough_scan = true;
 }
 
@@ -178,9 +180,7 @@ static bool insist(struct hotspot *hotspot)
 {
     if (hotspot->phase == STARTING)
         try_to_begin(hotspot);
-    uint8_t byte;
-    if (hotspot->phase == STARTING && hotspot->lacking &&
-        hotspot_copy(&hotspot->vm, hotspot->vm.bias, &byte, 1)) {
+    if (hotspot->phase == STARTING && hotspot->lacking && !hotspot_has_ended(&hotspot->vm)) {
         hotspot->phase = GIVEN_UP;
         runtime_warn(hotspot->process->host,
                      "this JVM's layout is new to jitscope (it has no %.*s); " USE_PERF_MAP,
@@ -243,8 +243,8 @@ static void poll_vm(void *state)
     if (!hotspot->objects.is_settled)
         hotspot->objects = hotspot_objects_of(&hotspot->vm);
     now = clock_now();
-    hotspot_methods_poll(hotspot->walker.methods, now);
-    bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, now);
+    bool is_unloading = hotspot_methods_poll(hotspot->walker.methods, now);
+    bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, is_unloading, now);
     if (runtime_options(hotspot->process->host)->wants_all_code)
         publish_new_methods(hotspot, has_changed, now);
     publish_callees(hotspot);

@@ -36,7 +36,9 @@ static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                             struct hotspot_methods *methods,
                                             const struct hotspot_header *header)
 {
-    const struct hotspot_method *method = hotspot_methods_find(methods, header->method);
+    struct hotspot_sighting sighting = hotspot_methods_sight(methods);
+    const struct hotspot_method *method =
+        hotspot_methods_find_sighted(methods, header->method, sighting);
     enum code_kind kind = !method                     ? CODE_UNKNOWN
                           : header->level == 0        ? CODE_JIT
                           : header->level == C2_LEVEL ? CODE_OPTIMIZED
@@ -47,7 +49,11 @@ static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                          : (struct function_name){.name = HOTSPOT_UNKNOWN_METHOD});
     blob->code->module = HOTSPOT_MODULE;
     blob->code->tier = tier_of(vm, header);
-    blob->certain_from = method ? method->certain_from : 0;
+    blob->code->is_punctual =
+        true; /* had it been there at an earlier sample, we would have met it */
+    blob->sighting = sighting;
+    blob->tenure.from = sighting.last_unloading;
+    blob->may_unload = method && method->may_unload;
     return blob;
 }
 

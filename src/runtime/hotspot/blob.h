@@ -25,8 +25,10 @@ struct hotspot_blob {
     struct code *code;
     enum hotspot_blob_type type;
     struct hotspot_header header;
-    uint64_t certain_from; /* before this time, other code may have been in its place */
-    bool is_padding;       /* it lies between named pieces */
+    struct hotspot_tenure tenure;
+    struct hotspot_sighting sighting;
+    bool may_unload;   /* with its own class, or with one that it has inlined */
+    bool is_padding;   /* it lies between named pieces */
     GArray *described; /* offsets that have a PcDesc, ascending; NULL until the code is complete */
 
     /* The cache's. */

@@ -20,7 +20,7 @@ struct hotspot_code_cache {
     struct hotspot_blob *shortcuts[SHORTCUTS]; /* into `codes`, by a hash of the address */
     GPtrArray *recent;                         /* the codes that were asked for since the poll */
     uint64_t polled;
-    bool has_interpreter;
+    bool has_interpreter, has_vm_ended;
     uint8_t *batch; /* room for HOTSPOT_MAX_BATCH headers */
 };
 
@@ -171,12 +171,26 @@ static struct hotspot_blob *keep(struct hotspot_code_cache *cache, struct hotspo
     return blob;
 }
 
+/*
+ * Others may have come and gone in its place since we last saw it. If only the VM's end hides it,
+ * we take it to have stayed, unless its class could unload.
+ */
+static struct hotspot_blob *recall(struct hotspot_code_cache *cache, struct hotspot_blob *lost)
+{
+    cache->has_vm_ended = cache->has_vm_ended || hotspot_has_ended(cache->vm);
+    if (lost && lost->header.compile_id && (lost->may_unload || !cache->has_vm_ended))
+        lost->tenure.until = lost->checked;
+    return lost;
+}
+
 struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, uint64_t address)
 {
     uint64_t time = cache->process->time;
     struct hotspot_blob *known = look_up(cache, address);
     if (known && is_current(known, time))
         return keep(cache, known);
+    if (cache->has_vm_ended)
+        return recall(cache, known);
 
     struct hotspot_header header;
     if (known && hotspot_header_read(cache->vm, known->header.block, &header) &&
@@ -184,18 +198,18 @@ struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, u
         known->checked = cache->polled;
         return keep(cache, known);
     }
-    /* If it has gone since the sample, alone or with the whole VM, what we knew still holds. */
     if (!read_header_around(cache, address, &header))
-        return known;
-    /* If it was replaced between two looks, only one that is much the nearer tells what ran. */
+        return recall(cache, known);
+    /* If it was replaced between two looks, the one that is much the nearer has the likelier frame.
+     */
     bool is_replaced = known && !hotspot_header_same(&known->header, &header);
     uint64_t now = clock_now(), since_old = known ? time - known->checked : 0,
              until_new = now - time;
     if (is_replaced && since_old < until_new / MUCH_NEARER)
-        return known;
+        return recall(cache, known);
     struct hotspot_blob *blob = hold(cache, &header, address, time);
     if (blob && is_replaced && header.compile_id && until_new > since_old / MUCH_NEARER)
-        blob->certain_from = now;
+        blob->tenure.from = now;
     if (blob && hotspot_blob_is_interpreter(blob) && !cache->has_interpreter)
         hold_interpreter(cache, &header);
     return blob ? keep(cache, blob) : NULL;
@@ -240,10 +254,10 @@ static void check_recent(struct hotspot_code_cache *cache)
     g_ptr_array_set_size(cache->recent, 0);
 }
 
-bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, uint64_t now)
+bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, bool is_unloading, uint64_t now)
 {
     cache->polled = now;
-    bool has_changed = hotspot_heaps_poll(&cache->heaps, cache->vm, now);
+    bool has_changed = hotspot_heaps_poll(&cache->heaps, cache->vm, is_unloading, now);
     check_recent(cache);
     return has_changed;
 }

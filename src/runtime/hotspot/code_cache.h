@@ -21,11 +21,11 @@ struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm
 void hotspot_code_cache_destroy(struct hotspot_code_cache *cache);
 
 /* Returns whether blocks may have been taken or freed since the last call. */
-bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, uint64_t now);
+bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, bool is_unloading, uint64_t now);
 
 bool hotspot_code_cache_holds(const struct hotspot_code_cache *cache, uint64_t address);
 
-/* The blob whose code was at the address at the process's time, or NULL. */
+/* The blob likeliest to have had the address at the process's time, or NULL. See its tenure. */
 struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, uint64_t address);
 
 /* The same, with its details. */

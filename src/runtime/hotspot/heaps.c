@@ -44,7 +44,8 @@ bool hotspot_heaps_init(struct hotspot_heaps *heaps, const struct hotspot_vm *vm
     return heaps->count > 0;
 }
 
-bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm, uint64_t now)
+bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm, bool is_unloading,
+                        uint64_t now)
 {
     uint8_t copies[HOTSPOT_MAX_HEAPS][HOTSPOT_MAX_STRUCT];
     uint64_t addresses[HOTSPOT_MAX_HEAPS];
@@ -54,12 +55,13 @@ bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm
     size_t count = hotspot_copy_each(vm, addresses, heaps->count, size, copies);
 
     bool has_changed = false;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < heaps->count; i++) {
         struct hotspot_heap *heap = &heaps->each[i];
         const uint8_t *copy = (const uint8_t *)copies + i * size;
-        if (now - heap->changed < LONGEST_TRUST && memcmp(heap->seen, copy, size) == 0)
+        if (i < count && memcmp(heap->seen, copy, size) != 0)
+            memcpy(heap->seen, copy, size);
+        else if (!is_unloading && now - heap->changed < LONGEST_TRUST)
             continue;
-        memcpy(heap->seen, copy, size);
         heap->changed = now;
         has_changed = true;
     }

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/search.h"
 #include "runtime/hotspot/names.h"
-#include "runtime/hotspot/settings.h"
 
 enum {
     MAX_METHODS = 1 << 18,
@@ -13,8 +12,6 @@ enum {
     LONG_LINE_STEP = 255
 };
 
-/* A class's memory is freed a while after it is counted as unloaded. */
-#define UNLOADING_TIME (2 * SECOND)
 /* Redefining a class frees methods too, and nothing counts that. */
 #define LONGEST_TRUST SECOND
 
@@ -22,12 +19,9 @@ struct hotspot_methods {
     const struct hotspot_vm *vm;
     GPtrArray *displaced;
     GHashTable *by_address;
-
-    uint64_t generation; /* a method that was checked in an earlier one is checked again */
-    uint64_t generation_began;
-    uint64_t counter;        /* the address of a count that rises before classes are freed, or 0 */
-    uint32_t unloaded;       /* that count */
-    uint64_t last_unloading; /* when we saw it change */
+    struct hotspot_unloading *unloading;
+    uint64_t polled;
+    uint64_t distrust; /* a method that was last read before this time is read again */
 };
 
 static void destroy_method(void *pointer)
@@ -42,19 +36,13 @@ static void destroy_method(void *pointer)
     g_free(method);
 }
 
-/* A VM that keeps no count of unloaded classes still counts the collections that unload them. */
-static uint64_t find_counter(const struct hotspot_vm *vm)
-{
-    uint64_t counter = hotspot_counter_find(vm, "java.cls.unloadedClasses");
-    uint64_t collector = counter ? 0 : hotspot_read_static(vm, vm->layout.collector);
-    return collector ? collector + vm->layout.collections.offset : counter;
-}
-
-struct hotspot_methods *hotspot_methods_create(const struct hotspot_vm *vm, GPtrArray *displaced)
+struct hotspot_methods *hotspot_methods_create(struct hotspot_unloading *unloading,
+                                               GPtrArray *displaced)
 {
     struct hotspot_methods *methods = g_new(struct hotspot_methods, 1);
     *methods = (struct hotspot_methods){
-        .vm = vm,
+        .vm = unloading->objects->vm,
+        .unloading = unloading,
         .displaced = displaced,
         .by_address = g_hash_table_new_full(NULL, NULL, NULL, destroy_method),
     };
@@ -75,31 +63,15 @@ static gboolean displace(G_GNUC_UNUSED void *address, void *pointer, void *displ
     return true;
 }
 
-static void notice_unloading(struct hotspot_methods *methods)
+bool hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now)
 {
-    uint32_t unloaded;
-    if (hotspot_copy(methods->vm, methods->counter, &unloaded, sizeof unloaded) &&
-        unloaded != methods->unloaded) {
-        methods->unloaded = unloaded;
-        methods->last_unloading = clock_now();
-    }
-}
-
-void hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now)
-{
-    if (!methods->counter && now - methods->generation_began > LONGEST_TRUST) {
-        methods->counter = find_counter(methods->vm);
-        methods->unloaded =
-            hotspot_read_number(methods->vm, methods->counter, sizeof methods->unloaded);
-    }
-    notice_unloading(methods);
-    bool is_unloading = now < methods->last_unloading + UNLOADING_TIME;
-    if (is_unloading || now - methods->generation_began > LONGEST_TRUST) {
-        methods->generation++;
-        methods->generation_began = now;
-    }
+    methods->polled = now;
+    bool is_unloading = hotspot_unloading_look(methods->unloading);
+    if (is_unloading || now - methods->distrust > LONGEST_TRUST)
+        methods->distrust = now;
     if (g_hash_table_size(methods->by_address) > MAX_METHODS)
         g_hash_table_foreach_remove(methods->by_address, displace, methods->displaced);
+    return is_unloading;
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -133,7 +105,7 @@ static void read_lines(const struct hotspot_vm *vm, struct hotspot_method *metho
 
 /* What tells one method from the next at its address. */
 struct identity {
-    uint64_t body, pool, class_symbol;
+    uint64_t body, pool, class, class_symbol;
     uint8_t body_bytes[HOTSPOT_MAX_STRUCT], pool_bytes[HOTSPOT_MAX_STRUCT];
     struct cursor body_copy, pool_copy;
     char *class_name;
@@ -155,8 +127,8 @@ static bool read_identity(const struct hotspot_vm *vm, uint64_t address, struct 
     if (!hotspot_copy(vm, found->pool, found->pool_bytes, layout->size_of.pool))
         return false;
     found->pool_copy = cursor_over(found->pool_bytes, layout->size_of.pool);
-    uint64_t class = hotspot_get(found->pool_copy, layout->pool_class);
-    found->class_symbol = hotspot_read(vm, class, layout->class_name);
+    found->class = hotspot_get(found->pool_copy, layout->pool_class);
+    found->class_symbol = hotspot_read(vm, found->class, layout->class_name);
     found->class_name = hotspot_read_symbol(vm, found->class_symbol);
     return found->class_name != NULL;
 }
@@ -213,31 +185,68 @@ static struct hotspot_method *read_method(const struct hotspot_vm *vm, struct id
     return method;
 }
 
-struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)
+static struct hotspot_method *replace(struct hotspot_methods *methods, uint64_t address,
+                                      struct hotspot_method *known, struct identity *found)
 {
-    struct hotspot_method *known = g_hash_table_lookup(methods->by_address, (void *)address);
-    if (known && known->generation == methods->generation)
-        return known;
-    if (known)
-        known->generation = methods->generation;
-
-    /* If it has gone since the sample, with its class or the whole VM, what we knew still holds. */
-    AUTO_CLEAR(identity) found = {0};
-    if (address % sizeof address || !read_identity(methods->vm, address, &found) ||
-        (known && is_same(&methods->vm->layout, known, &found)))
-        return known;
-    struct hotspot_method *method = read_method(methods->vm, &found);
+    struct hotspot_method *method = read_method(methods->vm, found);
     if (known)
         displace(NULL, known, methods->displaced);
     if (!method) {
         g_hash_table_remove(methods->by_address, (void *)address);
         return NULL;
     }
-    notice_unloading(methods);
-    method->certain_from = methods->last_unloading;
-    method->generation = methods->generation;
+    method->may_unload = hotspot_unloading_may_take(methods->unloading, found->class);
+    hotspot_unloading_look(methods->unloading);
+    method->tenure.from = methods->unloading->last_seen;
     g_hash_table_insert(methods->by_address, (void *)address, method);
     return method;
+}
+
+static struct hotspot_method *read_again(struct hotspot_methods *methods, uint64_t address,
+                                         struct hotspot_method *method)
+{
+    uint64_t now = clock_now();
+    AUTO_CLEAR(identity) found = {0};
+    bool is_there = address % sizeof address == 0 && read_identity(methods->vm, address, &found);
+    if (is_there && !(method && is_same(&methods->vm->layout, method, &found)))
+        method = replace(methods, address, method, &found);
+    if (!method)
+        return NULL;
+    method->last_read = now;
+    /* Others may have come and gone in its place since we last knew it to be there. */
+    method->tenure.until = !is_there && method->may_unload ? method->last_known : 0;
+    return method;
+}
+
+static struct hotspot_method *find(struct hotspot_methods *methods, uint64_t address,
+                                   uint64_t distrust)
+{
+    struct hotspot_method *method = g_hash_table_lookup(methods->by_address, (void *)address);
+    if (!method || method->last_read < distrust)
+        method = read_again(methods, address, method);
+    if (method && !method->tenure.until)
+        method->last_known = MAX(method->last_read, methods->polled);
+    return method;
+}
+
+struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)
+{
+    return find(methods, address, methods->distrust);
+}
+
+struct hotspot_sighting hotspot_methods_sight(struct hotspot_methods *methods)
+{
+    bool is_unloading = hotspot_unloading_look(methods->unloading);
+    return (struct hotspot_sighting){is_unloading ? clock_now() : methods->distrust,
+                                     methods->unloading->last_seen};
+}
+
+const struct hotspot_method *hotspot_methods_find_sighted(struct hotspot_methods *methods,
+                                                          uint64_t address,
+                                                          struct hotspot_sighting sighting)
+{
+    const struct hotspot_method *method = find(methods, address, sighting.distrust);
+    return method && !method->tenure.until ? method : NULL;
 }
 
 uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bci)

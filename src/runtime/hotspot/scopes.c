@@ -14,6 +14,7 @@ enum {
 struct decoder {
     const struct hotspot_vm *vm;
     struct hotspot_methods *methods;
+    struct hotspot_blob *blob;
     struct cursor scopes, metadata;
     struct source_table *table;
     struct id_table by_offset, by_content; /* ids of sources */
@@ -24,13 +25,14 @@ static uint32_t intern_source(struct decoder *decoder, uint32_t index, uint32_t 
 {
     struct cursor metadata = decoder->metadata;
     cursor_bytes(&metadata, (index - UINT64_C(1)) * sizeof(uint64_t));
-    const struct hotspot_method *method =
-        hotspot_methods_find(decoder->methods, cursor_u64(&metadata));
+    const struct hotspot_method *method = hotspot_methods_find_sighted(
+        decoder->methods, cursor_u64(&metadata), decoder->blob->sighting);
     struct source source = {.function.name = HOTSPOT_UNKNOWN_METHOD, .caller = caller};
     if (method) {
         source.function = method->function;
         source.file = method->function.file;
         source.line = hotspot_method_line(method, bci);
+        decoder->blob->may_unload |= method->may_unload;
     }
     if (!caller)
         source.function = (struct function_name){0};
@@ -61,8 +63,9 @@ static uint32_t source_of(struct decoder *decoder, uint32_t offset, int depth)
     return *id_table_slot(&decoder->by_offset, offset, 0) = id;
 }
 
-static void mark_sources(struct decoder *decoder, struct hotspot_blob *blob, struct cursor pc_descs)
+static void mark_sources(struct decoder *decoder, struct cursor pc_descs)
 {
+    struct hotspot_blob *blob = decoder->blob;
     const struct hotspot_layout *layout = &decoder->vm->layout;
     const struct code *code = blob->code;
     struct source own = {.file = code->function.file, .line = code->function.line};
@@ -94,13 +97,14 @@ void hotspot_scopes_read(const struct hotspot_vm *vm, struct hotspot_methods *me
     struct decoder decoder = {
         .vm = vm,
         .methods = methods,
+        .blob = blob,
         .scopes = cursor_of(scopes),
         .metadata = cursor_of(metadata),
         .table = source_table_create(),
     };
     blob->code->sources = decoder.table;
     blob->described = g_array_new(false, false, sizeof(uint32_t));
-    mark_sources(&decoder, blob, cursor_of(pc_descs));
+    mark_sources(&decoder, cursor_of(pc_descs));
     id_table_clear(&decoder.by_offset);
     id_table_clear(&decoder.by_content);
 }

@@ -26,6 +26,12 @@ static inline bool hotspot_copy(const struct hotspot_vm *vm, uint64_t address, v
     return address && target_read(vm->target, address, buffer, size);
 }
 
+static inline bool hotspot_has_ended(const struct hotspot_vm *vm)
+{
+    uint8_t byte;
+    return !hotspot_copy(vm, vm->bias, &byte, sizeof byte);
+}
+
 enum {
     HOTSPOT_MAX_BATCH = 256
 };

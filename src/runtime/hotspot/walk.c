@@ -56,7 +56,8 @@ static void show_interpreted(const struct hotspot_walker *walker, const struct h
     else
         unwind_read(walk, judge->search.fp + walker->frames->method_offset, &address);
     struct hotspot_method *method = hotspot_methods_find(walker->methods, address);
-    if (method && walk->time >= method->certain_from && find_bytecode(judge, method, &bci))
+    if (method && hotspot_tenure_covers(method->tenure, walk->time) &&
+        find_bytecode(judge, method, &bci))
         show_as(walk, hotspot_method_interpreted(method), bci);
     else
         show_as(walk, walker->unknown_method, 0);
@@ -106,7 +107,7 @@ static void search_blob(const struct hotspot_walker *walker, struct hotspot_judg
     /* A frame that is being rebuilt may still hold another's method. */
     if (search->activation != HOTSPOT_NO_METHOD && blob->type != HOTSPOT_REBUILDING)
         show_interpreted(walker, judge);
-    else if (walk->time < blob->certain_from)
+    else if (!hotspot_tenure_covers(blob->tenure, walk->time))
         show_as(walk, walker->unknown_method, 0);
     else if (hotspot_blob_is_deopt_handler(blob, search->pc))
         show_deoptimized(search);

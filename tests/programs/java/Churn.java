@@ -96,6 +96,7 @@ public final class Churn {
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
         deoptimize();
         Thread.sleep(300); // so that a recorder that lags has read it all before classes unload
+        System.out.println("churning");
         long end = Work.now() + 1000 * Long.parseLong(arguments[0]);
         for (int round = 0; Work.now() < end; round++) {
             LongUnaryOperator guest = new Loader().guest(template, round);
