@@ -136,6 +136,15 @@ def binary(box: Sandbox) -> list[bytes]:
     return [program.read_bytes() + end for program in programs for end in (b"", b"\0")]
 
 
+def unwind_tables(box: Sandbox) -> list[bytes]:
+    """With an index, without, as .debug_frame in three forms, and without sections."""
+    small = ("-shared", "-fPIC", "-nostdlib", "-g1", "-Wl,-z,noseparate-code,-z,norelro")
+    debug = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+    ways = [(), ("-Wl,--no-eh-frame-hdr",), debug, (*debug, "-gz=zlib"), (*debug, "-gz=zlib-gnu")]
+    files = [box.compile("frames.c", *small, *way).read_bytes() for way in ways]
+    return [*files, files[0][:40] + bytes(8) + files[0][48:60] + bytes(4) + files[0][64:]]
+
+
 def patch_file(box: Sandbox) -> list[bytes]:
     box.jitscope("record", "--", box.compile("shares.c"), 100)
     text = box.jitscope("dump", "profile.jitscope", "sixty").stdout
@@ -185,6 +194,7 @@ PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),
     "binary": ("binary", binary),
+    "unwind_tables": ("unwind_tables", unwind_tables),
     "patch_file": ("patch_file", patch_file),
     "jit_object": ("jit_object", jit_object),
     "registry": ("registry", registry),

@@ -10,7 +10,7 @@
 #include <jitscope/jit.h>
 #include <stdbool.h>
 
-#include "base/cursor.h"
+#include "base/call_frame.h"
 #include "buffer.h"
 
 /* How a record starts in the plain form. The last two fields exist only in an FDE. */
@@ -32,11 +32,11 @@ int eh_frame_copy(struct buffer *out, const struct jitscope_code_desc *desc);
 /* Appends what desc->frame_steps say. */
 int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *desc);
 
-/* Whether an unwinder can run these call-frame instructions without aborting. */
-bool eh_frame_program_is_sound(struct cursor program);
-
 /* Reads a pointer from any .eh_frame in this process. An indirect one is not followed. */
-uint64_t eh_frame_read_pointer(struct cursor *cursor, uint8_t encoding);
+static inline uint64_t eh_frame_read_pointer(struct cursor *cursor, uint8_t encoding)
+{
+    return eh_read_pointer(cursor, encoding, (uintptr_t)cursor->next);
+}
 
 /* Starts a record, with its length left open. `cie` is the offset in `out` of an FDE's CIE. */
 static inline size_t eh_frame_begin_cie(struct buffer *out)

@@ -1,7 +1,7 @@
 /* Checks a JIT's own .eh_frame and rewrites it in the plain form. */
 #include <errno.h>
 
-#include "dwarf_numbers.h"
+#include "base/dwarf_numbers.h"
 #include "eh_frame.h"
 #include "machine.h"
 
@@ -18,43 +18,6 @@ struct copy {
     size_t cie_copy; /* its offset in `out` */
     size_t kept;     /* how much of `out` is needed if no FDE turns out to use it */
 };
-
-static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
-{
-    switch (encoding & 0x0f) {
-    case DW_EH_PE_absptr:
-    case DW_EH_PE_udata8:
-    case DW_EH_PE_sdata8:
-        return cursor_u64(cursor);
-    case DW_EH_PE_udata4:
-        return cursor_u32(cursor);
-    case DW_EH_PE_sdata4:
-        return (int32_t)cursor_u32(cursor);
-    case DW_EH_PE_udata2:
-        return cursor_u16(cursor);
-    case DW_EH_PE_sdata2:
-        return (int16_t)cursor_u16(cursor);
-    case DW_EH_PE_uleb128:
-        return cursor_uleb(cursor);
-    case DW_EH_PE_sleb128:
-        return cursor_sleb(cursor);
-    default:
-        cursor_fail(cursor);
-        return 0;
-    }
-}
-
-uint64_t eh_frame_read_pointer(struct cursor *cursor, uint8_t encoding)
-{
-    uint64_t place = (uintptr_t)cursor->next;
-    uint64_t number = read_number(cursor, encoding);
-    uint8_t base = encoding & 0x70;
-    if (base == DW_EH_PE_pcrel)
-        return number ? place + number : 0;
-    if (base != DW_EH_PE_absptr)
-        cursor_fail(cursor);
-    return number;
-}
 
 static uint8_t plain_encoding(uint8_t encoding)
 {
@@ -107,11 +70,26 @@ static bool copy_augmentation(struct copy *copy, const char *letters, struct cur
     return !data.failed && !(copy->fde_encoding & DW_EH_PE_indirect);
 }
 
+/* libgcc aborts on operations that it cannot run, and DW_CFA_set_loc would not survive a move. */
+static bool is_program_sound(struct cursor program)
+{
+    for (size_t remembered = 0; cursor_left(&program);) {
+        struct cfa_operation operation = cfa_read_operation(&program);
+        uint8_t opcode = operation.opcode;
+        if (operation.source >= machine.general_registers || opcode == DW_CFA_set_loc ||
+            (opcode == DW_CFA_restore_state && remembered-- == 0) ||
+            (opcode == DW_CFA_AARCH64_negate_ra_state && !machine.signs_return_addresses))
+            return false;
+        remembered += opcode == DW_CFA_remember_state;
+    }
+    return !program.failed;
+}
+
 static bool copy_program(struct copy *copy, struct cursor program, size_t record)
 {
     buffer_put(copy->out, program.next, cursor_left(&program));
     eh_frame_end_record(copy->out, record);
-    return eh_frame_program_is_sound(program);
+    return is_program_sound(program);
 }
 
 static bool copy_cie(struct copy *copy, const uint8_t *cie)
@@ -140,7 +118,7 @@ static bool copy_cie(struct copy *copy, const uint8_t *cie)
 static bool copy_fde(struct copy *copy, struct cursor body)
 {
     uint64_t start = eh_frame_read_pointer(&body, copy->fde_encoding);
-    uint64_t size = read_number(&body, copy->fde_encoding);
+    uint64_t size = eh_read_number(&body, copy->fde_encoding);
     uint64_t offset = start - (uintptr_t)copy->desc->code;
     if (body.failed || offset >= copy->desc->code_size || size == 0)
         return !body.failed;

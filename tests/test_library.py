@@ -97,8 +97,8 @@ def test_threads_and_signal_handlers(box, library):
 
 @plain_build_only
 def test_threads_and_signal_handlers_under_thread_sanitizer(box):
-    sources = ROOT.glob("lib/*.c")
-    flags = ["-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}", ROOT / "src/base/cursor.c"]
+    sources = [*ROOT.glob("lib/*.c"), ROOT / "src/base/call_frame.c", ROOT / "src/base/cursor.c"]
+    flags = ["-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}"]
     program = box.compile("library/stress.cpp", *flags, *sources, "-lstdc++", compiler="gcc")
     # ThreadSanitizer cannot cope with every kernel's random layout.
     result = box.run("setarch", "--addr-no-randomize", program)

@@ -106,6 +106,13 @@ def test_a_dumps_unwind_table_leaves_nothing_to_guess(box, layout):
     stacks = play(box, "unwind_table", layout)
     assert stacks.share("main", "run", "first") > 98
     assert box.json("info")["guessed_stacks"] < 0.02 * stacks.total()
+    assert "unwind tables" not in box.warnings()
+
+
+def test_a_dumps_damaged_unwind_table_is_a_warning(box):
+    stacks = play(box, "unwind_table", "damaged")
+    assert box.json("info")["guessed_stacks"] > 0.9 * stacks.total()
+    assert "damaged or of an unknown form, first in first: 1;" in box.warnings()
 
 
 @pytest.mark.parametrize(("name", "versions"), [("f", 2), ("JS:*f", 1)])

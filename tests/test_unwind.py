@@ -71,6 +71,26 @@ def test_other_ways_to_build(box, flags):
     assert box.json("info")["guessed_stacks"] == 0
 
 
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        ("gcc", ()),
+        ("gcc", ("-Wl,--no-eh-frame-hdr",)),
+        ("gcc", NO_TABLES),
+        ("gcc", (*NO_TABLES, "-gz=zlib")),
+        ("gcc", (*NO_TABLES, "-gz=zlib-gnu")),
+        ("clang", (*NO_TABLES, "-gdwarf64")),
+    ],
+    ids=["eh_frame", "no-index", "debug_frame", "compressed", "zdebug_frame", "64-bit"],
+)
+def test_a_damaged_entry_in_a_file_costs_only_its_own_function(box, compiler, flags):
+    stacks = box.record(box.compile("damaged_table.c", *flags, compiler=compiler))
+    damaged = stacks.through("damaged").total()
+    assert stacks.share("_start", "main", "sound") == pytest.approx(50, abs=10)
+    assert box.json("info")["guessed_stacks"] == pytest.approx(damaged, rel=0.1)
+    assert "damaged_table: 1;" in box.warnings()
+
+
 @pytest.mark.arm64
 @pytest.mark.parametrize("frame_pointer", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
 def test_code_without_tables_is_crossed_and_counted_as_guessed(box, frame_pointer):

@@ -105,8 +105,8 @@ struct jitscope_code_desc {
     size_t frame_step_count;
     uint64_t flags; /* enum jitscope_code_flag */
 
-    const char
-        *tier; /* any word; tools know baseline, optimized, interpreted, stub, regexp, wasm */
+    /* Any word. Tools know baseline, optimized, interpreted, stub, regexp and wasm. */
+    const char *tier;
     const char *file;
     const struct jitscope_line *lines;
     size_t line_count;

@@ -99,6 +99,7 @@ void address_space_clear(struct address_space *space)
     range_map_destroy(space->windows);
     g_ptr_array_unref(space->displaced);
     g_free(space->found);
+    g_free(space->first_damaged);
 }
 
 static void displace(struct address_space *space, const struct range_map *map, uint64_t start,
@@ -212,6 +213,13 @@ bool address_space_find_again(struct address_space *space, uint64_t address, str
     }
     *place = found->place;
     return true;
+}
+
+void address_space_note_damage(struct address_space *space, struct image *image, struct cfi *table)
+{
+    if (cfi_claim_damage(table) && space->damaged_tables++ == 0)
+        space->first_damaged =
+            g_strdup(code_of(image) ? code_of(image)->function.name : elf_image_of(image)->path);
 }
 
 static size_t read_kept(const struct code *code, uint64_t address, void *buffer, size_t size)

@@ -31,6 +31,8 @@ struct address_space {
     uint64_t change_count;
     GPtrArray *displaced;     /* images that frames may still point at */
     bool keeps_frame_pointer; /* a runtime vouches for all code here that has no unwind table */
+    size_t damaged_tables;    /* unwind tables that could not be used where they were needed */
+    char *first_damaged;      /* the file or function that had the first of them */
 };
 
 /* An address as its image knows it. */
@@ -69,6 +71,9 @@ bool address_space_find_again(struct address_space *space, uint64_t address, str
 
 /* Stands in for code that nothing describes: a window of its region, with the bytes there now. */
 struct code *address_space_unknown(struct address_space *space, uint64_t address);
+
+/* Call it when the image's table had no rule. It counts the table, once, if damage is why. */
+void address_space_note_damage(struct address_space *space, struct image *image, struct cfi *table);
 
 /* Reads instructions from the bytes that we kept, or failing that from the process. */
 struct memory address_space_instructions(const struct address_space *space);

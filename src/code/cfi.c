@@ -5,65 +5,53 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "code/eh_frame.h"
-#include "code/elf_parts.h"
+#include "base/id_table.h"
+#include "code/cfi_entry.h"
+#include "code/elf_frames.h"
+
+enum {
+    RECENT_ENTRIES = 16
+};
 
 struct cfi {
     const struct arch *arch;
-    Dwarf_CFI *eh_frame;
-    Elf *elf;
-    void *wrapper; /* the memory of `elf`, if we made it */
-    bool looked_for_debug_frame;
-    Dwarf *dwarf;
+    Elf *elf;   /* NULL for a JIT's table */
+    void *copy; /* of a JIT's table */
+    struct eh_section section;
+    struct eh_index index;
+    /* NULL until needed, which with an index the first never is. */
+    struct eh_frame *eh_frame, *debug_frame;
+
+    struct recent_entry {
+        const uint8_t *program; /* tells the entry from others */
+        struct cfi_entry *entry;
+    } recent[RECENT_ENTRIES];
+    bool has_met_damage, is_damage_claimed;
 };
 
 struct cfi *cfi_from_elf(Elf *elf, const struct arch *arch)
 {
     struct cfi *cfi = g_atomic_rc_box_new(struct cfi);
-    *cfi = (struct cfi){.arch = arch, .eh_frame = dwarf_getcfi_elf(elf), .elf = elf};
+    *cfi = (struct cfi){
+        .arch = arch, .elf = elf, .section = elf_eh_frame(elf), .index = elf_eh_index(elf)};
     return cfi;
 }
-
-/* libdw reads unwind tables only out of ELF files, so this is the least that makes one. */
-struct wrapper {
-    Elf64_Ehdr header;
-    Elf64_Shdr sections[3];
-    char names[16];
-    uint8_t eh_frame[];
-};
 
 struct cfi *cfi_from_eh_frame(const void *bytes, size_t size, uint64_t address,
                               const struct arch *arch)
 {
-    if (size == 0 || !eh_frame_is_sound(bytes, size, address))
+    if (size == 0)
         return NULL;
-    struct wrapper *wrapper = g_malloc(sizeof *wrapper + size);
-    *wrapper = (struct wrapper){
-        .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-                               EV_CURRENT},
-                   .e_type = ET_EXEC,
-                   .e_machine = arch->elf_machine,
-                   .e_version = EV_CURRENT,
-                   .e_shoff = offsetof(struct wrapper, sections),
-                   .e_ehsize = sizeof(Elf64_Ehdr),
-                   .e_shentsize = sizeof(Elf64_Shdr),
-                   .e_shnum = 3,
-                   .e_shstrndx = 1},
-        .sections[1] = {.sh_type = SHT_STRTAB,
-                        .sh_offset = offsetof(struct wrapper, names),
-                        .sh_size = sizeof wrapper->names},
-        .sections[2] = {.sh_name = 1,
-                        .sh_type = SHT_PROGBITS,
-                        .sh_addr = address,
-                        .sh_offset = offsetof(struct wrapper, eh_frame),
-                        .sh_size = size},
-        .names = "\0.eh_frame",
-    };
-    memcpy(wrapper->eh_frame, bytes, size);
-    elf_version(EV_CURRENT);
-    struct cfi *cfi = cfi_from_elf(elf_memory((char *)wrapper, sizeof *wrapper + size), arch);
-    cfi->wrapper = wrapper;
-    cfi->looked_for_debug_frame = true;
+    struct cfi *cfi = g_atomic_rc_box_new(struct cfi);
+    *cfi = (struct cfi){.arch = arch, .copy = g_memdup2(bytes, size)};
+    cfi->section = (struct eh_section){cursor_over(cfi->copy, size), .address = address};
+    return cfi;
+}
+
+struct cfi *cfi_create_damaged(void)
+{
+    struct cfi *cfi = g_atomic_rc_box_new0(struct cfi);
+    cfi->section.bytes.failed = true;
     return cfi;
 }
 
@@ -75,11 +63,11 @@ struct cfi *cfi_retain(struct cfi *cfi)
 static void clear(void *pointer)
 {
     struct cfi *cfi = pointer;
-    dwarf_cfi_end(cfi->eh_frame);
-    dwarf_end(cfi->dwarf);
-    if (cfi->wrapper)
-        elf_end(cfi->elf);
-    g_free(cfi->wrapper);
+    for (size_t i = 0; i < RECENT_ENTRIES; i++)
+        cfi_entry_destroy(cfi->recent[i].entry);
+    g_clear_pointer(&cfi->eh_frame, eh_frame_destroy);
+    g_clear_pointer(&cfi->debug_frame, eh_frame_destroy);
+    g_free(cfi->copy);
 }
 
 void cfi_release(struct cfi *cfi)
@@ -88,18 +76,69 @@ void cfi_release(struct cfi *cfi)
         g_atomic_rc_box_release_full(cfi, clear);
 }
 
+/* One search, which may go through two tables. */
+struct search {
+    struct cfi *cfi;
+    uint64_t address;
+    bool has_met_damage;
+};
+
+static Dwarf_Frame *run_entry(struct search *search, const struct eh_entry *entry)
+{
+    struct cfi *cfi = search->cfi;
+    struct recent_entry *recent = &cfi->recent[id_table_hash(entry->start, 0) % RECENT_ENTRIES];
+    if (recent->program != entry->program.next) {
+        cfi_entry_destroy(recent->entry);
+        *recent = (struct recent_entry){entry->program.next, cfi_entry_create(entry, cfi->arch)};
+    }
+    Dwarf_Frame *row = recent->entry ? cfi_entry_row(recent->entry, search->address) : NULL;
+    search->has_met_damage |= !row;
+    return row;
+}
+
+static Dwarf_Frame *search_frame(struct search *search, const struct eh_frame *frame)
+{
+    const struct eh_entry *entry = eh_frame_find(frame, search->address);
+    search->has_met_damage |= frame->unreadable > 0;
+    return entry ? run_entry(search, entry) : NULL;
+}
+
+static Dwarf_Frame *search_index(struct search *search)
+{
+    uint64_t place = eh_index_search(&search->cfi->index, search->address);
+    struct eh_common common;
+    struct eh_entry entry;
+    if (!place)
+        return NULL;
+    if (!eh_frame_read_entry(search->cfi->section, place, &common, &entry)) {
+        search->has_met_damage = true;
+        return NULL;
+    }
+    bool covers = entry.start <= search->address && search->address < entry.end;
+    return covers ? run_entry(search, &entry) : NULL;
+}
+
 Dwarf_Frame *cfi_find_row(struct cfi *cfi, uint64_t address)
 {
-    Dwarf_Frame *row;
-    if (cfi->eh_frame && dwarf_cfi_addrframe(cfi->eh_frame, address, &row) == 0)
-        return row;
-    /* Opening the DWARF reads all of it, so first see that it has what we want. */
-    if (!cfi->looked_for_debug_frame && (elf_section_named(cfi->elf, ".debug_frame", NULL) ||
-                                         elf_section_named(cfi->elf, ".zdebug_frame", NULL)))
-        cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
-    cfi->looked_for_debug_frame = true;
-    Dwarf_CFI *debug_frame = cfi->dwarf ? dwarf_getcfi(cfi->dwarf) : NULL;
-    return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &row) == 0 ? row : NULL;
+    struct search search = {cfi, .address = address};
+    if (!cursor_left(&cfi->index.rows) && !cfi->eh_frame)
+        cfi->eh_frame = eh_frame_parse(cfi->section);
+    Dwarf_Frame *row = cfi->eh_frame ? search_frame(&search, cfi->eh_frame) : search_index(&search);
+    if (!row && cfi->elf) {
+        if (!cfi->debug_frame)
+            cfi->debug_frame = eh_frame_parse(elf_debug_frame(cfi->elf));
+        row = search_frame(&search, cfi->debug_frame);
+    }
+    cfi->has_met_damage |= !row && search.has_met_damage;
+    return row;
+}
+
+bool cfi_claim_damage(struct cfi *cfi)
+{
+    if (!cfi || !cfi->has_met_damage || cfi->is_damage_claimed)
+        return false;
+    cfi->is_damage_claimed = true;
+    return true;
 }
 
 enum whereabouts {

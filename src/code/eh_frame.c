@@ -2,53 +2,54 @@
 
 #include <dwarf.h>
 
-#include "base/each.h"
+#include "base/call_frame.h"
 #include "base/search.h"
 
 enum {
-    MOST_REGISTERS = 256
+    INDEX_ROW_SIZE = 8
 };
 
-static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
-{
-    switch (encoding & 0x0f) {
-    case DW_EH_PE_uleb128:
-        return cursor_uleb(cursor);
-    case DW_EH_PE_sleb128:
-        return cursor_sleb(cursor);
-    case DW_EH_PE_udata2:
-        return cursor_u16(cursor);
-    case DW_EH_PE_sdata2:
-        return (int16_t)cursor_u16(cursor);
-    case DW_EH_PE_udata4:
-        return cursor_u32(cursor);
-    case DW_EH_PE_sdata4:
-        return (int32_t)cursor_u32(cursor);
-    default:
-        return cursor_u64(cursor);
-    }
-}
-
-uint64_t eh_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address)
-{
-    uint64_t number = read_number(cursor, encoding);
-    uint8_t base = encoding & 0x70;
-    if (base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel)
-        cursor_fail(cursor);
-    return number && base == DW_EH_PE_pcrel ? address + number : number;
-}
-
-struct section {
-    const uint8_t *bytes;
-    uint64_t address;
+/* A CIE or an FDE. */
+struct record {
+    bool is_empty, is_common;
+    uint64_t common_offset; /* of an FDE */
+    struct cursor body;
 };
 
-static uint64_t read_pointer(struct section section, struct cursor *cursor, uint8_t encoding)
+static uint64_t offset_of(struct eh_section section, const struct cursor *cursor)
 {
-    return eh_read_pointer(cursor, encoding, section.address + (cursor->next - section.bytes));
+    return (uintptr_t)cursor->next - (uintptr_t)section.bytes.next;
 }
 
-static bool read_augmentation(struct section section, const char *letters, struct cursor data,
+static uint64_t read_pointer(struct eh_section section, struct cursor *cursor, uint8_t encoding)
+{
+    return eh_read_pointer(cursor, encoding, section.address + offset_of(section, cursor));
+}
+
+static struct record read_record(struct eh_section section, struct cursor *rest)
+{
+    uint64_t length = cursor_u32(rest);
+    bool is_wide = length == UINT32_MAX;
+    if (is_wide)
+        length = cursor_u64(rest);
+    uint64_t id_offset = offset_of(section, rest);
+    struct cursor body = cursor_slice(rest, length);
+    uint64_t id = cursor_unsigned(&body, is_wide ? 8 : 4);
+    uint64_t common_id = !section.is_debug_frame ? 0 : is_wide ? UINT64_MAX : UINT32_MAX;
+    return (struct record){.is_empty = length == 0 && !rest->failed,
+                           .is_common = id == common_id && !body.failed,
+                           .common_offset = section.is_debug_frame ? id : id_offset - id,
+                           .body = body};
+}
+
+static struct record record_at(struct eh_section section, uint64_t offset)
+{
+    struct cursor rest = section.bytes;
+    cursor_bytes(&rest, offset);
+    return read_record(section, &rest);
+}
+
+static bool read_augmentation(struct eh_section section, const char *letters, struct cursor data,
                               struct eh_common *common)
 {
     size_t marks = 0;
@@ -70,29 +71,30 @@ static bool read_augmentation(struct section section, const char *letters, struc
     return !data.failed;
 }
 
-static struct eh_common *read_common(struct section section, struct cursor body)
+static bool read_common(struct eh_section section, struct cursor body, struct eh_common *common)
 {
-    struct eh_common common = {.table_encoding = DW_EH_PE_omit};
+    *common = (struct eh_common){.table_encoding = DW_EH_PE_omit};
     uint8_t version = cursor_u8(&body);
     const char *letters = cursor_string(&body);
-    common.code_alignment = cursor_uleb(&body);
-    common.data_alignment = cursor_sleb(&body);
-    common.return_column = version == 1 ? cursor_u8(&body) : cursor_uleb(&body);
-    common.has_augmentation = *letters == 'z';
-    bool is_known = common.has_augmentation
+    if (version == 4 && cursor_u16(&body) != 8) /* the sizes of an address and of a segment */
+        return false;
+    common->code_alignment = cursor_uleb(&body);
+    common->data_alignment = cursor_sleb(&body);
+    common->return_column = version == 1 ? cursor_u8(&body) : cursor_uleb(&body);
+    common->has_augmentation = *letters == 'z';
+    bool is_known = common->has_augmentation
                         ? read_augmentation(section, letters + 1,
-                                            cursor_slice(&body, cursor_uleb(&body)), &common)
+                                            cursor_slice(&body, cursor_uleb(&body)), common)
                         : !*letters;
-    common.program = body;
-    bool is_sound = is_known && !body.failed && version <= 3 && common.code_alignment > 0;
-    return is_sound ? g_memdup2(&common, sizeof common) : NULL;
+    common->program = body;
+    return is_known && !body.failed && version <= 4 && common->code_alignment > 0;
 }
 
-static bool read_entry(struct section section, struct cursor body, struct eh_entry *entry)
+static bool read_entry(struct eh_section section, struct cursor body, struct eh_entry *entry)
 {
     const struct eh_common *common = entry->common;
     entry->start = read_pointer(section, &body, common->address_encoding);
-    entry->end = entry->start + read_number(&body, common->address_encoding);
+    entry->end = entry->start + eh_read_number(&body, common->address_encoding);
     struct cursor data = cursor_slice(&body, common->has_augmentation ? cursor_uleb(&body) : 0);
     if (common->table_encoding != DW_EH_PE_omit)
         entry->exception_table = read_pointer(section, &data, common->table_encoding);
@@ -106,42 +108,36 @@ static int compare_entries(const void *a, const void *b)
     return COMPARE(left->start, right->start);
 }
 
-/* In the order of the section, and with the entries that a linker has voided. */
-static struct eh_frame *read_all(const uint8_t *bytes, size_t size, uint64_t address)
+static void add_record(struct eh_frame *frame, struct eh_section section, uint64_t offset,
+                       struct record record)
+{
+    if (record.is_common) {
+        struct eh_common common;
+        if (read_common(section, record.body, &common))
+            g_hash_table_insert(frame->commons, (void *)offset, g_memdup2(&common, sizeof common));
+        return;
+    }
+    struct eh_entry entry = {.common =
+                                 g_hash_table_lookup(frame->commons, (void *)record.common_offset)};
+    if (!entry.common || !read_entry(section, record.body, &entry))
+        frame->unreadable++;
+    else if (entry.start && entry.start < entry.end) /* else a linker has voided it */
+        g_array_append_val(frame->entries, entry);
+}
+
+struct eh_frame *eh_frame_parse(struct eh_section section)
 {
     struct eh_frame *frame = g_new0(struct eh_frame, 1);
     frame->entries = g_array_new(false, false, sizeof(struct eh_entry));
     frame->commons = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct section section = {bytes, address};
-    for (struct cursor rest = cursor_over(bytes, size); cursor_left(&rest) >= 4;) {
-        size_t offset = size - cursor_left(&rest);
-        struct cursor body = cursor_slice(&rest, cursor_u32(&rest));
-        frame->is_cut = rest.failed;
-        if (!body.failed && cursor_left(&body) == 0)
-            continue;
-        uint32_t distance = cursor_u32(&body);
-        if (distance == 0 && !body.failed) {
-            g_hash_table_insert(frame->commons, (void *)offset, read_common(section, body));
-            continue;
-        }
-        struct eh_entry entry = {
-            .common = g_hash_table_lookup(frame->commons, (void *)(offset + 4 - distance))};
-        if (!entry.common || !read_entry(section, body, &entry))
-            frame->unreadable++;
-        else
-            g_array_append_val(frame->entries, entry);
+    frame->unreadable = section.bytes.failed;
+    for (struct cursor rest = section.bytes; cursor_left(&rest) >= 4;) {
+        uint64_t offset = offset_of(section, &rest);
+        struct record record = read_record(section, &rest);
+        if (!record.is_empty)
+            add_record(frame, section, offset, record);
     }
-    return frame;
-}
-
-struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address)
-{
-    struct eh_frame *frame = read_all(bytes, size, address);
-    size_t kept = 0;
-    FOR_EACH_IN (frame->entries, struct eh_entry, entry)
-        if (entry->start && entry->start < entry->end)
-            g_array_index(frame->entries, struct eh_entry, kept++) = *entry;
-    g_array_sort(g_array_set_size(frame->entries, kept), compare_entries);
+    g_array_sort(frame->entries, compare_entries);
     return frame;
 }
 
@@ -152,62 +148,49 @@ void eh_frame_destroy(struct eh_frame *frame)
     g_free(frame);
 }
 
-/* A letter for each: a register, a LEB128, a block, an address, or a size in bytes. */
-static const char *operands_of(uint8_t opcode)
+const struct eh_entry *eh_frame_find(const struct eh_frame *frame, uint64_t address)
 {
-    static const char *const operands[DW_CFA_advance_loc] = {
-        [DW_CFA_set_loc] = "a",
-        [DW_CFA_advance_loc1] = "1",
-        [DW_CFA_advance_loc2] = "2",
-        [DW_CFA_advance_loc4] = "4",
-        [DW_CFA_offset_extended] = "rl",
-        [DW_CFA_restore_extended] = "r",
-        [DW_CFA_undefined] = "r",
-        [DW_CFA_same_value] = "r",
-        [DW_CFA_register] = "rr",
-        [DW_CFA_def_cfa] = "rl",
-        [DW_CFA_def_cfa_register] = "r",
-        [DW_CFA_def_cfa_offset] = "l",
-        [DW_CFA_def_cfa_expression] = "b",
-        [DW_CFA_expression] = "rb",
-        [DW_CFA_offset_extended_sf] = "rl",
-        [DW_CFA_def_cfa_sf] = "rl",
-        [DW_CFA_def_cfa_offset_sf] = "l",
-        [DW_CFA_val_offset] = "rl",
-        [DW_CFA_val_offset_sf] = "rl",
-        [DW_CFA_val_expression] = "rb",
-        [DW_CFA_MIPS_advance_loc8] = "8",
-        [DW_CFA_GNU_args_size] = "l",
-        [DW_CFA_GNU_negative_offset_extended] = "rl",
-    };
-    if (opcode < G_N_ELEMENTS(operands))
-        return operands[opcode] ?: "";
-    return (opcode & 0xc0) == DW_CFA_offset ? "l" : "";
+    const struct eh_entry *all = (const struct eh_entry *)frame->entries->data;
+    size_t count = SEARCH_COUNT(frame->entries->len, i, all[i].start <= address);
+    return count > 0 && address < all[count - 1].end ? &all[count - 1] : NULL;
 }
 
-static bool is_program_sound(struct cursor program, const struct eh_common *common)
+bool eh_frame_read_entry(struct eh_section section, uint64_t address, struct eh_common *common,
+                         struct eh_entry *entry)
 {
-    while (cursor_left(&program)) {
-        for (const char *operand = operands_of(cursor_u8(&program)); *operand; operand++) {
-            if (*operand == 'a')
-                read_number(&program, common->address_encoding);
-            else if (*operand == 'b')
-                cursor_bytes(&program, cursor_uleb(&program));
-            else if (g_ascii_isdigit(*operand))
-                cursor_bytes(&program, *operand - '0');
-            else if (cursor_uleb(&program) >= MOST_REGISTERS && *operand == 'r')
-                return false;
-        }
-    }
-    return !program.failed;
+    struct record own = record_at(section, address - section.address);
+    struct record shared = record_at(section, own.common_offset);
+    *entry = (struct eh_entry){.common = common};
+    return !own.is_common && shared.is_common && read_common(section, shared.body, common) &&
+           read_entry(section, own.body, entry);
 }
 
-bool eh_frame_is_sound(const uint8_t *bytes, size_t size, uint64_t address)
+struct eh_index eh_index_read(struct eh_section section)
 {
-    AUTO(eh_frame) frame = read_all(bytes, size, address);
-    FOR_EACH_IN (frame->entries, struct eh_entry, entry)
-        if (!is_program_sound(entry->common->program, entry->common) ||
-            !is_program_sound(entry->program, entry->common))
-            return false;
-    return frame->unreadable == frame->is_cut;
+    struct cursor rest = section.bytes;
+    uint8_t version = cursor_u8(&rest), frames_encoding = cursor_u8(&rest);
+    uint8_t count_encoding = cursor_u8(&rest), row_encoding = cursor_u8(&rest);
+    struct eh_index index = {.address = section.address, .rows = cursor_over(NULL, 0)};
+    index.frames_address = read_pointer(section, &rest, frames_encoding);
+    uint64_t count = eh_read_number(&rest, count_encoding);
+    if (version == 1 && row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+        count <= cursor_left(&rest) / INDEX_ROW_SIZE)
+        index.rows = cursor_slice(&rest, count * INDEX_ROW_SIZE);
+    return index;
+}
+
+/* A row has two: that of the code, and that of its entry. */
+static uint64_t index_address(const struct eh_index *index, size_t row, size_t column)
+{
+    int32_t distance;
+    memcpy(&distance, index->rows.next + row * INDEX_ROW_SIZE + column * sizeof distance,
+           sizeof distance);
+    return index->address + distance;
+}
+
+uint64_t eh_index_search(const struct eh_index *index, uint64_t address)
+{
+    size_t count = SEARCH_COUNT(cursor_left(&index->rows) / INDEX_ROW_SIZE, i,
+                                index_address(index, i, 0) <= address);
+    return count > 0 ? index_address(index, count - 1, 1) : 0;
 }

@@ -1,4 +1,4 @@
-/* The entries of an .eh_frame section, taken apart. Their programs are left to others to run. */
+/* The entries of .eh_frame or .debug_frame, taken apart. Their programs are for others to run. */
 #pragma once
 
 #include <glib.h>
@@ -27,25 +27,38 @@ struct eh_entry {
     struct cursor program;
 };
 
+struct eh_section {
+    struct cursor bytes; /* failed if they could not be had */
+    uint64_t address;    /* where they lie, for their pc-relative values */
+    bool is_debug_frame;
+};
+
 struct eh_frame {
     GArray *entries; /* ascending */
     GHashTable *commons;
     size_t unreadable; /* entries that were left out */
-    bool is_cut;       /* the last of those runs past the end */
 };
 
-/* `address` is where the bytes lie for their pc-relative values. They must outlive the result. */
-struct eh_frame *eh_frame_parse(const uint8_t *bytes, size_t size, uint64_t address);
+/* The section's bytes must outlive the result. */
+struct eh_frame *eh_frame_parse(struct eh_section section);
 void eh_frame_destroy(struct eh_frame *frame);
 
-/*
- * Whether every whole entry can be read, and names only registers that a processor could have.
- * libdw makes room for every register up to the highest, so one damaged number can cost it
- * gigabytes.
- */
-bool eh_frame_is_sound(const uint8_t *bytes, size_t size, uint64_t address);
+/* The entry that covers the address, or NULL. */
+const struct eh_entry *eh_frame_find(const struct eh_frame *frame, uint64_t address);
 
-/* Reads a DW_EH_PE_* value that lies at `address`. A null pointer stays 0 whatever its base. */
-uint64_t eh_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address);
+/* Reads only the entry that lies at an address, and its `common`. False if either is damaged. */
+bool eh_frame_read_entry(struct eh_section section, uint64_t address, struct eh_common *common,
+                         struct eh_entry *entry);
+
+/* .eh_frame_hdr: where .eh_frame is, and its entries in the order of their code. */
+struct eh_index {
+    uint64_t address, frames_address;
+    struct cursor rows; /* none unless they are whole, and in the encoding that linkers write */
+};
+
+struct eh_index eh_index_read(struct eh_section section);
+
+/* Where the last entry lies whose code starts at or before the address, or 0. */
+uint64_t eh_index_search(const struct eh_index *index, uint64_t address);
 
 DEFINE_AUTO(eh_frame, eh_frame_destroy)

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/search.h"
+#include "code/elf_frames.h"
 #include "code/elf_names.h"
-#include "code/elf_parts.h"
 
 static void destroy(struct image *base)
 {
@@ -118,9 +117,8 @@ uint64_t elf_image_function_start(struct elf_image *image, uint64_t address)
 {
     if (!image->unwind_extents)
         image->unwind_extents = elf_unwind_extents(image->elf);
-    const struct extent *all = (const struct extent *)image->unwind_extents->data;
-    size_t count = SEARCH_COUNT(image->unwind_extents->len, i, all[i].start <= address);
-    return count > 0 && address < all[count - 1].end ? all[count - 1].start : address;
+    struct extent extent;
+    return elf_find_extent(image->unwind_extents, address, &extent) ? extent.start : address;
 }
 
 bool elf_image_find_symbol(struct elf_image *image, const char *name, bool also_local,

@@ -6,11 +6,10 @@
 #include <string.h>
 
 #include "base/range_map.h"
-#include "base/search.h"
 #include "code/debug_file.h"
 #include "code/debug_info.h"
+#include "code/elf_frames.h"
 #include "code/elf_linkage.h"
-#include "code/elf_parts.h"
 #include "code/symbols.h"
 
 /* Code with neither symbol nor unwind entry is named by blocks of this size. */
@@ -104,22 +103,6 @@ void elf_names_destroy(struct elf_names *names)
     g_free(names);
 }
 
-/* The unwind entry around the address; or else, returning false, the gap between two. */
-static bool find_unwind_extent(struct elf_names *names, uint64_t address, struct extent *extent)
-{
-    if (!names->unwind_extents)
-        names->unwind_extents = elf_unwind_extents(names->elf);
-    const struct extent *all = (const struct extent *)names->unwind_extents->data;
-    size_t count = SEARCH_COUNT(names->unwind_extents->len, i, all[i].start <= address);
-    if (count > 0 && address < all[count - 1].end) {
-        *extent = all[count - 1];
-        return true;
-    }
-    extent->start = count > 0 ? all[count - 1].end : 0;
-    extent->end = count < names->unwind_extents->len ? all[count].start : UINT64_MAX;
-    return false;
-}
-
 /* Returns the function's symbol, or NULL if it has none. */
 static const struct symbol *find_function(struct elf_names *names, uint64_t address,
                                           struct extent *extent)
@@ -129,7 +112,9 @@ static const struct symbol *find_function(struct elf_names *names, uint64_t addr
         *extent = (struct extent){symbol->address, symbol->address + symbol->size};
         return symbol;
     }
-    bool has_entry = find_unwind_extent(names, address, extent);
+    if (!names->unwind_extents)
+        names->unwind_extents = elf_unwind_extents(names->elf);
+    bool has_entry = elf_find_extent(names->unwind_extents, address, extent);
     bool is_label = symbol && !symbol->size && !symbol->is_data && symbol->address >= extent->start;
     if (!has_entry && !is_label)
         extent->start = MAX(extent->start, address - address % ANONYMOUS_BLOCK);

@@ -2,9 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "base/each.h"
-#include "code/eh_frame.h"
-
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
@@ -45,50 +42,4 @@ char *elf_build_id(Elf *elf)
     const void *bytes;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
     return size > 0 ? elf_format_build_id(bytes, MIN(size, 64)) : NULL;
-}
-
-static Elf_Data *loaded_bytes_from(Elf *elf, uint64_t address)
-{
-    g_autoptr(GArray) loads = elf_segments(elf, PT_LOAD);
-    for (size_t i = 0; i < loads->len; i++) {
-        const GElf_Phdr *load = &g_array_index(loads, GElf_Phdr, i);
-        uint64_t offset = address - load->p_vaddr;
-        if (offset < load->p_filesz)
-            return elf_getdata_rawchunk(elf, load->p_offset + offset, load->p_filesz - offset,
-                                        ELF_T_BYTE);
-    }
-    return NULL;
-}
-
-static Elf_Data *find_eh_frame(Elf *elf, uint64_t *address)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = elf_section_named(elf, ".eh_frame", &header);
-    if (section) {
-        *address = header.sh_addr;
-        return elf_rawdata(section, NULL);
-    }
-    /* A file that was rebuilt from memory has no sections. */
-    g_autoptr(GArray) indexes = elf_segments(elf, PT_GNU_EH_FRAME);
-    uint64_t index_address = indexes->len ? g_array_index(indexes, GElf_Phdr, 0).p_vaddr : 0;
-    Elf_Data *index = index_address ? loaded_bytes_from(elf, index_address) : NULL;
-    if (!index)
-        return NULL;
-    struct cursor cursor = cursor_over(index->d_buf, index->d_size);
-    uint8_t encoding = cursor_u32(&cursor) >> 8;
-    *address = eh_read_pointer(&cursor, encoding, index_address + 4);
-    return loaded_bytes_from(elf, *address);
-}
-
-GArray *elf_unwind_extents(Elf *elf)
-{
-    GArray *extents = g_array_new(false, false, sizeof(struct extent));
-    uint64_t address = 0;
-    Elf_Data *data = find_eh_frame(elf, &address);
-    if (!data || !data->d_buf)
-        return extents;
-    AUTO(eh_frame) frame = eh_frame_parse(data->d_buf, data->d_size, address);
-    FOR_EACH_IN (frame->entries, struct eh_entry, entry)
-        g_array_append_vals(extents, &(struct extent){entry->start, entry->end}, 1);
-    return extents;
 }

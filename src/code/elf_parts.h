@@ -5,6 +5,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
+struct extent {
+    uint64_t start, end;
+};
+
 /* NULL if there is none. `header` may be NULL. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
@@ -14,10 +18,3 @@ GArray *elf_segments(Elf *elf, uint32_t type);
 /* The build id in hexadecimal, or NULL. */
 char *elf_build_id(Elf *elf);
 char *elf_format_build_id(const uint8_t *bytes, size_t size);
-
-struct extent {
-    uint64_t start, end;
-};
-
-/* What each entry of .eh_frame covers, as an ascending array of struct extent. */
-GArray *elf_unwind_extents(Elf *elf);

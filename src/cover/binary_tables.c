@@ -141,7 +141,7 @@ bool binary_read_tables(struct binary *binary, GError **error)
 
     const Elf64_Shdr *frames = binary_section(binary, ".eh_frame") ?: &(Elf64_Shdr){0};
     struct cursor bytes = binary_content(binary, frames);
-    binary->frames = eh_frame_parse(bytes.next, cursor_left(&bytes), frames->sh_addr);
+    binary->frames = eh_frame_parse((struct eh_section){bytes, .address = frames->sh_addr});
     if (binary->frames->unreadable)
         return error_set(error, "its unwind tables are damaged, or in a form that jitscope does "
                                 "not know; try 'jitscope cover'");

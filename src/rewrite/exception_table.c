@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/bytes.h"
+#include "base/call_frame.h"
 #include "base/search.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/bytes.h"
+#include "base/call_frame.h"
 #include "base/search.h"
 
 enum {
@@ -68,6 +69,14 @@ static void restore(struct reader *reader, uint64_t number)
     reader->row.rules[column] = reader->rows->initial.rules[column];
 }
 
+static void remember(struct reader *reader)
+{
+    if (reader->remembered->len < MAX_REMEMBERED)
+        g_array_append_val(reader->remembered, reader->row);
+    else
+        cursor_fail(&reader->program);
+}
+
 static void recall(struct reader *reader)
 {
     size_t count = reader->remembered->len;
@@ -82,84 +91,62 @@ static void recall(struct reader *reader)
     g_array_set_size(reader->remembered, count - 1);
 }
 
-static bool read_rule(struct reader *reader, uint8_t opcode, const uint8_t *start)
+static void define_cfa(struct reader *reader, struct cfa_operation operation)
 {
-    struct cursor *program = &reader->program;
-    bool is_compact = (opcode & 0xc0) == DW_CFA_offset;
-    size_t column = column_of(reader, is_compact ? opcode & 0x3f : cursor_uleb(program));
-    switch (is_compact ? DW_CFA_offset_extended : opcode) {
-    case DW_CFA_undefined:
-    case DW_CFA_same_value:
-        break;
-    case DW_CFA_offset_extended:
-    case DW_CFA_register:
-    case DW_CFA_val_offset:
-    case DW_CFA_GNU_negative_offset_extended:
-        cursor_uleb(program);
-        break;
-    case DW_CFA_offset_extended_sf:
-    case DW_CFA_val_offset_sf:
-        cursor_sleb(program);
-        break;
-    case DW_CFA_expression:
-    case DW_CFA_val_expression:
-        cursor_bytes(program, cursor_uleb(program));
-        break;
-    default:
-        return false;
-    }
-    reader->row.rules[column] = (struct operation){start, program->next - start};
-    return true;
-}
-
-static bool read_cfa(struct reader *reader, uint8_t opcode, const uint8_t *start)
-{
-    struct cursor *program = &reader->program;
     struct row *row = &reader->row;
-    if (opcode == DW_CFA_def_cfa_expression) {
-        cursor_bytes(program, cursor_uleb(program));
-        row->cfa_expression = (struct operation){start, program->next - start};
-        return true;
-    }
-    bool has_register = opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
-                        opcode == DW_CFA_def_cfa_register;
-    if (has_register) {
-        row->cfa_register = cursor_uleb(program);
+    uint8_t opcode = operation.opcode;
+    if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
+        row->cfa_register = operation.source;
         row->cfa_expression = (struct operation){0};
     }
-    if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
-        row->cfa_offset = cursor_uleb(program);
-    else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
-        row->cfa_offset = (uint64_t)cursor_sleb(program) * reader->rows->common->data_alignment;
-    else
-        return has_register;
-    return true;
+    if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
+        row->cfa_offset = operation.number * reader->rows->common->data_alignment;
+    else if (opcode != DW_CFA_def_cfa_register)
+        row->cfa_offset = operation.number;
 }
 
 static void read_operation(struct reader *reader)
 {
-    struct cursor *program = &reader->program;
-    const uint8_t *start = program->next;
-    uint8_t opcode = cursor_u8(program);
-    if ((opcode & 0xc0) == DW_CFA_advance_loc)
-        advance(reader, opcode & 0x3f);
-    else if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4)
-        advance(reader, cursor_unsigned(program, 1 << (opcode - DW_CFA_advance_loc1)));
-    else if ((opcode & 0xc0) == DW_CFA_restore)
-        restore(reader, opcode & 0x3f);
-    else if (opcode == DW_CFA_restore_extended)
-        restore(reader, cursor_uleb(program));
-    else if (opcode == DW_CFA_remember_state && reader->remembered->len < MAX_REMEMBERED)
-        g_array_append_val(reader->remembered, reader->row);
-    else if (opcode == DW_CFA_restore_state)
+    const uint8_t *start = reader->program.next;
+    struct cfa_operation operation = cfa_read_operation(&reader->program);
+    struct operation whole = {start, reader->program.next - start};
+    switch (operation.opcode) {
+    case DW_CFA_nop:
+        break;
+    case DW_CFA_set_loc:
+        cursor_fail(&reader->program);
+        break;
+    case DW_CFA_advance_loc:
+        advance(reader, operation.number);
+        break;
+    case DW_CFA_restore:
+        restore(reader, operation.column);
+        break;
+    case DW_CFA_remember_state:
+        remember(reader);
+        break;
+    case DW_CFA_restore_state:
         recall(reader);
-    else if (opcode == DW_CFA_GNU_args_size)
-        reader->row.arguments_size = cursor_uleb(program);
-    else if (opcode == DW_CFA_AARCH64_negate_ra_state)
+        break;
+    case DW_CFA_GNU_args_size:
+        reader->row.arguments_size = operation.number;
+        break;
+    case DW_CFA_AARCH64_negate_ra_state:
         reader->row.is_return_signed ^= true;
-    else if (opcode != DW_CFA_nop && !read_cfa(reader, opcode, start) &&
-             !read_rule(reader, opcode, start))
-        cursor_fail(program);
+        break;
+    case DW_CFA_def_cfa_expression:
+        reader->row.cfa_expression = whole;
+        break;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+        define_cfa(reader, operation);
+        break;
+    default:
+        reader->row.rules[column_of(reader, operation.column)] = whole;
+    }
 }
 
 static bool run(struct reader *reader, struct cursor program)

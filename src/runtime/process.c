@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/text.h"
 #include "code/elf_loader.h"
 #include "runtime/host_state.h"
 #include "runtime/timeline.h"
@@ -56,6 +57,18 @@ struct runtime_process *runtime_process_fork(struct runtime_process *parent, pid
     return child;
 }
 
+static void warn_of_damaged_tables(struct runtime_process *process)
+{
+    const struct address_space *space = &process->space;
+    if (!space->damaged_tables)
+        return;
+    g_autofree char *name = text_printable(space->first_damaged, strlen(space->first_damaged));
+    runtime_warn(process->host,
+                 "unwind tables that are damaged or of an unknown form, first in %s: %s; callers "
+                 "there may be guessed, so check what wrote them",
+                 name, TEXT_COUNT(space->damaged_tables));
+}
+
 void runtime_process_destroy(struct runtime_process *process, enum runtime_end end)
 {
     runtime_process_poll(process);
@@ -64,6 +77,7 @@ void runtime_process_destroy(struct runtime_process *process, enum runtime_end e
         adapter->finish(state, end);
         process->state->adapters[slot - runtime_adapters] = NULL;
     }
+    warn_of_damaged_tables(process);
     if (end == RUNTIME_LEFT && !process->was_running)
         g_array_append_val(process->host->left_pids, process->target.pid);
     timeline_destroy(process->state->timeline);

@@ -51,6 +51,7 @@ static bool find_exact_rule(const struct unwind_walk *walk, const struct unwind_
             arch->correct_rule(&request, rule);
         return true;
     }
+    address_space_note_damage(walk->space, frame->image, site_table(frame->image));
     const struct elf_image *elf = elf_image_of(frame->image);
     if (elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE) {
         rule->type = RULE_ROOT;

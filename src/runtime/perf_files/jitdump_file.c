@@ -101,7 +101,9 @@ struct cfi *jitdump_read_cfi(const struct jitdump_file *file, const struct jitdu
     uint64_t data_size = cursor_u64(&cursor), header_size = cursor_u64(&cursor);
     cursor_u64(&cursor); /* how much of it is mapped */
     struct cursor data = cursor_slice(&cursor, data_size);
-    if (data.failed || header_size >= data_size)
+    if (data.failed || header_size > data_size)
+        return cfi_create_damaged();
+    if (header_size == data_size)
         return NULL;
 
     /*

@@ -180,6 +180,8 @@ static void unwind_table(const char *variant)
     const uint64_t header[] = {4 | (40 + size) << 32, NOW, size, sizeof index, size};
     bool index_is_first = is(variant, "index-first");
     frame[32] = (char)(frame[32] - (index_is_first ? (int)sizeof index : 0));
+    if (is(variant, "damaged")) /* it sets a rule for register 2^28 - 1 */
+        memcpy(frame + 41, (uint8_t[]){7, 0xff, 0xff, 0xff, 0x7f}, 5);
     int dump = open_dump(0);
     put(dump, header, sizeof header);
     put(dump, index, index_is_first ? sizeof index : 0);

@@ -1,4 +1,4 @@
-/* The few DWARF numbers that the library needs; it depends on libc alone, so not on dwarf.h. */
+/* The few DWARF numbers that libjitscope needs; it depends on libc alone, so not on dwarf.h. */
 #pragma once
 
 enum {
@@ -19,6 +19,7 @@ enum {
 
 enum {
     DW_CFA_nop = 0x00,
+    DW_CFA_set_loc = 0x01,
     DW_CFA_advance_loc1 = 0x02,
     DW_CFA_advance_loc2 = 0x03,
     DW_CFA_advance_loc4 = 0x04,
