@@ -89,7 +89,8 @@ static bool unwind(struct tracker *tracker, struct family_thread *thread, const 
     bool is_cut = !is_whole && walk.ran_out,
          copy_is_full = sample->stack.size == sample->stack_limit;
     uint64_t needed = walk.high_end - MIN(walk.high_end, walk.stack.start);
-    sampler_note_need(tracker->sampler, is_cut && copy_is_full ? UINT32_MAX : needed);
+    needs_add(&tracker->sampler->needs,
+              needs_of_walk(is_cut && copy_is_full ? NEEDS_MORE : needed, sample->stack.size));
     /* A copy also ends early at a page that the thread has never touched. */
     bool more_would_be_copied =
         copy_is_full && sample->stack_limit < tracker->sampler->largest_copy / 4 * 3;

@@ -6,9 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "sampler/punctual.h"
-
 #include "base/thread.h"
+#include "sampler/punctual.h"
 
 struct held_event {
     int fd, role;
@@ -80,21 +79,41 @@ static void visit_events(struct table *table, struct job *job)
             job->visit(event_of(table, i)->fd, event_of(table, i)->role, job->context);
 }
 
-/* With a visitor, only those that are not inherited. */
-static void close_own(struct table *table, struct job *job)
+static void close_where(struct table *table, struct job *job,
+                        bool (*is_chosen)(const struct held_event *event, pid_t tid))
 {
     size_t kept = 0;
     for (size_t i = 0; i < table->events->len; i++) {
         struct held_event event = *event_of(table, i);
-        if (event.tid != job->tid || (job->visit && event.is_inherited)) {
+        if (is_chosen(&event, job->tid))
+            close(event.fd);
+        else
             *event_of(table, kept++) = event;
-            continue;
-        }
-        if (job->visit && event.is_leader)
-            job->visit(event.fd, event.role, job->context);
-        close(event.fd);
     }
     g_array_set_size(table->events, kept);
+}
+
+static bool is_on_thread(const struct held_event *event, pid_t tid)
+{
+    return event->tid == tid;
+}
+
+static bool is_own(const struct held_event *event, pid_t tid)
+{
+    return event->tid == tid && !event->is_inherited;
+}
+
+static void close_thread(struct table *table, struct job *job)
+{
+    close_where(table, job, is_on_thread);
+}
+
+static void close_own(struct table *table, struct job *job)
+{
+    for (size_t i = 0; i < table->events->len; i++)
+        if (event_of(table, i)->is_leader && is_own(event_of(table, i), job->tid))
+            job->visit(event_of(table, i)->fd, event_of(table, i)->role, job->context);
+    close_where(table, job, is_own);
 }
 
 static void close_all(struct table *table, G_GNUC_UNUSED struct job *job)
@@ -218,21 +237,24 @@ int perf_bank_open(struct perf_bank *bank, struct perf_event_attr *members, size
     return failure;
 }
 
-void perf_bank_visit(struct perf_bank *bank, perf_bank_visitor *visit, void *context)
+static void perform_everywhere(struct perf_bank *bank, struct job job)
 {
     for (size_t i = 0; i < bank->tables->len; i++)
-        perform(bank->tables->pdata[i],
-                (struct job){visit_events, .visit = visit, .context = context});
+        perform(bank->tables->pdata[i], job);
+}
+
+void perf_bank_visit(struct perf_bank *bank, perf_bank_visitor *visit, void *context)
+{
+    perform_everywhere(bank, (struct job){visit_events, .visit = visit, .context = context});
 }
 
 void perf_bank_close_own(struct perf_bank *bank, pid_t tid, perf_bank_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < bank->tables->len; i++)
-        perform(bank->tables->pdata[i],
-                (struct job){close_own, .tid = tid, .visit = visit, .context = context});
+    perform_everywhere(bank,
+                       (struct job){close_own, .tid = tid, .visit = visit, .context = context});
 }
 
 void perf_bank_close_thread(struct perf_bank *bank, pid_t tid)
 {
-    perf_bank_close_own(bank, tid, NULL, NULL);
+    perform_everywhere(bank, (struct job){close_thread, .tid = tid});
 }

@@ -104,8 +104,7 @@ static void adjust(struct perf_sampler *perf, const struct batch *batch, bool is
     }
     struct ladder *ladder = &perf->events.ladder;
     unsigned rung = ladder->rung;
-    size_t walks = atomic_exchange(&perf->sampler.walks, 0);
-    ladder_update(ladder, walks, atomic_exchange(&perf->sampler.stack_needed, 0), is_losing);
+    ladder_update(ladder, needs_take(&perf->sampler.needs), is_losing);
     if (rung != ladder->rung) {
         perf->events.left_rung = rung;
         perf->events.handover_time = 0;

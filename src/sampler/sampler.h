@@ -6,6 +6,7 @@
 #include "base/auto.h"
 #include "sampler/batch.h"
 #include "sampler/counters.h"
+#include "sampler/needs.h"
 
 struct sampler_options {
     const char *engine; /* NULL for the best that works */
@@ -31,26 +32,16 @@ struct sampler_engine {
 
 struct sampler {
     const struct sampler_engine *engine;
-    bool samples_kernel;   /* its stacks have the kernel's frames */
-    bool misses_kernel;    /* it gets no sample while the program is in the kernel */
-    bool is_weighted;      /* its weights follow CPU time, whatever rate it reaches */
-    bool needs_sigchld;    /* all threads should block that signal, and none wait for it */
-    uint32_t precision;    /* of the event that paces samples, from 0 to 3 */
-    uint32_t largest_copy; /* of a stack */
-    /* The walks since the engine last looked, and the most stack that one needed. It copies to
-     * suit. */
-    _Atomic uint32_t walks, stack_needed;
+    bool samples_kernel;    /* its stacks have the kernel's frames */
+    bool misses_kernel;     /* it gets no sample while the program is in the kernel */
+    bool is_weighted;       /* its weights follow CPU time, whatever rate it reaches */
+    bool needs_sigchld;     /* all threads should block that signal, and none wait for it */
+    uint32_t precision;     /* of the event that paces samples, from 0 to 3 */
+    uint32_t largest_copy;  /* of a stack */
+    struct needs_box needs; /* the unwinder fills it, and the engine copies to suit */
     /* Totals may lag. If this is set, those of the first batch that reaches this time do not. */
     _Atomic uint64_t totals_due;
 };
-
-/* From the one thread that unwinds. UINT32_MAX: more than was copied. */
-static inline void sampler_note_need(struct sampler *sampler, uint32_t size)
-{
-    if (size > atomic_load_explicit(&sampler->stack_needed, memory_order_relaxed))
-        atomic_store(&sampler->stack_needed, size);
-    atomic_fetch_add_explicit(&sampler->walks, 1, memory_order_release);
-}
 
 static inline void sampler_destroy(struct sampler *sampler)
 {

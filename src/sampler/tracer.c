@@ -114,9 +114,7 @@ uint64_t tracer_take_census(struct tracer *tracer, struct batch *batch)
     census_take(tracer->census, batch);
     uint64_t used = tracer->is_paused ? tracer->cpu_time_at_pause : census_cpu_time(tracer->census);
     batch->totals.cpu_time = used - tracer->paused_cpu_time;
-    size_t walks = atomic_exchange(&tracer->sampler->walks, 0);
-    ladder_update(&tracer->ladder, walks, atomic_exchange(&tracer->sampler->stack_needed, 0),
-                  false);
+    ladder_update(&tracer->ladder, needs_take(&tracer->sampler->needs), false);
     return census_last_start(tracer->census);
 }
 

@@ -137,9 +137,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     struct wall_sampler *wall = (struct wall_sampler *)sampler;
     if (is_last)
         set_paused(sampler, true);
-    wall->engine->walks += atomic_exchange(&sampler->walks, 0);
-    uint32_t needed = atomic_exchange(&sampler->stack_needed, 0);
-    wall->engine->stack_needed = MAX(wall->engine->stack_needed, needed);
+    needs_add(&wall->engine->needs, needs_take(&sampler->needs));
     uint64_t due = atomic_exchange(&sampler->totals_due, 0);
     if (due)
         wall->engine->totals_due = due;
