@@ -13,7 +13,8 @@ ROWS = [
     ["view", "runtime", "rewrite"],
     ["profile", "unwind", "disasm"],
     ["code", "sampler"],
-    ["arch", "target"],
+    ["arch"],
+    ["target"],
     ["base"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}

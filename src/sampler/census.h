@@ -6,7 +6,7 @@
 #pragma once
 
 #include "sampler/batch.h"
-#include "sampler/task.h"
+#include "target/task.h"
 
 struct census_listener {
     /* Returns the listener's own state for the thread. */

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "sampler/task.h"
 #include "target/status.h"
 
 /* An id is taken a moment before its owner can be seen. */

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "sampler/task.h"
 #include "target/status.h"
 #include "target/target.h"
 

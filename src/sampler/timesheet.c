@@ -12,7 +12,7 @@
 struct look {
     uint64_t time, gap;
     struct task_schedule schedule;
-    uint64_t sp, pc;
+    struct task_call call;
     struct batch *batch;
 };
 
@@ -58,12 +58,13 @@ static bool copy_block(struct timesheet *sheet, const struct look *look,
 {
     struct task_status status;
     struct task_schedule after;
-    uint64_t sp = 0, pc = 0;
-    *sample = (struct event_sample){.registers.pc = look->pc, .stack_limit = sheet->copy_size};
-    registers_set(&sample->registers, arch_host()->stack_pointer, look->sp);
-    sample->stack = batch_keep_memory(look->batch, sheet->task.tid, look->sp, sheet->copy_size);
+    struct task_call call;
+    uint64_t sp = look->call.sp, pc = look->call.pc;
+    *sample = (struct event_sample){.registers.pc = pc, .stack_limit = sheet->copy_size};
+    registers_set(&sample->registers, arch_host()->stack_pointer, sp);
+    sample->stack = batch_keep_memory(look->batch, sheet->task.tid, sp, sheet->copy_size);
     if (task_read_status(&sheet->task, &status) && status.state != 't' &&
-        task_locate(&sheet->task, &sp, &pc) == TASK_BLOCKED && sp == look->sp && pc == look->pc &&
+        task_locate(&sheet->task, &call) == TASK_BLOCKED && call.sp == sp && call.pc == pc &&
         task_read_schedule(&sheet->task, &after) && after.runs == look->schedule.runs)
         return true;
     g_byte_array_set_size(look->batch->bytes, sample->stack.offset);
@@ -159,7 +160,7 @@ static void follow_change(struct timesheet *sheet, const struct look *look, bool
 bool timesheet_look(struct timesheet *sheet, struct batch *batch)
 {
     struct look look = {.time = clock_now(), .batch = batch};
-    enum task_whereabouts whereabouts = task_locate(&sheet->task, &look.sp, &look.pc);
+    enum task_whereabouts whereabouts = task_locate(&sheet->task, &look.call);
     if (whereabouts == TASK_GONE || !task_read_schedule(&sheet->task, &look.schedule))
         return false;
     look.gap = look.time - MIN(look.time, sheet->last_look);

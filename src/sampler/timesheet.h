@@ -9,7 +9,7 @@
 #pragma once
 
 #include "sampler/batch.h"
-#include "sampler/task.h"
+#include "target/task.h"
 
 struct timesheet {
     struct task task;

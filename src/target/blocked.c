@@ -4,37 +4,22 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-static char *read_task_file(pid_t pid, pid_t tid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
-    char *text;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-/* Returns how many it read. */
-static size_t read_numbers(pid_t pid, pid_t tid, const char *name, uint64_t *numbers, size_t limit)
-{
-    g_autofree char *text = read_task_file(pid, tid, name);
-    size_t count = 0;
-    for (char *next = text, *end; next && count < limit; next = end, count++) {
-        numbers[count] = g_ascii_strtoull(next, &end, 0);
-        if (end == next)
-            break;
-    }
-    return count;
-}
+#include "base/auto.h"
+#include "target/task.h"
 
 bool blocked_thread_read(pid_t pid, pid_t tid, struct blocked_thread *thread)
 {
-    uint64_t schedule[3] = {0}, numbers[9] = {0};
-    read_numbers(pid, tid, "schedstat", schedule, G_N_ELEMENTS(schedule));
-    size_t count = read_numbers(pid, tid, "syscall", numbers, G_N_ELEMENTS(numbers));
-    if (count < 3)
+    AUTO_CLEAR(task) task;
+    task_init(&task, pid, tid);
+    struct task_schedule schedule = {0};
+    struct task_call call;
+    task_read_schedule(&task, &schedule);
+    if (task_locate(&task, &call) != TASK_BLOCKED)
         return false;
-    *thread = (struct blocked_thread){numbers[0], .sp = numbers[count - 2],
-                                      .pc = numbers[count - 1], .runs = schedule[2]};
-    memcpy(thread->arguments, &numbers[1], sizeof thread->arguments);
-    return thread->sp != 0;
+    *thread =
+        (struct blocked_thread){call.number, .sp = call.sp, .pc = call.pc, .runs = schedule.runs};
+    memcpy(thread->arguments, call.arguments, sizeof thread->arguments);
+    return true;
 }
 
 bool blocked_thread_is_unchanged(pid_t pid, pid_t tid, const struct blocked_thread *thread)
@@ -85,7 +70,9 @@ bool blocked_thread_can_be_stopped(pid_t pid, const struct blocked_thread *threa
 
 char blocked_thread_state(pid_t pid, pid_t tid)
 {
-    g_autofree char *text = read_task_file(pid, tid, "stat");
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    return name_end && name_end[1] ? name_end[2] : 0;
+    AUTO_CLEAR(task) task;
+    task_init(&task, pid, tid);
+    struct task_status status = {0};
+    task_read_status(&task, &status);
+    return status.state;
 }

@@ -4,12 +4,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define STATUS_SIGNAL(number) (UINT64_C(1) << ((number)-1))
+
 /* The text, to be freed; NULL if the thread is gone. The rest take that as having no fields. */
 char *status_read(pid_t tid);
 
 /* The last number on the field's line. */
 int64_t status_number(const char *status, const char *key, int64_t fallback);
-/* Signal N is bit N - 1. */
+/* A set, in which a signal is the bit STATUS_SIGNAL(). */
 uint64_t status_signals(const char *status, const char *key);
 /* A letter such as R or Z; X, for dead, if there is none. */
 char status_state(const char *status);

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "target/blocked.h"
+#include "target/status.h"
 
 /* A running thread stops within microseconds. One that takes longer is waiting for something. */
 #define EAGER_TIME (100 * MICROSECOND)
@@ -19,12 +20,10 @@
 enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
 {
     int cause = errno;
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-    if (cause == ESRCH || !g_file_get_contents(path, &status, NULL, NULL) ||
-        strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+    g_autofree char *status = status_read(tid);
+    if (cause == ESRCH || strchr("ZX", status_state(status)))
         return STOPPER_GONE;
-    const char *line = strstr(status, "\nTracerPid:");
-    int tracer = line ? g_ascii_strtoll(line + strlen("\nTracerPid:"), NULL, 10) : 0;
+    int tracer = status_number(status, "TracerPid", 0);
     if (tracer)
         error_set(error, "thread %d is traced by process %d; detach that debugger", tid, tracer);
     else
@@ -51,23 +50,14 @@ void stopper_restart_call(struct stopper *thread)
         stopper_write_registers(thread);
 }
 
-static uint64_t status_field(const char *status, const char *name, unsigned base)
-{
-    const char *line = strstr(status, name);
-    return line ? g_ascii_strtoull(line + strlen(name), NULL, base) : 0;
-}
-
 static bool is_handler_due(pid_t tid, int signal)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL))
-        return false;
-    uint64_t due = status_field(status, "\nSigPnd:", 16);
-    due |= signal ? UINT64_C(1) << (signal - 1) : 0;
+    g_autofree char *status = status_read(tid);
+    uint64_t due = status_signals(status, "SigPnd") | (signal ? STATUS_SIGNAL(signal) : 0);
     /* The kernel offers a signal for the whole process to its first thread. */
-    if (status_field(status, "\nTgid:", 10) == (uint64_t)tid)
-        due |= status_field(status, "\nShdPnd:", 16);
-    return due & status_field(status, "\nSigCgt:", 16) & ~status_field(status, "\nSigBlk:", 16);
+    if (status_number(status, "Tgid", 0) == tid)
+        due |= status_signals(status, "ShdPnd");
+    return due & status_signals(status, "SigCgt") & ~status_signals(status, "SigBlk");
 }
 
 /* A signal that came during the stop would have ended the wait, and the program may count on it. */

@@ -11,10 +11,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/encoding.h"
+#include "target/status.h"
+#include "target/target.h"
 
 enum {
     CALL_NUMBER_REGISTER = 8,
@@ -54,9 +55,7 @@ static bool has_signal_frame(pid_t tid, const uint64_t *words)
     size_t unread = LARGEST_SIGNAL_FRAME;
     while (unread > 0) {
         size_t size = MIN(unread, (address - 1) % SMALLEST_PAGE + 1);
-        struct iovec ours = {bytes + unread - size, size},
-                     theirs = {(void *)(address - size), size};
-        if (process_vm_readv(tid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
+        if (!target_read(&(struct target){.pid = tid}, address - size, bytes + unread - size, size))
             break;
         address -= size;
         unread -= size;
@@ -69,12 +68,10 @@ static bool has_handlers(pid_t tid)
 {
     static const int break_no_call[] = {SIGILL,  SIGTRAP, SIGBUS,      SIGFPE,
                                         SIGSEGV, SIGSYS,  LIBC_SIGNAL, LIBC_SIGNAL + 1};
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
-    const char *line =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nSigCgt:") : NULL;
-    uint64_t caught = line ? g_ascii_strtoull(line + strlen("\nSigCgt:"), NULL, 16) : UINT64_MAX;
+    g_autofree char *status = status_read(tid);
+    uint64_t caught = status ? status_signals(status, "SigCgt") : UINT64_MAX;
     for (size_t i = 0; i < G_N_ELEMENTS(break_no_call); i++)
-        caught &= ~(UINT64_C(1) << (break_no_call[i] - 1));
+        caught &= ~STATUS_SIGNAL(break_no_call[i]);
     return caught;
 }
 

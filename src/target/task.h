@@ -35,6 +35,13 @@ struct task_schedule {
     uint64_t runs; /* how often it has been given a processor */
 };
 
+/* Where a blocked thread is. */
+struct task_call {
+    int64_t number; /* of its system call, or -1 */
+    uint64_t arguments[6];
+    uint64_t sp, pc;
+};
+
 enum task_whereabouts {
     TASK_GONE,
     TASK_RUNNABLE,
@@ -44,9 +51,9 @@ enum task_whereabouts {
 void task_init(struct task *task, pid_t pid, pid_t tid);
 void task_clear(struct task *task);
 
-/* False once it has ended. */
+/* False once it has ended, though `status` is still set while it is a zombie. */
 bool task_read_status(struct task *task, struct task_status *status);
 /* Also false if the kernel keeps no such account. */
 bool task_read_schedule(struct task *task, struct task_schedule *schedule);
-/* Sets the registers if it is blocked. One that we may not look at counts as gone. */
-enum task_whereabouts task_locate(struct task *task, uint64_t *sp, uint64_t *pc);
+/* Sets `call` if it is blocked. One that we may not look at counts as gone. */
+enum task_whereabouts task_locate(struct task *task, struct task_call *call);

@@ -1,4 +1,4 @@
-#include "sampler/task.h"
+#include "target/task.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -105,7 +105,7 @@ bool task_read_schedule(struct task *task, struct task_schedule *schedule)
     return true;
 }
 
-enum task_whereabouts task_locate(struct task *task, uint64_t *sp, uint64_t *pc)
+enum task_whereabouts task_locate(struct task *task, struct task_call *call)
 {
     char line[LONGEST_LINE];
     if (!read_line(task, TASK_SYSCALL, line))
@@ -114,7 +114,7 @@ enum task_whereabouts task_locate(struct task *task, uint64_t *sp, uint64_t *pc)
     size_t count = parse_numbers(line, numbers, G_N_ELEMENTS(numbers));
     if (count < 3)
         return TASK_RUNNABLE;
-    *sp = numbers[count - 2];
-    *pc = numbers[count - 1];
-    return *sp ? TASK_BLOCKED : TASK_GONE;
+    *call = (struct task_call){numbers[0], .sp = numbers[count - 2], .pc = numbers[count - 1]};
+    memcpy(call->arguments, &numbers[1], (count - 3) * sizeof *numbers);
+    return call->sp ? TASK_BLOCKED : TASK_GONE;
 }
