@@ -13,7 +13,7 @@ enum {
 void patch_outcome_clear(struct patch_outcome *outcome)
 {
     g_clear_pointer(&outcome->subject, subject_destroy);
-    g_clear_pointer(&outcome->plan, plan_destroy);
+    g_clear_pointer(&outcome->plan, patch_plan_destroy);
 }
 
 static bool reads_as(const char *text, const char *wanted)
@@ -102,7 +102,8 @@ bool patch_apply(const struct patch_job *job, struct runtime_process *process,
     for (int i = 0; i < ATTEMPTS; i++) {
         patch_outcome_clear(outcome);
         if (!(outcome->subject = choose(job->file, process, versions, error)) ||
-            !(outcome->plan = plan_create(job->file, outcome->subject, job->is_control, error)))
+            !(outcome->plan =
+                  patch_plan_create(job->file, outcome->subject, job->is_control, error)))
             return false;
         enum commit_result result =
             job->is_check ? COMMIT_DONE

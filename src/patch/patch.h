@@ -11,7 +11,7 @@ struct patch_job {
 
 struct patch_outcome {
     struct subject *subject; /* as it was found */
-    struct plan *plan;       /* NULL after a revert */
+    struct patch_plan *plan; /* NULL after a revert */
 };
 
 void patch_outcome_clear(struct patch_outcome *outcome);

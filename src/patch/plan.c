@@ -42,12 +42,12 @@ static uint64_t find_gate(const struct layout *layout)
     return 0;
 }
 
-static struct plan *write_down(const struct layout *layout, const struct subject *subject,
-                               GError **error)
+static struct patch_plan *write_down(const struct layout *layout, const struct subject *subject,
+                                     GError **error)
 {
-    AUTO(plan) plan = g_new(struct plan, 1);
-    *plan =
-        (struct plan){edit_record_create(), g_array_new(false, false, sizeof(struct plan_step))};
+    AUTO(patch_plan) plan = g_new(struct patch_plan, 1);
+    *plan = (struct patch_plan){edit_record_create(),
+                                g_array_new(false, false, sizeof(struct plan_step))};
     struct edit_record *record = plan->record;
     record->start = layout->detours - EDIT_DETOURS_OFFSET;
     record->address = subject->code->address;
@@ -75,8 +75,8 @@ static uint64_t mapping_size(const struct layout *layout, const struct subject *
     return size + -size % sysconf(_SC_PAGESIZE);
 }
 
-struct plan *plan_create(const struct patch_file *file, const struct subject *subject,
-                         bool is_control, GError **error)
+struct patch_plan *patch_plan_create(const struct patch_file *file, const struct subject *subject,
+                                     bool is_control, GError **error)
 {
     g_autofree uint8_t *linked = g_memdup2(file->edited->bytes->data, file->edited->bytes->len);
     AUTO_CLEAR(layout)
@@ -101,13 +101,13 @@ struct plan *plan_create(const struct patch_file *file, const struct subject *su
                .rows = is_control ? rows_of_control(&edit) : NULL, .detours = edit.detours};
     if (is_control && !layout_solve(&control, error))
         return NULL;
-    struct plan *plan = write_down(is_control ? &control : &edit, subject, error);
+    struct patch_plan *plan = write_down(is_control ? &control : &edit, subject, error);
     if (plan && plan->record)
         plan->record->end = start + size;
     return plan;
 }
 
-void plan_destroy(struct plan *plan)
+void patch_plan_destroy(struct patch_plan *plan)
 {
     g_clear_pointer(&plan->record, edit_record_destroy);
     g_array_unref(plan->steps);

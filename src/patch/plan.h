@@ -11,7 +11,7 @@ struct plan_step {
     bool is_detoured;
 };
 
-struct plan {
+struct patch_plan {
     struct edit_record *record; /* NULL if the file changes nothing */
     GArray *steps;
 };
@@ -20,8 +20,8 @@ struct plan {
  * The subject must match the file. A control takes the edit's detours, but with the original
  * instructions in them.
  */
-struct plan *plan_create(const struct patch_file *file, const struct subject *subject,
-                         bool is_control, GError **error);
-void plan_destroy(struct plan *plan);
+struct patch_plan *patch_plan_create(const struct patch_file *file, const struct subject *subject,
+                                     bool is_control, GError **error);
+void patch_plan_destroy(struct patch_plan *plan);
 
-DEFINE_AUTO(plan, plan_destroy)
+DEFINE_AUTO(patch_plan, patch_plan_destroy)

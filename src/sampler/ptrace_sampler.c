@@ -10,9 +10,9 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "sampler/pacer.h"
 #include "sampler/ptrace_refusal.h"
 #include "sampler/punctual.h"
-#include "sampler/tracer.h"
 
 #define CENSUS_INTERVAL (2 * MILLISECOND)
 /* A young process maps its libraries, and may soon be gone. */
@@ -33,7 +33,7 @@ enum {
 
 struct ptrace_sampler {
     struct sampler sampler;
-    struct tracer *tracer;
+    struct pacer *pacer;
     GThread *thread;
     unsigned spins_to_skip;
     atomic_bool is_paused, is_stopping, has_stopped;
@@ -68,17 +68,17 @@ static void await_stop_or(uint64_t deadline, const sigset_t *stops)
 /* Returns when there is more to do. */
 static uint64_t work(struct ptrace_sampler *engine, struct batch *batch)
 {
-    uint64_t next = tracer_work(engine->tracer, batch);
-    if (!tracer_is_waiting(engine->tracer))
+    uint64_t next = pacer_work(engine->pacer, batch);
+    if (!pacer_is_waiting(engine->pacer))
         return next;
     if (engine->spins_to_skip > 0) {
         engine->spins_to_skip--;
         return next;
     }
     for (uint64_t end = clock_now() + SPIN_TIME;
-         tracer_is_waiting(engine->tracer) && clock_now() < end;)
-        next = tracer_work(engine->tracer, batch);
-    engine->spins_to_skip = tracer_is_waiting(engine->tracer) ? SPINS_SKIPPED : 0;
+         pacer_is_waiting(engine->pacer) && clock_now() < end;)
+        next = pacer_work(engine->pacer, batch);
+    engine->spins_to_skip = pacer_is_waiting(engine->pacer) ? SPINS_SKIPPED : 0;
     return next;
 }
 
@@ -86,7 +86,7 @@ static uint64_t work(struct ptrace_sampler *engine, struct batch *batch)
 static uint64_t take_census(struct ptrace_sampler *engine, struct batch *batch)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t last_start = tracer_take_census(engine->tracer, batch);
+    uint64_t last_start = pacer_take_census(engine->pacer, batch);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     hand_over(engine, batch);
     if (clock_now() < last_start + YOUTH)
@@ -104,16 +104,16 @@ static void *run(void *context)
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     punctual_thread();
     for (uint64_t next_census = 0; !engine->is_stopping;) {
-        tracer_set_paused(engine->tracer, engine->is_paused, batch);
+        pacer_set_paused(engine->pacer, engine->is_paused, batch);
         if (clock_now() >= next_census)
             next_census = take_census(engine, batch);
         uint64_t next_work = work(engine, batch);
         await_stop_or(MIN(next_work, next_census), &stops);
     }
-    tracer_set_paused(engine->tracer, true, batch);
+    pacer_set_paused(engine->pacer, true, batch);
     for (uint64_t end = clock_now() + FAREWELL_TIME;
-         tracer_is_waiting(engine->tracer) && clock_now() < end;)
-        await_stop_or(MIN(tracer_work(engine->tracer, batch), clock_now() + MILLISECOND), &stops);
+         pacer_is_waiting(engine->pacer) && clock_now() < end;)
+        await_stop_or(MIN(pacer_work(engine->pacer, batch), clock_now() + MILLISECOND), &stops);
     take_census(engine, batch);
     batch_destroy(batch);
     engine->has_stopped = true;
@@ -126,7 +126,7 @@ static void stop(struct ptrace_sampler *engine)
         return;
     engine->is_stopping = true;
     for (; !engine->has_stopped; g_usleep(MILLISECOND / MICROSECOND))
-        tracer_rescue(engine->tracer);
+        pacer_rescue(engine->pacer);
     g_thread_join(g_steal_pointer(&engine->thread));
 }
 
@@ -139,7 +139,7 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     while (!engine->ready->time)
         if (!g_cond_wait_until(&engine->has_news, &engine->lock,
                                g_get_monotonic_time() + STUCK_TIME / MICROSECOND))
-            tracer_rescue(engine->tracer);
+            pacer_rescue(engine->pacer);
     batch_swap(batch, engine->ready);
     engine->ready->time = 0;
 }
@@ -153,7 +153,7 @@ static void destroy(struct sampler *sampler)
 {
     struct ptrace_sampler *engine = (struct ptrace_sampler *)sampler;
     stop(engine);
-    tracer_destroy(engine->tracer);
+    pacer_destroy(engine->pacer);
     batch_destroy(engine->ready);
     g_mutex_clear(&engine->lock);
     g_cond_clear(&engine->has_news);
@@ -180,7 +180,7 @@ struct sampler *ptrace_sampler_create(const struct sampler_options *options, GEr
     engine->sampler.engine = &table;
     engine->sampler.largest_copy = LARGEST_COPY;
     engine->sampler.is_weighted = engine->sampler.needs_sigchld = true;
-    engine->tracer = tracer_create(&engine->sampler, options);
+    engine->pacer = pacer_create(&engine->sampler, options);
     engine->is_paused = options->is_paused;
     engine->ready = batch_create();
     g_mutex_init(&engine->lock);

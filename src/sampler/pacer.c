@@ -1,4 +1,4 @@
-#include "sampler/tracer.h"
+#include "sampler/pacer.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -43,7 +43,7 @@ struct hold {
     struct stopper stopper;
 };
 
-struct tracer {
+struct pacer {
     struct sampler *sampler;
     struct census *census;
     GSequence *agenda;
@@ -59,7 +59,7 @@ struct tracer {
 
 static void start_pacing(void *context, void *state)
 {
-    struct tracer *tracer = context;
+    struct pacer *pacer = context;
     struct subject *subject = state;
     /* The account of a running thread lags by up to a tick, so its first stop sets the base. */
     struct task_schedule schedule;
@@ -67,16 +67,16 @@ static void start_pacing(void *context, void *state)
                     subject->status.state != 'R' && task_read_schedule(&subject->task, &schedule);
     subject->paid_time = is_exact ? schedule.run_time : 0;
     subject->last_active = clock_now();
-    agenda_set(tracer->agenda, &subject->appointment, subject->last_active);
+    agenda_set(pacer->agenda, &subject->appointment, subject->last_active);
 }
 
 static void *on_birth(void *context, pid_t pid, pid_t tid, bool is_new)
 {
-    struct tracer *tracer = context;
+    struct pacer *pacer = context;
     struct subject *subject = g_new(struct subject, 1);
     *subject = (struct subject){.last_active = clock_now(), .paid_time = is_new ? 1 : 0};
     task_init(&subject->task, pid, tid);
-    agenda_set(tracer->agenda, &subject->appointment, subject->last_active);
+    agenda_set(pacer->agenda, &subject->appointment, subject->last_active);
     return subject;
 }
 
@@ -88,54 +88,54 @@ static void on_exit_of(G_GNUC_UNUSED void *context, void *state)
     g_free(subject);
 }
 
-struct tracer *tracer_create(struct sampler *sampler, const struct sampler_options *options)
+struct pacer *pacer_create(struct sampler *sampler, const struct sampler_options *options)
 {
-    struct tracer *tracer = g_new0(struct tracer, 1);
-    tracer->sampler = sampler;
-    tracer->agenda = g_sequence_new(NULL);
-    tracer->period = SECOND / options->hz;
-    tracer->is_paused = true;
-    ladder_init(&tracer->ladder, sampler->largest_copy, LADDER_MAX_RUNGS, options->hz);
-    tracer->census = census_create(options->pid, options->awaits_exec,
-                                   (struct census_listener){on_birth, on_exit_of, tracer});
-    return tracer;
+    struct pacer *pacer = g_new0(struct pacer, 1);
+    pacer->sampler = sampler;
+    pacer->agenda = g_sequence_new(NULL);
+    pacer->period = SECOND / options->hz;
+    pacer->is_paused = true;
+    ladder_init(&pacer->ladder, sampler->largest_copy, LADDER_MAX_RUNGS, options->hz);
+    pacer->census = census_create(options->pid, options->awaits_exec,
+                                  (struct census_listener){on_birth, on_exit_of, pacer});
+    return pacer;
 }
 
-void tracer_destroy(struct tracer *tracer)
+void pacer_destroy(struct pacer *pacer)
 {
-    census_destroy(tracer->census);
-    g_sequence_free(tracer->agenda);
-    g_free(tracer);
+    census_destroy(pacer->census);
+    g_sequence_free(pacer->agenda);
+    g_free(pacer);
 }
 
-uint64_t tracer_take_census(struct tracer *tracer, struct batch *batch)
+uint64_t pacer_take_census(struct pacer *pacer, struct batch *batch)
 {
     batch->time = clock_now();
-    census_take(tracer->census, batch);
-    uint64_t used = tracer->is_paused ? tracer->cpu_time_at_pause : census_cpu_time(tracer->census);
-    batch->totals.cpu_time = used - tracer->paused_cpu_time;
-    ladder_update(&tracer->ladder, needs_take(&tracer->sampler->needs), false);
-    return census_last_start(tracer->census);
+    census_take(pacer->census, batch);
+    uint64_t used = pacer->is_paused ? pacer->cpu_time_at_pause : census_cpu_time(pacer->census);
+    batch->totals.cpu_time = used - pacer->paused_cpu_time;
+    ladder_update(&pacer->ladder, needs_take(&pacer->sampler->needs), false);
+    return census_last_start(pacer->census);
 }
 
-void tracer_set_paused(struct tracer *tracer, bool is_paused, struct batch *batch)
+void pacer_set_paused(struct pacer *pacer, bool is_paused, struct batch *batch)
 {
-    if (is_paused == tracer->is_paused)
+    if (is_paused == pacer->is_paused)
         return;
-    census_take(tracer->census, batch);
-    tracer->is_paused = is_paused;
+    census_take(pacer->census, batch);
+    pacer->is_paused = is_paused;
     if (is_paused) {
-        tracer->cpu_time_at_pause = census_cpu_time(tracer->census);
+        pacer->cpu_time_at_pause = census_cpu_time(pacer->census);
         return;
     }
-    tracer->paused_cpu_time += census_cpu_time(tracer->census) - tracer->cpu_time_at_pause;
-    census_visit(tracer->census, start_pacing);
+    pacer->paused_cpu_time += census_cpu_time(pacer->census) - pacer->cpu_time_at_pause;
+    census_visit(pacer->census, start_pacing);
 }
 
 /* Returns how many periods the stopped thread's sample stands for, and sets the next one's time. */
-static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *delay)
+static uint32_t weigh(struct pacer *pacer, struct subject *subject, uint64_t *delay)
 {
-    uint64_t period = *delay = tracer->period;
+    uint64_t period = *delay = pacer->period;
     struct task_schedule schedule;
     if (!task_read_schedule(&subject->task, &schedule))
         return 1;
@@ -157,114 +157,112 @@ static uint32_t weigh(struct tracer *tracer, struct subject *subject, uint64_t *
 }
 
 /* Returns how long after this the thread's next sample is due. */
-static uint64_t take_sample(struct tracer *tracer, const struct hold *hold, struct batch *batch)
+static uint64_t take_sample(struct pacer *pacer, const struct hold *hold, struct batch *batch)
 {
     pid_t tid = hold->stopper.tid;
-    struct subject *subject = census_find(tracer->census, tid);
+    struct subject *subject = census_find(pacer->census, tid);
     struct event event = {EVENT_SAMPLE, hold->pid, .tid = tid};
     struct event_sample *sample = &event.sample;
     const struct arch *arch = arch_host();
     arch->registers_from_ptrace(hold->stopper.words, &sample->registers);
-    uint64_t delay = tracer->period;
-    if (!subject || tracer->is_paused ||
-        !census_prepare_sample(tracer->census, tid, &subject->status, sample->registers.pc,
-                               batch) ||
-        !(sample->weight = weigh(tracer, subject, &delay)))
+    uint64_t delay = pacer->period;
+    if (!subject || pacer->is_paused ||
+        !census_prepare_sample(pacer->census, tid, &subject->status, sample->registers.pc, batch) ||
+        !(sample->weight = weigh(pacer, subject, &delay)))
         return delay;
     event.time = clock_now();
-    sample->stack_limit = tracer->ladder.sizes[tracer->ladder.rung];
+    sample->stack_limit = pacer->ladder.sizes[pacer->ladder.rung];
     sample->stack = batch_keep_memory(batch, tid, sample->registers.value[arch->stack_pointer],
                                       sample->stack_limit);
     batch_put(batch, event, NULL);
     return delay;
 }
 
-static void set_hold(struct tracer *tracer, size_t index, struct hold hold)
+static void set_hold(struct pacer *pacer, size_t index, struct hold hold)
 {
-    tracer->holds[index] = hold;
-    tracer->reapable[index] = hold.stopper.tid == hold.pid ? 0 : hold.stopper.tid;
+    pacer->holds[index] = hold;
+    pacer->reapable[index] = hold.stopper.tid == hold.pid ? 0 : hold.stopper.tid;
 }
 
 /* Whether we hold that thread; or with `tid` 0, any of that process. */
-static bool is_held(const struct tracer *tracer, pid_t pid, pid_t tid)
+static bool is_held(const struct pacer *pacer, pid_t pid, pid_t tid)
 {
-    for (size_t i = 0; i < tracer->held_count; i++)
-        if (tracer->holds[i].pid == pid && (!tid || tracer->holds[i].stopper.tid == tid))
+    for (size_t i = 0; i < pacer->held_count; i++)
+        if (pacer->holds[i].pid == pid && (!tid || pacer->holds[i].stopper.tid == tid))
             return true;
     return false;
 }
 
 /* Returns whether the thread has been let go, or has ended. */
-static bool finish_hold(struct tracer *tracer, size_t index, struct batch *batch)
+static bool finish_hold(struct pacer *pacer, size_t index, struct batch *batch)
 {
-    struct hold *hold = &tracer->holds[index];
+    struct hold *hold = &pacer->holds[index];
     pid_t tid = hold->stopper.tid;
     enum stopper_result result = stopper_await(&hold->stopper, 0);
     if (result == STOPPER_LATE)
         return false;
     uint64_t delay = 0;
     if (result == STOPPER_DONE) {
-        delay = take_sample(tracer, hold, batch);
+        delay = take_sample(pacer, hold, batch);
         if (!stopper_resume(&hold->stopper))
             return false;
-    } else if (!is_held(tracer, hold->pid, hold->pid) &&
+    } else if (!is_held(pacer, hold->pid, hold->pid) &&
                ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
         /* A thread that executes takes its leader's id, and we may be tracing it under that. */
         hold->stopper.tid = hold->pid;
         hold->stopper.is_our_child = status_read_number(hold->pid, "PPid") == getpid();
-        set_hold(tracer, index, *hold);
-        census_note_exit(tracer->census, tid);
+        set_hold(pacer, index, *hold);
+        census_note_exit(pacer->census, tid);
         return false;
     }
-    struct subject *subject = census_find(tracer->census, tid);
+    struct subject *subject = census_find(pacer->census, tid);
     if (subject)
-        agenda_set(tracer->agenda, &subject->appointment, clock_now() + delay);
+        agenda_set(pacer->agenda, &subject->appointment, clock_now() + delay);
     return true;
 }
 
-static void finish_holds(struct tracer *tracer, struct batch *batch)
+static void finish_holds(struct pacer *pacer, struct batch *batch)
 {
-    for (size_t i = tracer->held_count; i-- > 0;) {
-        if (!finish_hold(tracer, i, batch))
+    for (size_t i = pacer->held_count; i-- > 0;) {
+        if (!finish_hold(pacer, i, batch))
             continue;
-        set_hold(tracer, i, tracer->holds[--tracer->held_count]);
-        tracer->reapable[tracer->held_count] = 0;
+        set_hold(pacer, i, pacer->holds[--pacer->held_count]);
+        pacer->reapable[pacer->held_count] = 0;
     }
 }
 
-static void interrupt(struct tracer *tracer, struct subject *subject, struct batch *batch)
+static void interrupt(struct pacer *pacer, struct subject *subject, struct batch *batch)
 {
     struct hold hold = {
         subject->task.pid,
         {subject->task.tid, .restart_broken_call = arch_host()->restart_broken_call}};
     g_autoptr(GError) error = NULL;
     if (stopper_interrupt(&hold.stopper, &error) == STOPPER_DONE) {
-        set_hold(tracer, tracer->held_count++, hold);
+        set_hold(pacer, pacer->held_count++, hold);
         subject->was_refused = false;
         return;
     }
-    if (is_held(tracer, hold.pid, 0)) { /* perhaps this very thread, under its id before an exec */
-        agenda_set(tracer->agenda, &subject->appointment, clock_now() + MILLISECOND);
+    if (is_held(pacer, hold.pid, 0)) { /* perhaps this very thread, under its id before an exec */
+        agenda_set(pacer->agenda, &subject->appointment, clock_now() + MILLISECOND);
         return;
     }
     /* One refusal may be chance: a thread that has just begun to exit. */
-    if (error && subject->was_refused && !tracer->has_warned) {
+    if (error && subject->was_refused && !pacer->has_warned) {
         g_autofree char *warning =
             g_strconcat("some threads have no samples: ", error->message, NULL);
         batch_put(batch, (struct event){EVENT_WARNING, .time = clock_now()}, warning);
-        tracer->has_warned = true;
+        pacer->has_warned = true;
     }
     uint64_t delay = subject->was_refused ? REFUSAL_INTERVAL : 20 * MILLISECOND;
-    agenda_set(tracer->agenda, &subject->appointment, clock_now() + delay);
+    agenda_set(pacer->agenda, &subject->appointment, clock_now() + delay);
     subject->was_refused = true;
     subject->paid_time = 0;
 }
 
-static void look_at(struct tracer *tracer, struct subject *subject, uint64_t now,
-                    struct batch *batch)
+static void look_at(struct pacer *pacer, struct subject *subject, uint64_t now, struct batch *batch)
 {
     if (!task_read_status(&subject->task, &subject->status)) {
-        census_note_exit(tracer->census, subject->task.tid);
+        census_note_exit(pacer->census, subject->task.tid);
         return;
     }
     struct task_schedule schedule = {0};
@@ -277,39 +275,39 @@ static void look_at(struct tracer *tracer, struct subject *subject, uint64_t now
         subject->slept_at = schedule.run_time;
     /* One that has not had a processor since its last stop has nothing new to show. */
     if (is_runnable && !(has_schedule && schedule.runs == subject->resumed_runs) &&
-        tracer->held_count < MAX_HELD) {
-        interrupt(tracer, subject, batch);
+        pacer->held_count < MAX_HELD) {
+        interrupt(pacer, subject, batch);
         return;
     }
-    uint64_t longest = IDLE_INTERVAL_SHARE * census_thread_count(tracer->census);
-    agenda_set(tracer->agenda, &subject->appointment,
-               agenda_after_idling(now, now - subject->last_active, tracer->period, longest));
+    uint64_t longest = IDLE_INTERVAL_SHARE * census_thread_count(pacer->census);
+    agenda_set(pacer->agenda, &subject->appointment,
+               agenda_after_idling(now, now - subject->last_active, pacer->period, longest));
 }
 
-uint64_t tracer_work(struct tracer *tracer, struct batch *batch)
+uint64_t pacer_work(struct pacer *pacer, struct batch *batch)
 {
-    finish_holds(tracer, batch);
+    finish_holds(pacer, batch);
     uint64_t now = clock_now();
     for (struct subject *subject;
-         !tracer->is_paused && (subject = agenda_take(tracer->agenda, now + tracer->period / 8));) {
-        look_at(tracer, subject, now, batch);
+         !pacer->is_paused && (subject = agenda_take(pacer->agenda, now + pacer->period / 8));) {
+        look_at(pacer, subject, now, batch);
         /* No thread should stay stopped while we go through many idle ones. */
-        if (tracer->held_count > 0)
+        if (pacer->held_count > 0)
             break;
     }
-    uint64_t next = tracer->is_paused ? UINT64_MAX : agenda_next(tracer->agenda);
-    return tracer->held_count > 0 ? MIN(next, now + HOLD_INTERVAL) : next;
+    uint64_t next = pacer->is_paused ? UINT64_MAX : agenda_next(pacer->agenda);
+    return pacer->held_count > 0 ? MIN(next, now + HOLD_INTERVAL) : next;
 }
 
-bool tracer_is_waiting(const struct tracer *tracer)
+bool pacer_is_waiting(const struct pacer *pacer)
 {
-    return tracer->held_count > 0;
+    return pacer->held_count > 0;
 }
 
-void tracer_rescue(struct tracer *tracer)
+void pacer_rescue(struct pacer *pacer)
 {
     for (size_t i = 0; i < MAX_HELD; i++) {
-        pid_t tid = tracer->reapable[i];
+        pid_t tid = pacer->reapable[i];
         siginfo_t event = {0};
         if (tid && waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
             event.si_pid && event.si_code != CLD_TRAPPED)
