@@ -1,9 +1,7 @@
 #include "cover/tracer.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "arch/mover.h"
@@ -20,14 +18,12 @@ enum {
 };
 
 struct thread {
-    pid_t tid;
+    struct stopper stopper;
     struct traced_process *process;
     bool is_stopped;
     bool is_suspended; /* by job control */
     bool is_exiting;
-    int signal;          /* that it is to get */
-    uint64_t hook;       /* that it stands on */
-    struct stopper call; /* keeps its system call from failing */
+    uint64_t hook; /* that it stands on */
 };
 
 #define FOR_EACH_THREAD(tracer, owner, name) \
@@ -51,8 +47,9 @@ static struct thread *find_thread(const struct tracer *tracer, pid_t tid)
 
 static struct thread *add_thread(struct tracer *tracer, pid_t tid, struct traced_process *process)
 {
-    struct thread *thread = g_memdup2(&(struct thread){tid, .process = process}, sizeof *thread);
-    thread->call = (struct stopper){tid, .restart_broken_call = arch_host()->restart_broken_call};
+    struct thread *thread = g_new(struct thread, 1);
+    *thread = (struct thread){{tid, .restart_broken_call = arch_host()->restart_broken_call},
+                              .process = process};
     g_hash_table_insert(tracer->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -106,52 +103,43 @@ static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct threa
 
 static void resume(struct thread *thread)
 {
-    stopper_yield_to_handler(&thread->call, thread->signal);
-    ptrace(thread->is_suspended ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
-           (void *)(intptr_t)thread->signal);
+    stopper_yield_to_handler(&thread->stopper);
+    ptrace(thread->is_suspended ? PTRACE_LISTEN : PTRACE_CONT, thread->stopper.tid, NULL,
+           (void *)(intptr_t)thread->stopper.signal);
     thread->is_stopped = false;
-    thread->signal = 0;
+    thread->stopper.signal = 0;
 }
 
-static bool read_registers(const struct thread *thread, struct stopper *registers)
+static bool has_handler(const struct stopper *stopper)
 {
-    struct iovec words = {registers->words, sizeof registers->words};
-    bool is_read = ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) == 0;
-    registers->tid = thread->tid;
-    registers->words_size = words.iov_len;
-    return is_read;
-}
-
-static bool has_handler(const struct thread *thread)
-{
-    g_autofree char *status = status_read(thread->tid);
-    return status_signals(status, "SigCgt") >> (thread->signal - 1) & 1;
+    g_autofree char *status = status_read(stopper->tid);
+    return status_signals(status, "SigCgt") & STATUS_SIGNAL(stopper->signal);
 }
 
 /* Being traced wakes a thread for signals that it ignores, and must not make its call fail. */
-static void restart_call(struct thread *thread)
+static void restart_call(struct stopper *stopper)
 {
-    if (!(thread->signal && has_handler(thread)) && read_registers(thread, &thread->call))
-        stopper_restart_call(&thread->call);
+    if (!(stopper->signal && has_handler(stopper)) && stopper_read_registers(stopper))
+        stopper_restart_call(stopper);
 }
 
 static void take_trap(struct thread *thread)
 {
     const struct arch *arch = arch_host();
-    struct stopper registers;
+    struct stopper *stopper = &thread->stopper;
     siginfo_t cause;
-    if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &cause) != 0 ||
-        !read_registers(thread, &registers))
+    if (ptrace(PTRACE_GETSIGINFO, stopper->tid, NULL, &cause) != 0 ||
+        !stopper_read_registers(stopper))
         return;
-    uint64_t address = registers.words[arch->ptrace_program_counter] -= arch->mover->trap_advance;
+    uint64_t address = stopper->words[arch->ptrace_program_counter] -= arch->mover->trap_advance;
     enum trap_kind kind =
         cause.si_code > 0 ? traps_take(&thread->process->traps, address) : TRAP_FOREIGN;
     if (kind == TRAP_FOREIGN) {
-        thread->signal = SIGTRAP;
+        stopper->signal = SIGTRAP;
         thread->process->is_held = thread->process->has_own_trap = true;
         return;
     }
-    stopper_write_registers(&registers);
+    stopper_write_registers(stopper);
     thread->process->is_at_jit_hook |= kind == TRAP_JIT_HOOK;
     if (kind != TRAP_REACHED) {
         thread->hook = address;
@@ -166,21 +154,21 @@ static struct thread *take_stop(struct tracer *tracer, struct thread *thread, in
     unsigned long child;
     thread->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     if (event == PTRACE_EVENT_EXEC) {
-        pid_t pid = thread->tid;
+        pid_t pid = thread->stopper.tid;
         end_process(tracer, thread->process, RUNTIME_EXECUTED);
         thread = add_thread(tracer, pid, add_process(tracer, pid, NULL));
         begin_program(tracer, thread->process);
     } else if (event == PTRACE_EVENT_EXIT) {
         thread->is_exiting = true;
     } else if (event && event != PTRACE_EVENT_STOP) {
-        if (ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &child) == 0 &&
+        if (ptrace(PTRACE_GETEVENTMSG, thread->stopper.tid, NULL, &child) == 0 &&
             !find_thread(tracer, child))
             adopt(tracer, child, thread);
     } else if (!event && signal == SIGTRAP) {
         take_trap(thread);
     } else if (!thread->is_suspended) {
-        thread->signal = event ? 0 : signal;
-        restart_call(thread);
+        thread->stopper.signal = event ? 0 : signal;
+        restart_call(&thread->stopper);
     }
     return thread;
 }
@@ -245,18 +233,6 @@ bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **er
     return true;
 }
 
-/* A thread may stop for us between running a trap and hearing of it. */
-static bool has_trap_pending(const struct thread *thread)
-{
-    siginfo_t pending[16];
-    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(pending)};
-    long count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, pending);
-    for (long i = 0; i < count; i++)
-        if (pending[i].si_signo == SIGTRAP && pending[i].si_code > 0)
-            return true;
-    return false;
-}
-
 static bool is_still(const struct tracer *tracer, const struct traced_process *process)
 {
     FOR_EACH_THREAD (tracer, process, thread)
@@ -264,7 +240,7 @@ static bool is_still(const struct tracer *tracer, const struct traced_process *p
             return false;
     bool has_pending = false;
     FOR_EACH_THREAD (tracer, process, thread) {
-        if (thread->is_stopped && has_trap_pending(thread)) {
+        if (thread->is_stopped && stopper_queued_trap(&thread->stopper) == STOPPER_TRAP_RUN) {
             thread->is_suspended = false;
             resume(thread);
             has_pending = true;
@@ -279,8 +255,8 @@ bool tracer_hold(struct tracer *tracer, struct traced_process *process)
     FOR_EACH_THREAD (tracer, process, thread) {
         if (thread->is_stopped || thread->is_exiting)
             continue;
-        stopper_note_call(&thread->call);
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+        stopper_note_call(&thread->stopper);
+        ptrace(PTRACE_INTERRUPT, thread->stopper.tid, NULL, NULL);
     }
     while (!process->has_ended && !is_still(tracer, process) && await_event(tracer, 0))
         continue;
@@ -292,7 +268,7 @@ static void step_over_hook(struct thread *thread)
 {
     struct traced_process *process = thread->process;
     uint64_t hook = thread->hook;
-    pid_t tid = thread->tid;
+    pid_t tid = thread->stopper.tid;
     siginfo_t event = {0};
     thread->hook = 0;
     traps_switch_hook(&process->traps, hook, false);
@@ -324,10 +300,8 @@ void tracer_leave(struct tracer *tracer)
         struct traced_process *process = tracer->processes->pdata[tracer->processes->len - 1];
         if (!process->has_ended && tracer_hold(tracer, process)) {
             traps_remove(&process->traps, 0, UINT64_MAX);
-            FOR_EACH_THREAD (tracer, process, thread) {
-                stopper_yield_to_handler(&thread->call, thread->signal);
-                ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal);
-            }
+            FOR_EACH_THREAD (tracer, process, thread)
+                stopper_resume(&thread->stopper);
             end_process(tracer, process, RUNTIME_LEFT);
         }
         g_ptr_array_remove(tracer->processes, process);

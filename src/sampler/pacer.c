@@ -1,15 +1,10 @@
 #include "sampler/pacer.h"
 
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "sampler/agenda.h"
 #include "sampler/census.h"
 #include "sampler/ladder.h"
-#include "target/status.h"
 #include "target/stopper.h"
 
 /* Each idle thread adds this to the longest time between two looks at one. */
@@ -207,10 +202,7 @@ static bool finish_hold(struct pacer *pacer, size_t index, struct batch *batch)
         if (!stopper_resume(&hold->stopper))
             return false;
     } else if (!is_held(pacer, hold->pid, hold->pid) &&
-               ptrace(PTRACE_INTERRUPT, hold->pid, NULL, NULL) == 0) {
-        /* A thread that executes takes its leader's id, and we may be tracing it under that. */
-        hold->stopper.tid = hold->pid;
-        hold->stopper.is_our_child = status_read_number(hold->pid, "PPid") == getpid();
+               stopper_follow_exec(&hold->stopper, hold->pid)) {
         set_hold(pacer, index, *hold);
         census_note_exit(pacer->census, tid);
         return false;
@@ -308,9 +300,7 @@ void pacer_rescue(struct pacer *pacer)
 {
     for (size_t i = 0; i < MAX_HELD; i++) {
         pid_t tid = pacer->reapable[i];
-        siginfo_t event = {0};
-        if (tid && waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-            event.si_pid && event.si_code != CLD_TRAPPED)
-            waitid(P_PID, tid, &event, WEXITED | WNOHANG | __WALL);
+        if (tid)
+            stopper_reap_if_ended(tid);
     }
 }

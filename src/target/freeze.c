@@ -14,8 +14,7 @@
 #define FOR_EVER UINT64_MAX
 
 enum {
-    CALL_STOP = SIGTRAP | 0x80,
-    MAX_QUEUED_SIGNALS = 32
+    CALL_STOP = SIGTRAP | 0x80
 };
 
 static bool is_held(const struct freeze *freeze, pid_t tid)
@@ -97,16 +96,6 @@ static enum stopper_result go_on(struct stopper *thread, uint64_t patience)
     return stopper_await(thread, patience);
 }
 
-static bool is_owed_trap(const struct stopper *thread)
-{
-    siginfo_t queued[MAX_QUEUED_SIGNALS];
-    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(queued)};
-    for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queued); i-- > 0;)
-        if (queued[i].si_signo == SIGTRAP)
-            return true;
-    return false;
-}
-
 /* Returns the mask that it had. */
 static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint64_t unblocked)
 {
@@ -120,16 +109,17 @@ static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint
 
 enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
 {
-    stopper_yield_to_handler(thread, thread->signal);
+    stopper_yield_to_handler(thread);
     /* A trap while it is blocked would cost the program its own handler. */
-    uint64_t mask = change_mask(thread, 0, 1 << (SIGTRAP - 1));
+    uint64_t mask = change_mask(thread, 0, STATUS_SIGNAL(SIGTRAP));
     enum stopper_result result = go_on(thread, patience);
     if (result == STOPPER_LATE) {
         ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
         result = stopper_await(thread, FOR_EVER);
     }
     /* Our interrupt may overtake a trap. */
-    while (result == STOPPER_DONE && !thread->signal && is_owed_trap(thread))
+    while (result == STOPPER_DONE && !thread->signal &&
+           stopper_queued_trap(thread) != STOPPER_TRAP_NONE)
         result = go_on(thread, FOR_EVER);
     change_mask(thread, mask, ~mask);
     int signal = thread->signal;

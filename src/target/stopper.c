@@ -7,6 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -16,6 +17,10 @@
 /* A running thread stops within microseconds. One that takes longer is waiting for something. */
 #define EAGER_TIME (100 * MICROSECOND)
 #define PAUSE (200 * MICROSECOND)
+
+enum {
+    MAX_QUEUED_SIGNALS = 32
+};
 
 enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
 {
@@ -61,9 +66,9 @@ static bool is_handler_due(pid_t tid, int signal)
 }
 
 /* A signal that came during the stop would have ended the wait, and the program may count on it. */
-void stopper_yield_to_handler(struct stopper *thread, int signal)
+void stopper_yield_to_handler(struct stopper *thread)
 {
-    if (thread->has_restarted_call && is_handler_due(thread->tid, signal)) {
+    if (thread->has_restarted_call && is_handler_due(thread->tid, thread->signal)) {
         memcpy(thread->words, thread->failed_words, thread->words_size);
         stopper_write_registers(thread);
     }
@@ -109,9 +114,7 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     enum stopper_result result = await_event(thread->tid, patience, &event);
     if (result != STOPPER_DONE)
         return result;
-    struct iovec words = {thread->words, sizeof thread->words};
-    if (event.si_code == CLD_TRAPPED &&
-        ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) != 0) {
+    if (event.si_code == CLD_TRAPPED && !stopper_read_registers(thread)) {
         /* It was killed while it was stopped, and its end is still to come. */
         result = await_event(thread->tid, patience, &event);
         if (result != STOPPER_DONE || event.si_code == CLD_TRAPPED)
@@ -123,7 +126,6 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
             waitid(P_PID, thread->tid, &event, WEXITED | WNOHANG | __WALL);
         return STOPPER_GONE;
     }
-    thread->words_size = words.iov_len;
 
     int signal = event.si_status & 0xff;
     bool is_delivery = event.si_status >> 8 != PTRACE_EVENT_STOP;
@@ -134,6 +136,15 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     return STOPPER_DONE;
 }
 
+bool stopper_read_registers(struct stopper *thread)
+{
+    struct iovec words = {thread->words, sizeof thread->words};
+    if (ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &words) != 0)
+        return false;
+    thread->words_size = words.iov_len;
+    return true;
+}
+
 bool stopper_write_registers(const struct stopper *thread)
 {
     struct iovec words = {(void *)thread->words, thread->words_size};
@@ -142,7 +153,7 @@ bool stopper_write_registers(const struct stopper *thread)
 
 bool stopper_resume(struct stopper *thread)
 {
-    stopper_yield_to_handler(thread, thread->signal);
+    stopper_yield_to_handler(thread);
     return ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal) == 0;
 }
 
@@ -150,4 +161,31 @@ void stopper_release(struct stopper *thread)
 {
     if (!stopper_resume(thread))
         stopper_await(thread, SECOND);
+}
+
+bool stopper_follow_exec(struct stopper *thread, pid_t pid)
+{
+    if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0)
+        return false;
+    thread->tid = pid;
+    thread->is_our_child = status_read_number(pid, "PPid") == getpid();
+    return true;
+}
+
+void stopper_reap_if_ended(pid_t tid)
+{
+    siginfo_t event = {0};
+    if (waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && event.si_pid &&
+        event.si_code != CLD_TRAPPED)
+        waitid(P_PID, tid, &event, WEXITED | WNOHANG | __WALL);
+}
+
+enum stopper_trap stopper_queued_trap(const struct stopper *thread)
+{
+    siginfo_t queued[MAX_QUEUED_SIGNALS];
+    struct __ptrace_peeksiginfo_args range = {.nr = G_N_ELEMENTS(queued)};
+    for (long i = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queued); i-- > 0;)
+        if (queued[i].si_signo == SIGTRAP)
+            return queued[i].si_code > 0 ? STOPPER_TRAP_RUN : STOPPER_TRAP_SENT;
+    return STOPPER_TRAP_NONE;
 }

@@ -27,11 +27,12 @@ struct stopper {
     stopper_restarter *restart_broken_call;
     bool may_be_waiting; /* so that it is worth a look in /proc before it is stopped */
 
-    uint64_t words[STOPPER_MAX_WORDS]; /* its general registers, once it is stopped */
+    /* Once it is stopped. */
+    uint64_t words[STOPPER_MAX_WORDS]; /* its general registers */
+    int signal;                        /* that it gets when it goes on, or 0 */
 
     /* Private. */
     size_t words_size;
-    int signal; /* that it was about to get */
     bool is_our_child;
     uint64_t waiting_sp;
     bool has_restarted_call;
@@ -57,17 +58,36 @@ bool stopper_write_registers(const struct stopper *thread);
 /* False if it was killed meanwhile. Until it is awaited again, its process then cannot end. */
 bool stopper_resume(struct stopper *thread);
 
-/*
- * For a tracer that waits for its stops itself, the steps that keep a system call from failing.
- * The first comes before it interrupts a thread, the second once it has read the registers at a
- * stop, and the third before it lets the thread go on with `signal`.
- */
-void stopper_note_call(struct stopper *thread);
-void stopper_restart_call(struct stopper *thread);
-void stopper_yield_to_handler(struct stopper *thread, int signal);
-
 /* Resumes it, and if it was killed meanwhile, lets its process end. */
 void stopper_release(struct stopper *thread);
+
+/*
+ * A thread that executes takes the id of its process. If one that seems gone has done so, this
+ * interrupts it under that id and returns true. We must not be holding the first thread.
+ */
+bool stopper_follow_exec(struct stopper *thread, pid_t pid);
+
+/* If a thread that we hold has ended, lets its process go on. Any thread of ours may call it. */
+void stopper_reap_if_ended(pid_t tid);
+
+enum stopper_trap {
+    STOPPER_TRAP_NONE,
+    STOPPER_TRAP_RUN,  /* it ran a trap instruction, and stopped for us before it heard of that */
+    STOPPER_TRAP_SENT, /* by a program, so the thread may have it blocked */
+};
+
+/* Whether a SIGTRAP is on its way to the stopped thread. */
+enum stopper_trap stopper_queued_trap(const struct stopper *thread);
+
+/*
+ * For a tracer that stays attached and waits for its stops itself, the steps that keep a system
+ * call from failing. The first comes before it interrupts a thread, the next two at a stop, and the
+ * last before it lets the thread go on with `signal`.
+ */
+void stopper_note_call(struct stopper *thread);
+bool stopper_read_registers(struct stopper *thread);
+void stopper_restart_call(struct stopper *thread);
+void stopper_yield_to_handler(struct stopper *thread);
 
 /* Why a PTRACE_SEIZE has just failed: STOPPER_GONE, or STOPPER_REFUSED with the cure. */
 enum stopper_result stopper_explain_refusal(pid_t tid, GError **error);
