@@ -63,7 +63,7 @@ struct arch_editing {
 
     /* The instruction, and places among the words of NT_PRSTATUS. */
     uint8_t system_call[4], system_call_size;
-    uint8_t pc_word, call_number_word, result_word, argument_words[6];
+    uint8_t call_number_word, result_word, argument_words[6];
     int broken_call_word; /* of the call that the kernel would restart; -1 if it has none */
 };
 

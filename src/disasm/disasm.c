@@ -1,6 +1,7 @@
 #include "disasm/disasm.h"
 
 #include "base/cursor.h"
+#include "base/search.h"
 #include "disasm/passes.h"
 
 /* Linux maps nothing below this, by default. */
@@ -32,15 +33,7 @@ uint32_t disasm_item_at(const struct disasm *disasm, uint64_t address)
     uint64_t offset = address - disasm->address;
     if (offset >= disasm->size)
         return DISASM_NONE;
-    uint32_t low = 0, high = disasm->items->len;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (disasm_item(disasm, middle)->offset <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_COUNT(disasm->items->len, i, disasm_item(disasm, i)->offset <= offset) - 1;
 }
 
 static uint32_t refer_to(struct disasm *disasm, uint64_t address)

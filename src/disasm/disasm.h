@@ -99,6 +99,9 @@ void disasm_destroy(struct disasm *disasm);
 /* The item that holds the address, or DISASM_NONE. */
 uint32_t disasm_item_at(const struct disasm *disasm, uint64_t address);
 
+/* Where an entry of a jump table leads. It must lie inside the bytes. */
+uint64_t disasm_entry_target(const struct disasm *disasm, const struct disasm_item *entry);
+
 /* Whether the operand is, or may be, an address. Small constants are not taken for one. */
 bool disasm_may_be_address(const struct instruction_operand *operand);
 

@@ -9,8 +9,5 @@ void disasm_find_items(struct disasm *disasm, const struct disasm_input *input);
 void disasm_find_blocks(struct disasm *disasm);
 void disasm_find_loops(struct disasm *disasm);
 
-/* Where an entry of a jump table leads. It must lie inside the bytes. */
-uint64_t disasm_entry_target(const struct disasm *disasm, const struct disasm_item *entry);
-
 /* Whether the operand stands for a place in the function. */
 bool disasm_refers_inside(const struct disasm *disasm, const struct instruction_operand *operand);

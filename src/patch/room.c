@@ -97,7 +97,7 @@ static int64_t call(const struct caller *caller, long number,
     for (size_t i = 0; i < ARGUMENT_COUNT; i++)
         words[editing->argument_words[i]] = arguments[i];
     words[editing->call_number_word] = number;
-    words[editing->pc_word] = caller->instruction;
+    words[arch_host()->ptrace_program_counter] = caller->instruction;
     if (editing->broken_call_word >= 0)
         words[editing->broken_call_word] = -1;
     return freeze_call(caller->thread, words) ? (int64_t)words[editing->result_word] : -ESRCH;

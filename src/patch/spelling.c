@@ -56,13 +56,11 @@ static char *spell_data(const struct speller *speller, const struct disasm_item 
 {
     const struct disasm *disasm = speller->disasm;
     if (item->kind == DISASM_ADDRESS || item->kind == DISASM_OFFSET) {
-        uint64_t table = disasm->address + item->table, target = 0;
-        memcpy(&target, disasm->bytes + item->offset, item->size);
+        const char *target = operand_place(speller->names, disasm_entry_target(disasm, item));
         if (item->kind == DISASM_ADDRESS)
-            return g_strconcat(".quad ", operand_place(speller->names, target), NULL);
-        return g_strdup_printf(".long %s-(%s)",
-                               operand_place(speller->names, table + (int32_t)target),
-                               operand_place(speller->names, table));
+            return g_strconcat(".quad ", target, NULL);
+        return g_strdup_printf(".long %s-(%s)", target,
+                               operand_place(speller->names, disasm->address + item->table));
     }
     GString *text = g_string_new(NULL);
     disasm_append_text(disasm, item, NULL, text);

@@ -1,6 +1,5 @@
 #include "patch/vacate.h"
 
-#include "arch/editing.h"
 #include "arch/mover.h"
 #include "base/clock.h"
 
@@ -101,7 +100,7 @@ static void run_to_gate(const struct zone *zone, struct stopper *thread, uint64_
                     target_read(zone->freeze->target, zone->gates[i], saved[i], mover->trap_size) &&
                     freeze_write(zone->freeze, zone->gates[i], mover->trap, mover->trap_size);
     enum freeze_stop stop = freeze_run(thread, patience);
-    uint64_t *pc = &thread->words[arch_editing(arch_host())->pc_word];
+    uint64_t *pc = &thread->words[arch_host()->ptrace_program_counter];
     bool is_at_gate = false;
     for (size_t i = 0; i < GATE_COUNT; i++) {
         if (is_set[i])

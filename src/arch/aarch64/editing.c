@@ -143,7 +143,6 @@ const struct arch_editing aarch64_editing = {
     .register_name = register_name,
     .system_call = {0x01, 0x00, 0x00, 0xd4},
     .system_call_size = A64_SIZE,
-    .pc_word = AARCH64_PC,
     .call_number_word = 8,
     .result_word = 0,
     .argument_words = {0, 1, 2, 3, 4, 5},

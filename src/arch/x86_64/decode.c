@@ -1,6 +1,8 @@
 /* x86-64 instructions, from Zydis's terms to ours. */
 #include "arch/x86_64/decode.h"
 
+#include "arch/x86_64/x86_64.h"
+
 #define ARITHMETIC_FLAGS \
     (ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
      ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
@@ -13,6 +15,32 @@ bool x86_64_decode_fully(const uint8_t *bytes, size_t size, struct x86_64_decode
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction,
                                                decoded->operands)) &&
            decoded->instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX;
+}
+
+unsigned x86_64_register_number(ZydisRegister name)
+{
+    static const uint8_t first_eight[] = {X86_64_RAX, X86_64_RCX, X86_64_RDX, X86_64_RBX,
+                                          X86_64_RSP, X86_64_RBP, X86_64_RSI, X86_64_RDI};
+    if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15)
+        return NO_REGISTER;
+    unsigned index = name - ZYDIS_REGISTER_RAX;
+    return index < 8 ? first_eight[index] : index;
+}
+
+uint32_t x86_64_written_registers(const struct x86_64_decoded *decoded)
+{
+    uint32_t written = 0;
+    for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        unsigned number = x86_64_register_number(
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
+        if (number != NO_REGISTER)
+            written |= 1U << number;
+    }
+    return written;
 }
 
 static enum instruction_flow flow_of(const ZydisDecodedInstruction *instruction)

@@ -1,4 +1,4 @@
-/* What the two halves of the x86-64 instruction set share. */
+/* x86-64 instructions in Zydis's terms, for those who need more than struct instruction says. */
 #pragma once
 
 #include <Zydis/Zydis.h>
@@ -11,6 +11,12 @@ struct x86_64_decoded {
 };
 
 bool x86_64_decode_fully(const uint8_t *bytes, size_t size, struct x86_64_decoded *decoded);
+
+/* The DWARF number of a whole general register; else NO_REGISTER. */
+unsigned x86_64_register_number(ZydisRegister name);
+
+/* A bit for each general register that it writes, wholly or in part, by DWARF numbers. */
+uint32_t x86_64_written_registers(const struct x86_64_decoded *decoded);
 
 void x86_64_format(const struct instruction *instruction, const uint8_t *bytes,
                    const char *const *names, GString *text);

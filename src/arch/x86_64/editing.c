@@ -67,16 +67,6 @@ static void spell_raw(const struct spelling *spelling, GString *text)
     }
 }
 
-static uint32_t bit_of(ZydisRegister part)
-{
-    const char *name =
-        ZydisRegisterGetString(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part));
-    for (unsigned number = 0; name && number < X86_64_REGISTER_COUNT; number++)
-        if (g_str_equal(name, register_names[number]))
-            return 1U << number;
-    return 0;
-}
-
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
@@ -91,10 +81,7 @@ static struct register_effect effect(const uint8_t *bytes, size_t size)
         decoded.instruction.meta.category == ZYDIS_CATEGORY_RET)
         return effect;
     const ZydisDecodedOperand *operands = decoded.operands;
-    for (size_t i = 0; i < decoded.instruction.operand_count; i++)
-        if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-            effect.written |= bit_of(operands[i].reg.value);
+    effect.written = x86_64_written_registers(&decoded);
 
     ZydisMnemonic mnemonic = decoded.instruction.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP) {
@@ -135,7 +122,6 @@ const struct arch_editing x86_64_editing = {
     .register_name = register_name,
     .system_call = {0x0f, 0x05},
     .system_call_size = 2,
-    .pc_word = 16,
     .call_number_word = 10,
     .result_word = 10,
     .argument_words = {14, 13, 12, 7, 9, 8},

@@ -1,27 +1,11 @@
 /* What x86-64 instructions do to a frame; see arch/tracing.h. */
-#include <Zydis/Zydis.h>
-
 #include "arch/tracing.h"
+#include "arch/x86_64/decode.h"
 #include "arch/x86_64/x86_64.h"
-
-struct decoded {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static unsigned dwarf_number(ZydisRegister name)
-{
-    static const uint8_t first_eight[] = {X86_64_RAX, X86_64_RCX, X86_64_RDX, X86_64_RBX,
-                                          X86_64_RSP, X86_64_RBP, X86_64_RSI, X86_64_RDI};
-    if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15)
-        return NO_REGISTER;
-    unsigned index = name - ZYDIS_REGISTER_RAX;
-    return index < 8 ? first_eight[index] : index;
-}
 
 static unsigned register_of(const ZydisDecodedOperand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_number(operand->reg.value)
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? x86_64_register_number(operand->reg.value)
                                                         : NO_REGISTER;
 }
 
@@ -42,7 +26,7 @@ static struct value pop(struct path *path)
 
 static struct value address_of(const struct path *path, const ZydisDecodedOperand *operand)
 {
-    unsigned base = dwarf_number(operand->mem.base);
+    unsigned base = x86_64_register_number(operand->mem.base);
     if (base == NO_REGISTER || operand->mem.index != ZYDIS_REGISTER_NONE)
         return unknown;
     return plus(path->registers[base], operand->mem.disp.value);
@@ -104,21 +88,7 @@ static enum outcome conclude_at_prologue(struct path *path, struct frame_rule *r
     return conclude(path, pop(path), rule);
 }
 
-static void clobber_outputs(struct path *path, const struct decoded *decoded)
-{
-    for (unsigned i = 0; i < decoded->instruction.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-            continue;
-        unsigned number = dwarf_number(
-            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
-        if (number != NO_REGISTER)
-            path->registers[number] = unknown;
-    }
-}
-
-static void execute_data(struct path *path, const struct decoded *decoded)
+static void execute_data(struct path *path, const struct x86_64_decoded *decoded)
 {
     const ZydisDecodedOperand *source = &decoded->operands[1];
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -144,7 +114,7 @@ static void execute_data(struct path *path, const struct decoded *decoded)
         path->registers[target] =
             plus(path->registers[target], mnemonic == ZYDIS_MNEMONIC_ADD ? amount : -amount);
     } else {
-        clobber_outputs(path, decoded);
+        path_forget(path, x86_64_written_registers(decoded));
     }
 }
 
@@ -162,7 +132,7 @@ static enum outcome execute_call(struct tracing *tracing, struct path *path,
 }
 
 static enum outcome execute(struct tracing *tracing, struct path *path,
-                            const struct decoded *decoded, struct frame_rule *rule)
+                            const struct x86_64_decoded *decoded, struct frame_rule *rule)
 {
     const ZydisDecodedOperand *first = &decoded->operands[0];
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -204,20 +174,13 @@ static enum outcome execute(struct tracing *tracing, struct path *path,
     return GO_ON;
 }
 
-static bool decode(struct tracing *tracing, uint64_t pc, struct decoded *decoded)
-{
-    size_t size = ZYDIS_MAX_INSTRUCTION_LENGTH;
-    const uint8_t *bytes = tracing_fetch(tracing, pc, &size);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
-}
-
 static enum outcome step(struct tracing *tracing, struct path *path, struct frame_rule *rule)
 {
-    struct decoded decoded = {0};
-    return decode(tracing, path->pc, &decoded) ? execute(tracing, path, &decoded, rule) : DEAD_END;
+    size_t size = INSTRUCTION_MAX_LENGTH;
+    const uint8_t *bytes = tracing_fetch(tracing, path->pc, &size);
+    struct x86_64_decoded decoded = {0};
+    return x86_64_decode_fully(bytes, size, &decoded) ? execute(tracing, path, &decoded, rule)
+                                                      : DEAD_END;
 }
 
 bool x86_64_trace_frame(const struct trace_request *request, struct frame_rule *rule)
