@@ -1,6 +1,7 @@
 /* Frames that are found by following instructions, at every instruction of some awkward ones. */
 #include <string.h>
 
+#include "arch/aarch64/encoding.h"
 #include "arch/x86_64/x86_64.h"
 #include "unit.h"
 
@@ -86,6 +87,18 @@ UNIT_TEST(no_way_out_is_no_rule)
     assert_int_equal(trace(BYTES("\x90\x06"), 0).type, RULE_NONE);
 }
 
+UNIT_TEST(a64_register_that_is_written_from_a_vector)
+{
+    /* fmov x19, d0; fmov x19, v0.d[1]; fcvtzs w19, s0; fcvtzu x19, d0, #4; umov; smov */
+    const uint32_t out[] = {0x9e660013, 0x9eae0013, 0x1e380013, 0x9e59f013, 0x0e013c13, 0x4e012c13};
+    /* fmov d19, x0; scvtf d19, x0; ucvtf s19, w0, #4; fadd d19, d0, d0; dup v19.16b, w0 */
+    const uint32_t in[] = {0x9e670013, 0x9e620013, 0x1e03f013, 0x1e602813, 0x4e010c13};
+    for (size_t i = 0; i < sizeof out / sizeof *out; i++)
+        assert_int_equal(a64_written_registers(out[i]), 1 << 19);
+    for (size_t i = 0; i < sizeof in / sizeof *in; i++)
+        assert_int_equal(a64_written_registers(in[i]), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +106,7 @@ int main(void)
         cmocka_unit_test(subroutine_in_its_callers_frame),
         cmocka_unit_test(register_that_is_saved_by_a_move),
         cmocka_unit_test(no_way_out_is_no_rule),
+        cmocka_unit_test(a64_register_that_is_written_from_a_vector),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

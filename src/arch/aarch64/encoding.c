@@ -90,6 +90,15 @@ static uint32_t written_by_memory_instruction(uint32_t word)
            (is_exclusive ? general(a64_rm(word)) | general(a64_bits(word, 10, 5)) : 0);
 }
 
+/* fmov, fcvtzs and their kin, umov and smov. */
+static bool moves_out_of_vector(uint32_t word)
+{
+    const unsigned into_vector = 1 << 2 | 1 << 3 | 1 << 7; /* scvtf, ucvtf, and the other fmov */
+    bool converts = a64_is(word, 0x7f20fc00, 0x1e200000) || a64_is(word, 0x7f200000, 0x1e000000);
+    return converts ? !(into_vector >> a64_bits(word, 16, 3) & 1)
+                    : a64_is(word, 0xbfe0ec00, 0x0e002c00);
+}
+
 uint32_t a64_written_registers(uint32_t word)
 {
     if (a64_is(word, 0x0a000000, 0x08000000))
@@ -102,6 +111,7 @@ uint32_t a64_written_registers(uint32_t word)
         return 1U << a64_rd(word);
     bool is_comparison = a64_is(word, 0x1fe00000, 0x1a400000);
     bool computes = a64_is(word, 0x1c000000, 0x10000000) || a64_is(word, 0x0e000000, 0x0a000000) ||
-                    a64_is(word, 0xffe00000, 0xd5200000); /* mrs */
+                    a64_is(word, 0xffe00000, 0xd5200000) || /* mrs */
+                    moves_out_of_vector(word);
     return computes && !is_comparison ? general(a64_rd(word)) : 0;
 }

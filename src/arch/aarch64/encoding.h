@@ -81,5 +81,5 @@ struct a64_access {
 
 bool a64_decode_access(uint32_t word, struct a64_access *access);
 
-/* A bit for each of x0 to x30 and sp that it may write. Moves out of vectors are left out. */
+/* A bit for each of x0 to x30 and sp that it may write. Most of SVE is left out. */
 uint32_t a64_written_registers(uint32_t word);
