@@ -8,6 +8,7 @@ import pytest
 
 from support import java, machine
 from support.coverage import entries, instrument, line_counts, modules
+from support.refusal import debugger_on
 from support.sandbox import PROGRAMS, wait_until
 
 JAVA_SUM = sum(n // 3 if n % 3 == 0 else n + 7 for n in range(100_000))
@@ -21,6 +22,14 @@ def line_of(source, words):
 
 def blocks_run(module):
     return {block["address"] for block in module["blocks"] if block["count"]}
+
+
+def code_of(pid):
+    """The bytes of each executable mapping of a file."""
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    spans = [line.split()[0].split("-") for line in maps if "r-xp" in line and "/" in line]
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return [memory.seek(int(a, 16)) and memory.read(int(b, 16) - int(a, 16)) for a, b in spans]
 
 
 def is_traced(pid):
@@ -79,24 +88,35 @@ def test_leaving_takes_every_probe_out(box, how):
         "/bin/dash", "-c", "echo ready; read line; case $line in a*) echo $((6*7));; esac"
     )
     assert shell.stdout.readline() == "ready\n"
-
-    def code():
-        maps = Path(f"/proc/{shell.pid}/maps").read_text().splitlines()
-        spans = [line.split()[0].split("-") for line in maps if "r-xp" in line and "/" in line]
-        with open(f"/proc/{shell.pid}/mem", "rb", buffering=0) as memory:
-            return [
-                memory.seek(int(a, 16)) and memory.read(int(b, 16) - int(a, 16)) for a, b in spans
-            ]
-
-    before = code()
+    before = code_of(shell.pid)
     cover = box.start_jitscope("cover", "-p", shell.pid)
-    wait_until(lambda: code()[0] != before[0])
+    wait_until(lambda: code_of(shell.pid)[0] != before[0])
     cover.send_signal(how)
     assert "wrote coverage.jitscope" in cover.stderr.read()
-    assert code() == before
+    assert code_of(shell.pid) == before
     assert not is_traced(shell.pid)
     assert shell.communicate("abc\n")[0] == "42\n"
     assert "may have run before" in box.jitscope("report").stdout
+
+
+def test_the_id_of_a_thread_stands_for_its_process(box):
+    relay = box.start(box.compile("coverage/relay.c"))
+    tid = int(relay.stdout.readline())
+    before = code_of(relay.pid)
+    cover = box.start_jitscope("cover", "-p", tid)
+    wait_until(lambda: code_of(relay.pid)[0] != before[0])
+    assert (relay.communicate("\n\n")[0], relay.returncode) == ("handed over\ndone\n", 0)
+    assert cover.wait() == 0
+    assert entries(modules(box)["relay"])["second_leg"] == 1
+
+
+def test_a_thread_that_a_debugger_holds_gets_no_trap(box):
+    relay = box.start(box.compile("coverage/relay.c"))
+    with debugger_on(box, int(relay.stdout.readline())) as debugger:
+        refusal = box.refusal("cover", "-d", 0.2, "-p", relay.pid)
+    assert f"traced by process {debugger.pid}" in refusal
+    assert not is_traced(relay.pid)
+    assert relay.communicate("\n\n")[0] == "handed over\ndone\n"
 
 
 @pytest.mark.parametrize("kind", [pytest.param("orc", marks=pytest.mark.arm64), "mcjit"])

@@ -66,9 +66,10 @@ static bool start(const struct request *request, struct tracer *tracer, struct l
                   GError **error)
 {
     char **command = request->arguments.launch;
+    struct target target;
     if (!command)
-        return target_find(&(struct target){0}, request->process, error) &&
-               tracer_seize(tracer, request->process, true, error);
+        return target_find(&target, request->process, error) &&
+               tracer_seize(tracer, target.pid, true, error);
     g_autofree char *program = launch_find_program(command[0], error);
     return program &&
            launch_prepare(launch, program, command, environ, &request->original_mask, error) &&

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "arch/mover.h"
 #include "base/each.h"
@@ -212,6 +213,32 @@ bool tracer_serve(struct tracer *tracer)
     return count > 0;
 }
 
+/* Our traps would go to that one, which would let them end the program. */
+static bool has_other_tracer(pid_t tid)
+{
+    int64_t tracer = status_read_number(tid, "TracerPid");
+    return tracer > 0 && tracer != gettid();
+}
+
+/* The threads of a thread that we have are ours already, so this ends. */
+static bool seize_others(struct tracer *tracer, struct traced_process *process, GError **error)
+{
+    for (bool has_grown = true; has_grown;) {
+        g_autoptr(GArray) tids = target_threads(process->pid);
+        has_grown = false;
+        FOR_EACH_IN (tids, pid_t, tid) {
+            if (find_thread(tracer, *tid))
+                continue;
+            if (ptrace(PTRACE_SEIZE, *tid, NULL, OPTIONS) == 0)
+                has_grown = add_thread(tracer, *tid, process);
+            else if (has_other_tracer(*tid) &&
+                     stopper_explain_refusal(*tid, error) == STOPPER_REFUSED)
+                return false;
+        }
+    }
+    return true;
+}
+
 bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **error)
 {
     if (ptrace(PTRACE_SEIZE, pid, NULL, OPTIONS) != 0)
@@ -220,16 +247,11 @@ bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **er
     tracer->first_pid = pid;
     struct traced_process *process = add_process(tracer, pid, NULL);
     add_thread(tracer, pid, process);
-    /* The threads of a thread that we have are ours already, so this ends. */
-    for (bool has_grown = is_running; has_grown;) {
-        g_autoptr(GArray) tids = target_threads(pid);
-        has_grown = false;
-        FOR_EACH_IN (tids, pid_t, tid)
-            if (!find_thread(tracer, *tid) && ptrace(PTRACE_SEIZE, *tid, NULL, OPTIONS) == 0)
-                has_grown = add_thread(tracer, *tid, process);
-    }
-    if (is_running)
-        begin_program(tracer, process);
+    if (!is_running)
+        return true;
+    if (!seize_others(tracer, process, error))
+        return false;
+    begin_program(tracer, process);
     return true;
 }
 
