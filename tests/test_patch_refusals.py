@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from support.editing import MIX, XOR, Program, jvm, line_of, mixed_with, replace, same_size
+from support.editing import MIX, XOR, Program, jvm, line_of, longer, mixed_with, replace, same_size
 from support.machine import ARCH, pick
+from support.refusal import debugger_on
 
 JUMP, JUMP_IF_EQUAL = pick(x86_64=("jmp", "je"), aarch64=("b", "b.eq"))
 FOREIGN = pick(x86_64="aarch64", aarch64="x86_64")
@@ -21,6 +22,7 @@ BAD_LINES = pick(
         ("mov ebx, 1", "rbx belongs to the frame or to the caller"),
         ("call inner", "may not add a call"),
         ("syscall", "may not add a call"),
+        ("mov rax, [rip+addend@GOTPCREL]", "a symbol cannot be used in that way"),
     ],
     aarch64=[
         ("frobnicate w0", "unknown mnemonic"),
@@ -33,6 +35,8 @@ BAD_LINES = pick(
         ("mov x30, #1", "x30 belongs to the frame or to the caller"),
         ("bl inner", "may not add a call"),
         ("svc #0", "may not add a call"),
+        ("fmov x19, d0", "x19 belongs to the frame or to the caller"),
+        ("adrp x3, :got:addend", "a symbol cannot be used in that way"),
     ],
 )
 
@@ -40,7 +44,7 @@ BAD_LINES = pick(
 @pytest.fixture(scope="module")
 def native(module_box):
     program = Program(module_box, [module_box.compile("editing/edited.c")])
-    program.texts = {name: program.dump(name) for name in ("mix", "endless")}
+    program.texts = {name: program.dump(name) for name in ("mix", "endless", "onward")}
     return program
 
 
@@ -59,6 +63,7 @@ def java(module_box):
         (f"{JUMP} .Lmissing", "unknown symbol '.Lmissing'"),
         (f"{JUMP} .+0x10000", "out of reach"),
         (".data", "no section but .text"),
+        (".Lhere: .long .Lhere - .", "distances between labels change"),
     ],
 )
 def test_bad_line(native, line, reason):
@@ -70,6 +75,23 @@ def test_bad_line(native, line, reason):
 
 def test_running_off_the_end(native):
     assert "runs past the last instruction" in native.refusal(replace(native.texts["mix"], "^ret"))
+
+
+def test_lines_out_of_order(native):
+    text = replace(native.texts["mix"], XOR, ".text 1", "nop", ".text 0", "@")
+    assert "must keep its lines in order" in native.refusal(text)
+
+
+def test_longer_code_where_a_jump_may_lead_anywhere(native):
+    text = replace(native.texts["onward"], "0x1111", "@", "nop", "nop")
+    text = replace(text, "mul ", "nop", "@", "nop")
+    assert "an indirect jump may lead anywhere" in native.refusal(text)
+
+
+def test_changes_too_far_apart(box):
+    program = Program(box, [box.compile("editing/edited.c", "-DVAST")])
+    text = program.dump("vast").replace("0x1111", "0x1112").replace("0x2222", "0x2223")
+    assert "span too many instructions" in program.refusal(text)
 
 
 def test_leaving_out_the_epilogue(java):
@@ -101,6 +123,13 @@ def test_moving_a_pinned_instruction(java, distance):
     )
 
 
+def test_sending_a_pinned_branch_elsewhere(java):
+    branch = re.search(r"^ .* (\.L\w+) .*pinned: safepoint poll", java.text, re.M)
+    text = java.text.replace(branch[0], branch[0].replace(branch[1], "again"))
+    assert "its target must stay" in java.refusal(replace(text, "^ret$", "again:", "@"))
+    assert "a stack of another depth" in java.refusal(replace(text, "0x4444", "again:", "@"))
+
+
 def test_what_only_the_vm_may_hold(java):
     name = re.search(r"object_of_\S+", java.text)[0]
     copy = pick(x86_64=f"movabs rcx, offset {name}", aarch64=f"movz x3, #:abs_g0_nc:{name}")
@@ -117,6 +146,14 @@ def test_file_from_other_code(native, box):
     assert re.search(r"edit.s:\d+: it was made from other code", other.refusal(native.texts["mix"]))
     renamed = native.texts["mix"].replace("# function: mix", "# function: absent")
     assert "has no code for absent" in native.refusal(renamed)
+
+
+def test_code_that_the_runtime_has_retired(box):
+    program = Program(box, jvm(box))
+    program.ask("retiring")
+    text = same_size(program.dump("*Retiring.mix"))
+    program.ask("retire")
+    assert "has retired the code" in program.refusal(text)
 
 
 def test_collector_that_rewrites_code(box, java):
@@ -149,10 +186,45 @@ def test_thread_that_never_leaves_the_changes(box, native):
     assert program.ask("tally") == "0 0"
 
 
+def test_process_with_a_seccomp_filter(box, native):
+    command = [box.compile("refuse.c"), "perf_event_open", box.compile("editing/edited.c")]
+    assert "has a seccomp filter" in Program(box, command).refusal(same_size(native.texts["mix"]))
+
+
+def test_process_without_a_free_descriptor(box, native):
+    program = Program(box, [box.compile("editing/edited.c")])
+    box.run("prlimit", "--pid", program.pid, "--nofile=3")
+    assert "cannot map memory for the edit" in program.refusal(same_size(native.texts["mix"]))
+
+
+def test_process_under_a_debugger(box, native):
+    program = Program(box, [box.compile("editing/edited.c")])
+    with debugger_on(box, program.pid) as debugger:
+        refusal = program.refusal(same_size(native.texts["mix"]))
+    assert f"traced by process {debugger.pid}" in refusal
+
+
+@pytest.mark.parametrize(
+    ("place", "reason"), [("shared", "cannot be written"), ("crowded", "out of a jump's reach")]
+)
+def test_code_in_an_awkward_place(box, library, place, reason):
+    program = Program(box, [library.compile("../editing/client.c"), place])
+    assert reason in program.refusal(longer(program.dump("mix")))
+
+
+@pytest.mark.parametrize(
+    ("variable", "reason"), [("PATH", "install GNU binutils"), ("TMPDIR", "set TMPDIR")]
+)
+def test_assembler_that_cannot_run(native, variable, reason):
+    command = ["patch", native.write(native.texts["mix"]), "-p", native.pid]
+    assert reason in native.box.refusal(*command, env={variable: "/nonexistent"})
+
+
 @pytest.mark.parametrize(
     ("damage", "reason"),
     [
         (lambda text: "", "is not from 'jitscope dump'"),
+        (lambda text: text + "\0", "not text"),
         (lambda text: text.replace("jitscope-patch: 1", "jitscope-patch: 2"), "newer jitscope"),
         (lambda text: text.replace(ARCH, FOREIGN), f"holds code for {FOREIGN}"),
         (lambda text: text.replace("# function:", "# method:"), "has lost its line"),

@@ -119,10 +119,19 @@ static enum commit_result try_until_vacated(const struct change *change, GError 
         if (!obstacle && room_has_caller(&freeze))
             return swap(change, &freeze, error);
     }
-    error_set(error,
-              "thread %d never leaves the code between the first change and the last, so nothing "
-              "was changed; keep the changes inside one loop, or closer together",
-              obstacle);
+    if (is_interrupted())
+        error_set(error, "interrupted, so nothing was changed");
+    else if (!obstacle)
+        error_set(
+            error,
+            "every thread of process %d keeps getting signals, so nothing was changed; try again",
+            change->process->target.pid);
+    else
+        error_set(
+            error,
+            "thread %d never leaves the code between the first change and the last, so nothing "
+            "was changed; keep the changes inside one loop, or closer together",
+            obstacle);
     return COMMIT_FAILED;
 }
 

@@ -1,4 +1,9 @@
-/* A JIT that describes one function to libjitscope. It answers each line of input with one. */
+/*
+ * A JIT that describes one function to libjitscope. It answers each line of input with one.
+ *
+ * usage: client [shared | crowded]   its code lies in a shared mapping, or far from any free
+ * address
+ */
 #include <jitscope/jit.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -51,9 +56,18 @@ static void put_address(uint8_t *code, const void *address)
 }
 #endif
 
-int main(void)
+static uint8_t *map_code(const char *place)
 {
-    uint8_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t margin = strcmp(place, "crowded") == 0 ? (size_t)3 << 30 : 0;
+    int sharing = strcmp(place, "shared") == 0 ? MAP_SHARED : MAP_PRIVATE;
+    uint8_t *all = mmap(NULL, 2 * margin + 4096, PROT_NONE, sharing | MAP_ANONYMOUS, -1, 0);
+    mprotect(all + margin, 4096, PROT_READ | PROT_WRITE);
+    return all + margin;
+}
+
+int main(int argc, char **argv)
+{
+    uint8_t *code = map_code(argc > 1 ? argv[1] : "");
     const void *address = &addend;
     memcpy(code, template, sizeof template);
     put_address(code, address);

@@ -49,6 +49,21 @@ APART unsigned cases(unsigned x)
     return sink;
 }
 
+/* It ends in a jump through a register. */
+APART unsigned onward(unsigned (*next)(unsigned), unsigned x)
+{
+    return next((x ^ 0x1111) * x);
+}
+
+#ifdef VAST
+APART void vast(void)
+{
+    sink = 0x1111;
+    __asm__ volatile(".rept 24000\nnop\n.endr" ::: "memory");
+    sink = 0x2222;
+}
+#endif
+
 APART void endless(void)
 {
     for (sink = 0x1111;;)
