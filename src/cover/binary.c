@@ -167,8 +167,7 @@ static bool check_content(const struct binary *binary, GError **error)
                          "language's own coverage tool",
                          runtime);
     if (binary->end - binary->start > LARGEST_IMAGE)
-        return error_set(error, "it is too large for moved code to reach its data; try 'jitscope "
-                                "cover'");
+        return error_set(error, "it spans more than 1 GiB of addresses, which is too large");
     return true;
 }
 

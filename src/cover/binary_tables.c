@@ -144,6 +144,6 @@ bool binary_read_tables(struct binary *binary, GError **error)
     binary->frames = eh_frame_parse((struct eh_section){bytes, .address = frames->sh_addr});
     if (binary->frames->unreadable)
         return error_set(error, "its unwind tables are damaged, or in a form that jitscope does "
-                                "not know; try 'jitscope cover'");
+                                "not know");
     return true;
 }

@@ -34,8 +34,7 @@ uint32_t copy_label(const struct copy *copy, const struct function *function,
 /* After the layout: where an indirect jump, or the unwinder, is to go in the place of a step. */
 uint64_t copy_landing(const struct copy *copy, const struct step *step);
 
-/* After the layout: points the old entries and the jump tables, in the binary, at the copy. False
- * if it is out of their reach. */
+/* After the layout: points the old entries and jump tables at the copy, if they can reach it. */
 bool copy_divert(const struct copy *copy);
 
 struct copy_unwind {

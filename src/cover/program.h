@@ -135,7 +135,7 @@ struct progress {
 struct program *program_discover(struct binary *binary, struct progress progress);
 void program_destroy(struct program *program);
 
-/* Takes the remaining steps, which follow. */
+/* Runs the passes that follow, in their order. */
 void program_analyse(struct program *program);
 
 void program_link(struct program *program);

@@ -1,7 +1,7 @@
 /*
  * Holds a family of processes under ptrace, with all their threads, and passes their signals on.
- * It stays attached, since any thread may reach a trap at any time; target/stopper.h is for a
- * moment. Everything must be called from one thread, which has SIGCHLD blocked.
+ * Unlike target/stopper.h it stays attached, since any thread may reach a trap at any time.
+ * Everything must be called from one thread, which has SIGCHLD blocked.
  */
 #pragma once
 

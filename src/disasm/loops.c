@@ -139,9 +139,8 @@ static void add_loop(struct graph *graph, uint32_t header)
             disasm_loop(disasm, inner)->parent = loop;
             block = disasm_loop(disasm, inner)->header;
         }
-        for (const struct edge *in = first_edge(graph, block); in; in = edge_at(graph, in->next)) {
+        for (const struct edge *in = first_edge(graph, block); in; in = edge_at(graph, in->next))
             push(graph->stack, in->from);
-        }
     }
 }
 
