@@ -72,6 +72,8 @@ def library(toolbox):
 
 @pytest.fixture(scope="module")
 def browser():
+    if machine.EMULATED:
+        pytest.skip("the virtual machine has no browser")
     browser = Browser()
     yield browser
     browser.close()
