@@ -1,6 +1,8 @@
 """The GDB JIT interface: LLVM's JITs, and a toy that makes it as hard as it can."""
 
+import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -101,10 +103,32 @@ def misnamed(stacks):
     return (stacks.through("run_left", "right") + stacks.through("run_right", "left")).total()
 
 
+def has_seen_left(box):
+    return '"left"' in box.jitscope("code", "--json", "profile.jitscope", status=None).stdout
+
+
 def test_a_reused_address_belongs_to_the_function_of_the_moment(box):
     stacks = box.record(box.compile("gdb_jit/toy.c"), "reuse")
     count_missed(box)
     assert stacks.share("run_left", "left") > 15 and stacks.share("run_right", "right") > 15
+    assert misnamed(stacks) == 0
+
+
+def test_what_was_replaced_unseen_before_the_exit_is_not_misnamed(box):
+    box.record(box.compile("gdb_jit/toy.c"), "reuse")
+    count_missed(box)
+    box.path("profile.jitscope").unlink()
+    toy = box.start(box.compile("gdb_jit/toy.c"), "at-exit")
+    toy.stdout.readline()
+    recorder = box.start_jitscope("record", "-F", 1000, "-p", toy.pid)
+    wait_until(lambda: has_seen_left(box))
+    recorder.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+    toy.communicate()
+    recorder.send_signal(signal.SIGCONT)
+    assert "before they could be read (1)" in recorder.communicate()[1]
+    stacks = box.stacks()
+    assert stacks.through("run_left", "left") and stacks.through("run_right")
     assert misnamed(stacks) == 0
 
 
@@ -141,9 +165,7 @@ def test_the_program_outlives_a_killed_recorder(box):
     toy = box.start(box.compile("gdb_jit/toy.c"), "forever")
     assert toy.stdout.readline() == "ready\n"
     recorder = box.start_jitscope("record", "-p", toy.pid)
-    wait_until(
-        lambda: '"left"' in box.jitscope("code", "--json", "profile.jitscope", status=None).stdout
-    )
+    wait_until(lambda: has_seen_left(box))
     recorder.kill()
     recorder.wait()
     assert toy.communicate(timeout=60) == ("done\n", "") and toy.returncode == 0

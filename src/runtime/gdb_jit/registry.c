@@ -247,9 +247,19 @@ enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry,
     enum gdb_jit_scan result = walk_list(&scan, forecast ? forecast->changes : SIZE_MAX);
     if (result == GDB_JIT_SCAN_BROKEN && gdb_jit_registry_has_moved(registry))
         result = GDB_JIT_SCAN_TORN;
+    if (result == GDB_JIT_SCAN_BROKEN &&
+        !gdb_jit_descriptor_read(&registry->target, registry->address, &descriptor))
+        result = GDB_JIT_SCAN_FAILED;
 
     g_array_append_vals(changes, removals->data, removals->len);
     for (size_t i = additions->len; i-- > 0;)
         g_array_append_vals(changes, &g_array_index(additions, struct gdb_jit_change, i), 1);
     return result;
+}
+
+void gdb_jit_registry_forget(struct gdb_jit_registry *registry, GArray *changes)
+{
+    registry->scan_count++;
+    g_hash_table_foreach_remove(registry->known, remove_if_unseen,
+                                &(struct scan){registry, .removals = changes});
 }

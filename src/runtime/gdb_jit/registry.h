@@ -46,6 +46,9 @@ struct gdb_jit_forecast {
 enum gdb_jit_scan gdb_jit_registry_scan(struct gdb_jit_registry *registry,
                                         const struct gdb_jit_forecast *forecast, GArray *changes);
 
+/* Appends a removal for every object that we know. */
+void gdb_jit_registry_forget(struct gdb_jit_registry *registry, GArray *changes);
+
 /* Whether the descriptor differs from what the last scan saw. */
 bool gdb_jit_registry_has_moved(const struct gdb_jit_registry *registry);
 

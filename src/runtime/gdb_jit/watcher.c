@@ -111,16 +111,29 @@ static void note_change(struct gdb_jit_watcher *watcher, struct gdb_jit_change *
         g_ptr_array_add(watcher->unlinked, gdb_jit_object_retain(change->object));
 }
 
+static void note_missed(struct gdb_jit_watcher *watcher, uint64_t count)
+{
+    if (!watcher->tally.missed)
+        watcher->tally.first_miss = g_array_index(watcher->hits, uint64_t, 0);
+    watcher->tally.missed += count;
+}
+
+/* The process ended with changes that we never saw, so any object may have been replaced. */
+static void lose_track(struct gdb_jit_watcher *watcher)
+{
+    size_t before = watcher->changes->len;
+    gdb_jit_registry_forget(watcher->registry, watcher->changes);
+    int64_t left = watcher->owed - (int64_t)(watcher->changes->len - before);
+    note_missed(watcher, MAX((left + 1) / 2, 1));
+}
+
 /* With the list at rest, the hits that no change explains were objects that came and went. */
 static void settle(struct gdb_jit_watcher *watcher, enum gdb_jit_scan result)
 {
     if (result == GDB_JIT_SCAN_TORN)
         return;
-    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1 && watcher->last_look) {
-        if (!watcher->tally.missed)
-            watcher->tally.first_miss = g_array_index(watcher->hits, uint64_t, 0);
-        watcher->tally.missed += watcher->owed / 2;
-    }
+    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1 && watcher->last_look)
+        note_missed(watcher, watcher->owed / 2);
     watcher->owed = watcher->owed == -1 && watcher->last_look && watcher->gets_hits ? -1 : 0;
     g_array_set_size(watcher->hits, 0);
     watcher->is_behind = result != GDB_JIT_SCAN_WHOLE;
@@ -134,6 +147,8 @@ static void look(struct gdb_jit_watcher *watcher)
     size_t before = watcher->changes->len;
     enum gdb_jit_scan result;
     bool is_at_rest = scan(watcher, &result);
+    if (result == GDB_JIT_SCAN_FAILED && watcher->owed > 1 && watcher->last_look)
+        lose_track(watcher);
     size_t count = watcher->changes->len - before;
     struct gdb_jit_evidence evidence = {
         .hits = watcher->gets_hits ? watcher->hits : NULL,

@@ -1,8 +1,7 @@
 /*
  * Follows one JIT's list of objects as it changes. The JIT does not wait for us, so a thread of our
  * own copies each object the moment that a breakpoint reports it. The hits also date each change,
- * and tell how many we were too slow for. Without a breakpoint, the thread looks at short
- * intervals.
+ * and tell how many we were too slow for. Without a breakpoint, the thread polls.
  */
 #pragma once
 

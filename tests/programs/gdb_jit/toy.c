@@ -158,6 +158,20 @@ static void reuse_until_input_ends(void)
     reuse(NULL);
 }
 
+/* `right` takes the place of `left` when the input ends, shortly before the exit. */
+static void reuse_at_exit(void)
+{
+    static struct object object;
+    describe(&object, "left", memory);
+    add(&object.entry);
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) == 0)
+        run_left(10000);
+    drop(&object.entry);
+    describe(&object, "right", memory);
+    add(&object.entry);
+    run_right(30000);
+}
+
 /* Around one good object: mangled ones, wild pointers, a claim on our own code, and a cycle. */
 static void garbage(void)
 {
@@ -212,6 +226,8 @@ int main(int argc, char **argv)
         pthread_join(thread, NULL);
     else if (strcmp(way, "forever") == 0)
         reuse_until_input_ends();
+    else if (strcmp(way, "at-exit") == 0)
+        reuse_at_exit();
     else if (strcmp(way, "fork") == 0)
         reuse_in_child();
     else if (strcmp(way, "garbage") == 0)
