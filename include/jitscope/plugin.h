@@ -1,6 +1,6 @@
 /*
  * A plug-in teaches jitscope about a JIT that registers nothing. It is a shared object that defines
- * `jitscope_plugin`, and is loaded by `jitscope record --plugin FILE` and `jitscope stack`.
+ * `jitscope_plugin`, and is loaded by the option `--plugin FILE` of `record`, `stack` and `code`.
  *
  * It runs inside jitscope, never inside the program, and all calls come from one thread. That
  * thread is a few milliseconds behind the program, which may have changed or gone. Treat every byte

@@ -1,5 +1,4 @@
-/* A few kilobytes of Zstandard can claim gigabytes. Real files unpack to some ten times their size.
- */
+/* A few kilobytes of Zstandard can claim gigabytes. Real files unpack about tenfold. */
 #pragma once
 
 #include <stdint.h>

@@ -154,9 +154,9 @@ GPtrArray *edit_records_list(const struct target *target)
     g_autoptr(GArray) entries = maps_read(target->pid);
     for (size_t i = 0; i < entries->len; i++) {
         const struct map_entry *entry = &g_array_index(entries, struct map_entry, i);
-        AUTO(edit_record)
-        record =
-            edit_record_is_in(entry) ? edit_record_read(target, entry->start, entry->end) : NULL;
+        if (!edit_record_is_in(entry))
+            continue;
+        AUTO(edit_record) record = edit_record_read(target, entry->start, entry->end);
         if (record && edit_record_is_in_force(record, target))
             g_ptr_array_add(records, g_steal_pointer(&record));
     }

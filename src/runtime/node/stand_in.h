@@ -1,7 +1,6 @@
 /*
  * NODE_OPTIONS can ask only for a map of function names. A dump, with bytes and lines, needs flags
- * on the command line. So a link to jitscope stands in for `node`, adds them and execs the real
- * one.
+ * on the command line. So a link to jitscope stands in for `node`, adds them and execs Node.
  *
  * V8 writes its dump into the current folder. The stand-in first puts a link of that name there,
  * which leads into our folder, and a preload removes it before the program's own code runs.
