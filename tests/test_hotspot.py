@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 import shutil
 import signal
@@ -12,7 +11,7 @@ import pytest
 
 from support import machine
 from support.java import HOMES, classes, home, java, javac_on_itself, library
-from support.sandbox import PROGRAMS, Sandbox, wait_until
+from support.sandbox import PROGRAMS, Sandbox, stall, wait_until
 
 HZ = 2048
 THREAD = "a name of more than 15 bytes ✓"
@@ -215,12 +214,7 @@ def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, 
 def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
     recorder = box.start_jitscope("record", "-F", HZ, "--", *churn(box, version, flags, 900))
     assert recorder.stdout.readline() == "churning\n"
-    chance = random.Random(version)
-    for _ in range(15):
-        time.sleep(chance.uniform(0, 0.004))
-        recorder.send_signal(signal.SIGSTOP)
-        time.sleep(chance.uniform(0.01, 0.07))
-        recorder.send_signal(signal.SIGCONT)
+    stall(recorder, 15, 0.01, 0.07)
     time.sleep(0.1)
 
     # The last samples are read after the JVM has gone.

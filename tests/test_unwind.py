@@ -3,6 +3,7 @@
 import pytest
 
 from support import machine
+from support.sandbox import stall
 
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
@@ -125,6 +126,16 @@ def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
 def test_callers_that_change_fast_are_cut_rather_than_guessed(box, steps):
     stacks = box.record(box.compile("deep.c"), 200, 1000, *steps, 1000, hz=machine.rate(8192))
     assert stacks.percent(wrongly_joined(stacks)) <= 0.2
+
+
+def test_looks_that_come_late_do_not_make_fast_callers_seem_slow(box):
+    command = [box.compile("deep.c"), 200, 1000, 30_000, 30_000, 1000]
+    recorder = box.start_jitscope("record", "-F", machine.rate(8192), "--", *command)
+    stall(recorder, 120, 0.002, 0.012)
+    assert recorder.wait() == 0
+    stacks = box.stacks()
+    assert stacks.through("recurse").total() > 500
+    assert stacks.percent(wrongly_joined(stacks)) <= 0.03
 
 
 @pytest.mark.parametrize(("depth", "frame_bytes"), [(5000, 16), (1, 128 << 10)])

@@ -42,6 +42,9 @@ struct join {
     uint64_t last_needed, last_change, next_look;
     uint64_t shortest_absence; /* of a chain that came back */
     unsigned look_count, blips;
+    /* Looks at a thread that is not running prove nothing, so these are the ones after a sample. */
+    unsigned telling_looks;
+    uint64_t last_telling_look;
 };
 
 static void release_frame(void *frame)
@@ -141,10 +144,12 @@ static void observe(struct join *join, struct chain *chain, struct look *look,
     if (chain->first_missed && chain->last_held) {
         uint64_t at_least = chain->last_missed - chain->first_missed;
         uint64_t at_most = look->ended - chain->last_held;
-        if (at_least < CALM_INTERVAL / 2 && at_most < 3 * CALM_INTERVAL)
+        /* Looks that came late cannot show that it was away for longer than they saw. */
+        uint64_t absence = at_most < LONGEST_ABSENCE / 2 ? at_least : (at_least + at_most) / 2;
+        if (absence < CALM_INTERVAL / 2)
             join->blips++;
         else
-            join->shortest_absence = MIN(join->shortest_absence, (at_least + at_most) / 2);
+            join->shortest_absence = MIN(join->shortest_absence, absence);
     }
     chain->first_missed = 0;
     chain->last_held = look->began;
@@ -277,7 +282,7 @@ static bool is_trusted(struct join *join, const struct look *before, const struc
                        uint64_t overlap)
 {
     uint64_t gap = after->ended - before->began;
-    return join->look_count >= WARM_UP_LOOKS &&
+    return join->telling_looks >= WARM_UP_LOOKS &&
            join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
            gap <= join->shortest_absence / 2 && has_held(join, before, overlap, gap / 2);
 }
@@ -293,6 +298,11 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
         if (!join->high)
             make_chain(join, start, after, overlap);
         return false;
+    }
+
+    if (join->serial && after->began > join->last_telling_look) {
+        join->last_telling_look = after->began;
+        join->telling_looks += join->telling_looks < WARM_UP_LOOKS;
     }
 
     size_t covered = 0;

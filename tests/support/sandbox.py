@@ -3,8 +3,10 @@
 import json
 import os
 import pwd
+import random
 import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -36,6 +38,16 @@ def wait_until(condition, timeout=30):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.005)
+
+
+def stall(recorder, times, shortest, longest):
+    """Stops a recorder again and again, as a crowded machine would. The last two are seconds."""
+    chance = random.Random(1)
+    for _ in range(times):
+        time.sleep(chance.uniform(0, 0.004))
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(chance.uniform(shortest, longest))
+        recorder.send_signal(signal.SIGCONT)
 
 
 def limits(**wanted):
