@@ -111,6 +111,17 @@ def test_java_keeps_its_code_and_its_blocked_threads_from_file_to_file(box):
     ]
 
 
+def test_each_file_has_its_own_row_for_waits_before_the_first_sample(box):
+    # On one CPU a new thread waits for its creator, and that wait precedes its first sample.
+    command = ["taskset", "-c", 0, box.compile("family.c"), "relays", 0, 4]
+    recorder = box.start_jitscope("record", "--wall", "--every", "200ms", "--", *command)
+    wait_until(lambda: len(files(box)) > 4)
+    recorder.communicate("")
+    for name in files(box)[1:4]:
+        assert box.stacks(name, "--state", "waiting").share("[[]before the first sample]") > 0
+        assert not box.warnings(name)
+
+
 def test_focus_and_counts_hold_in_each_file(box):
     flags = ["--focus", "thirty", "-e", "task-clock,page-faults"]
     record_series(box, *flags, command=[box.compile("shares.c"), 500])

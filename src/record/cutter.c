@@ -114,7 +114,8 @@ void cutter_cut(struct cutter *cutter, uint64_t time)
     tracker->sampler->totals_due = cutter->next_cut;
 
     stack_table_restart(&tracker->stacks);
-    tracker->thread_count = tracker->uncaught_stack = 0;
+    tracker->thread_count = 0;
+    tracker->markers = (struct tracker_markers){0};
     list_code(tracker);
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, tracker->family.threads);

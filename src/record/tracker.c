@@ -223,9 +223,9 @@ static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct
     struct known_stack stack = {0};
     if (dwell.place == DWELL_UNCAUGHT)
         stack =
-            marker_stack(tracker, thread, "[blocks too short to catch]", &tracker->uncaught_stack);
+            marker_stack(tracker, thread, "[blocks too short to catch]", &tracker->markers.uncaught);
     else if (!thread->running.id && !thread->blocked.id && dwell.place == DWELL_LAST_RUN)
-        stack = marker_stack(tracker, thread, "[before the first sample]", &tracker->early_stack);
+        stack = marker_stack(tracker, thread, "[before the first sample]", &tracker->markers.early);
     else if (dwell.place == DWELL_LAST_RUN)
         stack = thread->running.id ? thread->running : thread->blocked;
     else if (dwell.block == thread->block)

@@ -10,6 +10,11 @@ struct tracker_counts {
     uint64_t running, gated;            /* the weight of those, and of those outside regions */
 };
 
+/* The ids of stacks that only say something; 0 until they are needed. */
+struct tracker_markers {
+    uint32_t uncaught, early;
+};
+
 struct tracker {
     struct family family;
     struct sampler *sampler;
@@ -20,7 +25,7 @@ struct tracker {
 
     struct stack_table stacks;
     struct image *kernel;
-    uint32_t uncaught_stack, early_stack; /* 0 until they are needed */
+    struct tracker_markers markers;
     GArray *frames;
     uint32_t thread_count;
     GArray *deep_tids; /* of the threads whose stacks we are watching */
