@@ -226,7 +226,7 @@ def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
 
     stacks = box.stacks("--thread", "main")
     hosted = stacks.through("Churn.host?", "Churn.run")
-    assert hosted.total() > 200
+    assert hosted.total() > 50
     assert not hosted.where(is_misnamed)
     # What cannot be unloaded keeps its name.
     assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60

@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+from support import jitdump
 from support.recording import HEADER, chunk, columns, record, uleb
 from support.sandbox import SANITIZED, limits
 
@@ -89,6 +90,22 @@ def test_the_deepest_stack_that_is_ever_recorded_opens(box):
     box.path("deep").write_bytes(stack_of(1 << 17, 4))
     ((stack, count),) = box.stacks("deep").items()
     assert (len(stack), count) == (4 << 17, 1)
+
+
+def test_too_many_jitdumps_and_gdb_lists_are_warned_of(box):
+    library = box.compile("gdb_jit/toy.c", "-shared", "-fPIC")
+    box.path("dump").write_bytes(jitdump.header())
+    script = f"""if True:
+        import ctypes, mmap, os, shutil, time
+        kept = [ctypes.CDLL(shutil.copy("{library}", f"./{{n}}.so")) for n in range(9)]
+        for n in range(65):
+            os.mkdir(str(n))
+            with open(shutil.copy("dump", f"{{n}}/jit-{{os.getpid()}}.dump")) as file:
+                kept.append(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ | mmap.PROT_EXEC))
+        time.sleep(0.5)
+    """
+    box.record("/usr/bin/python3", "-c", script, hz=1000)
+    assert "over 64 jitdumps" in box.warnings() and "over 8 copies" in box.warnings()
 
 
 def test_too_many_events_are_refused(box):

@@ -12,3 +12,6 @@ enum {
  * even to say so, and only a handler on such a stack can then name the cause.
  */
 GThread *thread_start(const char *name, GThreadFunc run, void *context);
+
+/* For a thread that we can do without. NULL if the system refuses it. */
+GThread *thread_try_start(const char *name, GThreadFunc run, void *context);

@@ -92,6 +92,11 @@ static void *mapped(void *interfaces, void *state, struct runtime_process *proce
     if (jit->list_count < MAX_LISTS) {
         jit->lists[jit->list_count].at = at;
         watch(jit, &jit->lists[jit->list_count++]);
+    } else {
+        runtime_warn(process->host,
+                     "process %d has over %d copies of the GDB JIT interface, so code that is "
+                     "registered with the rest has no names",
+                     process->target.pid, MAX_LISTS);
     }
     return jit;
 }

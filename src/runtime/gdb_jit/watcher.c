@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
+#include "base/thread.h"
 #include "runtime/gdb_jit/breakpoint.h"
 #include "runtime/gdb_jit/dates.h"
 #include "sampler/punctual.h"
@@ -245,7 +246,7 @@ void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook)
     watcher->gets_hits = watcher->breakpoint;
     watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (watcher->stop_fd >= 0)
-        watcher->thread = g_thread_try_new("gdb-jit", run, watcher, NULL);
+        watcher->thread = thread_try_start("gdb-jit", run, watcher);
 }
 
 static bool is_being_linked(const struct gdb_jit_watcher *watcher, size_t change)

@@ -64,8 +64,13 @@ static void add_dump(struct perf_files *files, const struct map_entry *entry)
     for (size_t i = 0; i < files->dumps->len; i++)
         if (dump_feed_reads(files->dumps->pdata[i], entry))
             return;
-    struct dump_feed *feed =
-        files->dumps->len < MAX_DUMPS ? dump_feed_open(files->process, entry) : NULL;
+    if (files->dumps->len == MAX_DUMPS) {
+        runtime_warn(files->process->host,
+                     "process %d has over %d jitdumps, so the code in the rest has no names",
+                     files->process->target.pid, MAX_DUMPS);
+        return;
+    }
+    struct dump_feed *feed = dump_feed_open(files->process, entry);
     if (feed) {
         g_ptr_array_add(files->dumps, feed);
         files->map.fills_only_gaps = true;
