@@ -10,8 +10,8 @@
 #include "record/scribe.h"
 #include "record/totals.h"
 #include "record/tracker.h"
+#include "record/watched.h"
 #include "sampler/feed.h"
-#include "target/launch.h"
 
 #define PARCEL_INTERVAL (100 * MILLISECOND)
 
@@ -21,8 +21,7 @@ enum {
 
 struct recorder {
     struct recorder_options options;
-    struct target target;
-    struct launch launch;
+    struct watched watched;
     uint64_t start_time;
     struct runtime_host *host;
     struct sampler *sampler;
@@ -151,22 +150,9 @@ static void *unwind_batches(void *context)
 static bool prepare_program(struct recorder *recorder, GError **error)
 {
     const struct recorder_options *options = &recorder->options;
-    if (!options->command)
-        return target_find(&recorder->target, options->pid, error);
-    AUTO_CLEAR(runtime_launch) launch = {.program =
-                                             launch_find_program(options->command[0], error)};
-    if (!launch.program)
-        return false;
-    launch.arguments = g_strdupv(options->command);
-    launch.environment = g_get_environ();
-    runtime_host_prepare_launch(recorder->host, &launch);
-    uint64_t now = clock_now();
-    if (!launch_prepare(&recorder->launch, launch.program, launch.arguments, launch.environment,
-                        options->signal_mask, error))
-        return false;
-    pid_t pid = recorder->launch.pid;
-    recorder->target = (struct target){pid, pid, geteuid(), .start_time = now};
-    return true;
+    return options->command ? watched_prepare(&recorder->watched, options->command,
+                                              options->signal_mask, recorder->host, error)
+                            : watched_find(&recorder->watched, options->pid, error);
 }
 
 /* Only now, so that the program keeps the limits that it would have had. */
@@ -187,7 +173,7 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     /* An attached process is sampled only once we know its code, which may take a while. */
     struct sampler_options sampling = {
         .engine = options->engine,
-        .pid = recorder->target.pid,
+        .pid = recorder->watched.target.pid,
         .hz = options->hz,
         .awaits_exec = options->command,
         .is_paused = options->is_paused || !options->command,
@@ -204,10 +190,10 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     recorder->tracker.period = SECOND / options->hz;
     tracker_init(&recorder->tracker, recorder->host);
     if (options->command)
-        family_expect(&recorder->tracker.family, &recorder->target);
+        family_expect(&recorder->tracker.family, &recorder->watched.target);
     else
-        family_adopt(&recorder->tracker.family, &recorder->target);
-    kernel_time_init(&recorder->kernel_time, recorder->target.pid);
+        family_adopt(&recorder->tracker.family, &recorder->watched.target);
+    kernel_time_init(&recorder->kernel_time, recorder->watched.target.pid);
     recorder->start_time = clock_now();
     return true;
 }
@@ -229,10 +215,8 @@ static bool start_scribe(struct recorder *recorder, GError **error)
     const struct recorder_options *options = &recorder->options;
     if (!options->output)
         return true;
-    g_auto(GStrv) words =
-        options->command ? g_strdupv(options->command) : target_arguments(&recorder->target);
-    g_autofree char *command = words ? g_strjoinv(" ", words) : NULL;
-    g_autofree char *directory = target_link(&recorder->target, "cwd");
+    g_autofree char *command = watched_command_line(&recorder->watched);
+    g_autofree char *directory = target_link(&recorder->watched.target, "cwd");
     struct scribe_header header = {.start_time = recorder->start_time, .series = options->series};
     header.info = (struct profile_info){
         .command = command,
@@ -271,7 +255,7 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     recorder->thread = thread_start("unwind", unwind_batches, recorder);
     if (!options->command)
         recorder_set_paused(recorder, options->is_paused);
-    else if (!launch_release(&recorder->launch, error))
+    else if (!launch_release(&recorder->watched.launch, error))
         return NULL;
     if (options->output && !output_file_commit(options->output, error))
         return NULL;
@@ -302,15 +286,12 @@ struct recorder_status recorder_status(struct recorder *recorder)
 
 pid_t recorder_pid(const struct recorder *recorder)
 {
-    return recorder->target.pid;
+    return recorder->watched.target.pid;
 }
 
 bool recorder_program_has_ended(const struct recorder *recorder, int *status)
 {
-    *status = 0;
-    if (recorder->options.command)
-        return launch_has_ended(&recorder->launch, status);
-    return target_has_ended(recorder->target.pid);
+    return watched_has_ended(&recorder->watched, status);
 }
 
 bool recorder_has_failed(const struct recorder *recorder)
@@ -348,7 +329,7 @@ void recorder_destroy(struct recorder *recorder)
 {
     recorder_finish(recorder, NULL);
     g_free(recorder->notice);
-    launch_clear(&recorder->launch);
+    launch_clear(&recorder->watched.launch);
     runtime_host_destroy(recorder->host);
     parcel_destroy(recorder->tracker.parcel);
     g_ptr_array_unref(recorder->warnings);

@@ -222,8 +222,8 @@ static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct
         return;
     struct known_stack stack = {0};
     if (dwell.place == DWELL_UNCAUGHT)
-        stack =
-            marker_stack(tracker, thread, "[blocks too short to catch]", &tracker->markers.uncaught);
+        stack = marker_stack(tracker, thread, "[blocks too short to catch]",
+                             &tracker->markers.uncaught);
     else if (!thread->running.id && !thread->blocked.id && dwell.place == DWELL_LAST_RUN)
         stack = marker_stack(tracker, thread, "[before the first sample]", &tracker->markers.early);
     else if (dwell.place == DWELL_LAST_RUN)
