@@ -57,7 +57,7 @@ void batch_put(struct batch *batch, struct event event, const char *text)
     g_array_append_val(batch->events, event);
 }
 
-static int compare_times(const void *a, const void *b)
+int event_compare_times(const void *a, const void *b)
 {
     const struct event *left = a, *right = b;
     return COMPARE(left->time, right->time);
@@ -67,7 +67,7 @@ void batch_sort(struct batch *batch)
 {
     for (size_t i = 1; i < batch->events->len; i++) {
         if (batch_event(batch, i)->time < batch_event(batch, i - 1)->time) {
-            g_array_sort(batch->events, compare_times);
+            g_array_sort(batch->events, event_compare_times);
             return;
         }
     }

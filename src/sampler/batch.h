@@ -59,6 +59,9 @@ struct event {
     };
 };
 
+/* For sorting. */
+int event_compare_times(const void *a, const void *b);
+
 /* Since the start. */
 struct sampler_totals {
     uint64_t cpu_time; /* of the program, while sampling was on */

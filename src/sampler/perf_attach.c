@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
-#include "base/search.h"
 #include "sampler/perf_refusal.h"
 #include "target/target.h"
 
@@ -47,12 +46,6 @@ static void start_again(struct progress *progress, pid_t founder)
     progress->has_changed = true;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    const struct event *left = a, *right = b;
-    return COMPARE(left->time, right->time);
-}
-
 static void note_births(struct progress *progress)
 {
     const struct perf_attach *attach = progress->attach;
@@ -62,7 +55,7 @@ static void note_births(struct progress *progress)
     for (size_t i = first; i < attach->early->events->len; i++)
         if (batch_event(attach->early, i)->type == EVENT_FORK)
             g_array_append_vals(births, batch_event(attach->early, i), 1);
-    g_array_sort(births, compare_times);
+    g_array_sort(births, event_compare_times);
     FOR_EACH_IN (births, struct event, birth) {
         const struct heritage *creator =
             g_hash_table_lookup(progress->covered, GINT_TO_POINTER(birth->parent.tid));
