@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support import perf
 from support.editing import Program
 from support.sandbox import IS_ROOT, wait_until
 
@@ -105,6 +106,44 @@ def test_a_map_that_is_not_the_users_is_neither_read_nor_removed(box, secret, to
         os.chown(shutil.copy(secret, path), STRANGER, STRANGER)
     names, said = names_in(box, toy)
     assert "secret" not in names and "was ignored" in said and path.exists()
+
+
+def perf_names(box):
+    """What root finds in the perf.data, and its warnings."""
+    stacks = box.stacks("perf.data", root=True)
+    return {frame for stack in stacks for frame in stack}, box.warnings("perf.data", root=True)
+
+
+@pytest.mark.parametrize("kind", ["map", "dump"])
+def test_perf_data_leads_only_to_files_of_its_owner_or_ours(box, kind):
+    toy = box.compile("perf_files/toy_jit.c")
+    pid = int(perf.record(box, "--", toy, "reuse", kind).stdout)
+    path = box.path(f"perf-{pid}.map" if kind == "map" else f"jit-{pid}.dump")
+    if kind == "map":
+        shutil.move(f"/tmp/{path.name}", path)
+        shutil.chown(path, box.user)
+    assert "second" in perf_names(box)[0]
+
+    os.chown(path, STRANGER, STRANGER)
+    names, said = perf_names(box)
+    assert "second" not in names and f"{path.name} belongs to another user" in said
+    assert "missing" not in said
+
+    path.symlink_to(shutil.copy(path.rename(box.path("strangers")), box.path("roots")))
+    names, said = perf_names(box)
+    assert "second" not in names and f"{path.name} is a link" in said
+
+    box.path("roots").replace(path)
+    assert "second" in perf_names(box)[0]
+
+
+def test_roots_perf_data_leads_to_the_users_dump_while_the_program_runs(box, toy):
+    perf.attach(box, toy.pid, root=True)
+    assert "first" in perf_names(box)[0]
+    toy.kill()
+    toy.wait()
+    names, said = perf_names(box)
+    assert "first" not in names and "put a copy of your own beside the perf.data" in said
 
 
 def test_node_under_another_user_is_named_and_tidied_without_following_links(box, secret):

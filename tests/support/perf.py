@@ -11,11 +11,11 @@ def record(box, *arguments, output="perf.data", event="cpu-clock", **options):
     return box.run("perf", "record", *common, *arguments, **options)
 
 
-def attach(box, pid, *flags):
+def attach(box, pid, *flags, **options):
     """Records until the process has had a fifth of a second of CPU, however busy the machine."""
     ticks = f"$(cut -d' ' -f14 /proc/{pid}/stat)"
     wait = f'end=$(({ticks} + 20)); while [ "{ticks}" -lt $end ]; do sleep 0.05; done'
-    record(box, *flags, "-p", pid, "--", "sh", "-c", wait)
+    record(box, *flags, "-p", pid, "--", "sh", "-c", wait, **options)
 
 
 def own_samples(box, file="perf.data", **options):

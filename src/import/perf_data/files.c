@@ -1,5 +1,6 @@
 #include "import/perf_data/files.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "code/elf_loader.h"
 #include "code/elf_parts.h"
+#include "runtime/perf_files/trust.h"
 
 enum {
     LISTED_MISSES = 3
@@ -17,6 +19,7 @@ struct perf_data_files {
     const struct perf_data_head *head;
     char *folder;
     uint64_t written; /* the date of the perf.data */
+    uid_t owner;      /* of the perf.data */
     GHashTable *images;
     struct elf_loader *own; /* for this machine's vDSO */
     GPtrArray *misses;
@@ -35,6 +38,7 @@ struct perf_data_files *perf_data_files_create(const struct perf_data_head *head
         .head = head,
         .folder = g_path_get_dirname(path),
         .written = is_dated ? clock_from_timespec(status.st_mtim) : UINT64_MAX,
+        .owner = is_dated ? status.st_uid : geteuid(),
         .images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_release),
         .own = elf_loader_create(),
         .misses = g_ptr_array_new_with_free_func(g_free),
@@ -57,11 +61,49 @@ static char *path_beside(const struct perf_data_files *files, const char *path)
     return g_build_filename(files->folder, name, NULL);
 }
 
-int perf_data_files_open(const struct perf_data_files *files, const char *path)
+struct claim {
+    const struct perf_data_files *files;
+    pid_t pid;
+};
+
+/* A perf.data does not say whose process it sampled, but one that still runs here does. */
+static bool is_trusted(const void *context, const struct stat *status)
 {
+    const struct claim *claim = context;
+    const struct perf_data_files *files = claim->files;
+    uid_t owner = status->st_uid;
+    if (owner == 0 || owner == geteuid() || owner == files->owner)
+        return true;
+    struct target running;
+    return files->written != UINT64_MAX && perf_data_is_from_here(files->head) &&
+           target_find(&running, claim->pid, NULL) && running.pid == claim->pid &&
+           running.uid == owner && clock_date(running.start_time) <= files->written;
+}
+
+int perf_data_files_open(const struct perf_data_files *files, struct runtime_process *process,
+                         const char *path, bool *was_refused)
+{
+    struct claim claim = {files, process->target.pid};
     g_autofree char *beside = path_beside(files, path);
-    int fd = file_open_regular(beside);
-    return fd >= 0 ? fd : file_open_regular(path);
+    const char *places[] = {beside, path}, *refused = NULL, *objection = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        const char *found = NULL;
+        int fd = trust_open_if(is_trusted, &claim, AT_FDCWD, places[i], &found);
+        if (fd >= 0)
+            return fd;
+        if (found) {
+            refused = places[i];
+            objection = found;
+        }
+    }
+    if (refused)
+        runtime_warn(process->host,
+                     "%s %s, and was ignored; if you trust it, put a copy of your own beside the "
+                     "perf.data",
+                     refused, objection);
+    if (was_refused)
+        *was_refused = refused;
+    return -1;
 }
 
 static bool has_build_id(const struct elf_image *image, const char *wanted)

@@ -7,6 +7,7 @@
 #include "code/elf_image.h"
 #include "import/perf_data/head.h"
 #include "profile/profile.h"
+#include "runtime/runtime.h"
 #include "target/maps.h"
 
 /* `path` is that of the perf.data. */
@@ -17,8 +18,12 @@ void perf_data_files_destroy(struct perf_data_files *files);
 struct elf_image *perf_data_files_load(struct perf_data_files *files,
                                        const struct map_entry *mapping);
 
-/* Opens a jitdump or a perf map: a copy beside the perf.data, or else at its path. Else -1. */
-int perf_data_files_open(const struct perf_data_files *files, const char *path);
+/*
+ * Opens the process's jitdump or perf map: a copy beside the perf.data, or else at its path. Else
+ * -1. A link, or a stranger's file, gets a warning and sets `was_refused`, which may be NULL.
+ */
+int perf_data_files_open(const struct perf_data_files *files, struct runtime_process *process,
+                         const char *path, bool *was_refused);
 
 /* Notes a file for want of which some code has no name. */
 void perf_data_files_miss(struct perf_data_files *files, const char *path);

@@ -17,7 +17,7 @@ void perf_data_read_map(struct runtime_process *process, const struct perf_data_
                         bool only_gaps)
 {
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process->target.pid);
-    AUTO_CLOSE int fd = perf_data_files_open(files, path);
+    AUTO_CLOSE int fd = perf_data_files_open(files, process, path, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) content = fd < 0 ? NULL : read_text(fd, &error);
     if (error)

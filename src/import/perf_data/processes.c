@@ -152,11 +152,12 @@ static void read_dump(struct process *process, const struct map_entry *entry)
     process->dump = g_strdup(path);
     const struct perf_event_attr *attribute = &perf_data_event(all->head, 0)->attribute;
     bool shares_clock = attribute->use_clockid && attribute->clockid == CLOCK_MONOTONIC;
-    int fd = perf_data_files_open(all->files, path);
-    if (fd < 0)
-        perf_data_files_miss(all->files, path);
-    else
+    bool was_refused = false;
+    int fd = perf_data_files_open(all->files, process->runtime, path, &was_refused);
+    if (fd >= 0)
         dump_feed_replay(process->runtime, fd, path, shares_clock);
+    else if (!was_refused)
+        perf_data_files_miss(all->files, path);
 }
 
 static void follow_map(struct perf_data_processes *all, const struct perf_data_record *record)

@@ -1,6 +1,6 @@
 /*
- * The processes and threads of a perf.data file, as its records make them. Nothing here looks at a
- * running process, and a file is opened only when a sample needs it.
+ * The processes and threads of a perf.data file, as its records make them. Nothing here reads a
+ * running process's memory, and a file is opened only when a sample needs it.
  */
 #pragma once
 

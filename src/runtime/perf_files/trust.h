@@ -16,5 +16,9 @@ bool trust_owner(const struct target *target, const struct stat *status);
  */
 int trust_open(const struct target *target, int folder, const char *name, const char **objection);
 
+/* The same with another rule for the file's owner. */
+int trust_open_if(bool (*is_trusted)(const void *context, const struct stat *status),
+                  const void *context, int folder, const char *name, const char **objection);
+
 /* Whether the file was last written before the process began. */
 bool trust_is_stale(const struct target *target, const struct stat *status);
