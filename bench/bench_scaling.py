@@ -3,10 +3,11 @@
 from subprocess import DEVNULL
 
 from bench import large_recording
-from bench.measure import show
+from bench.measure import cost_of, show
 from support.sandbox import Sandbox
 
-FILE = "large.jitscope"
+FILE = "FILE"
+ROUNDS = 2
 EXPORTS = ["folded", "html", "pprof", "speedscope", "firefox", "callgrind", "perf-map", "jitdump"]
 COMMANDS = [
     ["info", FILE],
@@ -20,21 +21,32 @@ COMMANDS = [
 ]
 
 
-def usage_of(box: Sandbox, command: list[str]) -> tuple[float, float]:
-    """Seconds of CPU, and peak megabytes."""
+def usage_of(box: Sandbox, command: list[str], file: str, runs: int) -> tuple[float, float]:
+    """Seconds of CPU for each run, and peak megabytes."""
     # Our own memory would count as the peak of a direct child.
-    timed = ["time", "-f", "%U %S %M", box.toolbox.jitscope, *command]
-    process = box.start(*timed, stdout=DEVNULL)
-    complaints = process.communicate()[1]
-    assert process.returncode == 0, complaints
-    user, system, kilobytes = map(float, complaints.split()[-3:])
-    return user + system, kilobytes * 1024 / 1e6
+    timed = ["time", "-f", "%M", box.toolbox.jitscope, *(file if w == FILE else w for w in command)]
+    kilobytes = []
+
+    def run_all() -> None:
+        for _ in range(runs):
+            process = box.start(*timed, stdout=DEVNULL)
+            complaints = process.communicate()[1]
+            assert process.returncode == 0, complaints
+            kilobytes.append(int(complaints.split()[-1]))
+
+    return cost_of(run_all).cpu / runs, max(kilobytes) * 1024 / 1e6
 
 
-def usages(box: Sandbox, functions: int, samples: int) -> list[tuple[float, float]]:
-    large_recording.write(box.path(FILE), functions, samples)
-    assert box.json("info", FILE)["samples"] == samples
-    return [usage_of(box, command) for command in COMMANDS]
+def measure(box: Sandbox, command: list[str]) -> None:
+    """Ten small runs stand against a large one, so that both meet as much of the machine's noise."""
+    rounds = [
+        (usage_of(box, command, "small", 10), usage_of(box, command, "large", 1))
+        for _ in range(ROUNDS)
+    ]
+    before, after = (min(usages) for usages in zip(*rounds, strict=True))
+    name = " ".join(word for word in command if word not in (FILE, "-o", "-"))
+    show(f"{name}: {after[0]:.1f} s", after[0] / before[0], "times", at_most=10)
+    show(f"{name}: {after[1]:.0f} MB", after[1] / before[1], "times", at_most=10)
 
 
 def run(box: Sandbox) -> None:
@@ -43,9 +55,8 @@ def run(box: Sandbox) -> None:
         ("a million functions", (100_000, 100_000), (1_000_000, 1_000_000)),
     ]:
         print(f"  {what}, against a tenth of that:")
-        for command, before, after in zip(
-            COMMANDS, usages(box, *small), usages(box, *large), strict=True
-        ):
-            name = " ".join(word for word in command if word not in (FILE, "-o", "-"))
-            show(f"{name}: {after[0]:.1f} s", after[0] / before[0], "times", at_most=10)
-            show(f"{name}: {after[1]:.0f} MB", after[1] / before[1], "times", at_most=10)
+        for file, (functions, samples) in [("small", small), ("large", large)]:
+            large_recording.write(box.path(file), functions, samples)
+            assert box.json("info", file)["samples"] == samples
+        for command in COMMANDS:
+            measure(box, command)

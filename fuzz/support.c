@@ -41,17 +41,15 @@ void fuzz_import(const uint8_t *data, size_t size)
 
 static void show_reports(const struct profile *profile, const struct ink *ink)
 {
-    json_t *report = info_json(profile);
     info_print(ink, profile);
     info_print_brief(ink, profile);
     for (enum breakdown_trait trait = 0; trait < BREAKDOWN_TRAIT_COUNT; trait++) {
         AUTO(breakdown) breakdown = breakdown_create(profile, trait, trait % 2);
         report_table_print(ink, profile, breakdown, MAX_LISTINGS);
-        report_table_add_json(report, profile, breakdown, MAX_LISTINGS);
+        report_table_print_json(ink->stream, profile, breakdown, MAX_LISTINGS);
     }
     AUTO(report_tree) tree = report_tree_create(profile, &(struct report_tree_options){0}, NULL);
     report_tree_print(ink, tree);
-    json_decref(report);
 }
 
 static void show_listings(const struct profile *profile, FILE *sink)

@@ -119,7 +119,7 @@ def test_too_many_events_are_refused(box):
     ["report /dev/zero", "report --json --top 0 big", "export -f html big", "record -- ./work 20"],
 )
 def test_under_any_cap_a_command_works_or_names_the_cause(box, command):
-    box.path("big").write_text("".join(f"main;f{n};g{n} 1\n" for n in range(10_000)))
+    box.path("big").write_text("".join(f"main;f{n};g{n} 1\n" for n in range(50_000)))
     shutil.copy(box.compile("shares.c"), box.path("work"))
     runs = [box.jitscope(*command.split(), status=None, **capped(cap)) for cap in (24, 44, 64)]
     assert runs[0].returncode == 1

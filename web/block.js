@@ -1,7 +1,7 @@
 // Reads the blocks of data that src/export/html/block.c writes.
 import { byId } from "./dom.js";
 
-/** A sequence of LEB128 numbers. */
+/** A sequence of LEB128 numbers, or of words. */
 export class Column {
   at = 0;
 
@@ -24,6 +24,11 @@ export class Column {
       value += (byte & 127) * scale;
       if (!(byte & 128)) return value;
     }
+  }
+
+  words() {
+    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(this.bytes);
+    return text.split("\n").slice(0, -1);
   }
 
   /** A size, then that many bytes. */

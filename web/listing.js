@@ -97,7 +97,7 @@ function readListings({ head, columns }, files) {
   /** @type {Source[]} */
   const sources = rows.map(([name, file, line]) => ({ name, file: files[file], line }));
   rows.forEach((row, i) => (sources[i].caller = sources[row[3] - 1]));
-  const words = new TextDecoder().decode(columns.words.bytes).split("\n");
+  const words = columns.words.words();
 
   let word = 0;
   /** @param {number} index @param {number} offset @returns {Line} */

@@ -22,7 +22,6 @@ import { readMeasures } from "./measures.js";
  * @property {number} size
  * @property {number} made
  * @property {number} freed
- * @property {boolean} generated
  * @property {boolean} late
  * @property {boolean} ambiguous
  */
@@ -52,12 +51,7 @@ export class Profile {
     /** The kinds of code, by their number, and then the frames that have a colour of their own.
      * @type {string[]} */
     this.categories = [...head.kinds, "inlined", "truncated", "root"];
-    /** @type {ProfileFunction[]} */
-    this.functions = [["all", "", 0], ...head.functions].map(([label, file, line]) => ({
-      label,
-      file,
-      line,
-    }));
+    this.functions = readFunctions(block);
     this.frames = readFrames(block, this.categories);
 
     const written = readNodes(block, this.frames.length);
@@ -87,14 +81,44 @@ export class Profile {
   }
 }
 
+/** @param {Block} block @returns {ProfileFunction[]} */
+function readFunctions({ columns }) {
+  const words = columns.functionWords.words();
+  const functions = [{ label: "all", file: "", line: 0 }];
+  for (let i = 0; i < words.length; i += 2)
+    functions.push({ label: words[i], file: words[i + 1], line: columns.functionLines.next() });
+  return functions;
+}
+
+/** @param {Block} block @returns {Code[]} */
+function readCodes({ head, columns: { codeWords, codeNumbers } }) {
+  const words = codeWords.words();
+  const ticksInSecond = Math.round(1 / head.tick);
+  return Array.from({ length: words.length / 2 }, (_, i) => ({
+    tier: words[2 * i],
+    address: words[2 * i + 1],
+    id: codeNumbers.next(),
+    kind: codeNumbers.next(),
+    module: codeNumbers.next(),
+    size: codeNumbers.next(),
+    made: codeNumbers.next() / ticksInSecond,
+    freed: codeNumbers.next() / ticksInSecond,
+    late: Boolean(codeNumbers.next()),
+    ambiguous: Boolean(codeNumbers.next()),
+    owner: 0,
+  }));
+}
+
 /** @param {Block} block @param {string[]} categories @returns {Frame[]} */
-function readFrames({ head, columns }, categories) {
+function readFrames(block, categories) {
+  const { columns } = block;
+  const codes = readCodes(block);
   const root = categories.indexOf("root");
-  const code = { ...head.codes[0], id: 0, kind: root, size: 0, module: 0 };
+  const code = { ...codes[0], id: 0, kind: root, size: 0, module: 0 };
   const frames = [{ function: 0, code, inlined: false, guessed: false, category: root }];
   for (let left = columns.frames.count() / 3; left > 0; left--) {
     const id = columns.frames.next();
-    const code = head.codes[columns.frames.next() - 1];
+    const code = codes[columns.frames.next() - 1];
     const flags = columns.frames.next();
     const inlined = Boolean(flags & FRAME_INLINED);
     if (flags & FRAME_TRUNCATED) code.kind = categories.indexOf("truncated");

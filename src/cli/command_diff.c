@@ -121,19 +121,15 @@ static bool show(const struct request *request, const struct comparison *compari
                 : NULL;
     if (pattern && !diff)
         return false;
-    size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
     if (request->json) {
-        json_t *result = comparison_json(comparison, limit);
-        if (diff)
-            json_object_set_new(result, "listing", listing_diff_json(diff));
-        cli_print_json(result);
+        comparison_print_json(stdout, comparison, diff ? listing_diff_json(diff) : NULL);
         return true;
     }
     struct ink ink = {pager_open(&request->pager), pager_wants_colour(&request->pager, stdout)};
     if (diff)
         listing_diff_print(&ink, diff);
     else
-        comparison_print(&ink, comparison, limit);
+        comparison_print(&ink, comparison);
     pager_close(ink.stream);
     return true;
 }
@@ -151,8 +147,9 @@ static int run(const struct command *command, int argc, char **argv)
     if (!open_profiles(&request, &error))
         return cli_fail(error);
 
+    size_t limit = request.top != CLI_NOT_GIVEN ? request.top : request.json ? 0 : DEFAULT_ROWS;
     struct comparison_options options = {request.by_shares, request.by_total,
-                                         request.tolerance / 100};
+                                         request.tolerance / 100, limit};
     AUTO(comparison) comparison =
         comparison_create(request.profiles[BEFORE], request.profiles[AFTER], &options);
     if (!(request.format ? export_comparison : show)(&request, comparison, &error))

@@ -111,9 +111,7 @@ static void show_table(const struct request *request, const struct profile *prof
                                                  by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
     size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
     if (request->json) {
-        json_t *report = info_json(profile);
-        report_table_add_json(report, profile, breakdown, limit);
-        cli_print_json(report);
+        report_table_print_json(stdout, profile, breakdown, limit);
     } else {
         struct ink ink = start_page(request, profile);
         report_table_print(&ink, profile, breakdown, limit);
@@ -138,9 +136,7 @@ static bool show_tree(const struct request *request, const struct profile *profi
     if (!tree)
         return false;
     if (request->json) {
-        json_t *report = info_json(profile);
-        report_tree_add_json(report, tree);
-        cli_print_json(report);
+        report_tree_print_json(stdout, tree);
     } else {
         struct ink ink = start_page(request, profile);
         report_tree_print(&ink, tree);

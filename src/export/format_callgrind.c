@@ -5,125 +5,139 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/each.h"
 #include "base/search.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"
+#include "view/stack_walk.h"
 
 /* The own cost of a place in a function, or the cost of what it calls there. */
 struct cost {
     uint32_t function;
     uint32_t callee; /* one more than its index; 0 for an own cost */
     uint32_t source;
+    uint32_t depth; /* how often the stack at hand holds it */
     uint64_t address;
-    uint64_t calls;  /* samples that went through it, since calls were not counted */
-    size_t last_sum; /* one more than the index of the last that did */
+    uint64_t calls; /* samples that went through it, since calls were not counted */
     uint64_t values[];
+};
+
+/* A frame of the stack at hand. */
+struct step {
+    uint32_t stack, function, location, source;
+    uint32_t call; /* the index of the cost that led to it */
 };
 
 struct graph {
     const struct profile *profile;
     struct measures measures;
+    const uint64_t *self, *total; /* for each stack, a value for each measure */
     struct function_list functions;
-    GPtrArray *costs;
-    struct id_table cost_ids;
-    struct id_table last_sums; /* for each function, as in a cost */
+    GArray *costs;
+    struct row_table cost_ids;
+    GArray *path;   /* of steps */
+    GArray *depths; /* for each function, how often the path holds it */
+    GArray *frames; /* scratch */
 };
 
-struct step {
-    uint32_t function, location, source;
-};
-
-static struct cost *find_cost(struct graph *graph, struct step step, uint32_t callee)
+static struct cost *cost_at(const struct graph *graph, size_t index)
 {
-    uint32_t *id =
-        id_table_slot(&graph->cost_ids, (uint64_t)step.location << 32 | step.source, callee);
-    if (!*id) {
-        const struct profile_location *place = profile_location(graph->profile, step.location);
-        struct cost *cost = g_malloc0(sizeof *cost + graph->measures.count * sizeof *cost->values);
-        *cost = (struct cost){step.function, callee, step.source,
-                              .address = profile_code(graph->profile, place->code)->address +
-                                         place->offset};
-        g_ptr_array_add(graph->costs, cost);
-        *id = graph->costs->len;
-    }
-    return graph->costs->pdata[*id - 1];
+    return (void *)(graph->costs->data + index * g_array_get_element_size(graph->costs));
 }
 
-static void add_values(const struct graph *graph, uint64_t *values, const struct sum *sum)
+static const struct step *last_step(const struct graph *graph)
+{
+    return &g_array_index(graph->path, struct step, graph->path->len - 1);
+}
+
+/* At the last step. Returns its index. */
+static uint32_t find_cost(struct graph *graph, uint32_t callee)
+{
+    const struct step *step = last_step(graph);
+    uint32_t *id =
+        row_table_slot(&graph->cost_ids, step->location, (uint64_t)step->source << 32 | callee);
+    if (!*id) {
+        const struct profile_location *place = profile_location(graph->profile, step->location);
+        *id = g_array_set_size(graph->costs, graph->costs->len + 1)->len;
+        *cost_at(graph, *id - 1) = (struct cost){
+            step->function, callee, step->source,
+            .address = profile_code(graph->profile, place->code)->address + place->offset};
+    }
+    return *id - 1;
+}
+
+static void add_values(const struct graph *graph, struct cost *cost, const uint64_t *by_stack,
+                       size_t stack)
 {
     for (size_t i = 0; i < graph->measures.count; i++)
-        values[i] += sum->values[i];
-}
-
-/* Innermost first. The last stands for all, since readers miscount a root that is also called. */
-static GArray *list_steps(struct graph *graph, uint32_t stack)
-{
-    GArray *steps = g_array_new(false, false, sizeof(struct step));
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
-    for (; stack; stack = profile_stack(graph->profile, stack)->caller) {
-        uint32_t location = profile_stack(graph->profile, stack)->location;
-        frame_expand(graph->profile, location, g_array_set_size(frames, 0));
-        for (size_t i = frames->len; i-- > 0;) {
-            const struct frame *frame = &g_array_index(frames, struct frame, i);
-            struct step step = {function_list_add(&graph->functions, frame), location,
-                                frame->source};
-            g_array_append_val(steps, step);
-        }
-    }
-    struct step root = {.function = function_list_add(&graph->functions, &(struct frame){0})};
-    return g_array_append_val(steps, root);
+        cost->values[i] += by_stack[stack * graph->measures.count + i];
 }
 
 /* Readers add up the calls to a function, so only the outermost of a recursion bears the cost. */
-static void add_sum(struct graph *graph, const struct sum *sum, size_t number)
+static void enter(void *context, uint32_t stack, bool is_sampled)
 {
-    g_autoptr(GArray) list = list_steps(graph, sum->first.stack);
-    const struct step *steps = (const void *)list->data;
-    for (size_t i = list->len; i-- > 0;) {
-        *id_table_slot(&graph->last_sums, steps[i].function, 0) = number;
-        struct cost *cost = find_cost(graph, steps[i], i ? steps[i - 1].function + 1 : 0);
-        if (i == 0 || id_table_get(&graph->last_sums, steps[i - 1].function, 0) != number)
-            add_values(graph, cost->values, sum);
-        cost->calls += cost->last_sum != number ? sum->values[0] : 0;
-        cost->last_sum = number;
+    struct graph *graph = context;
+    uint32_t location = profile_stack(graph->profile, stack)->location;
+    frame_expand(graph->profile, location, g_array_set_size(graph->frames, 0));
+    FOR_EACH_IN (graph->frames, struct frame, frame) {
+        uint32_t function = function_list_add(&graph->functions, frame);
+        struct step step = {stack, function, location, frame->source,
+                            find_cost(graph, function + 1)};
+        struct cost *call = cost_at(graph, step.call);
+        g_array_set_size(graph->depths, graph->functions.functions->len);
+        if (g_array_index(graph->depths, uint32_t, function)++ == 0)
+            add_values(graph, call, graph->total, stack);
+        if (call->depth++ == 0)
+            call->calls += graph->total[stack * graph->measures.count];
+        g_array_append_val(graph->path, step);
+    }
+    if (is_sampled)
+        add_values(graph, cost_at(graph, find_cost(graph, 0)), graph->self, stack);
+}
+
+static void leave(void *context, uint32_t stack)
+{
+    struct graph *graph = context;
+    for (const struct step *step; (step = last_step(graph))->stack == stack;) {
+        cost_at(graph, step->call)->depth--;
+        g_array_index(graph->depths, uint32_t, step->function)--;
+        g_array_set_size(graph->path, graph->path->len - 1);
     }
 }
 
 static int compare_costs(const void *a, const void *b)
 {
-    const struct cost *left = *(struct cost *const *)a, *right = *(struct cost *const *)b;
+    const struct cost *left = a, *right = b;
     return COMPARE(left->function, right->function) ?: COMPARE(left->address, right->address);
 }
 
 /* Each kind of name has numbers of its own. */
 struct names {
-    GHashTable *objects, *files, *functions;
+    struct text_table objects, files, functions;
 };
 
-static void write_name(FILE *stream, const char *key, GHashTable *numbers, const char *name)
+static void write_name(FILE *stream, const char *key, struct text_table *numbers, const char *name)
 {
     name = *name ? name : "???";
-    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
-    if (number) {
+    uint32_t known = numbers->count;
+    uint32_t number = text_table_number(text_table_add(numbers, name, strlen(name)));
+    if (number > known)
+        fprintf(stream, "%s=(%u) %s\n", key, number, name);
+    else
         fprintf(stream, "%s=(%u)\n", key, number);
-        return;
-    }
-    number = g_hash_table_size(numbers) + 1;
-    g_hash_table_insert(numbers, (char *)name, GUINT_TO_POINTER(number));
-    fprintf(stream, "%s=(%u) %s\n", key, number, name);
 }
 
 /* For the function that follows, or with a `caller` for the one that it calls. */
-static void write_function(const struct graph *graph, const struct names *names, uint32_t index,
+static void write_function(const struct graph *graph, struct names *names, uint32_t index,
                            const struct listed_function *caller, FILE *stream)
 {
     const struct listed_function *listed = function_list_get(&graph->functions, index);
-    write_name(stream, caller ? "cob" : "ob", names->objects,
+    write_name(stream, caller ? "cob" : "ob", &names->objects,
                profile_module(graph->profile, listed->function->module)->path);
     if (!caller || !g_str_equal(caller->file, listed->file))
-        write_name(stream, caller ? "cfi" : "fl", names->files, listed->file);
-    write_name(stream, caller ? "cfn" : "fn", names->functions,
+        write_name(stream, caller ? "cfi" : "fl", &names->files, listed->file);
+    write_name(stream, caller ? "cfn" : "fn", &names->functions,
                listed->frame.function ? listed->label : "[all]");
 }
 
@@ -136,13 +150,10 @@ static void write_values(const struct graph *graph, const uint64_t *values, FILE
 
 static void write_costs(const struct graph *graph, FILE *stream)
 {
-    g_autoptr(GHashTable) objects = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
-    struct names names = {objects, files, functions};
+    struct names names = {0};
     const struct cost *last = NULL;
     for (size_t i = 0; i < graph->costs->len; i++) {
-        const struct cost *cost = graph->costs->pdata[i];
+        const struct cost *cost = cost_at(graph, i);
         const struct listed_function *owner = function_list_get(&graph->functions, cost->function);
         if (!last || last->function != cost->function) {
             fputc('\n', stream);
@@ -159,9 +170,12 @@ static void write_costs(const struct graph *graph, FILE *stream)
                 g_str_equal(source->file, owner->file) ? source->line : 0);
         write_values(graph, cost->values, stream);
     }
+    text_table_clear(&names.objects);
+    text_table_clear(&names.files);
+    text_table_clear(&names.functions);
 }
 
-static void write_head(const struct graph *graph, const uint64_t *totals, FILE *stream)
+static void write_head(const struct graph *graph, FILE *stream)
 {
     fprintf(stream,
             "# callgrind format\nversion: 1\ncreator: jitscope " JITSCOPE_VERSION "\ncmd: %s\n"
@@ -174,28 +188,34 @@ static void write_head(const struct graph *graph, const uint64_t *totals, FILE *
                 g_str_equal(measure->unit, "nanoseconds") ? "_ns" : "");
     }
     fputs("\nsummary:", stream);
-    write_values(graph, totals, stream);
+    write_values(graph, graph->total, stream);
 }
 
 static bool write_callgrind(const struct profile *profile,
                             G_GNUC_UNUSED const struct export_options *options, FILE *stream,
                             G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
-    struct graph graph = {profile, measures_of(profile), function_list_create(profile),
-                          .costs = costs};
-    g_autoptr(GPtrArray) sums = sums_create(profile, false);
-    uint64_t totals[MAX_MEASURES] = {0};
-    for (size_t i = 0; i < sums->len; i++) {
-        add_sum(&graph, sums->pdata[i], i + 1);
-        add_values(&graph, totals, sums->pdata[i]);
-    }
-    g_ptr_array_sort(costs, compare_costs);
-    write_head(&graph, totals, stream);
+    struct measures measures = measures_of(profile);
+    g_autofree uint64_t *self = g_new0(uint64_t, measures.count * profile->stacks->len);
+    FOR_EACH_IN (profile->samples, struct profile_sample, sample)
+        measures_add(profile, sample, &self[measures.count * sample->stack]);
+    g_autofree uint64_t *total = stack_totals(profile, self, measures.count);
+    g_autoptr(GArray) costs =
+        g_array_new(false, true, sizeof(struct cost) + measures.count * sizeof(uint64_t));
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
+    g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+    struct graph graph = {profile, measures, self, total,  function_list_create(profile),
+                          costs,   {0},      path, depths, frames};
+    /* One function stands above all, since readers miscount a root that is also called. */
+    struct step root = {.function = function_list_add(&graph.functions, &(struct frame){0})};
+    g_array_append_val(path, root);
+    stack_walk(profile, (struct stack_visitor){enter, leave, &graph});
+    row_table_clear(&graph.cost_ids);
+    g_array_sort(costs, compare_costs);
+    write_head(&graph, stream);
     write_costs(&graph, stream);
     function_list_clear(&graph.functions);
-    id_table_clear(&graph.cost_ids);
-    id_table_clear(&graph.last_sums);
     return true;
 }
 

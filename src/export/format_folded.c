@@ -22,15 +22,13 @@ static const char *tier_mark(const struct frame *frame)
 }
 
 /* Frames that read the same are one frame, so that no line appears twice. */
-static const char *name_frame(const struct profile *profile, const struct frame *frame,
-                              const struct export_options *options, GStringChunk *names)
+static char *name_frame(const char *label, const struct frame *frame, const void *context)
 {
-    g_autofree char *name = frame_label(profile, frame);
-    g_strdelimit(name, ";", ':');
+    const struct export_options *options = context;
+    g_autofree char *name = g_strdelimit(g_strdup(label), ";", ':');
     if (ends_like_a_count(name))
         *strrchr(name, ' ') = '_';
-    g_autofree char *marked = g_strconcat(name, options->tier_marks ? tier_mark(frame) : "", NULL);
-    return g_string_chunk_insert_const(names, marked);
+    return options->tier_marks ? g_strconcat(name, tier_mark(frame), NULL) : g_steal_pointer(&name);
 }
 
 struct visit {
@@ -63,27 +61,10 @@ static void visit_lines(const struct call_tree *tree, line_visitor *take, void *
     }
 }
 
-struct naming {
-    const struct export_options *options;
-    GStringChunk *names;
-};
-
-static const char *name_for_tree(const struct profile *profile, const struct frame *frame,
-                                 void *context)
-{
-    const struct naming *naming = context;
-    return name_frame(profile, frame, naming->options, naming->names);
-}
-
 static void fold(const struct profile *profile, const struct export_options *options,
                  line_visitor *take, void *context)
 {
-    g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 16);
-    struct call_tree_options tree_options = {
-        .name = name_for_tree,
-        .context = &(struct naming){options, names},
-        .thread_roots = options->thread_frames,
-    };
+    struct call_tree_options tree_options = {name_frame, options, options->thread_frames};
     AUTO(call_tree) tree = call_tree_build(profile, &tree_options);
     call_tree_sort(tree, CALL_TREE_BY_NAME);
     visit_lines(tree, take, context);

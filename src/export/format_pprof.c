@@ -27,9 +27,15 @@ enum { WIRE_NUMBER = 0, WIRE_COUNTED = 2 };
 struct writer {
     const struct profile *profile;
     FILE *stream;
-    GHashTable *strings; /* from a text to its index */
+    struct text_table strings; /* an index is one less than the number */
     struct function_list functions;
     bool *is_written; /* for each location */
+};
+
+/* The samples of one stack, thread and state. */
+struct sum {
+    const struct profile_sample *first;
+    uint64_t values[]; /* one for each measure */
 };
 
 static void put_number(GByteArray *message, unsigned field, uint64_t value)
@@ -66,15 +72,14 @@ static void write_part(const struct writer *writer, unsigned field, GByteArray *
 
 static size_t string_index(struct writer *writer, const char *text)
 {
-    void *index;
-    if (!g_hash_table_lookup_extended(writer->strings, text, NULL, &index)) {
-        index = GUINT_TO_POINTER(g_hash_table_size(writer->strings));
-        g_hash_table_insert(writer->strings, g_strdup(text), index);
+    uint32_t known = writer->strings.count;
+    uint32_t index = text_table_number(text_table_add(&writer->strings, text, strlen(text))) - 1;
+    if (index == known) {
         GByteArray *fields = g_byte_array_new();
         put_bytes(fields, PROFILE_STRING, text, strlen(text));
         write_fields(writer, fields);
     }
-    return GPOINTER_TO_UINT(index);
+    return index;
 }
 
 static void put_string(struct writer *writer, GByteArray *message, unsigned field, const char *text)
@@ -229,11 +234,29 @@ static void put_own_labels(struct writer *writer, GByteArray *message,
     }
 }
 
+static GArray *sum_samples(const struct profile *profile, size_t value_count)
+{
+    size_t size = sizeof(struct sum) + value_count * sizeof(uint64_t);
+    GArray *sums = g_array_new(false, true, size);
+    AUTO_CLEAR(row_table) numbers = {0};
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        uint32_t *number =
+            row_table_slot(&numbers, sample->stack, (uint64_t)sample->state << 32 | sample->thread);
+        if (!*number)
+            *number = g_array_set_size(sums, sums->len + 1)->len;
+        struct sum *sum = (void *)(sums->data + (*number - 1) * size);
+        sum->first = sum->first ?: sample;
+        measures_add(profile, sample, sum->values);
+    }
+    return sums;
+}
+
 static void write_sample(struct writer *writer, const struct sum *sum, size_t value_count,
                          const GByteArray *user_labels)
 {
     GByteArray *sample = g_byte_array_new(), *locations = g_byte_array_new();
-    for (uint32_t id = sum->first.stack; id; id = profile_stack(writer->profile, id)->caller) {
+    for (uint32_t id = sum->first->stack; id; id = profile_stack(writer->profile, id)->caller) {
         uint32_t location = profile_stack(writer->profile, id)->location;
         if (!writer->is_written[location])
             write_location(writer, location);
@@ -242,7 +265,7 @@ static void write_sample(struct writer *writer, const struct sum *sum, size_t va
     put_part(sample, SAMPLE_LOCATIONS, locations);
     for (size_t i = 0; i < value_count; i++)
         put_number(sample, SAMPLE_VALUES, sum->values[i]);
-    put_own_labels(writer, sample, &sum->first);
+    put_own_labels(writer, sample, sum->first);
     g_byte_array_append(sample, user_labels->data, user_labels->len);
     write_part(writer, PROFILE_SAMPLE, sample);
 }
@@ -250,9 +273,8 @@ static void write_sample(struct writer *writer, const struct sum *sum, size_t va
 static bool write_pprof(const struct profile *profile, const struct export_options *options,
                         FILE *stream, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree bool *is_written = g_new0(bool, profile->locations->len);
-    struct writer writer = {profile, stream, strings, function_list_create(profile), is_written};
+    struct writer writer = {profile, stream, {0}, function_list_create(profile), is_written};
     struct measures measures = measures_of(profile);
     write_head(&writer, &measures);
     write_mappings(&writer);
@@ -262,10 +284,12 @@ static bool write_pprof(const struct profile *profile, const struct export_optio
         g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
         put_label(&writer, user_labels, parts[0], parts[1], 0);
     }
-    g_autoptr(GPtrArray) sums = sums_create(profile, true);
+    g_autoptr(GArray) sums = sum_samples(profile, measures.count);
+    size_t size = g_array_get_element_size(sums);
     for (size_t i = 0; i < sums->len; i++)
-        write_sample(&writer, sums->pdata[i], measures.count, user_labels);
+        write_sample(&writer, (void *)(sums->data + i * size), measures.count, user_labels);
     function_list_clear(&writer.functions);
+    text_table_clear(&writer.strings);
     return true;
 }
 

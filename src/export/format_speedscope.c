@@ -1,6 +1,4 @@
 /* speedscope: for each thread, its stacks in the order of time, as indexes of shared frames. */
-#include <inttypes.h>
-
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/json_text.h"
@@ -32,7 +30,9 @@ static void write_stack(struct writer *writer, uint32_t stack)
     fputc('[', writer->stream);
     for (size_t i = 0; i < writer->frames->len; i++) {
         const struct frame *frame = &g_array_index(writer->frames, struct frame, i);
-        fprintf(writer->stream, "%s%u", i ? "," : "", function_list_add(&writer->functions, frame));
+        if (i > 0)
+            putc_unlocked(',', writer->stream);
+        json_text_number(writer->stream, function_list_add(&writer->functions, frame));
     }
     fputc(']', writer->stream);
 }
@@ -51,15 +51,16 @@ static void write_thread(struct writer *writer, uint32_t thread, const GPtrArray
         total += weight;
     }
     FILE *stream = writer->stream;
-    g_autofree char *name =
-        thread ? frame_label(writer->profile, &(struct frame){.thread = thread}) : NULL;
+    AUTO_CLEAR(text_table) spare = {0};
+    const char *name =
+        thread ? frame_label(writer->profile, &(struct frame){.thread = thread}, &spare) : NULL;
     fputc('{', stream);
     json_text_members(stream, json_pack("{ss ss ss si sI}", "type", "sampled", "name",
                                         name ? name : "all threads", "unit",
                                         writer->period ? "nanoseconds" : "none", "startValue", 0,
                                         "endValue", (json_int_t)total));
     JSON_TEXT_ARRAY(stream, "samples", count, i, write_stack(writer, runs[i].stack));
-    JSON_TEXT_ARRAY(stream, "weights", count, i, fprintf(stream, "%" PRIu64, runs[i].weight));
+    JSON_TEXT_ARRAY(stream, "weights", count, i, json_text_number(stream, runs[i].weight));
     fputc('}', stream);
 }
 
@@ -82,14 +83,17 @@ static size_t write_threads(struct writer *writer)
     return busiest;
 }
 
-static json_t *describe_frame(const struct listed_function *listed)
+static void write_frame(const struct listed_function *listed, FILE *stream)
 {
-    json_t *frame = json_pack("{ss}", "name", listed->label);
-    if (*listed->file)
-        json_object_set_new(frame, "file", json_string(listed->file));
+    fputs("{\"name\":", stream);
+    json_text_string(stream, listed->label);
+    if (*listed->file) {
+        fputs(",\"file\":", stream);
+        json_text_string(stream, listed->file);
+    }
     if (listed->function->line)
-        json_object_set_new(frame, "line", json_integer(listed->function->line));
-    return frame;
+        fprintf(stream, ",\"line\":%u", listed->function->line);
+    fputc('}', stream);
 }
 
 static bool write_speedscope(const struct profile *profile,
@@ -110,7 +114,7 @@ static bool write_speedscope(const struct profile *profile,
     fprintf(stream, "],\n\"activeProfileIndex\":%zu,\"shared\":{\"frames\":[", busiest);
     for (uint32_t i = 0; i < writer.functions.functions->len; i++) {
         fputs(i ? ",\n" : "\n", stream);
-        json_text_value(stream, describe_frame(function_list_get(&writer.functions, i)));
+        write_frame(function_list_get(&writer.functions, i), stream);
     }
     fputs("]}}\n", stream);
     function_list_clear(&writer.functions);

@@ -4,7 +4,7 @@
 #include "view/frame.h"
 
 struct listed_function {
-    char *label;
+    const char *label;
     const char *file; /* "" if not known */
     const struct profile_function *function;
     struct frame frame; /* the first that showed it */
@@ -13,7 +13,8 @@ struct listed_function {
 struct function_list {
     const struct profile *profile;
     GArray *functions;
-    struct id_table ids;
+    struct row_table ids;
+    struct text_table labels; /* those that are not the profile's */
 };
 
 struct function_list function_list_create(const struct profile *profile);

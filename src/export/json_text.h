@@ -2,16 +2,15 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 #include <stdio.h>
 
-/* Writes the value and releases it. */
-static inline void json_text_value(FILE *stream, json_t *value)
-{
-    json_dumpf(value, stream, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(16));
-    json_decref(value);
-}
+/* These two are for what there are millions of: Jansson and printf() take several times as long. */
+void json_text_number(FILE *stream, uint64_t number);
+/* It must be valid UTF-8. */
+void json_text_string(FILE *stream, const char *text);
 
-/* The same for what an object or an array holds, without the brackets. */
+/* Writes what an object or an array holds, without the brackets, and releases it. */
 static inline void json_text_members(FILE *stream, json_t *object)
 {
     json_dumpf(object, stream, JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(16));
@@ -24,7 +23,7 @@ static inline void json_text_members(FILE *stream, json_t *object)
         fprintf(stream, ",\"%s\":[", key); \
         for (size_t index = 0; (index) < (count); (index)++) { \
             if ((index) > 0) \
-                fputc(',', stream); \
+                putc_unlocked(',', stream); \
             statement; \
         } \
         fputc(']', stream); \

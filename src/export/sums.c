@@ -40,39 +40,19 @@ struct measures measures_of(const struct profile *profile)
 }
 
 /* In the order of measures_of(). */
-static void add_sample(const struct profile *profile, const struct profile_sample *sample,
-                       uint64_t *values)
+void measures_add(const struct profile *profile, const struct profile_sample *sample,
+                  uint64_t *values)
 {
-    uint64_t time = sample->weight * sample_duration(profile);
+    uint64_t duration = sample_duration(profile), time = sample->weight * duration;
     *values++ += sample->weight;
     if (is_weighed_by_event(profile))
         return;
-    if (sample_duration(profile))
+    if (duration)
         *values++ += sample->state == THREAD_RUNNING ? time : 0;
-    if (sample_duration(profile) && profile->info.is_wall)
+    if (duration && profile->info.is_wall)
         *values++ += time;
     for (size_t i = 0; i < profile->events->len; i++)
         values[i] += profile_counts(profile, sample)[i];
-}
-
-GPtrArray *sums_create(const struct profile *profile, bool by_thread)
-{
-    struct measures measures = measures_of(profile);
-    GPtrArray *sums = g_ptr_array_new_with_free_func(g_free);
-    AUTO_CLEAR(id_table) ids = {0};
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        uint64_t owner = by_thread ? (uint64_t)sample->state << 32 | sample->thread : 0;
-        uint32_t *id = id_table_slot(&ids, owner, sample->stack);
-        if (!*id) {
-            struct sum *sum = g_malloc0(sizeof *sum + measures.count * sizeof *sum->values);
-            sum->first = *sample;
-            g_ptr_array_add(sums, sum);
-            *id = sums->len;
-        }
-        add_sample(profile, sample, ((struct sum *)sums->pdata[*id - 1])->values);
-    }
-    return sums;
 }
 
 static void free_samples(void *samples)

@@ -28,13 +28,9 @@ struct measures measures_of(const struct profile *profile);
 /* The nanoseconds that a sample stands for; 0 unless a clock paced them. */
 uint64_t sample_duration(const struct profile *profile);
 
-struct sum {
-    struct profile_sample first;
-    uint64_t values[]; /* one for each measure */
-};
-
-/* An array of struct sum: one for each stack, or with `by_thread` each stack, thread and state. */
-GPtrArray *sums_create(const struct profile *profile, bool by_thread);
+/* Adds the sample to `values`, which has a number for each measure. */
+void measures_add(const struct profile *profile, const struct profile_sample *sample,
+                  uint64_t *values);
 
 /* For each thread id, NULL or an array of its struct profile_sample *, in the order of time. */
 GPtrArray *samples_by_thread(const struct profile *profile);

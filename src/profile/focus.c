@@ -14,15 +14,20 @@ bool focus_matches(const struct profile_function *function, const char *pattern)
            (*function->linkage_name && g_str_equal(pattern, function->linkage_name));
 }
 
-static bool *select_stacks(const struct profile *profile)
+bool *focus_select_sources(const struct profile *profile, const char *pattern)
 {
-    g_autofree bool *sources = g_new0(bool, profile->sources->len);
+    bool *selected = g_new0(bool, profile->sources->len);
     for (size_t id = 1; id < profile->sources->len; id++) {
         const struct profile_source *source = profile_source(profile, id);
-        sources[id] =
-            sources[source->caller] ||
-            focus_matches(profile_function(profile, source->function), profile->info.focus);
+        selected[id] = selected[source->caller] ||
+                       focus_matches(profile_function(profile, source->function), pattern);
     }
+    return selected;
+}
+
+static bool *select_stacks(const struct profile *profile)
+{
+    g_autofree bool *sources = focus_select_sources(profile, profile->info.focus);
     bool *stacks = g_new0(bool, profile->stacks->len);
     for (size_t id = 1; id < profile->stacks->len; id++) {
         const struct profile_stack *stack = profile_stack(profile, id);

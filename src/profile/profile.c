@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/search.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 static GArray *create_table(size_t row_size)
 {
-    return g_array_new(false, true, row_size);
+    return g_array_new(false, false, row_size);
 }
 
 static uint32_t append(GArray *table, const void *row)
@@ -22,22 +23,6 @@ static void clear_code(void *row)
     g_clear_pointer(&code->positions, g_array_unref);
     g_clear_pointer(&code->notes, g_array_unref);
     g_clear_pointer(&code->references, g_array_unref);
-}
-
-/* Strings are interned, so their pointers stand for them. */
-static guint hash_function(const void *key)
-{
-    const struct profile_function *function = key;
-    return id_table_hash((uintptr_t)function->name ^ function->module,
-                         (uintptr_t)function->file + (uintptr_t)function->linkage_name +
-                             function->line);
-}
-
-static gboolean functions_equal(const void *a, const void *b)
-{
-    const struct profile_function *left = a, *right = b;
-    return left->name == right->name && left->linkage_name == right->linkage_name &&
-           left->file == right->file && left->line == right->line && left->module == right->module;
 }
 
 static void add_fixed_rows(struct profile *profile)
@@ -75,8 +60,6 @@ struct profile *profile_create(void)
         .counts = create_table(sizeof(uint64_t)),
         .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .warnings = g_ptr_array_new(),
-        .strings = g_string_chunk_new(1 << 16),
-        .function_ids = g_hash_table_new_full(hash_function, functions_equal, g_free, NULL),
     };
     g_array_set_clear_func(profile->codes, clear_code);
     add_fixed_rows(profile);
@@ -94,11 +77,11 @@ void profile_destroy(struct profile *profile)
         g_array_unref(tables[i]);
     g_hash_table_unref(profile->source_files);
     g_ptr_array_unref(profile->warnings);
-    g_string_chunk_free(profile->strings);
-    g_hash_table_unref(profile->function_ids);
-    id_table_clear(&profile->source_ids);
-    id_table_clear(&profile->location_ids);
-    id_table_clear(&profile->stack_ids);
+    text_table_clear(&profile->strings);
+    row_table_clear(&profile->function_ids);
+    row_table_clear(&profile->source_ids);
+    row_table_clear(&profile->location_ids);
+    row_table_clear(&profile->stack_ids);
     id_table_clear(&profile->line_ids);
     g_free(profile);
 }
@@ -115,9 +98,10 @@ const char *profile_string(struct profile *profile, const char *text, size_t len
 {
     if (length == 0)
         return empty;
-    g_autofree char *copy =
-        text_is_printable(text, length) ? g_strndup(text, length) : text_printable(text, length);
-    return g_string_chunk_insert_const(profile->strings, copy);
+    if (text_is_printable(text, length))
+        return text_table_add(&profile->strings, text, length);
+    g_autofree char *printable = text_printable(text, length);
+    return text_table_add(&profile->strings, printable, strlen(printable));
 }
 
 uint32_t profile_add_module(struct profile *profile, struct profile_module module)
@@ -191,7 +175,15 @@ static const char *make_label(struct profile *profile, const struct profile_func
     if (!function->is_script || !*function->file)
         return function->name;
     g_autofree char *label = profile_label(function, profile->info.directory);
-    return g_string_chunk_insert_const(profile->strings, label);
+    return profile_string(profile, label, strlen(label));
+}
+
+/* Strings are interned, so their pointers stand for them. */
+static bool have_same_details(const struct profile_function *left,
+                              const struct profile_function *right)
+{
+    return left->linkage_name == right->linkage_name && left->file == right->file &&
+           left->line == right->line && left->module == right->module;
 }
 
 uint32_t profile_intern_function(struct profile *profile, struct profile_function function)
@@ -199,14 +191,18 @@ uint32_t profile_intern_function(struct profile *profile, struct profile_functio
     function.name = or_empty(function.name);
     function.linkage_name = or_empty(function.linkage_name);
     function.file = or_empty(function.file);
-    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(profile->function_ids, &function));
-    if (!id) {
+    /* The details do not fit a key. If their hash is taken by others, the next number serves. */
+    uint64_t key = id_table_hash((uintptr_t)function.linkage_name, function.module) << 32 |
+                   id_table_hash((uintptr_t)function.file, function.line);
+    uint32_t *id;
+    do
+        id = row_table_slot(&profile->function_ids, profile_string_number(function.name), key++);
+    while (*id && !have_same_details(profile_function(profile, *id), &function));
+    if (!*id) {
         function.label = make_label(profile, &function);
-        id = append(profile->functions, &function);
-        g_hash_table_insert(profile->function_ids, g_memdup2(&function, sizeof function),
-                            GUINT_TO_POINTER(id));
+        *id = append(profile->functions, &function);
     }
-    return id;
+    return *id;
 }
 
 uint32_t profile_intern_source(struct profile *profile, struct profile_source source)
@@ -215,8 +211,8 @@ uint32_t profile_intern_source(struct profile *profile, struct profile_source so
     uint32_t *line = id_table_slot(&profile->line_ids, (uintptr_t)source.file, source.line);
     if (!*line)
         *line = profile->line_ids.count;
-    uint32_t *id =
-        id_table_slot(&profile->source_ids, (uint64_t)source.function << 32 | source.caller, *line);
+    uint32_t *id = row_table_slot(&profile->source_ids, source.function,
+                                  (uint64_t)source.caller << 32 | *line);
     if (!*id)
         *id = append(profile->sources, &source);
     return *id;
@@ -242,8 +238,8 @@ uint32_t profile_intern_location(struct profile *profile, struct profile_locatio
         location.source = profile_intern_source(profile, source);
     }
     uint32_t *id =
-        id_table_slot(&profile->location_ids, (uint64_t)location.code << 32 | location.offset,
-                      location.source << 1 | location.guessed);
+        row_table_slot(&profile->location_ids, location.code,
+                       (uint64_t)location.offset << 32 | location.source << 1 | location.guessed);
     if (!*id)
         *id = append(profile->locations, &location);
     return *id;
@@ -251,7 +247,7 @@ uint32_t profile_intern_location(struct profile *profile, struct profile_locatio
 
 uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location)
 {
-    uint32_t *id = id_table_slot(&profile->stack_ids, caller, location);
+    uint32_t *id = row_table_slot(&profile->stack_ids, caller, location);
     if (*id)
         return *id;
     const struct profile_location *place = profile_location(profile, location);
@@ -282,5 +278,5 @@ static int compare_load_times(const void *a, const void *b, void *profile)
 
 void profile_sort_by_load_time(const struct profile *profile, GArray *code_ids)
 {
-    g_array_sort_with_data(code_ids, compare_load_times, (void *)profile);
+    sort_if_needed(code_ids, compare_load_times, (void *)profile);
 }

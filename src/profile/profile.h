@@ -16,8 +16,9 @@
 
 #include "base/auto.h"
 #include "base/code_kind.h"
-#include "base/id_table.h"
 #include "base/note_kind.h"
+#include "base/row_table.h"
+#include "base/text_table.h"
 #include "base/thread_state.h"
 
 /* A file of native code, or a runtime's generated code. */
@@ -184,9 +185,9 @@ struct profile {
     GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
     GPtrArray *warnings;      /* of strings: what the reader of this profile should know */
 
-    GStringChunk *strings;
-    GHashTable *function_ids;
-    struct id_table source_ids, location_ids, stack_ids, line_ids;
+    struct text_table strings;
+    struct row_table function_ids, source_ids, location_ids, stack_ids;
+    struct id_table line_ids;
 };
 
 #define PROFILE_TABLE(row, table) \
@@ -227,6 +228,12 @@ void profile_destroy(struct profile *profile);
 
 /* A printable copy that lives as long as the profile. Equal texts get the same pointer. */
 const char *profile_string(struct profile *profile, const char *text, size_t length);
+
+/* A small number that stands for such a copy; 0 for "". */
+static inline uint32_t profile_string_number(const char *string)
+{
+    return *string ? text_table_number(string) : 0;
+}
 
 /*
  * These add a row and return its id. Strings in the row are NULL or come from profile_string().

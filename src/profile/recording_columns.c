@@ -1,6 +1,10 @@
 /* Reads the rows that are many, and so are stored by column. */
 #include "profile/recording_rows_state.h"
 
+enum {
+    MOST_COLUMNS = 6
+};
+
 static bool any_failed(const struct cursor *columns, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -37,7 +41,7 @@ static bool read_stack(struct recording_rows *rows, struct cursor *columns)
                       depth_of(rows->stack_depths, caller) + MAX(own, 1));
 }
 
-static bool read_sample(struct recording_rows *rows, struct cursor *columns)
+static bool read_sample(struct recording_rows *rows, struct cursor *columns, uint32_t index)
 {
     struct profile *profile = rows->profile;
     const uint64_t longest_time = (uint64_t)1 << 50;
@@ -47,27 +51,30 @@ static bool read_sample(struct recording_rows *rows, struct cursor *columns)
         .thread = read_id(rows, RECORD_THREAD, &columns[1]),
         .stack = read_id(rows, RECORD_STACKS, &columns[2]),
         .weight = below(&columns[3], cursor_uleb(&columns[3]), UINT32_MAX),
-        .counts = profile->samples->len,
+        .counts = index,
     };
     if (cursor_left(&columns[4]))
         sample.state = below(&columns[4], cursor_uleb(&columns[4]), THREAD_STATE_COUNT);
     for (size_t i = 0; i < profile->events->len; i++)
         g_array_append_vals(profile->counts, &(uint64_t){cursor_uleb(&columns[5])}, 1);
-    if (any_failed(columns, 6))
-        return false;
-    g_array_append_val(profile->samples, sample);
-    return true;
+    *profile_sample(profile, index) = sample;
+    return !any_failed(columns, MOST_COLUMNS);
 }
 
-/* Columns that the record lacks are empty, and those beyond what we know are skipped. */
+/* Returns the count of rows. Columns that the record lacks are empty, and further ones skipped. */
+static uint64_t split_columns(struct cursor *cursor, struct cursor columns[static MOST_COLUMNS])
+{
+    uint64_t count = cursor_uleb(cursor);
+    for (size_t i = 0; i < MOST_COLUMNS; i++)
+        columns[i] = cursor_slice(cursor, cursor_left(cursor) ? cursor_uleb(cursor) : 0);
+    return cursor->failed ? 0 : count;
+}
+
 static void read_columns(struct recording_rows *rows, struct cursor *cursor,
                          bool (*read_row)(struct recording_rows *rows, struct cursor *columns))
 {
-    struct cursor columns[6];
-    uint64_t count = cursor_uleb(cursor);
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        columns[i] = cursor_slice(cursor, cursor_left(cursor) ? cursor_uleb(cursor) : 0);
-    for (; count > 0 && !cursor->failed; count--)
+    struct cursor columns[MOST_COLUMNS];
+    for (uint64_t left = split_columns(cursor, columns); left > 0 && !cursor->failed; left--)
         if (!read_row(rows, columns))
             cursor_fail(cursor);
 }
@@ -82,7 +89,20 @@ void recording_read_stacks(struct recording_rows *rows, struct cursor *cursor)
     read_columns(rows, cursor, read_stack);
 }
 
+/* Appending samples one by one would take as long as decoding them, so room is made in batches. */
 void recording_read_samples(struct recording_rows *rows, struct cursor *cursor)
 {
-    read_columns(rows, cursor, read_sample);
+    const uint64_t batch = 1024;
+    GArray *samples = rows->profile->samples;
+    struct cursor columns[MOST_COLUMNS];
+    uint32_t count = samples->len;
+    for (uint64_t left = split_columns(cursor, columns); left > 0; left--, count++) {
+        if (count == samples->len)
+            g_array_set_size(samples, count + MIN(left, batch));
+        if (!read_sample(rows, columns, count)) {
+            cursor_fail(cursor);
+            break;
+        }
+    }
+    g_array_set_size(samples, count);
 }

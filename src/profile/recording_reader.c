@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/search.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "profile/focus.h"
 #include "profile/late_code.h"
@@ -29,7 +30,7 @@ static enum chunk_state read_chunk(struct cursor *file, struct recording_rows *r
     return state;
 }
 
-static int compare_times(const void *a, const void *b)
+static int compare_times(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     const struct profile_sample *left = a, *right = b;
     return COMPARE(left->time, right->time);
@@ -45,12 +46,7 @@ static void scale_counts(struct profile *profile)
 
 static void settle(struct profile *profile)
 {
-    for (size_t i = 1; i < profile->samples->len; i++) {
-        if (profile_sample(profile, i)->time < profile_sample(profile, i - 1)->time) {
-            g_array_sort(profile->samples, compare_times);
-            break;
-        }
-    }
+    sort_if_needed(profile->samples, compare_times, NULL);
     late_code_bind(profile);
     focus_settle(profile);
     scale_counts(profile);

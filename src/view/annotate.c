@@ -70,7 +70,8 @@ static void select_codes(struct annotation *annotation, const struct annotate_op
     uint32_t truncated = profile_stack(profile, PROFILE_TRUNCATED_STACK)->location;
     uint64_t samples = 0;
     for (uint32_t id = 1; id < profile->codes->len; id++) {
-        if (id != profile_location(profile, truncated)->code &&
+        bool can_show = !options->region_limit || listing_index_samples(annotation->index, id);
+        if (can_show && id != profile_location(profile, truncated)->code &&
             code_list_matches(profile, id, (struct code_choice){options->pattern, options->tier})) {
             g_array_append_val(annotation->codes, id);
             samples += listing_index_samples(annotation->index, id);

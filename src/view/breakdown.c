@@ -3,24 +3,24 @@
 #include <string.h>
 
 #include "base/search.h"
+#include "base/sort.h"
 #include "view/counts.h"
+#include "view/stack_walk.h"
 
-/* The profile's stacks as a tree. Stack 0 is its root. */
-struct branch {
-    uint64_t self, total;
-    uint64_t by_state[THREAD_STATE_COUNT]; /* of the one that the rows are sorted by */
-    bool is_used;                          /* even without samples, it may have counts */
-    uint32_t first_child, next_sibling;
+/* For each stack: its samples in each state that the profile has, and its events' counts. */
+struct amounts {
+    uint64_t *samples, *counts;
 };
 
 struct builder {
     const struct profile *profile;
     struct breakdown *breakdown;
-    struct id_table source_rows;          /* (source, code) to a row's number, from 1 */
-    GHashTable *named_rows;               /* a row's key to its number */
-    GArray *depths;                       /* for each row, how often the stack at hand holds it */
-    GArray *frames;                       /* scratch */
-    uint64_t *self_counts, *total_counts; /* by stack, if the profile has events */
+    struct row_table source_rows; /* a source and its code to a row's number, from 1 */
+    struct row_table named_rows;  /* a name's number and a module to the same */
+    GArray *depths;               /* for each row, how often the stack at hand holds it */
+    GArray *frames;               /* scratch */
+    size_t states;
+    struct amounts self, total;
 };
 
 const char *breakdown_trait_name(enum breakdown_trait trait)
@@ -36,61 +36,77 @@ static const char *module_path(const struct profile *profile, const struct frame
     return profile_module(profile, profile_code(profile, frame->code)->module)->path;
 }
 
-static char *name_frame(const struct profile *profile, enum breakdown_trait trait,
-                        const struct frame *frame)
+/* For any trait but the function, as a text of the breakdown's own. */
+static const char *name_frame(const struct profile *profile, struct breakdown *breakdown,
+                              const struct frame *frame)
 {
-    if (trait == BREAKDOWN_TIER)
-        return g_strdup(profile_code(profile, frame->code)->tier);
-    if (trait == BREAKDOWN_MODULE)
-        return g_strdup(*module_path(profile, frame) ? module_path(profile, frame) : "[unknown]");
     const struct profile_source *source = profile_source(profile, frame->source);
-    if (trait == BREAKDOWN_LINE && source->line)
-        return g_strdup_printf("%s (%s:%u)", profile_function(profile, frame->function)->name,
-                               source->file, source->line);
-    return frame_label(profile, frame);
+    const char *name = profile_function(profile, frame->function)->name;
+    g_autofree char *line = NULL;
+    if (breakdown->trait == BREAKDOWN_TIER)
+        name = profile_code(profile, frame->code)->tier;
+    else if (breakdown->trait == BREAKDOWN_MODULE)
+        name = *module_path(profile, frame) ? module_path(profile, frame) : "[unknown]";
+    else if (source->line)
+        line = g_strdup_printf("%s (%s:%u)", name, source->file, source->line);
+    else
+        name = frame_label(profile, frame, &breakdown->names);
+    name = line ?: name;
+    return text_table_add(&breakdown->names, name, strlen(name));
 }
 
-/* Takes the key. Returns the row's number, from 1. */
-static uint32_t row_with_key(struct builder *builder, char *key, const char *name,
-                             const struct frame *frame)
+/* Returns its number, from 1. */
+static uint32_t add_row(const struct profile *profile, struct breakdown *breakdown,
+                        const char *name, const struct frame *frame)
 {
+    struct breakdown_row row = {name, .frame = *frame};
+    row.self_counts = g_new0(uint64_t, profile->events->len);
+    row.total_counts = g_new0(uint64_t, profile->events->len);
+    return g_array_append_val(breakdown->rows, row)->len;
+}
+
+static uint32_t find_row(struct builder *builder, const struct frame *frame)
+{
+    const struct profile *profile = builder->profile;
     struct breakdown *breakdown = builder->breakdown;
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->named_rows, key));
-    if (!number) {
-        struct breakdown_row row = {g_string_chunk_insert(breakdown->names, name), .frame = *frame};
-        row.self_counts = g_new0(uint64_t, builder->profile->events->len);
-        row.total_counts = g_new0(uint64_t, builder->profile->events->len);
-        number = g_array_append_val(breakdown->rows, row)->len;
-        g_array_set_size(builder->depths, number);
+    uint64_t module =
+        breakdown->trait == BREAKDOWN_TIER ? 0 : profile_string_number(module_path(profile, frame));
+    const char *name;
+    uint32_t *number;
+    if (breakdown->trait == BREAKDOWN_FUNCTION) {
+        name = frame_label(profile, frame, &breakdown->names);
+        number = row_table_slot(&builder->named_rows, frame_label_number(profile, frame),
+                                module << 1 | frame_is_marked(frame));
+    } else {
+        name = name_frame(profile, breakdown, frame);
+        number = row_table_slot(&builder->named_rows, text_table_number(name), module);
     }
-    g_hash_table_insert(builder->named_rows, key, GUINT_TO_POINTER(number));
-    return number;
+    if (!*number) {
+        *number = add_row(profile, breakdown, name, frame);
+        g_array_set_size(builder->depths, *number);
+    }
+    return *number;
 }
 
 static size_t row_of_frame(struct builder *builder, const struct frame *frame)
 {
-    uint32_t *number = id_table_slot(&builder->source_rows,
-                                     (uint64_t)frame->source << 1 | frame->guessed, frame->code);
-    if (!*number) {
-        enum breakdown_trait trait = builder->breakdown->trait;
-        g_autofree char *name = name_frame(builder->profile, trait, frame);
-        const char *module = trait == BREAKDOWN_TIER ? "" : module_path(builder->profile, frame);
-        *number = row_with_key(builder, g_strconcat(name, "\n", module, NULL), name, frame);
-    }
+    uint32_t *number = row_table_slot(&builder->source_rows, frame->source,
+                                      (uint64_t)frame->code << 1 | frame->guessed);
+    if (!*number)
+        *number = find_row(builder, frame);
     return *number - 1;
 }
 
 static struct breakdown_tier *tier_of(struct breakdown_row *row, const char *name)
 {
-    if (!row->tiers)
-        row->tiers = g_array_new(false, false, sizeof(struct breakdown_tier));
     size_t i = 0;
-    while (i < row->tiers->len &&
-           !g_str_equal(g_array_index(row->tiers, struct breakdown_tier, i).name, name))
+    while (i < row->tier_count && !g_str_equal(row->tiers[i].name, name))
         i++;
-    if (i == row->tiers->len)
-        g_array_append_vals(row->tiers, &(struct breakdown_tier){.name = name}, 1);
-    return &g_array_index(row->tiers, struct breakdown_tier, i);
+    if (i == row->tier_count) {
+        row->tiers = g_renew(struct breakdown_tier, row->tiers, i + 1);
+        row->tiers[row->tier_count++] = (struct breakdown_tier){.name = name};
+    }
+    return &row->tiers[i];
 }
 
 static const GArray *frames_of(struct builder *builder, uint32_t stack)
@@ -101,41 +117,40 @@ static const GArray *frames_of(struct builder *builder, uint32_t stack)
     return builder->frames;
 }
 
-static void add_states(uint64_t *sums, const uint64_t *by_state)
+/* Adds the stack's amounts to `counts` and, unless it is NULL, `by_state`. Returns its samples. */
+static uint64_t take(const struct builder *builder, struct amounts amounts, size_t stack,
+                     uint64_t *counts, uint64_t *by_state)
 {
-    for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
-        sums[state] += by_state[state];
-}
-
-static void add_counts(const struct builder *builder, uint64_t *sums, const uint64_t *by_stack,
-                       uint32_t stack)
-{
-    if (by_stack)
-        counts_add(builder->profile, sums,
-                   &by_stack[(size_t)stack * builder->profile->events->len]);
+    if (amounts.counts)
+        counts_add(builder->profile, counts,
+                   &amounts.counts[stack * builder->profile->events->len]);
+    uint64_t all = 0;
+    for (size_t state = 0; state < builder->states; state++) {
+        all += amounts.samples[stack * builder->states + state];
+        if (by_state)
+            by_state[state] += amounts.samples[stack * builder->states + state];
+    }
+    return all;
 }
 
 /* A recursive function's total counts only where it is outermost. */
-static void enter(struct builder *builder, uint32_t stack, const struct branch *branch)
+static void add_frames(struct builder *builder, uint32_t stack, struct amounts totals)
 {
+    bool by_self = builder->breakdown->order == BREAKDOWN_BY_SELF;
     const GArray *frames = frames_of(builder, stack);
     for (size_t i = 0; i < frames->len; i++) {
         const struct frame *frame = &g_array_index(frames, struct frame, i);
         size_t index = row_of_frame(builder, frame);
-        bool is_leaf = i + 1 == frames->len;
-        bool is_outermost = g_array_index(builder->depths, uint32_t, index)++ == 0;
-        uint64_t self = is_leaf ? branch->self : 0, total = is_outermost ? branch->total : 0;
         struct breakdown_row *row = breakdown_row(builder->breakdown, index);
+        uint64_t self = 0, total = 0;
+        if (i + 1 == frames->len)
+            self = take(builder, builder->self, stack, row->self_counts,
+                        by_self ? row->by_state : NULL);
+        if (g_array_index(builder->depths, uint32_t, index)++ == 0)
+            total = take(builder, totals, stack, row->total_counts, by_self ? NULL : row->by_state);
         row->self += self;
         row->total += total;
         row->inlined += frame->inlined ? self : 0;
-        row->is_used = true;
-        if (is_leaf)
-            add_counts(builder, row->self_counts, builder->self_counts, stack);
-        if (is_outermost)
-            add_counts(builder, row->total_counts, builder->total_counts, stack);
-        if (builder->breakdown->order == BREAKDOWN_BY_SELF ? is_leaf : is_outermost)
-            add_states(row->by_state, branch->by_state);
         if (builder->breakdown->trait <= BREAKDOWN_LINE) {
             struct breakdown_tier *tier =
                 tier_of(row, profile_code(builder->profile, frame->code)->tier);
@@ -145,7 +160,7 @@ static void enter(struct builder *builder, uint32_t stack, const struct branch *
     }
 }
 
-static void leave(struct builder *builder, uint32_t stack)
+static void drop_frames(struct builder *builder, uint32_t stack)
 {
     const GArray *frames = frames_of(builder, stack);
     for (size_t i = 0; i < frames->len; i++) {
@@ -154,81 +169,81 @@ static void leave(struct builder *builder, uint32_t stack)
     }
 }
 
-/* Only stacks with samples are linked. "[truncated]" is no code, so its callees hang from 0. */
-static struct branch *link_stacks(const struct builder *builder, uint32_t *parents)
+/* "[truncated]" is no code, so it has only the samples that have no other frame. */
+static void enter(void *context, uint32_t stack, bool is_sampled)
 {
-    const struct profile *profile = builder->profile;
-    struct branch *branches = g_new0(struct branch, profile->stacks->len);
+    struct builder *builder = context;
+    if (stack != PROFILE_TRUNCATED_STACK) {
+        add_frames(builder, stack, builder->total);
+    } else if (is_sampled) {
+        add_frames(builder, stack, builder->self);
+        drop_frames(builder, stack);
+    }
+}
+
+static void leave(void *builder, uint32_t stack)
+{
+    if (stack != PROFILE_TRUNCATED_STACK)
+        drop_frames(builder, stack);
+}
+
+static void sum_frames(const struct profile *profile, struct breakdown *breakdown)
+{
+    size_t states = profile->info.is_wall ? THREAD_STATE_COUNT : 1;
+    g_autofree uint64_t *self = g_new0(uint64_t, states * profile->stacks->len);
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
-        branches[sample->stack].is_used = true;
-        branches[sample->stack].self += sample->weight;
-        branches[sample->stack].by_state[sample->state] += sample->weight;
+        self[states * sample->stack + MIN(sample->state, states - 1)] += sample->weight;
     }
-    for (size_t id = profile->stacks->len; id-- > 1;) {
-        uint32_t caller = profile_stack(profile, id)->caller;
-        parents[id] = caller == PROFILE_TRUNCATED_STACK ? 0 : caller;
-        struct branch *branch = &branches[id], *parent = &branches[parents[id]];
-        branch->total += branch->self;
-        if (!branch->is_used)
-            continue;
-        parent->is_used = true;
-        parent->total += branch->total;
-        if (builder->breakdown->order == BREAKDOWN_BY_TOTAL)
-            add_states(parent->by_state, branch->by_state);
-        if (builder->total_counts)
-            add_counts(builder, &builder->total_counts[(size_t)parents[id] * profile->events->len],
-                       builder->total_counts, id);
-        branch->next_sibling = parent->first_child;
-        parent->first_child = id;
-    }
-    return branches;
+    g_autofree uint64_t *total = stack_totals(profile, self, states);
+    g_autofree uint64_t *self_counts = counts_by_stack(profile);
+    g_autofree uint64_t *total_counts = stack_totals(profile, self_counts, profile->events->len);
+    g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+    struct builder builder = {
+        .profile = profile,
+        .breakdown = breakdown,
+        .depths = depths,
+        .frames = frames,
+        .states = states,
+        .self = {self, self_counts},
+        .total = {total, total_counts},
+    };
+    stack_walk(profile, (struct stack_visitor){enter, leave, &builder});
+    row_table_clear(&builder.source_rows);
+    row_table_clear(&builder.named_rows);
 }
 
-/* No recursion: a stack can be as deep as its file is long. */
-static void sum_frames(struct builder *builder)
+/* For each thread, the one whose row it has: for a process its main thread, or else its first. */
+static uint32_t *find_leaders(const struct profile *profile, bool by_process)
 {
-    g_autofree uint32_t *parents = g_new0(uint32_t, builder->profile->stacks->len);
-    g_autofree uint64_t *self_counts = counts_by_stack(builder->profile);
-    g_autofree uint64_t *total_counts = counts_by_stack(builder->profile);
-    builder->self_counts = self_counts;
-    builder->total_counts = total_counts;
-    g_autofree struct branch *branches = link_stacks(builder, parents);
-    for (uint32_t stack = branches[0].first_child; stack;) {
-        enter(builder, stack, &branches[stack]);
-        uint32_t next = branches[stack].first_child;
-        for (; stack && !next; stack = parents[stack]) {
-            leave(builder, stack);
-            next = branches[stack].next_sibling;
-        }
-        stack = next;
+    AUTO_CLEAR(id_table) by_pid = {0};
+    for (uint32_t id = 0; by_process && id < profile->threads->len; id++) {
+        const struct profile_thread *thread = profile_thread(profile, id);
+        uint32_t *leader = id_table_slot(&by_pid, thread->pid, 0);
+        if (!*leader || thread->tid == thread->pid)
+            *leader = id + 1;
     }
+    uint32_t *leaders = g_new(uint32_t, profile->threads->len);
+    for (uint32_t id = 0; id < profile->threads->len; id++)
+        leaders[id] =
+            by_process ? id_table_get(&by_pid, profile_thread(profile, id)->pid, 0) - 1 : id;
+    return leaders;
 }
 
-/* A process goes by the name of its main thread, or else of the first that we know. */
-static size_t row_of_thread(struct builder *builder, uint32_t id)
+static void sum_threads(const struct profile *profile, struct breakdown *breakdown)
 {
-    const struct profile_thread *thread = profile_thread(builder->profile, id);
-    bool by_process = builder->breakdown->trait == BREAKDOWN_PROCESS;
-    const char *name = *thread->name ? thread->name : "[unknown]";
-    char *key = g_strdup_printf("%u", by_process ? thread->pid : id);
-    size_t index = row_with_key(builder, key, name, &(struct frame){.thread = id}) - 1;
-    if (thread->tid == thread->pid)
-        breakdown_row(builder->breakdown, index)->name = name;
-    return index;
-}
-
-static void sum_threads(struct builder *builder)
-{
-    const struct profile *profile = builder->profile;
-    g_autofree size_t *rows = g_new(size_t, profile->threads->len);
-    for (size_t id = 0; id < profile->threads->len; id++)
-        rows[id] = row_of_thread(builder, id);
+    g_autofree uint32_t *leaders = find_leaders(profile, breakdown->trait == BREAKDOWN_PROCESS);
+    g_autofree uint32_t *numbers = g_new0(uint32_t, profile->threads->len);
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
-        struct breakdown_row *row = breakdown_row(builder->breakdown, rows[sample->thread]);
+        uint32_t leader = leaders[sample->thread];
+        const char *name = profile_thread(profile, leader)->name;
+        if (!numbers[leader])
+            numbers[leader] = add_row(profile, breakdown, *name ? name : "[unknown]",
+                                      &(struct frame){.thread = leader});
+        struct breakdown_row *row = breakdown_row(breakdown, numbers[leader] - 1);
         row->total = row->self += sample->weight;
-        row->is_used = true;
         row->by_state[sample->state] += sample->weight;
         if (profile->events->len) {
             counts_add(profile, row->self_counts, profile_counts(profile, sample));
@@ -239,41 +254,25 @@ static void sum_threads(struct builder *builder)
     }
 }
 
-static int compare_tiers(const void *a, const void *b)
+static int compare_tiers(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     const struct breakdown_tier *left = a, *right = b;
     return COMPARE(right->self, left->self) ?: COMPARE(right->total, left->total);
 }
 
-static int compare_self(const void *a, const void *b)
+static int compare_rows(const void *a, const void *b, void *breakdown)
 {
     const struct breakdown_row *left = a, *right = b;
-    int by_samples = COMPARE(right->self, left->self) ?: COMPARE(right->total, left->total);
-    return by_samples ?: COMPARE(right->is_used, left->is_used) ?: strcmp(left->name, right->name);
-}
-
-static int compare_total(const void *a, const void *b)
-{
-    const struct breakdown_row *left = a, *right = b;
-    return COMPARE(right->total, left->total) ?: compare_self(a, b);
-}
-
-static void sort_rows(struct breakdown *breakdown, enum breakdown_order order)
-{
-    g_array_sort(breakdown->rows, order == BREAKDOWN_BY_SELF ? compare_self : compare_total);
-    size_t count = 0;
-    for (; count < breakdown->rows->len && breakdown_row(breakdown, count)->is_used; count++) {
-        breakdown->samples += breakdown_row(breakdown, count)->self;
-        if (breakdown_row(breakdown, count)->tiers)
-            g_array_sort(breakdown_row(breakdown, count)->tiers, compare_tiers);
-    }
-    g_array_set_size(breakdown->rows, count);
+    int by_self = COMPARE(right->self, left->self), by_total = COMPARE(right->total, left->total);
+    if (by_total && (!by_self || ((struct breakdown *)breakdown)->order == BREAKDOWN_BY_TOTAL))
+        return by_total;
+    return by_self ?: strcmp(left->name, right->name);
 }
 
 static void clear_row(void *pointer)
 {
     struct breakdown_row *row = pointer;
-    g_clear_pointer(&row->tiers, g_array_unref);
+    g_free(row->tiers);
     g_free(row->self_counts);
     g_free(row->total_counts);
 }
@@ -286,26 +285,27 @@ struct breakdown *breakdown_create(const struct profile *profile, enum breakdown
         .trait = trait,
         .order = order,
         .rows = g_array_new(false, false, sizeof(struct breakdown_row)),
-        .names = g_string_chunk_new(1 << 16),
     };
     g_array_set_clear_func(breakdown->rows, clear_row);
-
-    g_autoptr(GHashTable) named_rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
-    struct builder builder = {profile, breakdown, {0}, named_rows, depths, .frames = frames};
-    if (trait >= BREAKDOWN_THREAD)
-        sum_threads(&builder);
-    else
-        sum_frames(&builder);
-    id_table_clear(&builder.source_rows);
-    sort_rows(breakdown, order);
+    (trait >= BREAKDOWN_THREAD ? sum_threads : sum_frames)(profile, breakdown);
+    for (size_t i = 0; i < breakdown->rows->len; i++) {
+        struct breakdown_row *row = breakdown_row(breakdown, i);
+        breakdown->samples += row->self;
+        if (row->tier_count > 1)
+            g_qsort_with_data(row->tiers, row->tier_count, sizeof *row->tiers, compare_tiers, NULL);
+    }
     return breakdown;
+}
+
+size_t breakdown_rank(struct breakdown *breakdown, size_t limit)
+{
+    sort_first(breakdown->rows, limit, compare_rows, breakdown);
+    return limit ? MIN(limit, breakdown->rows->len) : breakdown->rows->len;
 }
 
 void breakdown_destroy(struct breakdown *breakdown)
 {
     g_array_unref(breakdown->rows);
-    g_string_chunk_free(breakdown->names);
+    text_table_clear(&breakdown->names);
     g_free(breakdown);
 }

@@ -25,8 +25,8 @@ struct breakdown_row {
     uint64_t total;     /* samples whose stack holds it, however often */
     uint64_t inlined;   /* the part of `self` that was taken in inlined copies */
     uint64_t complete;  /* threads and processes: samples with a whole stack */
-    bool is_used;       /* always, once it is made; without samples it may still have counts */
-    GArray *tiers;      /* functions and lines: of struct breakdown_tier, the hottest first */
+    struct breakdown_tier *tiers; /* functions and lines: the hottest first; else NULL */
+    size_t tier_count;
     /* If the profile has events, their counts in `self` and in `total`; else NULL. */
     uint64_t *self_counts, *total_counts;
     uint64_t by_state[THREAD_STATE_COUNT]; /* the samples that the rows are sorted by */
@@ -41,14 +41,17 @@ struct breakdown {
     enum breakdown_trait trait;
     enum breakdown_order order;
     uint64_t samples;
-    GArray *rows;
-    GStringChunk *names;
+    GArray *rows;            /* one without samples may still have counts */
+    struct text_table names; /* those that are not the profile's */
 };
 
 /* Functions with one label in one module are one row, as they are one frame in a flame graph. */
 struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
                                    enum breakdown_order order);
 void breakdown_destroy(struct breakdown *breakdown);
+
+/* Puts the first `limit` rows, or with 0 all, in order. Returns how many those are. */
+size_t breakdown_rank(struct breakdown *breakdown, size_t limit);
 
 /* The word that --by takes. */
 const char *breakdown_trait_name(enum breakdown_trait trait);

@@ -6,18 +6,17 @@ struct builder {
     const struct profile *profile;
     const struct call_tree_options *options;
     struct call_tree *tree;
-    struct id_table children;    /* (name, parent) to node */
-    struct id_table stack_nodes; /* (stack, root) to node */
-    struct id_table name_ids;    /* a frame's traits to an index of `names` */
+    struct row_table children;    /* a parent and a name to a node */
+    struct row_table stack_nodes; /* a stack and a root to a node */
+    struct row_table name_ids;    /* a frame's traits to an index of `names`, from 1 */
     GPtrArray *names;
     GArray *frames, *path; /* scratch */
 };
 
 static struct call_tree *create_tree(void)
 {
-    struct call_tree *tree = g_new(struct call_tree, 1);
+    struct call_tree *tree = g_new0(struct call_tree, 1);
     tree->nodes = g_array_new(false, true, sizeof(struct call_node));
-    tree->labels = g_string_chunk_new(1 << 16);
     g_array_append_vals(tree->nodes, &(struct call_node){.name = ""}, 1);
     return tree;
 }
@@ -27,14 +26,14 @@ void call_tree_destroy(struct call_tree *tree)
     if (!tree)
         return;
     g_array_unref(tree->nodes);
-    g_string_chunk_free(tree->labels);
+    text_table_clear(&tree->labels);
     g_free(tree);
 }
 
-static uint32_t child_named(struct call_tree *tree, struct id_table *children, uint32_t parent,
+static uint32_t child_named(struct call_tree *tree, struct row_table *children, uint32_t parent,
                             const char *name, struct frame frame)
 {
-    uint32_t *id = id_table_slot(children, (uintptr_t)name, parent);
+    uint32_t *id = row_table_slot(children, parent, (uintptr_t)name);
     if (!*id) {
         *id = tree->nodes->len;
         g_array_append_vals(tree->nodes, &(struct call_node){name, frame, .parent = parent}, 1);
@@ -44,17 +43,19 @@ static uint32_t child_named(struct call_tree *tree, struct id_table *children, u
 
 static const char *make_name(const struct builder *builder, const struct frame *frame)
 {
-    if (builder->options->name)
-        return builder->options->name(builder->profile, frame, builder->options->context);
-    g_autofree char *label = frame_label(builder->profile, frame);
-    return g_string_chunk_insert_const(builder->tree->labels, label);
+    struct text_table *labels = &builder->tree->labels;
+    const char *label = frame_label(builder->profile, frame, labels);
+    if (!builder->options->rename)
+        return label;
+    g_autofree char *name = builder->options->rename(label, frame, builder->options->context);
+    return text_table_add(labels, name, strlen(name));
 }
 
 static const char *name_of(struct builder *builder, const struct frame *frame)
 {
+    uint32_t traits = frame->kind << 2 | frame->inlined << 1 | frame->guessed;
     uint32_t *id =
-        id_table_slot(&builder->name_ids, (uint64_t)frame->function << 32 | frame->thread,
-                      frame->kind << 2 | frame->inlined << 1 | frame->guessed);
+        row_table_slot(&builder->name_ids, frame->function, (uint64_t)frame->thread << 32 | traits);
     if (!*id) {
         g_ptr_array_add(builder->names, (char *)make_name(builder, frame));
         *id = builder->names->len;
@@ -70,9 +71,11 @@ static uint32_t child_for(struct builder *builder, uint32_t parent, const struct
 /* No recursion: a stack can be as deep as its file is long. */
 static uint32_t node_for_stack(struct builder *builder, uint32_t stack, uint32_t root)
 {
-    uint32_t node = 0;
+    uint32_t node = row_table_get(&builder->stack_nodes, stack, root);
+    if (node)
+        return node;
     g_array_set_size(builder->path, 0);
-    for (; stack && !(node = id_table_get(&builder->stack_nodes, stack, root));
+    for (; stack && !(node = row_table_get(&builder->stack_nodes, stack, root));
          stack = profile_stack(builder->profile, stack)->caller)
         g_array_append_val(builder->path, stack);
     if (!stack)
@@ -85,7 +88,7 @@ static uint32_t node_for_stack(struct builder *builder, uint32_t stack, uint32_t
                      builder->frames);
         for (size_t j = 0; j < builder->frames->len; j++)
             node = child_for(builder, node, &g_array_index(builder->frames, struct frame, j));
-        *id_table_slot(&builder->stack_nodes, stack, root) = node;
+        *row_table_slot(&builder->stack_nodes, stack, root) = node;
     }
     return node;
 }
@@ -118,9 +121,9 @@ struct call_tree *call_tree_build(const struct profile *profile,
         uint32_t node = node_for_stack(&builder, sample->stack, root);
         call_tree_node(builder.tree, node)->self += sample->weight;
     }
-    id_table_clear(&builder.children);
-    id_table_clear(&builder.stack_nodes);
-    id_table_clear(&builder.name_ids);
+    row_table_clear(&builder.children);
+    row_table_clear(&builder.stack_nodes);
+    row_table_clear(&builder.name_ids);
     sum_totals(builder.tree);
     return builder.tree;
 }
@@ -132,7 +135,7 @@ struct call_tree *call_tree_callers(const struct call_tree *tree,
     /* The samples under each node that no match further in has claimed. */
     g_autofree uint64_t *unclaimed = g_new0(uint64_t, tree->nodes->len);
     struct call_tree *callers = create_tree();
-    struct id_table children = {0};
+    struct row_table children = {0};
     for (size_t id = tree->nodes->len; id-- > 1;) {
         const struct call_node *node = call_tree_node(tree, id);
         uint64_t samples = unclaimed[id] + node->self;
@@ -147,7 +150,7 @@ struct call_tree *call_tree_callers(const struct call_tree *tree,
         }
         call_tree_node(callers, tip)->self += samples;
     }
-    id_table_clear(&children);
+    row_table_clear(&children);
     sum_totals(callers);
     return callers;
 }
@@ -158,7 +161,7 @@ struct call_tree *call_tree_callees(const struct call_tree *tree,
 {
     g_autofree uint32_t *copies = g_new0(uint32_t, tree->nodes->len);
     struct call_tree *callees = create_tree();
-    struct id_table children = {0};
+    struct row_table children = {0};
     for (size_t id = 1; id < tree->nodes->len; id++) {
         const struct call_node *node = call_tree_node(tree, id);
         if (!copies[node->parent] && !matches(node, context))
@@ -166,7 +169,7 @@ struct call_tree *call_tree_callees(const struct call_tree *tree,
         copies[id] = child_named(callees, &children, copies[node->parent], node->name, node->frame);
         call_tree_node(callees, copies[id])->self += node->self;
     }
-    id_table_clear(&children);
+    row_table_clear(&children);
     sum_totals(callees);
     return callees;
 }

@@ -13,13 +13,13 @@ struct call_node {
 /* Node 0 is the root above all frames. A parent comes before its children. */
 struct call_tree {
     GArray *nodes;
-    GStringChunk *labels;
+    struct text_table labels;
 };
 
 struct call_tree_options {
-    /* Equal names must be the same pointer, and outlive the tree. NULL: frame_label(). */
-    const char *(*name)(const struct profile *profile, const struct frame *frame, void *context);
-    void *context;
+    /* NULL, or what makes a new string of a frame's label to be its name. */
+    char *(*rename)(const char *label, const struct frame *frame, const void *context);
+    const void *context;
     bool thread_roots;
 };
 

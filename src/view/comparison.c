@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "profile/summary.h"
+#include "base/sort.h"
 #include "view/breakdown.h"
 
 /* How often two runs of one program may show a change somewhere. */
@@ -52,20 +52,23 @@ struct comparison_row comparison_judge(const struct comparison *comparison, uint
 }
 
 /* Leaves out what differs between runs of the same function: addresses, and a script's line. */
-static char *matching_key(const struct profile *profile, const struct breakdown_row *row)
+static const char *matching_key(struct comparison *comparison, const struct profile *profile,
+                                const struct breakdown_row *row)
 {
     const struct profile_function *function = profile_function(profile, row->frame.function);
-    if (g_str_has_prefix(row->name, "[unknown code at "))
-        return g_strdup("[unknown code]");
-    const char *colon = strrchr(row->name, ':');
+    const char *name = row->name, *colon = strrchr(name, ':');
     bool is_anonymous = !g_ascii_isalpha(function->name[0]) && function->name[0] != '_';
-    if (function->is_script && function->line && colon && !is_anonymous)
-        return g_strdup_printf("%.*s)", (int)(colon - row->name), row->name);
-    return g_strdup(row->name);
+    g_autofree char *shorter = NULL;
+    if (g_str_has_prefix(name, "[unknown code at "))
+        name = "[unknown code]";
+    else if (function->is_script && function->line && colon && !is_anonymous)
+        shorter = g_strdup_printf("%.*s)", (int)(colon - name), name);
+    name = shorter ?: name;
+    return text_table_add(&comparison->names, name, strlen(name));
 }
 
-static void add_side(struct comparison *comparison, const struct profile *profile, int side,
-                     GHashTable *row_numbers)
+/* Until they are ranked, the rows are in the order of their names' numbers. */
+static void add_side(struct comparison *comparison, const struct profile *profile, int side)
 {
     AUTO(breakdown) breakdown = breakdown_create(profile, BREAKDOWN_FUNCTION, BREAKDOWN_BY_SELF);
     comparison->whole.samples[side] = breakdown->samples;
@@ -74,14 +77,10 @@ static void add_side(struct comparison *comparison, const struct profile *profil
         uint64_t samples = comparison->options.by_total ? found->total : found->self;
         if (samples == 0)
             continue;
-        g_autofree char *key = matching_key(profile, found);
-        size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(row_numbers, key));
-        if (!number) {
-            struct comparison_row row = {.name = g_string_chunk_insert(comparison->names, key)};
-            number = g_array_append_val(comparison->rows, row)->len;
-            g_hash_table_insert(row_numbers, (char *)row.name, GSIZE_TO_POINTER(number));
-        }
-        uint64_t *sum = &comparison_row(comparison, number - 1)->samples[side];
+        const char *key = matching_key(comparison, profile, found);
+        if (text_table_number(key) > comparison->rows->len)
+            g_array_append_vals(comparison->rows, &(struct comparison_row){.name = key}, 1);
+        uint64_t *sum = &comparison_row(comparison, text_table_number(key) - 1)->samples[side];
         *sum = MIN(*sum + samples, breakdown->samples);
     }
 }
@@ -96,16 +95,15 @@ static void choose_unit(struct comparison *comparison, const struct profile *con
         const struct profile *profile = profiles[side];
         double *per_sample = &comparison->per_sample[side];
         /* Lost samples took time too, or a busy recorder would look like a faster program. */
-        double taken = profile_summarize(profile).samples;
+        double taken = comparison->whole.samples[side];
         if (comparison->unit == COMPARISON_SECONDS)
             *per_sample = (1 + profile->totals.lost / taken) / profile->info.requested_hz;
         else
-            *per_sample =
-                comparison->unit == COMPARISON_SHARES ? 1.0 / comparison->whole.samples[side] : 1;
+            *per_sample = comparison->unit == COMPARISON_SHARES ? 1 / taken : 1;
     }
 }
 
-static int compare_rows(const void *a, const void *b)
+static int compare_rows(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     const struct comparison_row *left = a, *right = b;
     int by_verdict = (left->verdict == COMPARISON_NOISE) - (right->verdict == COMPARISON_NOISE);
@@ -122,11 +120,9 @@ struct comparison *comparison_create(const struct profile *before, const struct 
     *comparison = (struct comparison){
         .options = *options,
         .rows = g_array_new(false, false, sizeof(struct comparison_row)),
-        .names = g_string_chunk_new(1 << 14),
     };
-    g_autoptr(GHashTable) row_numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    add_side(comparison, before, BEFORE, row_numbers);
-    add_side(comparison, after, AFTER, row_numbers);
+    add_side(comparison, before, BEFORE);
+    add_side(comparison, after, AFTER);
     choose_unit(comparison, (const struct profile *[]){before, after});
 
     for (size_t i = 0; i < comparison->rows->len; i++) {
@@ -135,8 +131,11 @@ struct comparison *comparison_create(const struct profile *before, const struct 
         *row = comparison_judge(comparison, row->samples[BEFORE], row->samples[AFTER],
                                 comparison->rows->len);
         row->name = name;
+        comparison->changed += row->verdict != COMPARISON_NOISE;
     }
-    g_array_sort(comparison->rows, compare_rows);
+    size_t limit = options->limit;
+    comparison->shown = limit ? MIN(limit, comparison->rows->len) : comparison->rows->len;
+    sort_first(comparison->rows, MAX(comparison->shown, comparison->changed), compare_rows, NULL);
     const uint64_t *all = comparison->whole.samples;
     comparison->whole = comparison_judge(comparison, all[BEFORE], all[AFTER], 1);
     comparison->whole.name = "the whole program";
@@ -146,7 +145,7 @@ struct comparison *comparison_create(const struct profile *before, const struct 
 void comparison_destroy(struct comparison *comparison)
 {
     g_array_unref(comparison->rows);
-    g_string_chunk_free(comparison->names);
+    text_table_clear(&comparison->names);
     g_free(comparison);
 }
 
@@ -161,7 +160,7 @@ static bool regresses(const struct comparison *comparison, const struct comparis
 const struct comparison_row *comparison_regression(const struct comparison *comparison,
                                                    double threshold)
 {
-    for (size_t i = 0; i < comparison->rows->len; i++)
+    for (size_t i = 0; i < comparison->changed; i++)
         if (regresses(comparison, comparison_row(comparison, i), threshold))
             return comparison_row(comparison, i);
     return regresses(comparison, &comparison->whole, threshold) ? &comparison->whole : NULL;

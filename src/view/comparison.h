@@ -29,6 +29,7 @@ struct comparison_options {
     bool by_shares;   /* for runs that did different amounts of work */
     bool by_total;    /* judge a function with what it calls */
     double tolerance; /* a fraction */
+    size_t limit;     /* how many rows to show; 0 is all */
 };
 
 struct comparison_row {
@@ -45,7 +46,8 @@ struct comparison {
     double per_sample[2];        /* the amount that one sample stands for */
     struct comparison_row whole; /* the program */
     GArray *rows;                /* those that changed first, then by the size of the difference */
-    GStringChunk *names;
+    size_t changed, shown;       /* counts of rows; beyond both they are in no order */
+    struct text_table names;
 };
 
 /* Both profiles must have samples. */

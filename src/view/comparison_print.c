@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "view/figure.h"
+#include "view/json_values.h"
 
 static const char *verdict_name(const struct comparison_row *row)
 {
@@ -47,22 +48,9 @@ void comparison_print_sentence(const struct ink *ink, const struct comparison *c
               row->verdict ? verdict_name(row) : "within noise");
 }
 
-static size_t count_changed(const struct comparison *comparison)
+void comparison_print(const struct ink *ink, const struct comparison *comparison)
 {
-    size_t count = 0;
-    while (count < comparison->rows->len && comparison_row(comparison, count)->verdict)
-        count++;
-    return count;
-}
-
-static size_t count_shown(const struct comparison *comparison, size_t limit)
-{
-    return limit ? MIN(limit, comparison->rows->len) : comparison->rows->len;
-}
-
-void comparison_print(const struct ink *ink, const struct comparison *comparison, size_t limit)
-{
-    size_t changed = count_changed(comparison), shown = count_shown(comparison, limit);
+    size_t changed = comparison->changed, shown = comparison->shown;
     if (comparison->unit == COMPARISON_SHARES)
         ink_print(ink, INK_PLAIN, "Each function's share of its own run\n");
     else
@@ -102,14 +90,15 @@ json_t *comparison_row_json(const struct comparison_row *row)
                      "noise", row->noise, "verdict", verdict_name(row));
 }
 
-json_t *comparison_json(const struct comparison *comparison, size_t limit)
+void comparison_print_json(FILE *stream, const struct comparison *comparison, json_t *listing)
 {
     static const char *const units[] = {"seconds", "samples", "share"};
-    json_t *functions = json_array();
-    for (size_t i = 0; i < count_shown(comparison, limit); i++)
-        json_array_append_new(functions, comparison_row_json(comparison_row(comparison, i)));
-    return json_pack("{s:s, s:s, s:o, s:I, s:o}", "unit", units[comparison->unit], "measure",
-                     comparison->options.by_total ? "total" : "self", "program",
-                     comparison_row_json(&comparison->whole), "changed_functions",
-                     (json_int_t)count_changed(comparison), "functions", functions);
+    json_t *head = json_pack("{s:s, s:s, s:o, s:I, s:o*}", "unit", units[comparison->unit],
+                             "measure", comparison->options.by_total ? "total" : "self", "program",
+                             comparison_row_json(&comparison->whole), "changed_functions",
+                             (json_int_t)comparison->changed, "listing", listing);
+    json_write_start(stream, head, "functions");
+    for (size_t i = 0; i < comparison->shown; i++)
+        json_write_element(stream, comparison_row_json(comparison_row(comparison, i)), i == 0);
+    json_write_end(stream);
 }

@@ -6,9 +6,9 @@
 #include "view/comparison.h"
 #include "view/ink.h"
 
-/* `limit` is how many rows; 0 is all. */
-void comparison_print(const struct ink *ink, const struct comparison *comparison, size_t limit);
-json_t *comparison_json(const struct comparison *comparison, size_t limit);
+void comparison_print(const struct ink *ink, const struct comparison *comparison);
+/* It takes `listing`, which may be NULL. */
+void comparison_print_json(FILE *stream, const struct comparison *comparison, json_t *listing);
 
 /* "parse: 1.20 s to 1.32 s, +10.0%, slower", on a line. */
 void comparison_print_sentence(const struct ink *ink, const struct comparison *comparison,

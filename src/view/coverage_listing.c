@@ -93,23 +93,12 @@ static bool holds_match(const struct coverage *coverage, const struct coverage_f
     return focus_matches(coverage_name(coverage, function), pattern);
 }
 
-/* For each source, whether it lies in a function that matches, inlined or not. */
-static bool *match_sources(const struct profile *profile, const char *pattern)
-{
-    bool *matches = g_new0(bool, profile->sources->len);
-    for (uint32_t id = 1; pattern && id < profile->sources->len; id++) {
-        const struct profile_source *source = profile_source(profile, id);
-        matches[id] = matches[source->caller] ||
-                      focus_matches(profile_function(profile, source->function), pattern);
-    }
-    return matches;
-}
-
 bool coverage_annotate(const struct coverage *coverage, const char *pattern, bool as_json,
                        const struct listing_printer *printer, GError **error)
 {
     AUTO(listing_index) index = listing_index_create(coverage->profile);
-    g_autofree bool *matching_sources = match_sources(coverage->profile, pattern);
+    g_autofree bool *matching_sources =
+        pattern ? focus_select_sources(coverage->profile, pattern) : NULL;
     size_t shown = 0;
     FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
         FOR_EACH_IN (module->functions, struct coverage_function, function) {

@@ -23,14 +23,15 @@ void frame_expand(const struct profile *profile, uint32_t location, GArray *fram
     }
 }
 
-char *frame_label(const struct profile *profile, const struct frame *frame)
+const char *frame_label(const struct profile *profile, const struct frame *frame,
+                        struct text_table *spare)
 {
-    if (frame->thread) {
-        const struct profile_thread *thread = profile_thread(profile, frame->thread);
-        return g_strdup_printf("[%s %u/%u]", thread->name, thread->pid, thread->tid);
-    }
-    /* Named code keeps one name whichever way it was crossed; `info` counts those guesses. */
-    bool marked = frame->guessed && frame->kind == CODE_UNKNOWN;
-    return g_strconcat(profile_function(profile, frame->function)->label,
-                       marked ? " [guessed]" : "", NULL);
+    const char *label = profile_function(profile, frame->function)->label;
+    if (!frame->thread && !frame_is_marked(frame))
+        return label;
+    const struct profile_thread *thread = profile_thread(profile, frame->thread);
+    g_autofree char *made =
+        frame->thread ? g_strdup_printf("[%s %u/%u]", thread->name, thread->pid, thread->tid)
+                      : g_strconcat(label, " [guessed]", NULL);
+    return text_table_add(spare, made, strlen(made));
 }

@@ -33,3 +33,16 @@ void json_write_element(FILE *stream, json_t *element, bool is_first)
     json_dumpf(element, stream, JSON_REAL_PRECISION(9));
     json_decref(element);
 }
+
+void json_write_start(FILE *stream, json_t *head, const char *key)
+{
+    fputc('{', stream);
+    json_dumpf(head, stream, JSON_EMBED | JSON_REAL_PRECISION(9));
+    fprintf(stream, "%s\"%s\": [", json_object_size(head) ? ",\n" : "", key);
+    json_decref(head);
+}
+
+void json_write_end(FILE *stream)
+{
+    fputs("\n]}\n", stream);
+}

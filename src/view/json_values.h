@@ -18,3 +18,7 @@ json_t *json_seconds_or_null(uint64_t nanoseconds);
  * tree of values, so long documents are written an element at a time.
  */
 void json_write_element(FILE *stream, json_t *element, bool is_first);
+
+/* These go around the elements, for an object that ends with the array `key`. It takes `head`. */
+void json_write_start(FILE *stream, json_t *head, const char *key);
+void json_write_end(FILE *stream);

@@ -1,19 +1,21 @@
 #include "view/listing_index.h"
 
 #include "base/search.h"
+#include "base/sort.h"
 #include "view/counts.h"
+#include "view/stack_walk.h"
 
 struct listing_index {
     const struct profile *profile;
     uint32_t code_count;
     uint64_t total;
     uint64_t *code_samples;
-    uint64_t *counts;               /* of events, by location */
-    GArray *hits;                   /* by code, then offset */
-    uint32_t *first_hit;            /* for each code, and one more */
-    GArray *version_numbers;        /* by code, with those that came later */
-    struct id_table version_counts; /* by function and process */
-    GArray *by_address;             /* of codes; made when first needed */
+    uint64_t *counts;                /* of events, by location */
+    GArray *hits;                    /* by code, then offset */
+    uint32_t *first_hit;             /* for each code, and one more */
+    GArray *version_numbers;         /* by code, with those that came later */
+    struct row_table version_counts; /* by function and process */
+    GArray *by_address;              /* of codes; made when first needed */
 };
 
 enum {
@@ -27,30 +29,45 @@ static bool is_in_kernel(const struct profile *profile, const struct profile_sta
            CODE_KERNEL;
 }
 
+struct counter {
+    const struct profile *profile;
+    const uint64_t *self, *total; /* by stack */
+    uint32_t *depths;             /* by location: how often the stack at hand holds it */
+    struct listing_hit *hits;     /* by location */
+};
+
+static void enter(void *context, uint32_t id, G_GNUC_UNUSED bool is_sampled)
+{
+    const struct counter *counter = context;
+    const struct profile_stack *stack = profile_stack(counter->profile, id);
+    const struct profile_stack *caller = profile_stack(counter->profile, stack->caller);
+    counter->hits[stack->location].samples += counter->self[id];
+    if (counter->depths[stack->location]++ == 0)
+        counter->hits[stack->location].call_samples += counter->total[id] - counter->self[id];
+    if (is_in_kernel(counter->profile, stack) && !is_in_kernel(counter->profile, caller)) {
+        struct listing_hit *entry = &counter->hits[caller->location];
+        entry->kernel_samples += counter->total[id];
+        entry->call_samples -= MIN(entry->call_samples, counter->total[id]);
+    }
+}
+
+static void leave(void *context, uint32_t id)
+{
+    const struct counter *counter = context;
+    counter->depths[profile_stack(counter->profile, id)->location]--;
+}
+
 static struct listing_hit *count_by_location(const struct profile *profile)
 {
-    g_autofree uint64_t *weights = g_new0(uint64_t, profile->stacks->len);
+    g_autofree uint64_t *self = g_new0(uint64_t, profile->stacks->len);
     for (size_t i = 0; i < profile->samples->len; i++)
-        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
-
-    struct listing_hit *hits = g_new0(struct listing_hit, profile->locations->len);
-    g_autofree uint32_t *counted_for = g_new0(uint32_t, profile->locations->len);
-    for (uint32_t leaf = 1; leaf < profile->stacks->len; leaf++) {
-        if (!weights[leaf])
-            continue;
-        const struct profile_stack *stack = profile_stack(profile, leaf);
-        hits[stack->location].samples += weights[leaf];
-        while (stack->caller) {
-            bool is_from_kernel = is_in_kernel(profile, stack);
-            stack = profile_stack(profile, stack->caller);
-            if (is_from_kernel && !is_in_kernel(profile, stack))
-                hits[stack->location].kernel_samples += weights[leaf];
-            else if (counted_for[stack->location] != leaf)
-                hits[stack->location].call_samples += weights[leaf];
-            counted_for[stack->location] = leaf;
-        }
-    }
-    return hits;
+        self[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    g_autofree uint64_t *total = stack_totals(profile, self, 1);
+    g_autofree uint32_t *depths = g_new0(uint32_t, profile->locations->len);
+    struct counter counter = {profile, self, total, depths,
+                              g_new0(struct listing_hit, profile->locations->len)};
+    stack_walk(profile, (struct stack_visitor){enter, leave, &counter});
+    return counter.hits;
 }
 
 static uint64_t *count_events(const struct profile *profile)
@@ -100,7 +117,7 @@ static void number_new_versions(struct listing_index *index)
         uint32_t id = g_array_index(order, uint32_t, i);
         const struct profile_code *code = profile_code(index->profile, id);
         g_array_index(index->version_numbers, uint32_t, id) =
-            ++*id_table_slot(&index->version_counts, code->function, code->pid);
+            ++*row_table_slot(&index->version_counts, code->function, code->pid);
     }
 }
 
@@ -129,7 +146,7 @@ struct listing_index *listing_index_create(const struct profile *profile)
         index->code_samples[code] += hits[id].samples;
         index->total += hits[id].samples;
     }
-    g_array_sort_with_data(index->hits, compare_hits, (void *)profile);
+    sort_if_needed(index->hits, compare_hits, (void *)profile);
     for (uint32_t code = 0; code < index->code_count; code++)
         index->first_hit[code + 1] += index->first_hit[code];
     return index;
@@ -144,7 +161,7 @@ void listing_index_destroy(struct listing_index *index)
     g_array_unref(index->hits);
     g_free(index->first_hit);
     g_array_unref(index->version_numbers);
-    id_table_clear(&index->version_counts);
+    row_table_clear(&index->version_counts);
     g_clear_pointer(&index->by_address, g_array_unref);
     g_free(index);
 }
@@ -181,7 +198,7 @@ struct listing_version listing_index_version(const struct listing_index *index, 
 {
     const struct profile_code *row = profile_code(index->profile, code);
     return (struct listing_version){g_array_index(index->version_numbers, uint32_t, code),
-                                    id_table_get(&index->version_counts, row->function, row->pid)};
+                                    row_table_get(&index->version_counts, row->function, row->pid)};
 }
 
 /* Generated code has its process's addresses, and native code its file's. */
@@ -210,7 +227,7 @@ static GArray *sort_by_address(const struct listing_index *index)
     for (uint32_t id = 1; id < index->version_numbers->len; id++)
         if (profile_code(index->profile, id)->kind != CODE_UNKNOWN)
             g_array_append_val(codes, id);
-    g_array_sort_with_data(codes, compare_addresses, (void *)index->profile);
+    sort_if_needed(codes, compare_addresses, (void *)index->profile);
     return codes;
 }
 

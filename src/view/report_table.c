@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/counts.h"
 #include "view/figure.h"
+#include "view/info.h"
 #include "view/info_modes.h"
 #include "view/json_values.h"
 
@@ -30,19 +31,14 @@ static const char *plural_name(enum breakdown_trait trait)
     return names[trait];
 }
 
-static size_t count_shown(const struct breakdown *breakdown, size_t limit)
-{
-    return limit ? MIN(limit, breakdown->rows->len) : breakdown->rows->len;
-}
-
 /* Native code is known by its file, generated code by its tier: "C2", or "C2 80%" among others. */
 static char *describe_code(const struct profile *profile, const struct breakdown_row *row)
 {
     const struct profile_code *code = profile_code(profile, row->frame.code);
     const char *path = profile_module(profile, code->module)->path;
-    if (code->kind == CODE_NATIVE && row->tiers->len == 1)
+    if (code->kind == CODE_NATIVE && row->tier_count == 1)
         return g_strdup(basename(path));
-    const struct breakdown_tier *first = &g_array_index(row->tiers, struct breakdown_tier, 0);
+    const struct breakdown_tier *first = &row->tiers[0];
     double share = row->self    ? (double)first->self / row->self
                    : row->total ? (double)first->total / row->total
                                 : 1;
@@ -162,14 +158,14 @@ static void print_rest(const struct table *table, size_t shown)
 }
 
 void report_table_print(const struct ink *ink, const struct profile *profile,
-                        const struct breakdown *breakdown, size_t limit)
+                        struct breakdown *breakdown, size_t limit)
 {
     struct table table = {ink,       profile,
                           breakdown, breakdown->trait >= BREAKDOWN_THREAD,
                           "Code",    .counts = counts_columns(profile)};
     if (table.of_threads)
         table.place_heading = breakdown->trait == BREAKDOWN_THREAD ? "Pid/tid" : "Pid";
-    size_t shown = count_shown(breakdown, limit);
+    size_t shown = breakdown_rank(breakdown, limit);
     for (size_t i = 0; i < shown; i++) {
         g_autofree char *place = describe_place(&table, breakdown_row(breakdown, i));
         int width = MAX(g_utf8_strlen(place, -1), (int)strlen(table.place_heading));
@@ -199,10 +195,8 @@ static json_t *code_json(const struct profile *profile, enum breakdown_trait tra
     const char *module =
         profile_module(profile, profile_code(profile, row->frame.code)->module)->path;
     json_t *tiers = json_object();
-    for (size_t i = 0; i < row->tiers->len; i++) {
-        const struct breakdown_tier *tier = &g_array_index(row->tiers, struct breakdown_tier, i);
-        json_object_set_new(tiers, tier->name, json_integer(tier->self));
-    }
+    for (size_t i = 0; i < row->tier_count; i++)
+        json_object_set_new(tiers, row->tiers[i].name, json_integer(row->tiers[i].self));
     return json_pack("{s:o, s:o, s:o, s:I, s:o}", "module", json_text_or_null(module), "file",
                      json_text_or_null(file), "line", json_number_or_null(line), "self_inlined",
                      (json_int_t)row->inlined, "self_by_tier", tiers);
@@ -231,12 +225,13 @@ static json_t *row_json(const struct profile *profile, enum breakdown_trait trai
     return object;
 }
 
-void report_table_add_json(json_t *report, const struct profile *profile,
-                           const struct breakdown *breakdown, size_t limit)
+void report_table_print_json(FILE *stream, const struct profile *profile,
+                             struct breakdown *breakdown, size_t limit)
 {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < count_shown(breakdown, limit); i++)
-        json_array_append_new(rows,
-                              row_json(profile, breakdown->trait, breakdown_row(breakdown, i)));
-    json_object_set_new(report, plural_name(breakdown->trait), rows);
+    size_t shown = breakdown_rank(breakdown, limit);
+    json_write_start(stream, info_json(profile), plural_name(breakdown->trait));
+    for (size_t i = 0; i < shown; i++)
+        json_write_element(stream, row_json(profile, breakdown->trait, breakdown_row(breakdown, i)),
+                           i == 0);
+    json_write_end(stream);
 }

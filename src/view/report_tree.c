@@ -9,6 +9,8 @@
 #include "profile/focus.h"
 #include "view/figure.h"
 #include "view/filter.h"
+#include "view/info.h"
+#include "view/json_values.h"
 
 static bool node_matches(const struct call_node *node, void *context)
 {
@@ -179,26 +181,26 @@ void report_tree_print(const struct ink *ink, const struct report_tree *report)
     }
 }
 
-void report_tree_add_json(json_t *object, const struct report_tree *report)
+void report_tree_print_json(FILE *stream, const struct report_tree *report)
 {
     static const char *const keys[] = {"tree", "callers", "callees"};
     const struct call_tree *tree = report->shown;
     g_autofree size_t *indexes = g_new0(size_t, tree->nodes->len);
     g_autofree uint32_t *depths = g_new0(uint32_t, tree->nodes->len);
-    json_t *nodes = json_array();
-    for (size_t id = 1; id < tree->nodes->len; id++) {
+    json_write_start(stream, info_json(report->profile), keys[report->options.kind]);
+    for (size_t id = 1, written = 0; id < tree->nodes->len; id++) {
         const struct call_node *node = call_tree_node(tree, id);
         depths[id] = depths[node->parent] + 1;
         if (!is_large(report, node->total) ||
             (report->options.depth && depths[id] > report->options.depth))
             continue;
-        indexes[id] = json_array_size(nodes);
+        indexes[id] = written;
         json_t *parent = node->parent ? json_integer(indexes[node->parent]) : NULL;
         json_t *row = json_pack("{s:s, s:o?, s:I}", "name", node->name, "parent", parent, "total",
                                 (json_int_t)node->total);
         if (report->options.kind != REPORT_TREE_CALLERS)
             json_object_set_new(row, "self", json_integer(node->self));
-        json_array_append_new(nodes, row);
+        json_write_element(stream, row, written++ == 0);
     }
-    json_object_set_new(object, keys[report->options.kind], nodes);
+    json_write_end(stream);
 }

@@ -1,8 +1,6 @@
 /* Call trees, for people or as JSON. */
 #pragma once
 
-#include <jansson.h>
-
 #include "view/call_tree.h"
 #include "view/ink.h"
 
@@ -35,9 +33,9 @@ void report_tree_destroy(struct report_tree *report);
 void report_tree_print(const struct ink *ink, const struct report_tree *report);
 
 /*
- * Adds "tree", "callers" or "callees": a flat array, since stacks are deeper than JSON readers
- * will nest. A node comes after its `parent`, which is an index or null.
+ * What `info` has, and "tree", "callers" or "callees": a flat array, since stacks are deeper than
+ * JSON readers will nest. A node comes after its `parent`, which is an index or null.
  */
-void report_tree_add_json(json_t *object, const struct report_tree *report);
+void report_tree_print_json(FILE *stream, const struct report_tree *report);
 
 DEFINE_AUTO(report_tree, report_tree_destroy)

@@ -41,6 +41,12 @@ GByteArray *html_block_column(struct html_block *block, const char *name)
     return column;
 }
 
+void html_put_word(GByteArray *column, const char *word)
+{
+    g_byte_array_append(column, (const uint8_t *)word, strlen(word) + 1);
+    column->data[column->len - 1] = '\n';
+}
+
 /* Four bytes as five characters from `(` up, with `~` for `<`; then how many bytes were padding. */
 static void write_base85(const uint8_t *bytes, size_t size, FILE *stream)
 {

@@ -1,7 +1,7 @@
 /*
  * A block of data inside the page, which web/block.js reads back. It is a JSON object followed by
- * named columns of LEB128 numbers, deflated and in base 85, so no name ever meets the HTML parser.
- * Writer and reader travel in one file: the layout is not a public format.
+ * named columns of LEB128 numbers or of words. It is deflated and in base 85, so no name ever meets
+ * the HTML parser. Writer and reader travel in one file: the layout is not a public format.
  */
 #pragma once
 
@@ -23,6 +23,9 @@ void html_block_destroy(struct html_block *block);
 /* These add an empty member, which the block owns. */
 json_t *html_block_array(struct html_block *block, const char *name);
 GByteArray *html_block_column(struct html_block *block, const char *name);
+
+/* Appends a printable text to a column of words, in which a line end follows each. */
+void html_put_word(GByteArray *column, const char *word);
 
 /* Writes an element with this id. */
 bool html_block_write(const struct html_block *block, const char *id, FILE *stream, GError **error);

@@ -81,16 +81,6 @@ static void start_block(struct writer *writer)
     writer->words = html_block_column(block, "words");
 }
 
-/* Words are printable, so a line end can part them. */
-static void put_words(GByteArray *column, const struct listing_line *line)
-{
-    const char *words[] = {line->label, line->heading, line->text, line->comment};
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-        g_byte_array_append(column, (const uint8_t *)words[i], strlen(words[i]));
-        g_byte_array_append(column, (const uint8_t *)"\n", 1);
-    }
-}
-
 /* Indexes of lines are written from 1, which turns LISTING_NONE into 0. */
 static void put_lines(struct writer *writer, const struct listing *listing)
 {
@@ -109,7 +99,9 @@ static void put_lines(struct writer *writer, const struct listing *listing)
         bytes_put_uleb(writer->arrows,
                        row.up | row.down << 7 | row.joined << 14 | row.incoming << 21);
         bytes_put_uleb(writer->calls, line->call_samples + line->kernel_samples);
-        put_words(writer->words, line);
+        const char *words[] = {line->label, line->heading, line->text, line->comment};
+        for (size_t word = 0; word < G_N_ELEMENTS(words); word++)
+            html_put_word(writer->words, words[word]);
     }
 }
 

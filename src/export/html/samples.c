@@ -10,7 +10,6 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "view/frame.h"
-#include "view/json_values.h"
 
 #define TICK (100 * MICROSECOND)
 
@@ -27,7 +26,7 @@ enum frame_flag {
  */
 struct ranked_column {
     GByteArray *ranks, *values;
-    struct id_table ranks_by_value, counts;
+    struct row_table ranks_by_value, counts;
 };
 
 struct node {
@@ -38,13 +37,13 @@ struct node {
 struct writer {
     const struct profile *profile;
     const uint32_t *line_of_location;
-    json_t *functions, *codes;
+    GByteArray *function_words, *function_lines, *code_words, *code_numbers;
     GByteArray *frames, *parents;
     struct ranked_column node_frames, lines;
 
-    GHashTable *function_by_label;
-    struct id_table code_ids, frame_ids, node_ids;
-    uint32_t frame_count, node_count;
+    struct text_table labels; /* those that are not the profile's */
+    struct row_table function_ids, code_ids, frame_ids, node_ids;
+    uint32_t function_count, code_count, frame_count, node_count;
     uint32_t known_nodes; /* before the current sample */
     struct node *node_of_stack;
     GArray *expanded, *pending;
@@ -52,57 +51,58 @@ struct writer {
 
 static void put_ranked(struct ranked_column *column, uint32_t context, uint32_t value)
 {
-    uint32_t *rank = id_table_slot(&column->ranks_by_value, context, value);
+    uint32_t *rank = row_table_slot(&column->ranks_by_value, context, value);
     bytes_put_uleb(column->ranks, *rank);
     if (!*rank) {
-        *rank = ++*id_table_slot(&column->counts, context, 0);
+        *rank = ++*row_table_slot(&column->counts, context, 0);
         bytes_put_uleb(column->values, value);
     }
 }
 
 static void ranked_column_clear(struct ranked_column *column)
 {
-    id_table_clear(&column->ranks_by_value);
-    id_table_clear(&column->counts);
+    row_table_clear(&column->ranks_by_value);
+    row_table_clear(&column->counts);
 }
 
 /* Frames that read the same are one function, as in every other view. */
 static uint32_t intern_function(struct writer *writer, const struct frame *frame)
 {
-    char *label = frame_label(writer->profile, frame);
-    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->function_by_label, label));
-    if (!id) {
-        const struct profile_function *function =
-            profile_function(writer->profile, frame->function);
-        json_array_append_new(writer->functions, json_pack("[ssI]", label, function->file,
-                                                           (json_int_t)function->line));
-        id = json_array_size(writer->functions);
+    const struct profile *profile = writer->profile;
+    uint32_t *id = row_table_slot(&writer->function_ids, frame_label_number(profile, frame),
+                                  frame_is_marked(frame));
+    if (!*id) {
+        const struct profile_function *function = profile_function(profile, frame->function);
+        html_put_word(writer->function_words, frame_label(profile, frame, &writer->labels));
+        html_put_word(writer->function_words, function->file);
+        bytes_put_uleb(writer->function_lines, function->line);
+        *id = ++writer->function_count;
     }
-    g_hash_table_insert(writer->function_by_label, label, GUINT_TO_POINTER(id));
-    return id;
-}
-
-/* Seconds. Further digits would only take room. */
-static double in_whole_ticks(uint64_t time)
-{
-    return clock_seconds(time - time % TICK);
+    return *id;
 }
 
 static uint32_t intern_code(struct writer *writer, uint32_t code_id)
 {
-    uint32_t *id = id_table_slot(&writer->code_ids, code_id, 0);
+    uint32_t *id = row_table_slot(&writer->code_ids, code_id, 0);
     if (!*id) {
         const struct profile_code *code = profile_code(writer->profile, code_id);
-        json_array_append_new(
-            writer->codes,
-            json_pack("{sI si ss sI so sI sf sf sb sb sb}", "id", (json_int_t)code_id, "kind",
-                      code->kind, "tier", code->tier, "module", (json_int_t)code->module, "address",
-                      json_address(code->address), "size", (json_int_t)code->size, "made",
-                      in_whole_ticks(code->load_time), "freed", in_whole_ticks(code->unload_time),
-                      "generated", code->flags & PROFILE_CODE_GENERATED, "late",
-                      code->flags & PROFILE_CODE_LATE, "ambiguous",
-                      code->flags & PROFILE_CODE_AMBIGUOUS));
-        *id = json_array_size(writer->codes);
+        char address[24];
+        snprintf(address, sizeof address, "0x%" PRIx64, code->address);
+        html_put_word(writer->code_words, code->tier);
+        html_put_word(writer->code_words, address);
+        const uint64_t numbers[] = {
+            code_id,
+            code->kind,
+            code->module,
+            code->size,
+            code->load_time / TICK,
+            code->unload_time / TICK,
+            code->flags & PROFILE_CODE_LATE,
+            code->flags & PROFILE_CODE_AMBIGUOUS,
+        };
+        for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+            bytes_put_uleb(writer->code_numbers, numbers[i]);
+        *id = ++writer->code_count;
     }
     return *id;
 }
@@ -111,7 +111,7 @@ static uint32_t intern_frame(struct writer *writer, const struct frame *frame, u
 {
     flags |= (frame->inlined ? FRAME_INLINED : 0) | (frame->guessed ? FRAME_GUESSED : 0);
     uint32_t *id =
-        id_table_slot(&writer->frame_ids, (uint64_t)frame->function << 32 | frame->code, flags);
+        row_table_slot(&writer->frame_ids, frame->code, (uint64_t)frame->function << 32 | flags);
     if (!*id) {
         *id = ++writer->frame_count;
         bytes_put_uleb(writer->frames, intern_function(writer, frame));
@@ -123,7 +123,7 @@ static uint32_t intern_frame(struct writer *writer, const struct frame *frame, u
 
 static struct node intern_node(struct writer *writer, struct node parent, uint32_t frame)
 {
-    uint32_t *id = id_table_slot(&writer->node_ids, parent.id, frame);
+    uint32_t *id = row_table_slot(&writer->node_ids, parent.id, frame);
     if (!*id) {
         /* The nodes that one sample adds are a chain, so only the first needs its parent told. */
         if (writer->node_count == writer->known_nodes)
@@ -206,10 +206,11 @@ static void writer_clear(struct writer *writer)
 {
     ranked_column_clear(&writer->node_frames);
     ranked_column_clear(&writer->lines);
-    g_hash_table_unref(writer->function_by_label);
-    id_table_clear(&writer->code_ids);
-    id_table_clear(&writer->frame_ids);
-    id_table_clear(&writer->node_ids);
+    text_table_clear(&writer->labels);
+    row_table_clear(&writer->function_ids);
+    row_table_clear(&writer->code_ids);
+    row_table_clear(&writer->frame_ids);
+    row_table_clear(&writer->node_ids);
     g_free(writer->node_of_stack);
     g_array_unref(writer->expanded);
     g_array_unref(writer->pending);
@@ -221,13 +222,14 @@ void html_add_samples(struct html_block *block, const struct profile *profile,
     AUTO_CLEAR(writer) writer = {
         .profile = profile,
         .line_of_location = line_of_location,
-        .function_by_label = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .node_of_stack = g_new0(struct node, profile->stacks->len),
         .expanded = g_array_new(false, false, sizeof(struct frame)),
         .pending = g_array_new(false, false, sizeof(uint32_t)),
     };
-    writer.functions = html_block_array(block, "functions");
-    writer.codes = html_block_array(block, "codes");
+    writer.function_words = html_block_column(block, "functionWords");
+    writer.function_lines = html_block_column(block, "functionLines");
+    writer.code_words = html_block_column(block, "codeWords");
+    writer.code_numbers = html_block_column(block, "codeNumbers");
     writer.frames = html_block_column(block, "frames");
     writer.parents = html_block_column(block, "nodeParents");
     writer.node_frames.ranks = html_block_column(block, "nodeFrameRanks");
