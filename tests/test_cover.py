@@ -1,7 +1,9 @@
 """`cover` on native and generated code."""
 
+import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -79,6 +81,16 @@ def test_a_program_with_its_own_sigtrap_runs_on_and_the_rest_is_unknown(box):
     assert "uses SIGTRAP itself" in result.stderr
     counts = entries(modules(box)["known"])
     assert (counts["main"], counts["tick"]) == (1, None)
+
+
+def test_under_nohup_a_hangup_changes_nothing(box):
+    script = 'echo ready; read line; grep TracerPid /proc/$$/status; true'
+    command = ["nohup", box.toolbox.jitscope, "cover", "--", "/bin/dash", "-c", script]
+    cover = box.start(*command, start_new_session=True)
+    assert cover.stdout.readline() == "ready\n"
+    os.killpg(cover.pid, signal.SIGHUP)
+    time.sleep(0.2)
+    assert int(cover.communicate("\n")[0].split()[1]) != 0 and cover.returncode == 0
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -155,11 +155,8 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.arguments.operand_count || (launch ? !launch[0] || request.pid : !request.pid))
         return cli_usage(command, "give either -- COMMAND or -p PID");
 
-    const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SHIELD_ORPHANED};
-    sigemptyset(&request.handled);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&request.handled, signals[i]);
-    sigprocmask(SIG_BLOCK, &request.handled, &request.original_mask);
+    const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
+    shield_block_signals(signals, &request.handled, &request.original_mask);
     /* Traps that nobody serves would kill the program. */
     if (!(launch ? shield_enter_in_job(&error) : shield_enter(&error)))
         return cli_fail(error);

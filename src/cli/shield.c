@@ -27,18 +27,23 @@ G_NORETURN static void await_child(pid_t child, const sigset_t *handled, bool is
     _exit(128 + WTERMSIG(status));
 }
 
-static bool enter(bool is_in_job, GError **error)
+void shield_block_signals(const int *signals, sigset_t *blocked, sigset_t *original_mask)
 {
-    const int signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD};
-    sigset_t handled, mask;
-    sigemptyset(&handled);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&handled, signals[i]);
+    sigemptyset(blocked);
+    for (; *signals; signals++)
+        sigaddset(blocked, *signals);
+    /* A signal that is blocked arrives even if it is ignored. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&handled, SIGHUP);
+        sigaddset(blocked, SIGHUP);
+    sigprocmask(SIG_BLOCK, blocked, original_mask);
+}
+
+static bool enter(bool is_in_job, GError **error)
+{
+    sigset_t handled, mask;
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &handled, &mask);
+    shield_block_signals((const int[]){SIGINT, SIGTERM, SIGQUIT, SIGCHLD, 0}, &handled, &mask);
     pid_t parent = getpid(), child = fork();
     if (child < 0)
         return error_set_errno(error, "cannot start a process");

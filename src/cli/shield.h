@@ -12,6 +12,12 @@
 #define SHIELD_ORPHANED SIGPWR
 
 /*
+ * Blocks these signals, and SIGHUP unless nohup has had it ignored, so that they can be waited for.
+ * `blocked` becomes that set. The list ends with 0.
+ */
+void shield_block_signals(const int *signals, sigset_t *blocked, sigset_t *original_mask);
+
+/*
  * The child is in a session of its own, out of reach of Ctrl-Z and of a kill of the whole job.
  * Whatever would end the parent reaches it as a SIGTERM, which it may block for a while.
  */

@@ -14,14 +14,8 @@ void supervision_begin(struct supervision *supervision)
 {
     /* Ctrl-\ is meant for the program, and a failed write should be an error, not our death. */
     const int signals[] = {SIGINT,  SIGTERM, SIGUSR1, SIGUSR2,
-                           SIGCHLD, SIGQUIT, SIGPIPE, SHIELD_ORPHANED};
-    sigemptyset(&supervision->handled);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&supervision->handled, signals[i]);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&supervision->handled, SIGHUP);
-    sigprocmask(SIG_BLOCK, &supervision->handled, &supervision->original_mask);
+                           SIGCHLD, SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
+    shield_block_signals(signals, &supervision->handled, &supervision->original_mask);
 }
 
 /* Returns the signal, or 0 at the deadline. One that ends us is passed on to a launched program. */
