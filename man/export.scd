@@ -1,2 +1,3 @@
 Converts a profile. *html* is one self-contained page with a flame graph, a timeline, source and
-assembly, which _docs/page.md_ describes. The other formats are for other tools.
+assembly, which _docs/page.md_ describes. The other formats are for other tools:
+see _docs/formats.md_.

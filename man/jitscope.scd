@@ -9,8 +9,8 @@ These pages list the options. The guide starts at _share/doc/jitscope/README.md_
 installation's prefix, and the pages named _docs/..._ lie beside it.
 
 A FILE is recognised by its content, and is _profile.jitscope_ unless one is named. Several
-files are merged. A PATTERN is a glob on a function's name. Options may stand before or after operands, up to *--*. An output named
-*-* is standard output.
+files are merged. A PATTERN is a glob on a function's name. Options may stand before or after
+operands, up to *--*. An output named *-* is standard output.
 
 # EXIT STATUS
 

@@ -84,7 +84,7 @@ def test_a_program_with_its_own_sigtrap_runs_on_and_the_rest_is_unknown(box):
 
 
 def test_under_nohup_a_hangup_changes_nothing(box):
-    script = 'echo ready; read line; grep TracerPid /proc/$$/status; true'
+    script = "echo ready; read line; grep TracerPid /proc/$$/status; true"
     command = ["nohup", box.toolbox.jitscope, "cover", "--", "/bin/dash", "-c", script]
     cover = box.start(*command, start_new_session=True)
     assert cover.stdout.readline() == "ready\n"

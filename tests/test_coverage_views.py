@@ -1,5 +1,7 @@
 """`report`, `annotate` and `export` on coverage."""
 
+import gzip
+import os
 import re
 import shutil
 import struct
@@ -62,6 +64,17 @@ def test_genhtml_reads_the_lcov_export(covered):
     assert "(2 of 3 functions)" in result.stdout
     assert "(7 of 8 branches)" in result.stdout
     assert result.stderr == ""
+
+
+def test_exports_are_gzipped_by_their_name_and_spare_the_terminal(covered):
+    covered.jitscope("export", "-o", "out.info.gz")
+    assert b"DA:12,3142" in gzip.decompress(covered.path("out.info.gz").read_bytes())
+    assert ".gz" in covered.refusal("export", "-o", "both.jitscope.gz", status=2)
+    ours, terminal = os.openpty()
+    process = covered.start_jitscope("export", "-f", "drcov", stdout=terminal)
+    assert "not text" in process.communicate()[1]
+    os.close(terminal)
+    os.close(ours)
 
 
 def test_drcov_lists_the_blocks_that_ran_from_the_start_of_the_module(covered):

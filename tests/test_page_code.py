@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.machine import REMARK, pick
-from support.sandbox import PROGRAMS
+from support.sandbox import PROGRAMS, wait_until
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
@@ -18,7 +18,8 @@ def native(module_box):
     )
     box.path("<b>.c").write_text(source)
     box.run("gcc", "-O2", "-g", "<b>.c", "-o", "hot_loop")
-    box.record("./hot_loop")
+    # A test needs a function that only called.
+    wait_until(lambda: not box.record("./hot_loop").ending("_start"))
     box.jitscope("export", "-o", "native.html")
     return box
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "import/import.h"
 
@@ -172,6 +173,14 @@ void cli_filter_options_clear(struct cli_filter_options *options)
     g_free(options->tier);
     g_free(options->state);
     g_free(options->event);
+}
+
+bool cli_overwrites_input(const char *output, char *const *inputs, const char *fallback)
+{
+    for (char *const *input = inputs; output && *input; input++)
+        if (file_same(*input, output))
+            return true;
+    return output && !*inputs && file_same(fallback, output);
 }
 
 bool cli_parse_pid(const char *text, pid_t *pid, GError **error)

@@ -72,6 +72,9 @@ const char *cli_split_operands(const struct cli_arguments *arguments, const char
 /* For "[FILE...] [PATTERN]": takes the pattern, if there is one, off the operands. */
 char *cli_take_pattern(struct cli_arguments *arguments);
 
+/* Whether `output`, which may be NULL, is one of the inputs or, if there are none, `fallback`. */
+bool cli_overwrites_input(const char *output, char *const *inputs, const char *fallback);
+
 bool cli_parse_pid(const char *text, pid_t *pid, GError **error);
 
 /* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */

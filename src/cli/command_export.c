@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "cli/cli.h"
 #include "cli/coverage_commands.h"
 #include "export/export.h"
@@ -92,16 +91,6 @@ static bool reads_files(const struct request *request)
     return request->arguments.operand_count > 0 || !request->pid;
 }
 
-static bool overwrites_input(const struct request *request)
-{
-    if (!request->output || !reads_files(request))
-        return false;
-    for (char **input = request->arguments.operands; *input; input++)
-        if (file_same(*input, request->output))
-            return true;
-    return !request->arguments.operand_count && file_same(CLI_DEFAULT_RECORDING, request->output);
-}
-
 static bool export(const struct request *request, const struct export_format *format,
                    GError **error)
 {
@@ -146,7 +135,8 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.pid && !format->name_for_perf)
         return cli_usage(command, "-p is for perf-map and jitdump; --thread PID selects samples");
 
-    if (overwrites_input(&request))
+    if (reads_files(&request) &&
+        cli_overwrites_input(request.output, request.arguments.operands, CLI_DEFAULT_RECORDING))
         return cli_usage(command, "-o %s would overwrite the input", request.output);
     return export(&request, format, &error) ? EXIT_SUCCESS : cli_fail(error);
 }

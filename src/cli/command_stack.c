@@ -89,8 +89,7 @@ static int run(const struct command *command, int argc, char **argv)
         pid, (struct runtime_options){.plugins = (const char *const *)plugins}, &error);
     if (!snapshot)
         return cli_fail(error);
-    for (size_t i = 0; i < snapshot->warnings->len; i++)
-        cli_say("%s", (const char *)snapshot->warnings->pdata[i]);
+    cli_warn(snapshot->warnings);
     if (json)
         cli_print_json(snapshot_json(snapshot));
     else

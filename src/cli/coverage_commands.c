@@ -199,15 +199,13 @@ static int export_coverage(const struct command *command, int argc, char **argv)
     if (!format)
         return cli_usage(command, "for coverage, -f takes " COVERAGE_FORMAT_NAMES);
     char **inputs = request.arguments.operands;
-    for (int i = 0; request.output && i < MAX(request.arguments.operand_count, 1); i++)
-        if (file_same(inputs[i] ? inputs[i] : COVERAGE_DEFAULT_PATH, request.output))
-            return cli_usage(command, "-o %s would overwrite the input", request.output);
+    if (cli_overwrites_input(request.output, inputs, COVERAGE_DEFAULT_PATH))
+        return cli_usage(command, "-o %s would overwrite the input", request.output);
     AUTO(coverage) coverage = open_coverage(inputs, request.arguments.operand_count, &error);
     AUTO(output_file) file = coverage ? output_file_create(request.output ?: "-", &error) : NULL;
     struct export_options choices = {.without_source = request.no_source,
                                      .source_paths = (const char *const *)request.source_paths};
-    if (!file || !format->write(coverage, &choices, file->stream, &error) ||
-        !output_file_commit(file, &error))
+    if (!file || !coverage_export(format, coverage, &choices, file, &error))
         return cli_fail(error);
     return EXIT_SUCCESS;
 }

@@ -46,4 +46,4 @@ static bool write_drcov(const struct coverage *coverage,
     return true;
 }
 
-const struct coverage_format coverage_drcov = {"drcov", {".drcov"}, write_drcov};
+const struct coverage_format coverage_drcov = {"drcov", {".drcov"}, write_drcov, PACKING_BINARY};

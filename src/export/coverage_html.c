@@ -189,4 +189,4 @@ static bool write_page(const struct coverage *coverage, const struct export_opti
     return true;
 }
 
-const struct coverage_format coverage_html = {"html", {".html", ".htm"}, write_page};
+const struct coverage_format coverage_html = {"html", {".html", ".htm"}, write_page, PACKING_TEXT};

@@ -92,4 +92,4 @@ static bool write_lcov(const struct coverage *coverage, const struct export_opti
     return true;
 }
 
-const struct coverage_format coverage_lcov = {"lcov", {".info", ".lcov"}, write_lcov};
+const struct coverage_format coverage_lcov = {"lcov", {".info", ".lcov"}, write_lcov, PACKING_TEXT};

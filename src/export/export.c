@@ -1,10 +1,8 @@
 #include "export/export.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "base/gzip.h"
 #include "base/text.h"
 
 #define ENTRY(name) extern const struct export_format format_##name;
@@ -25,21 +23,15 @@ const struct export_format *export_format_named(const char *name)
     return NULL;
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    g_autofree char *gzipped = g_strconcat(extension, ".gz", NULL);
-    return g_str_has_suffix(path, extension) || g_str_has_suffix(path, gzipped);
-}
-
 const struct export_format *export_format_for_path(const char *path)
 {
-    g_autofree char *lower = g_ascii_strdown(path, -1);
     const struct export_format *best = NULL;
     size_t best_length = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(formats[i]->extensions); j++) {
             const char *extension = formats[i]->extensions[j];
-            if (extension && has_extension(lower, extension) && strlen(extension) > best_length) {
+            if (extension && packing_has_extension(path, extension) &&
+                strlen(extension) > best_length) {
                 best = formats[i];
                 best_length = strlen(extension);
             }
@@ -77,13 +69,10 @@ bool export_write(const struct export_format *format, const struct profile *prof
 {
     if (!export_check_labels(format, options->labels, error))
         return false;
-    bool is_gzipped = format->is_gzipped || g_str_has_suffix(file->path, ".gz");
-    if ((is_gzipped || format->is_binary) && isatty(fileno(file->stream)))
-        return error_set_code(error, ERROR_USAGE,
-                              "%s is not text; redirect it, or name a file with -o", format->name);
-    FILE *stream = is_gzipped ? gzip_open_writer(file->stream) : file->stream;
+    FILE *stream = packing_open(file, format->name, format->packing, error);
+    if (!stream)
+        return false;
     bool is_written = format->write(profile, options, stream, error);
-    if (is_gzipped)
-        fclose(stream);
+    packing_close(file, stream);
     return is_written && output_file_commit(file, error);
 }

@@ -1,7 +1,7 @@
 /* Profiles in the formats of browsers and other tools. */
 #pragma once
 
-#include "base/output_file.h"
+#include "export/packing.h"
 #include "profile/profile.h"
 
 struct export_options {
@@ -22,9 +22,8 @@ struct export_options {
 struct export_format {
     const char *name;
     const char *extensions[4]; /* with their dot */
+    enum packing packing;
     bool shows_baseline;
-    bool is_gzipped; /* the others are too, in a file whose name ends in .gz */
-    bool is_binary;
     bool takes_labels;
     /* It need not check its writes to `stream`. */
     bool (*write)(const struct profile *profile, const struct export_options *options, FILE *stream,

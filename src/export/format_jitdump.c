@@ -114,7 +114,7 @@ static void show_dump(const char *path)
 const struct export_format format_jitdump = {
     .name = "jitdump",
     .extensions = {".dump"},
-    .is_binary = true,
+    .packing = PACKING_BINARY,
     .needs_code_details = true,
     .name_for_perf = name_dump,
     .show_to_perf = show_dump,

@@ -1,6 +1,6 @@
 /*
  * pprof: one gzipped protocol buffer, perftools.profiles.Profile. Its fields may come in any order,
- * so each string, function and location is written when it is first needed, and none is held.
+ * so each string, function and location is written when it is first needed.
  */
 #include <string.h>
 
@@ -296,7 +296,7 @@ static bool write_pprof(const struct profile *profile, const struct export_optio
 const struct export_format format_pprof = {
     .name = "pprof",
     .extensions = {".pb", ".pprof"},
-    .is_gzipped = true,
+    .packing = PACKING_GZIP,
     .takes_labels = true,
     .write = write_pprof,
 };

@@ -53,9 +53,9 @@ void coverage_destroy(struct coverage *coverage);
 
 bool coverage_recognize(const void *bytes, size_t size);
 
-/* Adds a file's results to those that are there. It refuses another build of a module. */
+/* Adds a file's results to those that are there. */
 bool coverage_add(struct coverage *coverage, GBytes *content, const char *path, GError **error);
-/* Fills in the modules, once every file is added. */
+/* Fills in the modules, once every file is added. It refuses two builds of one module. */
 bool coverage_solve(struct coverage *coverage, GError **error);
 
 /* Writes one module's map and counters. A file is any number of these. */

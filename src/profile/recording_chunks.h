@@ -1,5 +1,4 @@
-/* A recording's records lie in compressed and checked chunks, so a cut file reads up to its last.
- */
+/* Records lie in compressed and checked chunks, so a cut recording reads up to its last. */
 #pragma once
 
 #include <glib.h>
