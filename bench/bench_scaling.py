@@ -38,7 +38,7 @@ def usage_of(box: Sandbox, command: list[str], file: str, runs: int) -> tuple[fl
 
 
 def measure(box: Sandbox, command: list[str]) -> None:
-    """Ten small runs stand against a large one, so that both meet as much of the machine's noise."""
+    """Ten small runs stand against a large one, so that both meet as much noise."""
     rounds = [
         (usage_of(box, command, "small", 10), usage_of(box, command, "large", 1))
         for _ in range(ROUNDS)

@@ -13,8 +13,8 @@
 void supervision_begin(struct supervision *supervision)
 {
     /* Ctrl-\ is meant for the program, and a failed write should be an error, not our death. */
-    const int signals[] = {SIGINT,  SIGTERM, SIGUSR1, SIGUSR2,
-                           SIGCHLD, SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
+    const int signals[] = {SIGINT,  SIGTERM, SIGUSR1,         SIGUSR2, SIGCHLD,
+                           SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
     shield_block_signals(signals, &supervision->handled, &supervision->original_mask);
 }
 
