@@ -143,6 +143,15 @@ def test_a_plugin_describes_a_jit_that_registers_nothing(box, library):
     assert "recognised no process" in box.jitscope("record", *flags, "--", "true").stderr
 
 
+def test_a_plugins_code_that_is_replaced_is_named_or_counted(box, library):
+    flags = ["--plugin", box.copy(library.example("calc_plugin.so")).name]
+    command = library.calc("--unregistered", "--seconds", 1.5, "--replace", 30)
+    stacks = box.record(*command, flags=flags, env=library.env)
+    ambiguous = box.json("info")["ambiguous_stacks"]
+    assert 0 < ambiguous < 0.8 * stacks.total()
+    assert stacks.where(is_misnamed).total() <= ambiguous
+
+
 def test_bad_plugins_are_refused_by_name(box, library):
     def refusal(path):
         line = box.refusal("record", "--plugin", path, "--", "touch", "ran")

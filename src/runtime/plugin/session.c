@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#define RECHECK_INTERVAL (10 * MILLISECOND)
-
 struct plugin_session {
     struct jitscope_process view; /* first, so that the plug-in's pointer is ours */
     const struct jitscope_plugin *plugin;
@@ -17,7 +15,7 @@ struct plugin_session {
 struct claimed {
     const struct jitscope_plugin *plugin;
     uint64_t data;
-    uint64_t checked_time;
+    uint64_t checked_time; /* by the clock, which is ahead of the samples */
 };
 
 struct frame_view {
@@ -98,16 +96,18 @@ static void release_claimed(void *claimed)
     g_free(claimed);
 }
 
-static void publish(struct plugin_session *session, const struct jitscope_claim *claim)
+static void publish(struct plugin_session *session, const struct jitscope_claim *claim,
+                    bool is_ambiguous)
 {
     struct runtime_process *process = session->process;
     AUTO(code) code = code_create(CODE_JIT, claim->start, claim->size);
     code->module = g_intern_string(session->plugin->name);
     code->load_time = process->time;
+    code->is_ambiguous = is_ambiguous;
     code_set_tier(code, claim->tier);
     code_set_function(code, (struct function_name){
                                 .name = claim->name, .file = claim->file, .line = claim->line});
-    struct claimed claimed = {session->plugin, claim->data, process->time};
+    struct claimed claimed = {session->plugin, claim->data, clock_now()};
     code->origin = (struct code_origin){NULL, release_claimed, g_memdup2(&claimed, sizeof claimed)};
     /* Its bytes are most likely to be there now. */
     code_complete(code, target_memory(&process->target));
@@ -119,7 +119,7 @@ bool plugin_session_find_code(struct plugin_session *session, uint64_t address)
     struct jitscope_claim claim;
     if (!ask(session, address, &claim))
         return false;
-    publish(session, &claim);
+    publish(session, &claim, false);
     return true;
 }
 
@@ -131,21 +131,26 @@ static struct claimed *claimed_of(const struct plugin_session *session, const st
                                                                                          : NULL;
 }
 
-/* Nothing tells us when a JIT like this reuses an address, so we keep asking. */
+/*
+ * Nothing tells us when a JIT like this reuses an address, so we keep asking. Samples between two
+ * answers that differ may be of either function, so they get an ambiguous copy of the new one.
+ */
 static void recheck(struct plugin_session *session, struct unwind_frame *frame)
 {
     struct runtime_process *process = session->process;
     const struct code *code = code_of(frame->image);
     struct claimed *claimed = claimed_of(session, code);
-    if (process->time < claimed->checked_time + RECHECK_INTERVAL)
+    if (process->time < claimed->checked_time)
         return;
-    claimed->checked_time = process->time;
+    claimed->checked_time = clock_now();
     struct jitscope_claim now;
-    if (!ask(session, frame->address, &now) ||
-        (now.start == code->address && now.size == code->size && now.data == claimed->data &&
-         g_str_equal(now.name, code->function.name)))
+    if (!ask(session, frame->address, &now))
         return;
-    publish(session, &now);
+    bool is_same = now.start == code->address && now.size == code->size &&
+                   now.data == claimed->data && g_str_equal(now.name, code->function.name);
+    if (is_same && !code->is_ambiguous)
+        return;
+    publish(session, &now, !is_same);
     frame->image = &address_space_code(&process->space, frame->address)->image;
 }
 
