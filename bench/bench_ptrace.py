@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from bench.interruption import HZ, floor, read_meter
+from bench.interruption import HZ, floor, in_floors, read_meter
 from bench.measure import show
 from support.sandbox import Sandbox
 
@@ -26,11 +26,8 @@ def run(box: Sandbox) -> None:
         walls.append(measure(box, "--wall"))
     show("the floor: perf record with no stack", median(floors), "µs")
 
-    def in_floors(results: list[tuple[float, float, float]], index: int) -> float:
-        return median(result[index] / one for result, one in zip(results, floors, strict=True))
-
     for name, results in (("ptrace", ptraces), ("perf", perfs), ("perf with --wall", walls)):
-        show(f"interruption, {name}", in_floors(results, 0), "floors")
-        show(f"our CPU a sample, {name}", in_floors(results, 1), "floors")
+        show(f"interruption, {name}", in_floors(results, 0, floors), "floors")
+        show(f"our CPU a sample, {name}", in_floors(results, 1, floors), "floors")
     rate = 100 * median(result[2] for result in ptraces)
     show(f"rate reached by ptrace, of {HZ:,} Hz", rate, "%", at_least=90)

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from bench.interruption import HZ, floor, perf_record, read_meter
+from bench.interruption import HZ, floor, in_floors, perf_record, read_meter
 from bench.measure import cost_of, median_cost, show
 from support.sandbox import Sandbox
 
@@ -35,13 +35,15 @@ def measure_sample(box: Sandbox) -> None:
         perfs.append(measure_perf(box))
     show("the floor: perf record with no stack", median(floors), "µs")
 
-    def in_floors(results: list[tuple[float, float, float]], index: int) -> float:
-        return median(result[index] / one for result, one in zip(results, floors, strict=True))
-
-    show("interruption, jitscope", in_floors(ours, 0), "floors", at_most=1.3)
-    show("interruption, perf with DWARF stacks", in_floors(perfs, 0), "floors")
-    show("CPU a sample to record and export, jitscope", in_floors(ours, 1), "floors", at_most=1.5)
-    show("CPU a sample to record and export, perf", in_floors(perfs, 1), "floors")
+    show("interruption, jitscope", in_floors(ours, 0, floors), "floors", at_most=1.3)
+    show("interruption, perf with DWARF stacks", in_floors(perfs, 0, floors), "floors")
+    show(
+        "CPU a sample to record and export, jitscope",
+        in_floors(ours, 1, floors),
+        "floors",
+        at_most=1.5,
+    )
+    show("CPU a sample to record and export, perf", in_floors(perfs, 1, floors), "floors")
     show("file size a sample, jitscope", median(r[2] for r in ours), "bytes", at_most=8)
     show("file size a sample, perf", median(r[2] for r in perfs), "bytes")
 

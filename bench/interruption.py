@@ -1,5 +1,6 @@
 """The floor: for how long `perf record` interrupts a program when it takes no stack."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -34,3 +35,8 @@ def read_meter(box: Sandbox, tool: list[object], depth: int = 20, seconds: float
 def floor(box: Sandbox, runs: int = 3) -> float:
     """In microseconds."""
     return median(read_meter(box, perf_record(), seconds=1).interruption for _ in range(runs))
+
+
+def in_floors(runs: Sequence[Sequence[float]], column: int, floors: list[float]) -> float:
+    """The median of one figure, each run's divided by the floor that was measured beside it."""
+    return median(run[column] / one for run, one in zip(runs, floors, strict=True))
