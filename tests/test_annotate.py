@@ -60,16 +60,18 @@ def record_and_move_away(box, command, env):
 @pytest.fixture(scope="module")
 def recorded(toolbox, library):
     """Gives the folder that holds a runtime's recording, which is made once."""
-    boxes = {}
+    boxes, finished = [], {}
 
     def find(prepare):
-        if prepare not in boxes:
-            box = boxes[prepare] = Sandbox(toolbox)
+        if prepare not in finished:
+            box = Sandbox(toolbox)
+            boxes.append(box)
             record_and_move_away(box, prepare(box, library), library.env)
-        return boxes[prepare]
+            finished[prepare] = box
+        return finished[prepare]
 
     yield find
-    for box in boxes.values():
+    for box in boxes:
         box.close()
 
 
@@ -93,7 +95,8 @@ def test_the_known_loop_is_shown_after_the_program_is_gone(recorded, runtime):
     assert total > 200
 
     shown = box.jitscope("annotate", "--source-path", "moved", "--top", "20").stdout
-    (region, *_) = [part for part in shown.split("\nRegion ") if MIXING in part]
+    hot = pick(x86_64=MIXING, aarch64="mul ") if runtime is example else MIXING
+    (region, *_) = [part for part in shown.split("\nRegion ") if hot in part]
     assert "churn" in region.splitlines()[0]
     assert shown.count("Skid") == 1
     if runtime is luajit:

@@ -7,6 +7,7 @@ import pytest
 
 from support import objdump
 from support.machine import CALL, HOT_CONSTANT, REMARK, pick
+from support.node import always_optimise
 from support.sandbox import wait_until
 
 WHOLE_ADDRESS = pick(x86_64=r"0x\w{6,}", aarch64=r"movz .*")
@@ -27,12 +28,11 @@ def hotspot_code(module_box):
 
 @pytest.fixture(scope="module")
 def node_code(module_box):
+    optimise = always_optimise(module_box)
     script = ("-e", "require('http2'); require('repl'); console.log({ a: [1] })")
     return [
         *logged(module_box, "--tier=baseline", "--", "node", "--always-sparkplug", *script),
-        *logged(
-            module_box, "--tier=optimized", "*/util*", "--", "node", "--always-turbofan", *script
-        ),
+        *logged(module_box, "--tier=optimized", "*/util*", "--", "node", optimise, *script),
     ]
 
 

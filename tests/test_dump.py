@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from support.editing import LONGER, SOURCES, Program, bitcode, jvm, longer
+from support.node import always_optimise
 
 
 def check_round_trips(box, program, pattern, *options, at_least):
@@ -37,7 +38,7 @@ def test_hotspot_round_trips(box):
 
 @pytest.mark.breadth
 def test_v8_round_trips(box):
-    flags = ["--perf-basic-prof", "--always-turbofan", "--no-concurrent-recompilation"]
+    flags = ["--perf-basic-prof", always_optimise(box), "--no-concurrent-recompilation"]
     program = Program(box, ["node", *flags, box.copy(SOURCES / "edited.js")])
     check_round_trips(box, program, "*", "--tier", "optimized", at_least=100)
 

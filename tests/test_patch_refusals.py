@@ -4,7 +4,18 @@ import re
 
 import pytest
 
-from support.editing import MIX, XOR, Program, jvm, line_of, longer, mixed_with, replace, same_size
+from support.editing import (
+    MIX,
+    XOR,
+    Program,
+    code_lines,
+    jvm,
+    line_of,
+    longer,
+    mixed_with,
+    replace,
+    same_size,
+)
 from support.machine import ARCH, pick
 from support.refusal import debugger_on
 
@@ -82,10 +93,11 @@ def test_lines_out_of_order(native):
     assert "must keep its lines in order" in native.refusal(text)
 
 
-def test_longer_code_where_a_jump_may_lead_anywhere(native):
-    text = replace(native.texts["onward"], "0x1111", "@", "nop", "nop")
-    text = replace(text, "mul ", "nop", "@", "nop")
-    assert "an indirect jump may lead anywhere" in native.refusal(text)
+def test_change_of_two_instructions_where_a_jump_may_lead_anywhere(native):
+    lines = native.texts["onward"].split("\n")
+    for index, _ in list(code_lines(native.texts["onward"]))[1:3]:
+        lines[index] = "nop"
+    assert "an indirect jump may lead anywhere" in native.refusal("\n".join(lines))
 
 
 def test_changes_too_far_apart(box):
