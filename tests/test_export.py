@@ -166,8 +166,7 @@ def test_the_firefox_profiler_finds_our_totals(subject, firefox):
     if subject.file == "profile.jitscope":
         markers = firefox("thread", "markers", "--search", "churn", *everyone)
         versions = subject.box.json("code", "churn")["functions"]
-        # What is read from a map at the first look has no time.
-        assert markers["filteredMarkerCount"] == sum(1 for row in versions if row["made"]) > 0
+        assert markers["filteredMarkerCount"] == len(versions)
         assert "optimized" in [row["categoryName"] for row in markers["byCategory"]]
 
 

@@ -76,6 +76,14 @@ def test_code_has_its_tier(mixed):
     assert {"baseline", "builtin", "regexp", "wasm-liftoff"} <= {tier for _, tier, _ in tiers}
 
 
+def test_code_that_the_map_names_before_the_dump_is_one_version(box, node):
+    # Nothing is compiled after the loop, so V8 holds it in its buffer until the end.
+    box.record(node, "-e", "(function spin() { for (let i = 0; i < 1e9; i++); })()", hz=1000)
+    versions = box.json("code", "spin")["functions"]
+    assert any(version["kind"] == "optimized" for version in versions)
+    assert len({version["address"] for version in versions}) == len(versions)
+
+
 def test_builtins_have_one_name_wherever_they_run(mixed):
     _, stacks = mixed
     assert stacks.through("repeat*").share("Builtins_*") == 0

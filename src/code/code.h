@@ -51,6 +51,7 @@ struct code {
     bool keeps_frame_pointer;
     bool may_be_frameless; /* even so, if its instructions say that it is */
     bool is_ambiguous;     /* its address was also given to another name, at times not known */
+    bool is_provisional;   /* a better source may yet announce the same load */
     struct code_origin origin;
 
     /* The details. Any may be NULL. They are fixed once code_complete() has run. */

@@ -113,8 +113,28 @@ static struct memo *mark_stacks(const struct profile *profile, const uint32_t *l
     return memos;
 }
 
+/* Provisional code that gave way to its twin was that very load, and is no version of its own. */
+static void unlist_provisional(struct profile *profile)
+{
+    AUTO_CLEAR(id_table) provisional = {0};
+    for (uint32_t id = 1; id < profile->codes->len; id++) {
+        const struct profile_code *code = profile_code(profile, id);
+        if (code->flags & PROFILE_CODE_PROVISIONAL) {
+            *id_table_slot(&provisional, code->address, code->pid) = id;
+            continue;
+        }
+        uint32_t twin_id = id_table_get(&provisional, code->address, code->pid);
+        struct profile_code *twin = profile_code(profile, twin_id);
+        if (twin_id && twin->size == code->size && twin->unload_time == code->load_time &&
+            g_str_equal(profile_function(profile, twin->function)->name,
+                        profile_function(profile, code->function)->name))
+            twin->flags &= ~PROFILE_CODE_GENERATED;
+    }
+}
+
 void late_code_bind(struct profile *profile)
 {
+    unlist_provisional(profile);
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t id = 1; id < profile->codes->len; id++)
         if (profile_code(profile, id)->flags & PROFILE_CODE_LATE)

@@ -70,9 +70,10 @@ struct profile_source_file {
 };
 
 enum profile_code_flag {
-    PROFILE_CODE_GENERATED = 1 << 0, /* announced by a JIT; `code` lists these */
-    PROFILE_CODE_LATE = 1 << 1,      /* announced after samples were taken in it */
-    PROFILE_CODE_AMBIGUOUS = 1 << 2, /* an untimed map gave its address to another name too */
+    PROFILE_CODE_GENERATED = 1 << 0,   /* announced by a JIT; `code` lists these */
+    PROFILE_CODE_LATE = 1 << 1,        /* announced after samples were taken in it */
+    PROFILE_CODE_AMBIGUOUS = 1 << 2,   /* an untimed map gave its address to another name too */
+    PROFILE_CODE_PROVISIONAL = 1 << 3, /* a better source may announce the same load later */
 };
 
 /* One compiled version of a function, or one function of a native file. */

@@ -118,7 +118,8 @@ static void store_code(struct code_store *store, const struct subject *subject, 
         .module = subject->module,
         .pid = pid,
         .flags = flags | (code->stored.is_announced ? PROFILE_CODE_GENERATED : 0) |
-                 (code->is_ambiguous ? PROFILE_CODE_AMBIGUOUS : 0),
+                 (code->is_ambiguous ? PROFILE_CODE_AMBIGUOUS : 0) |
+                 (code->is_provisional ? PROFILE_CODE_PROVISIONAL : 0),
         .kind = code->kind,
         .tier = code->tier,
         .address = code->address,

@@ -156,7 +156,8 @@ static GHashTable *list_compilations(const struct profile *profile)
     GHashTable *lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (uint32_t id = 1; id < profile->codes->len; id++) {
         struct profile_code *code = profile_code(profile, id);
-        if (!code->pid || !is_generated(code->kind) || !code->load_time)
+        if (!(code->flags & PROFILE_CODE_GENERATED) || !is_generated(code->kind) ||
+            !code->load_time)
             continue;
         GPtrArray *list = g_hash_table_lookup(lists, GUINT_TO_POINTER(code->pid));
         if (!list)

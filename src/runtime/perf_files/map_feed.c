@@ -54,6 +54,7 @@ static bool is_mapped(const struct map_feed *feed, const struct code *code)
 static void publish(struct map_feed *feed, struct code *code)
 {
     feed->has_ambiguous_code |= code->is_ambiguous;
+    code->is_provisional = feed->fills_only_gaps;
     if (feed->fills_only_gaps)
         runtime_publish_in_gaps(feed->process, code);
     else
