@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -21,6 +22,8 @@ def logged(box, *arguments, **options):
 
 @pytest.fixture(scope="module")
 def hotspot_code(module_box):
+    if not shutil.which("javac"):
+        pytest.skip("this machine has no javac")
     source = module_box.copy("hot_loop/HotLoop.java")
     functions = logged(module_box, "--", "javac", "-J-Xbatch", source)
     return [each for each in functions if each["tier"][0] == "C"]
@@ -42,9 +45,9 @@ def test_boundaries_agree_with_objdump_on_real_jit_code(request, box, runtime):
     assert sum(each["has_bytes"] for each in functions) >= 500
     assert objdump.disagreements(functions, box.path("code.bin")) == []
 
-    # Calling everything data would agree too.
+    # Calling everything data would agree too. On AArch64 V8's literal pools are 5% of the lines.
     lines = [line for each in functions for line in each["instructions"]]
-    assert sum("data" in line for line in lines) < 0.02 * len(lines)
+    assert sum("data" in line for line in lines) < pick(x86_64=0.02, aarch64=0.07) * len(lines)
     for function in functions:
         code = {line["address"] for line in function["instructions"] if "data" not in line}
         jumps = [line for line in function["instructions"] if "target" in line]
