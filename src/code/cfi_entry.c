@@ -44,12 +44,7 @@ static void put_table(GByteArray *bytes, const struct eh_entry *entry)
     const struct eh_common *common = entry->common;
     const char *letters = strchr(common->marks, 'S') ? "zS" : "z";
     size_t common_start = bytes->len;
-    bytes_put_unsigned(bytes, 0, 8);
-    bytes_put_unsigned(bytes, 1, 1);
-    g_byte_array_append(bytes, (const uint8_t *)letters, strlen(letters) + 1);
-    bytes_put_uleb(bytes, common->code_alignment);
-    bytes_put_sleb(bytes, common->data_alignment);
-    bytes_put_unsigned(bytes, common->return_column, 1);
+    eh_common_put_head(bytes, common, letters);
     bytes_put_uleb(bytes, 0);
     end_record(bytes, common_start, common->program);
 

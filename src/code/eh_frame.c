@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/bytes.h"
 #include "base/call_frame.h"
 #include "base/search.h"
 
@@ -163,6 +164,16 @@ bool eh_frame_read_entry(struct eh_section section, uint64_t address, struct eh_
     *entry = (struct eh_entry){.common = common};
     return !own.is_common && shared.is_common && read_common(section, shared.body, common) &&
            read_entry(section, own.body, entry);
+}
+
+void eh_common_put_head(GByteArray *bytes, const struct eh_common *common, const char *letters)
+{
+    bytes_put_unsigned(bytes, 0, 8);
+    bytes_put_unsigned(bytes, 1, 1);
+    g_byte_array_append(bytes, (const uint8_t *)letters, strlen(letters) + 1);
+    bytes_put_uleb(bytes, common->code_alignment);
+    bytes_put_sleb(bytes, common->data_alignment);
+    bytes_put_unsigned(bytes, common->return_column, 1);
 }
 
 struct eh_index eh_index_read(struct eh_section section)

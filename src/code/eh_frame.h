@@ -50,6 +50,9 @@ const struct eh_entry *eh_frame_find(const struct eh_frame *frame, uint64_t addr
 bool eh_frame_read_entry(struct eh_section section, uint64_t address, struct eh_common *common,
                          struct eh_entry *entry);
 
+/* Writes a CIE up to its augmentation data, with a length that is still to be set. */
+void eh_common_put_head(GByteArray *bytes, const struct eh_common *common, const char *letters);
+
 /* .eh_frame_hdr: where .eh_frame is, and its entries in the order of their code. */
 struct eh_index {
     uint64_t address, frames_address;

@@ -63,12 +63,7 @@ static void put_common(struct eh_writer *writer, const struct eh_common *common)
     size_t start = bytes->len;
     g_autofree char *letters = g_strconcat("z", common->personality ? "P" : "",
                                            has_tables(common) ? "LR" : "R", common->marks, NULL);
-    bytes_put_unsigned(bytes, 0, 8);
-    bytes_put_unsigned(bytes, 1, 1);
-    g_byte_array_append(bytes, (const uint8_t *)letters, strlen(letters) + 1);
-    bytes_put_uleb(bytes, common->code_alignment);
-    bytes_put_sleb(bytes, common->data_alignment);
-    bytes_put_unsigned(bytes, common->return_column, 1);
+    eh_common_put_head(bytes, common, letters);
     bytes_put_uleb(bytes, (common->personality ? 5 : 0) + has_tables(common) + 1);
     if (common->personality) {
         uint8_t indirection = common->personality_is_indirect ? DW_EH_PE_indirect : 0;
