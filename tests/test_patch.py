@@ -281,6 +281,15 @@ def test_edit_is_applied_again_after_recompilation(box):
     wait_until(lambda: program.ask("retiring") == str(LONGER))
 
 
+def test_edit_is_applied_again_to_a_file_that_comes_back_at_its_address(box):
+    command = [box.compile("editing/edited.c", "-no-pie")]
+    first = Program(box, command)
+    program = Program(box, command, patch=[first.write(longer(first.dump("mix")))])
+    wait_until(lambda: program.mix() == LONGER)
+    assert program.ask("again") == "ready"
+    wait_until(lambda: program.mix() == LONGER, timeout=10)
+
+
 def read_until(program, word):
     """The next line of standard error that holds the word."""
     limit = threading.Timer(20, program.process.stdin.close)

@@ -27,7 +27,8 @@ void patch_watch_init(struct patch_watch *watch)
 {
     watch->versions = g_array_new(false, false, sizeof(struct version));
     g_array_set_clear_func(watch->versions, clear_version);
-    watch->native_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    watch->native_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                (GDestroyNotify)shared_ranges_release);
 }
 
 void patch_watch_clear(struct patch_watch *watch)
@@ -54,6 +55,19 @@ void patch_watch_code(void *context, struct runtime_process *process, struct cod
                            ((struct version){process->target.pid, .code = image_retain(code)}));
 }
 
+/*
+ * A file may come back at its old address, after an exec or a dlclose, so this goes by the mapping.
+ * Holding on to that keeps its pointer from being used again.
+ */
+static bool is_new(struct patch_watch *watch, const struct runtime_process *process,
+                   const struct mapping *mapping)
+{
+    g_autofree char *key = g_strdup_printf("%d %p", process->target.pid, (const void *)mapping);
+    return !g_hash_table_contains(watch->native_files, key) &&
+           g_hash_table_insert(watch->native_files, g_steal_pointer(&key),
+                               address_space_share_mappings(&process->space));
+}
+
 static void find_native_code(struct patch_watch *watch, struct runtime_process *process)
 {
     const struct range_map *map = process->space.mappings->map;
@@ -62,8 +76,7 @@ static void find_native_code(struct patch_watch *watch, struct runtime_process *
         const struct mapping *mapping = range->value;
         if (!mapping->elf ||
             !g_str_has_suffix(mapping->elf->path, watch->job->file->identity.module) ||
-            !g_hash_table_add(watch->native_files,
-                              g_strdup_printf("%d %p", process->target.pid, (void *)range->start)))
+            !is_new(watch, process, mapping))
             continue;
         g_autoptr(GPtrArray) codes = patch_find_versions(watch->job->file, process);
         for (size_t i = 0; i < codes->len; i++)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline))
 
@@ -104,6 +105,8 @@ int main(void)
     for (char line[16]; fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
         if (strcmp(line, "check\n") == 0 || strcmp(line, "spin\n") == 0)
             pthread_create(&thread, NULL, *line == 'c' ? check : spin, NULL);
+        if (strcmp(line, "again\n") == 0)
+            execl("/proc/self/exe", "edited", NULL);
         if (strcmp(line, "tally\n") == 0)
             printf("%u %u\n", wrong, edited);
         else if (strcmp(line, "broken\n") == 0)
