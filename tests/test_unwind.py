@@ -108,6 +108,15 @@ def test_stripped_sqlite_is_whole(box):
     assert not stacks.unknown()
 
 
+@pytest.mark.breadth
+def test_our_own_threads_are_whole(box):
+    inner = ["record", "-F", 8192, "-o", "inner", "--", box.compile("shares.c"), 1000]
+    box.record(box.toolbox.jitscope, *inner, hz=4096)
+    walking = box.stacks("--thread", "unwind")
+    assert walking.total() > 20 and walking.percent(walking.whole()) > 95
+    assert box.json("info")["joined_stacks"] < walking.total() / 2
+
+
 def wrongly_joined(stacks):
     return stacks.through("left", "right_leaf") + stacks.through("right", "left_leaf")
 

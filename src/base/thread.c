@@ -5,14 +5,15 @@
 struct work {
     GThreadFunc run;
     void *context;
+    /* On the thread's own stack it would put the root out of a profiler's reach. */
+    char signal_stack[THREAD_SIGNAL_STACK_SIZE];
 };
 
 static void *begin(void *pointer)
 {
     g_autofree struct work *work = pointer;
-    char room[THREAD_SIGNAL_STACK_SIZE];
     stack_t before;
-    sigaltstack(&(stack_t){room, .ss_size = sizeof room}, &before);
+    sigaltstack(&(stack_t){work->signal_stack, .ss_size = sizeof work->signal_stack}, &before);
     void *result = work->run(work->context);
     sigaltstack(&before, NULL);
     return result;
@@ -20,7 +21,10 @@ static void *begin(void *pointer)
 
 static struct work *create_work(GThreadFunc run, void *context)
 {
-    return g_memdup2(&(struct work){run, context}, sizeof(struct work));
+    struct work *work = g_new(struct work, 1);
+    work->run = run;
+    work->context = context;
+    return work;
 }
 
 GThread *thread_start(const char *name, GThreadFunc run, void *context)
