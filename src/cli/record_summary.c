@@ -5,12 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
-
-/* Rounded down, so that 100% means all. */
-static double percent(uint64_t part, uint64_t whole)
-{
-    return floor(1000.0 * part / whole) / 10;
-}
+#include "view/figure.h"
 
 static void say_amount(const struct recorder_status *status, const struct recorder_options *options)
 {
@@ -37,16 +32,16 @@ static void say_quality(const struct recorder_status *status)
 {
     const struct profile_totals *totals = &status->totals;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%.1f%% of stacks are whole; %s sample%s lost",
-                    percent(status->complete, status->samples), TEXT_COUNT(totals->lost),
+    g_string_printf(line, "%s of stacks are whole; %s sample%s lost",
+                    FIGURE_SHARE(status->complete, status->samples), TEXT_COUNT(totals->lost),
                     totals->lost == 1 ? "" : "s");
     if (totals->throttled)
         g_string_append_printf(line, "; the kernel throttled sampling %s times",
                                TEXT_COUNT(totals->throttled));
     if (totals->kernel_time * 200 > totals->cpu_time)
         g_string_append_printf(line,
-                               "; %.1f%% of CPU time was in the kernel, which only root can sample",
-                               percent(totals->kernel_time, totals->cpu_time));
+                               "; %s of CPU time was in the kernel, which only root can sample",
+                               FIGURE_SHARE(totals->kernel_time, totals->cpu_time));
     cli_say("%s", line->str);
 }
 
