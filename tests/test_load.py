@@ -7,7 +7,8 @@ import pytest
 
 from support.sandbox import IS_ROOT, attach, limits
 
-IDLE, BUSY, MILLISECONDS = 2000, 8, 125
+# Kernel time is told by clock ticks, so the run must last for some hundreds of them.
+IDLE, BUSY, MILLISECONDS = 2000, 8, 500
 
 
 @pytest.fixture
