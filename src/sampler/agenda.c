@@ -51,5 +51,6 @@ uint64_t agenda_after_idling(uint64_t now, uint64_t idle_time, uint64_t shortest
     uint64_t interval = MAX(shortest, MIN(idle_time / IDLE_DIVISOR, longest));
     /* On a common grid, one wake-up serves many idle threads. */
     uint64_t grid = interval > 2 * MAX(shortest, MILLISECOND) ? 2 * MILLISECOND : 1;
-    return (now + interval) / grid * grid;
+    uint64_t due = (now + interval) / grid * grid;
+    return due < now + shortest ? due + grid : due;
 }
