@@ -2,6 +2,9 @@
 
 import os
 import signal
+import time
+from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -69,7 +72,17 @@ def test_the_ptrace_engine_tells_of_time_that_is_in_no_sample(box):
     program = box.start(box.compile("family.c"), "starve", 400)
     program.stdout.readline()
     recorder = attach(box, program, "--engine", "ptrace")
-    program.communicate(f"{recorder.pid}\n")
+    print(recorder.pid, file=program.stdin, flush=True)
+    for _ in range(10):
+        with suppress(TimeoutExpired):
+            program.wait(10)
+            break
+        # The recorder was stopped while it held the program, so neither can go on.
+        recorder.send_signal(signal.SIGCONT)
+        time.sleep(0.002)
+        recorder.send_signal(signal.SIGSTOP)
+    recorder.send_signal(signal.SIGCONT)
+    assert program.poll() == 0
     assert "of the CPU time is in no sample" in recorder.communicate()[1]
 
 
