@@ -20,6 +20,8 @@
 #include "base/row_table.h"
 #include "base/text_table.h"
 #include "base/thread_state.h"
+#include "profile/origin.h"
+#include "profile/totals.h"
 
 /* A file of native code, or a runtime's generated code. */
 struct profile_module {
@@ -61,12 +63,6 @@ struct profile_note {
 struct profile_reference {
     uint64_t address;
     const char *name;
-};
-
-/* A source file as it was at the time of recording. */
-struct profile_source_file {
-    uint64_t size;
-    uint32_t crc32;
 };
 
 enum profile_code_flag {
@@ -147,35 +143,6 @@ struct profile_event {
     bool is_clock;      /* it counts nanoseconds */
 };
 
-/* What the recorder knows of its own quality. Recordings store these in order: add to the end. */
-struct profile_totals {
-    uint64_t duration;
-    uint64_t cpu_time;     /* of the program, while sampling was on */
-    uint64_t kernel_time;  /* the part of that in a kernel that we could not sample */
-    uint64_t lost;         /* samples taken and dropped */
-    uint64_t throttled;    /* times that the kernel suspended sampling */
-    uint64_t joined;       /* whole stacks that were finished from the live process */
-    uint64_t taken;        /* samples of running threads, before weights and focus; 0: not known */
-    uint64_t unfocused;    /* samples that the focus left out */
-    uint64_t counted_time; /* the part of `cpu_time` in which the events were counting */
-};
-
-struct profile_info {
-    const char *command;
-    const char *directory; /* labels show script files relative to it */
-    const char *engine;    /* or the format that was imported */
-    const char *architecture;
-    uint64_t start_date;   /* nanoseconds since 1970; 0 if not known */
-    uint32_t requested_hz; /* 0 if not known */
-    bool has_times;        /* samples carry their times */
-    bool has_kernel_stacks;
-    bool is_wall;           /* threads that did not run were sampled too */
-    bool is_weighted;       /* weights make up for a rate that fell short */
-    const char *focus;      /* the pattern that chose the samples */
-    double count_scale;     /* what the events' counts have been multiplied by, if above 1 */
-    const char *weighed_by; /* NULL, or the event whose counts a filter has made the weights */
-};
-
 struct profile {
     struct profile_info info;
     struct profile_totals totals;
@@ -213,13 +180,6 @@ static inline const uint64_t *profile_counts(const struct profile *profile,
 {
     return &g_array_index(profile->counts, uint64_t, (size_t)sample->counts * profile->events->len);
 }
-
-/* What counts must be multiplied by, because the counters ran for only part of the time. */
-double profile_count_scale(const struct profile_totals *totals);
-
-void profile_totals_add(struct profile_totals *totals, const struct profile_totals *more);
-/* None goes below 0. */
-void profile_totals_take(struct profile_totals *totals, const struct profile_totals *part);
 
 /* How a function's frame reads. Files under `directory` are shown relative to it. */
 char *profile_label(const struct profile_function *function, const char *directory);
