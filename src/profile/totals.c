@@ -3,6 +3,24 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/clock.h"
+
+/* So many samples should fall in the time that a thread has left unsampled. */
+#define SAMPLES_WANTED 5.0
+
+uint32_t profile_sufficient_hz(const struct profile_totals *totals)
+{
+    static const uint32_t rates[] = {100, 200, 500, 1000, 2000, 5000, 10000, 20000};
+    if (!totals->unsampled_time || !totals->unsampled_threads)
+        return 0;
+    double needed =
+        SAMPLES_WANTED * totals->unsampled_threads / clock_seconds(totals->unsampled_time);
+    for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+        if (rates[i] >= needed)
+            return rates[i];
+    return 0;
+}
+
 double profile_count_scale(const struct profile_totals *totals)
 {
     /* The two times are read one after the other, so they never agree exactly. */

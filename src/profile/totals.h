@@ -14,7 +14,15 @@ struct profile_totals {
     uint64_t taken;        /* samples of running threads, before weights and focus; 0: not known */
     uint64_t unfocused;    /* samples that the focus left out */
     uint64_t counted_time; /* the part of `cpu_time` in which the events were counting */
+
+    /* The part of `cpu_time` that no sample covers, and that is neither lost nor kernel time. */
+    uint64_t unsampled_time;
+    /* The threads that each left part of a period in that; 0 if no rate would have seen it. */
+    uint64_t unsampled_threads;
 };
+
+/* A rate at which samples would cover most of `unsampled_time`, or 0 if there is none. */
+uint32_t profile_sufficient_hz(const struct profile_totals *totals);
 
 /* What counts must be multiplied by, because the counters ran for only part of the time. */
 double profile_count_scale(const struct profile_totals *totals);
