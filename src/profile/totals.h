@@ -19,6 +19,7 @@ struct profile_totals {
     uint64_t unsampled_time;
     /* The threads that each left part of a period in that; 0 if no rate would have seen it. */
     uint64_t unsampled_threads;
+    uint64_t too_deep; /* truncated stacks that were deeper than the copy, by weight */
 };
 
 /* A rate at which samples would cover most of `unsampled_time`, or 0 if there is none. */
