@@ -4,11 +4,14 @@ import { byId, element, formatCount, formatShare, formatTime, plural } from "./d
 /**
  * @typedef {Record<"version" | "command" | "engine" | "architecture" | "focus", string>
  *   & Record<"hasTimes" | "hasKernelStacks", boolean>
- *   & Record<"date" | "duration" | "cpuTime" | "kernelTime" | "requestedHz" | "achievedHz", number>
- *   & Record<"samples" | "complete" | "guessed" | "unknown" | "ambiguous" | "joined", number>
- *   & Record<"lost" | "throttled" | "threads" | "processes" | "generatedFunctions", number>
- *   & { unfocused: number, warnings: string[] }} Facts
+ *   & Record<"date" | "duration" | "cpuTime" | "kernelTime" | "unsampledTime", number>
+ *   & Record<"requestedHz" | "achievedHz" | "samples" | "wholeNamed" | "complete", number>
+ *   & Record<"guessed" | "unknown" | "ambiguous" | "missingScript" | "noSymbol", number>
+ *   & Record<"joined" | "lost" | "throttled" | "threads" | "processes", number>
+ *   & Record<"generatedFunctions" | "unfocused", number>
+ *   & { warnings: string[], shortfalls: Shortfall[] }} Facts
  */
+/** @typedef {{ kind: string, share: number, text: string, cure: string | null }} Shortfall */
 /**
  * @typedef {object} Figure
  * @property {string} text
@@ -16,13 +19,21 @@ import { byId, element, formatCount, formatShare, formatTime, plural } from "./d
  * @property {boolean} known Otherwise it is left out.
  * @property {boolean} [headline] It shows in the header, and not only in the dialog.
  * @property {boolean} [poor]
+ * @property {string} [kind] Of the shortfall that it measures.
  */
 
 /** @param {Facts} facts @returns {Figure[]} */
 function amountFigures(facts) {
-  const { requestedHz, achievedHz, kernelTime, cpuTime, duration } = facts;
+  const { requestedHz, achievedHz, kernelTime, unsampledTime, cpuTime, duration } = facts;
   const processes = plural(facts.processes, "process", "processes");
   return [
+    {
+      text: `${formatShare(facts.wholeNamed, facts.samples)} whole and named`,
+      meaning: `${plural(facts.wholeNamed, "stack")} reached the root, with no unknown or missing frame.`,
+      known: facts.samples > 0,
+      headline: true,
+      poor: facts.wholeNamed < 0.98 * facts.samples,
+    },
     {
       text: plural(facts.samples, "sample") + (duration ? ` in ${formatTime(duration)}` : ""),
       meaning: `From ${plural(facts.threads, "thread")} of ${processes}.`,
@@ -49,10 +60,19 @@ function amountFigures(facts) {
     },
     {
       text: `${formatShare(kernelTime, cpuTime)} in the kernel, not sampled`,
-      meaning: `${formatTime(kernelTime)} of CPU is in no graph here. Record as root to see it.`,
+      meaning: `${formatTime(kernelTime)} of CPU is in no graph here.`,
       known: kernelTime > 0,
       headline: true,
       poor: kernelTime > 0.2 * cpuTime,
+      kind: "kernel",
+    },
+    {
+      text: `${formatShare(unsampledTime, cpuTime)} unsampled`,
+      meaning: `${formatTime(unsampledTime)} of CPU outside the kernel is in no sample.`,
+      known: unsampledTime > 0,
+      headline: true,
+      poor: unsampledTime > 0.02 * cpuTime,
+      kind: "unsampled",
     },
     {
       text: plural(facts.generatedFunctions, "generated function"),
@@ -65,23 +85,22 @@ function amountFigures(facts) {
 /** @param {Facts} facts @returns {Figure[]} */
 function doubtFigures(facts) {
   const { samples, complete, lost, throttled, joined } = facts;
-  /** @param {number} count @param {string} text @param {string} meaning */
-  const doubt = (count, text, meaning) => ({
+  /** @param {string} kind @param {number} count @param {string} text @param {string} meaning */
+  const doubt = (kind, count, text, meaning) => ({
     text: `${formatShare(count, samples)} ${text}`,
-    meaning: `${plural(count, "stack")} ${meaning}`,
+    meaning: `${plural(count, "stack")} ${meaning}.`,
     known: count > 0,
-    headline: true,
+    headline: count > 0.01 * samples,
     poor: count > 0.02 * samples,
+    kind,
   });
   return [
-    {
-      ...doubt(samples - complete, "", "did not reach the thread's root; see [truncated]."),
-      text: `${formatShare(complete, samples)} whole stacks`,
-      known: samples > 0,
-    },
-    doubt(facts.guessed, "guessed", "crossed a frame without unwind rules; it has a dashed edge."),
-    doubt(facts.unknown, "unknown", "held code that nothing describes."),
-    doubt(facts.ambiguous, "ambiguous", "held code whose address had more than one name."),
+    doubt("truncated", samples - complete, "truncated", "did not reach the thread's root"),
+    doubt("unknown", facts.unknown, "unknown", "held code that nothing describes"),
+    doubt("missing_script", facts.missingScript, "without their script", "lacked script frames"),
+    doubt("guessed", facts.guessed, "guessed", "crossed a frame by a guess; it has a dashed edge"),
+    doubt("ambiguous", facts.ambiguous, "ambiguous", "held code whose address had several names"),
+    doubt("no_symbol", facts.noSymbol, "without a symbol", "ended in a function with no name"),
     {
       text: plural(joined, "joined stack"),
       meaning: "Deeper than the kernel's copy, and finished from the live process.",
@@ -89,10 +108,11 @@ function doubtFigures(facts) {
     },
     {
       text: `${formatCount(lost)} lost`,
-      meaning: "Samples that were taken and dropped. A lower rate loses fewer.",
+      meaning: "Samples that were taken and dropped.",
       known: lost > 0,
       headline: true,
       poor: true,
+      kind: "lost",
     },
     {
       text: `throttled ${plural(throttled, "time")}`,
@@ -106,16 +126,18 @@ function doubtFigures(facts) {
 
 /** @param {Facts} facts */
 export function showQuality(facts) {
-  const title = facts.command || `${facts.engine} profile`;
-  document.title = `${title} · jitscope`;
-  byId("command").textContent = byId("command").title = byId("about-command").textContent = title;
+  const name = facts.command || `${facts.engine} profile`;
+  document.title = `${name} · jitscope`;
+  byId("command").textContent = byId("command").title = byId("about-command").textContent = name;
   byId("warnings").append(...facts.warnings.map((warning) => element("li", {}, warning)));
 
   const figures = [...amountFigures(facts), ...doubtFigures(facts)].filter(({ known }) => known);
-  for (const { text, meaning, headline, poor } of figures) {
+  for (const { text, meaning, headline, poor, kind } of figures) {
     const className = poor ? "doubt" : "";
-    if (headline) byId("quality").append(element("span", { className, title: meaning }, text));
-    byId("about-figures").append(element("dt", { className }, text), element("dd", {}, meaning));
+    const cure = facts.shortfalls.find((shortfall) => shortfall.kind === kind)?.cure;
+    const title = cure ? `${meaning} Cure: ${cure}.` : meaning;
+    if (headline) byId("quality").append(element("span", { className, title }, text));
+    byId("about-figures").append(element("dt", { className }, text), element("dd", {}, title));
   }
   const date = facts.date ? new Date(facts.date * 1000).toLocaleString() : "";
   const origin = [date, facts.engine, facts.architecture, `jitscope ${facts.version}`];

@@ -5,6 +5,7 @@
 #include "export/html/measures.h"
 #include "export/html/samples.h"
 #include "profile/summary.h"
+#include "view/shortfalls.h"
 
 extern const char page_body[], page_scripts[], page_styles[];
 
@@ -18,6 +19,8 @@ static json_t *describe_recording(const struct profile *profile)
                   "engine", info->engine, "architecture", info->architecture, "hasTimes",
                   info->has_times, "hasKernelStacks", info->has_kernel_stacks, "warnings");
     json_object_set_new(facts, "focus", json_string(info->focus));
+    struct shortfalls shortfalls = shortfalls_find(&summary.stacks, totals, info);
+    json_object_set_new(facts, "shortfalls", shortfalls_json(&shortfalls));
     const struct {
         const char *name;
         double value;
@@ -26,13 +29,17 @@ static json_t *describe_recording(const struct profile *profile)
         {"duration", clock_seconds(totals->duration)},
         {"cpuTime", clock_seconds(totals->cpu_time)},
         {"kernelTime", clock_seconds(totals->kernel_time)},
+        {"unsampledTime", clock_seconds(totals->unsampled_time)},
         {"requestedHz", info->requested_hz},
         {"achievedHz", summary.achieved_hz},
         {"samples", summary.samples},
-        {"complete", summary.complete},
-        {"guessed", summary.guessed},
-        {"unknown", summary.unknown},
-        {"ambiguous", summary.ambiguous},
+        {"wholeNamed", summary.stacks.whole_named},
+        {"missingScript", quality_count_missing(&summary.stacks)},
+        {"noSymbol", summary.stacks.no_symbol},
+        {"complete", summary.stacks.complete},
+        {"guessed", summary.stacks.guessed},
+        {"unknown", summary.stacks.unknown},
+        {"ambiguous", summary.stacks.ambiguous},
         {"joined", totals->joined},
         {"unfocused", totals->unfocused},
         {"lost", totals->lost},

@@ -2,30 +2,71 @@
 
 #include "base/clock.h"
 
+static struct quality quality_of_code(const struct profile *profile, uint32_t id)
+{
+    const struct profile_code *code = profile_code(profile, id);
+    const struct profile_function *function = profile_function(profile, code->function);
+    return quality_of_frame(&(struct quality_frame){
+        .kind = code->kind,
+        .module = profile_module(profile, code->module)->path,
+        .name = function->name,
+        .is_script = function->is_script,
+        .is_ambiguous = code->flags & PROFILE_CODE_AMBIGUOUS,
+    });
+}
+
+/* A new array, with an item for each stack. */
+static struct quality *rate_stacks(const struct profile *profile)
+{
+    g_autofree struct quality *codes = g_new0(struct quality, profile->codes->len);
+    for (size_t id = 1; id < profile->codes->len; id++)
+        codes[id] = quality_of_code(profile, id);
+
+    struct quality *stacks = g_new0(struct quality, profile->stacks->len);
+    stacks[PROFILE_TRUNCATED_STACK].flags = QUALITY_TRUNCATED;
+    for (size_t id = PROFILE_TRUNCATED_STACK + 1; id < profile->stacks->len; id++) {
+        const struct profile_stack *stack = profile_stack(profile, id);
+        const struct profile_location *location = profile_location(profile, stack->location);
+        struct quality frame = codes[location->code];
+        frame.flags |= location->guessed ? QUALITY_GUESSED : 0;
+        stacks[id] = quality_of_call(stacks[stack->caller], frame);
+    }
+    return stacks;
+}
+
+/* A thread that was renamed has several rows, and counts once. */
+static void count_threads(const struct profile *profile, const bool *is_sampled,
+                          struct profile_summary *summary)
+{
+    AUTO_CLEAR(id_table) threads = {0};
+    AUTO_CLEAR(id_table) processes = {0};
+    for (size_t id = 0; id < profile->threads->len; id++) {
+        const struct profile_thread *thread = profile_thread(profile, id);
+        if (!is_sampled[id])
+            continue;
+        /* Some formats tell threads apart by name alone. */
+        *id_table_slot(&threads, thread->tid ?: (uintptr_t)thread->name, thread->pid) = 1;
+        *id_table_slot(&processes, 0, thread->pid) = 1;
+    }
+    summary->threads = threads.count;
+    summary->processes = processes.count;
+}
+
 struct profile_summary profile_summarize(const struct profile *profile)
 {
     struct profile_summary summary = {0};
-    g_autofree bool *thread_seen = g_new0(bool, profile->threads->len);
-    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
-
+    g_autofree struct quality *stacks = rate_stacks(profile);
+    g_autofree bool *is_sampled = g_new0(bool, profile->threads->len);
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
-        uint32_t flags = profile_stack(profile, sample->stack)->flags;
-        summary.samples += sample->weight;
-        summary.complete += flags & PROFILE_STACK_TRUNCATED ? 0 : sample->weight;
-        summary.guessed += flags & PROFILE_STACK_GUESSED ? sample->weight : 0;
-        summary.unknown += flags & PROFILE_STACK_UNKNOWN ? sample->weight : 0;
-        summary.ambiguous += flags & PROFILE_STACK_AMBIGUOUS ? sample->weight : 0;
+        quality_count(&summary.stacks, stacks[sample->stack], sample->weight);
         summary.by_state[sample->state] += sample->weight;
         for (size_t event = 0; event < profile->events->len; event++)
             summary.counts[event] += profile_counts(profile, sample)[event];
-        if (!thread_seen[sample->thread]) {
-            thread_seen[sample->thread] = true;
-            summary.threads++;
-            g_hash_table_add(pids, GUINT_TO_POINTER(profile_thread(profile, sample->thread)->pid));
-        }
+        is_sampled[sample->thread] = true;
     }
-    summary.processes = g_hash_table_size(pids);
+    summary.samples = summary.stacks.samples;
+    count_threads(profile, is_sampled, &summary);
 
     for (size_t i = 1; i < profile->codes->len; i++)
         summary.generated_functions += !!(profile_code(profile, i)->flags & PROFILE_CODE_GENERATED);

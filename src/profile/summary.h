@@ -2,13 +2,11 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/quality.h"
 
 struct profile_summary {
     uint64_t samples;
-    uint64_t complete;  /* samples whose stack reaches its thread's root */
-    uint64_t guessed;   /* ... crosses a frame by a guess */
-    uint64_t unknown;   /* ... holds code that nothing describes */
-    uint64_t ambiguous; /* ... holds code that may have had another name */
+    struct quality_counts stacks;
     uint64_t by_state[THREAD_STATE_COUNT];
     uint64_t counts[PROFILE_MAX_EVENTS];
     uint32_t threads; /* with samples */

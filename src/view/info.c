@@ -8,38 +8,30 @@
 #include "view/figure.h"
 #include "view/info_modes.h"
 #include "view/json_values.h"
+#include "view/shortfalls.h"
 
 enum {
     LABEL_WIDTH = 16,
     FIGURE_WIDTH = 11,
 };
 
-/* A share of the samples whose stack should be read with care. */
-struct doubt {
-    const char *label;
-    const char *word;
-    const char *meaning;
-    uint64_t samples;
+/* The shortfalls that are shares of the stacks. */
+static const struct {
+    const char *label, *word, *meaning;
+} doubts[] = {
+    [SHORTFALL_TRUNCATED] = {"Truncated", "truncated", "do not reach their thread's root"},
+    [SHORTFALL_UNKNOWN] = {"Unknown", "with unknown code", "hold code that nothing describes"},
+    [SHORTFALL_MISSING_SCRIPT] = {"Script missing", "without their script",
+                                  "lack frames of an interpreter's program"},
+    [SHORTFALL_GUESSED] = {"Guessed", "guessed", "cross a frame without unwind rules"},
+    [SHORTFALL_AMBIGUOUS] = {"Ambiguous", "ambiguous", "hold code whose address had several names"},
+    [SHORTFALL_NO_SYMBOL] = {"No symbol", "ending without a symbol",
+                             "end in a function that is known by its offset"},
 };
 
-struct doubts {
-    struct doubt rows[4];
-};
-
-static struct doubts list_doubts(const struct profile_summary *summary)
+static enum ink_style style_of(const struct shortfall *shortfall)
 {
-    return (struct doubts){{
-        {"Truncated", "truncated", "do not reach their thread's root",
-         summary->samples - summary->complete},
-        {"Guessed", "guessed", "cross a frame without unwind rules", summary->guessed},
-        {"Unknown", "with unknown code", "hold code that nothing describes", summary->unknown},
-        {"Ambiguous", "ambiguous", "hold code whose address had several names", summary->ambiguous},
-    }};
-}
-
-static enum ink_style doubt_style(uint64_t part, uint64_t whole)
-{
-    return part > whole / 50 ? INK_DOUBT : INK_PLAIN;
+    return shortfall->is_notable ? INK_DOUBT : INK_PLAIN;
 }
 
 static bool rate_falls_short(const struct profile *profile, const struct profile_summary *summary)
@@ -73,7 +65,16 @@ static void print_figure(const struct ink *ink, enum ink_style style, const char
     fputc('\n', ink->stream);
 }
 
-static void print_times(const struct ink *ink, const struct profile_totals *totals)
+static void print_cpu_part(const struct ink *ink, const char *label, const struct shortfall *part,
+                           const char *meaning)
+{
+    print_figure(ink, part->is_grave ? INK_DOUBT : INK_PLAIN, label,
+                 FIGURE_SECONDS(clock_seconds(part->part)), "%s, %s",
+                 FIGURE_SHARE(part->part, part->whole), meaning);
+}
+
+static void print_times(const struct ink *ink, const struct profile_totals *totals,
+                        const struct shortfalls *shortfalls)
 {
     if (totals->duration)
         print_figure(ink, INK_PLAIN, "Duration", FIGURE_SECONDS(clock_seconds(totals->duration)),
@@ -82,10 +83,10 @@ static void print_times(const struct ink *ink, const struct profile_totals *tota
         print_figure(ink, INK_PLAIN, "CPU time", FIGURE_SECONDS(clock_seconds(totals->cpu_time)),
                      "while sampling was on");
     if (totals->kernel_time)
-        print_figure(ink, totals->kernel_time > totals->cpu_time / 5 ? INK_DOUBT : INK_PLAIN,
-                     "  in the kernel", FIGURE_SECONDS(clock_seconds(totals->kernel_time)),
-                     "%s, not sampled; record as root to see into it",
-                     FIGURE_SHARE(totals->kernel_time, totals->cpu_time));
+        print_cpu_part(ink, "  in the kernel", &shortfalls->of[SHORTFALL_KERNEL], "not sampled");
+    if (totals->unsampled_time)
+        print_cpu_part(ink, "  unsampled", &shortfalls->of[SHORTFALL_UNSAMPLED],
+                       "ran outside the kernel and is in no sample");
 }
 
 static void print_sampling(const struct ink *ink, const struct profile *profile,
@@ -108,8 +109,7 @@ static void print_sampling(const struct ink *ink, const struct profile *profile,
         print_figure(ink, INK_PLAIN, "Rate asked", FIGURE_PLURAL(asked, "Hz", "Hz"), "%s", "");
 
     if (totals->lost)
-        print_figure(ink, INK_DOUBT, "Lost", TEXT_COUNT(totals->lost),
-                     "taken and dropped; a lower rate (-F) loses fewer");
+        print_figure(ink, INK_DOUBT, "Lost", TEXT_COUNT(totals->lost), "taken and dropped");
     else if (asked)
         print_figure(ink, INK_PLAIN, "Lost", "0", "%s", "");
     if (totals->throttled)
@@ -118,29 +118,51 @@ static void print_sampling(const struct ink *ink, const struct profile *profile,
 }
 
 static void print_stacks(const struct ink *ink, const struct profile *profile,
-                         const struct profile_summary *summary)
+                         const struct quality_counts *stacks, const struct shortfalls *shortfalls)
 {
-    uint64_t samples = summary->samples;
-    print_figure(ink, INK_TITLE, "Whole stacks", FIGURE_SHARE(summary->complete, samples),
-                 "%s reach their thread's root", TEXT_COUNT(summary->complete));
+    uint64_t samples = stacks->samples;
+    print_figure(ink, INK_TITLE, "Whole and named", FIGURE_SHARE(stacks->whole_named, samples),
+                 "%s reach the root, with no unknown or missing frame",
+                 TEXT_COUNT(stacks->whole_named));
+    print_figure(ink, INK_PLAIN, "Whole stacks", FIGURE_SHARE(stacks->complete, samples),
+                 "%s reach their thread's root", TEXT_COUNT(stacks->complete));
     if (profile->totals.joined)
         print_figure(ink, INK_PLAIN, "  joined", FIGURE_SHARE(profile->totals.joined, samples),
                      "%s were deeper than the kernel's copy", TEXT_COUNT(profile->totals.joined));
-    struct doubts doubts = list_doubts(summary);
-    for (size_t i = 0; i < G_N_ELEMENTS(doubts.rows); i++) {
-        const struct doubt *doubt = &doubts.rows[i];
-        if (doubt->samples)
-            print_figure(ink, doubt_style(doubt->samples, samples), doubt->label,
-                         FIGURE_SHARE(doubt->samples, samples), "%s %s", TEXT_COUNT(doubt->samples),
-                         doubt->meaning);
+    for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
+        const struct shortfall *doubt = &shortfalls->of[i];
+        if (doubt->part)
+            print_figure(ink, style_of(doubt), doubts[i].label, FIGURE_SHARE(doubt->part, samples),
+                         "%s %s", TEXT_COUNT(doubt->part), doubts[i].meaning);
         else
-            print_figure(ink, INK_PLAIN, doubt->label, "none", "%s", "");
+            print_figure(ink, INK_PLAIN, doubts[i].label, "none", "%s", "");
+    }
+}
+
+static void print_shortfall(const struct ink *ink, const struct shortfall *shortfall)
+{
+    g_autofree char *line = shortfall_describe(shortfall);
+    ink_print(ink, shortfall->is_grave ? INK_DOUBT : INK_PLAIN, "%s\n",
+              shortfall->is_notable ? line : shortfall->text);
+}
+
+static void print_cures(const struct ink *ink, const struct shortfalls *shortfalls)
+{
+    bool is_first = true;
+    for (size_t i = 0; i < SHORTFALL_KIND_COUNT; i++) {
+        if (!shortfalls->of[i].is_notable)
+            continue;
+        fputs(is_first ? "\n" : "", ink->stream);
+        print_shortfall(ink, &shortfalls->of[i]);
+        is_first = false;
     }
 }
 
 void info_print(const struct ink *ink, const struct profile *profile)
 {
     struct profile_summary summary = profile_summarize(profile);
+    struct shortfalls shortfalls =
+        shortfalls_find(&summary.stacks, &profile->totals, &profile->info);
     g_autofree char *date = format_date(profile->info.start_date, true);
     print_fact(ink, "Command", profile->info.command);
     print_fact(ink, "Folder", profile->info.directory);
@@ -149,31 +171,30 @@ void info_print(const struct ink *ink, const struct profile *profile)
     print_fact(ink, "Processor", profile->info.architecture);
     fputc('\n', ink->stream);
 
-    print_times(ink, &profile->totals);
+    if (summary.samples) {
+        print_stacks(ink, profile, &summary.stacks, &shortfalls);
+        fputc('\n', ink->stream);
+    }
+    print_times(ink, &profile->totals, &shortfalls);
     print_sampling(ink, profile, &summary);
     if (summary.generated_functions)
         print_figure(ink, INK_PLAIN, "JIT functions", TEXT_COUNT(summary.generated_functions),
                      "compiled versions, sampled or not");
-    if (summary.samples) {
-        fputc('\n', ink->stream);
-        print_stacks(ink, profile, &summary);
-    }
     if (profile->info.is_wall || profile->events->len || *profile->info.focus)
         fputc('\n', ink->stream);
     info_modes_print(ink, profile, &summary);
+    print_cures(ink, &shortfalls);
 }
 
 static void print_brief_losses(const struct ink *ink, const struct profile *profile,
-                               const struct profile_summary *summary)
+                               const struct profile_summary *summary,
+                               const struct shortfalls *shortfalls)
 {
     const struct profile_totals *totals = &profile->totals;
-    if (totals->kernel_time)
-        ink_print(ink, totals->kernel_time > totals->cpu_time / 5 ? INK_DOUBT : INK_PLAIN,
-                  "Not sampled, and in no share: %s in the kernel, %s of the CPU time\n",
-                  FIGURE_SECONDS(clock_seconds(totals->kernel_time)),
-                  FIGURE_SHARE(totals->kernel_time, totals->cpu_time));
-    if (totals->lost)
-        ink_print(ink, INK_DOUBT, "Lost: %s\n", FIGURE_PLURAL(totals->lost, "sample", "samples"));
+    /* What is in no stack has a line however small it is, since no row below holds it. */
+    for (size_t i = 0; i < SHORTFALL_KIND_COUNT; i++)
+        if (shortfalls->of[i].is_notable || (i >= G_N_ELEMENTS(doubts) && shortfalls->of[i].part))
+            print_shortfall(ink, &shortfalls->of[i]);
     if (totals->throttled)
         ink_print(ink, INK_DOUBT, "The kernel suspended sampling %s\n",
                   FIGURE_PLURAL(totals->throttled, "time", "times"));
@@ -187,26 +208,27 @@ static void print_brief_losses(const struct ink *ink, const struct profile *prof
 void info_print_brief(const struct ink *ink, const struct profile *profile)
 {
     struct profile_summary summary = profile_summarize(profile);
+    struct shortfalls shortfalls =
+        shortfalls_find(&summary.stacks, &profile->totals, &profile->info);
     uint32_t hz = profile->info.requested_hz;
     if (*profile->info.command)
         ink_print(ink, INK_TITLE, "%s\n", profile->info.command);
+    if (summary.samples)
+        ink_print(ink, INK_PLAIN, "%s of stacks are whole and named; ",
+                  FIGURE_SHARE(summary.stacks.whole_named, summary.samples));
     ink_print(ink, INK_PLAIN, "%s", FIGURE_PLURAL(summary.samples, "sample", "samples"));
     if (hz)
         ink_print(ink, INK_PLAIN, " at %s Hz (%s)", TEXT_COUNT(hz),
                   FIGURE_SECONDS((double)summary.samples / hz));
-    if (summary.samples)
-        ink_print(ink, INK_PLAIN, "; stacks: %s whole",
-                  FIGURE_SHARE(summary.complete, summary.samples));
-    struct doubts doubts = list_doubts(&summary);
-    for (size_t i = 0; i < G_N_ELEMENTS(doubts.rows); i++) {
-        const struct doubt *doubt = &doubts.rows[i];
-        if (doubt->samples)
-            ink_print(ink, doubt_style(doubt->samples, summary.samples), ", %s %s",
-                      FIGURE_SHARE(doubt->samples, summary.samples), doubt->word);
+    for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
+        const struct shortfall *doubt = &shortfalls.of[i];
+        if (doubt->part && !doubt->is_notable)
+            ink_print(ink, INK_PLAIN, ", %s %s", FIGURE_SHARE(doubt->part, doubt->whole),
+                      doubts[i].word);
     }
     fputc('\n', ink->stream);
     info_modes_print(ink, profile, &summary);
-    print_brief_losses(ink, profile, &summary);
+    print_brief_losses(ink, profile, &summary, &shortfalls);
 }
 
 json_t *info_json(const struct profile *profile)
@@ -214,6 +236,8 @@ json_t *info_json(const struct profile *profile)
     const struct profile_info *info = &profile->info;
     const struct profile_totals *totals = &profile->totals;
     struct profile_summary summary = profile_summarize(profile);
+    const struct quality_counts *stacks = &summary.stacks;
+    struct shortfalls shortfalls = shortfalls_find(stacks, totals, info);
     g_autofree char *date = format_date(info->start_date, false);
     json_t *warnings = json_array();
     for (size_t i = 0; i < profile->warnings->len; i++)
@@ -232,18 +256,25 @@ json_t *info_json(const struct profile *profile)
         {"cpu_seconds", json_seconds_or_null(totals->cpu_time)},
         {"unsampled_kernel_seconds",
          totals->cpu_time ? json_real(clock_seconds(totals->kernel_time)) : json_null()},
+        {"unsampled_seconds",
+         totals->cpu_time ? json_real(clock_seconds(totals->unsampled_time)) : json_null()},
+        {"sufficient_hz", json_number_or_null(profile_sufficient_hz(totals))},
         {"kernel_stacks", json_boolean(info->has_kernel_stacks)},
         {"requested_hz", json_number_or_null(info->requested_hz)},
         {"achieved_hz", summary.achieved_hz > 0 ? json_real(summary.achieved_hz) : json_null()},
         {"samples", json_integer(summary.samples)},
         {"lost", json_integer(totals->lost)},
         {"throttled", json_integer(totals->throttled)},
-        {"complete_stacks", json_integer(summary.complete)},
+        {"whole_named_stacks", json_integer(stacks->whole_named)},
+        {"complete_stacks", json_integer(stacks->complete)},
         {"joined_stacks", json_integer(totals->joined)},
-        {"truncated_stacks", json_integer(summary.samples - summary.complete)},
-        {"guessed_stacks", json_integer(summary.guessed)},
-        {"unknown_stacks", json_integer(summary.unknown)},
-        {"ambiguous_stacks", json_integer(summary.ambiguous)},
+        {"truncated_stacks", json_integer(summary.samples - stacks->complete)},
+        {"guessed_stacks", json_integer(stacks->guessed)},
+        {"unknown_stacks", json_integer(stacks->unknown)},
+        {"ambiguous_stacks", json_integer(stacks->ambiguous)},
+        {"missing_script_stacks", json_integer(quality_count_missing(stacks))},
+        {"no_symbol_stacks", json_integer(stacks->no_symbol)},
+        {"shortfalls", shortfalls_json(&shortfalls)},
         {"thread_count", json_integer(summary.threads)},
         {"process_count", json_integer(summary.processes)},
         {"generated_functions", json_integer(summary.generated_functions)},
