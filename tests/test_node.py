@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -9,14 +10,14 @@ import pytest
 
 from support.sandbox import ROOT, Sandbox, wait_until
 
-MAP_FLAGS = "--perf-basic-prof-only-functions --interpreted-frames-native-stack"
 
-
-@pytest.fixture(scope="module", params=["usual", pytest.param("newer", marks=pytest.mark.breadth)])
+@pytest.fixture(
+    scope="module", params=["usual", pytest.param("node", marks=pytest.mark.breadth), "node26"]
+)
 def node(request, optional_runtime):
     if request.param == "usual":
         return Path(shutil.which("node"))
-    return optional_runtime("node/bin/node")
+    return optional_runtime(f"{request.param}/bin/node")
 
 
 def environment(box, node):
@@ -148,7 +149,50 @@ def test_in_an_unwritable_folder(box, node, script):
     stacks = record_cleanly(box, node, "sh", "-c", script, program, node, cwd="/usr")
     if script.startswith("node"):
         assert stacks.through("inWorker *", "busy *").total() > 100
-        assert "no line numbers" in box.recorded.stderr
+        is_old = int(box.run(node, "-p", "parseInt(process.versions.node)").stdout) < 22
+        assert ("no line numbers" in box.recorded.stderr) == is_old
+
+
+@pytest.mark.parametrize(
+    "mounts",
+    [
+        "mount -t tmpfs -o ro none /tmp",
+        "mount -t tmpfs -o nr_inodes=1 none /tmp",
+        "mount -t tmpfs none /tmp; mount -t tmpfs -o noexec none $TMPDIR",
+        "mount -t tmpfs none /tmp; mount -t tmpfs -o size=64k none $TMPDIR",
+    ],
+    ids=["read-only", "no inodes", "noexec", "nearly full"],
+)
+def test_node_runs_and_is_named_whatever_its_temporary_folders_refuse(box, node, mounts):
+    if box.run("unshare", "-rm", "true", status=None).returncode:
+        pytest.skip("user namespaces are not allowed")
+    box.copy("node/family.js")
+    # The test's own folders may be in the /tmp that it hides.
+    script = f"""set -e; mount --bind . /mnt; cd /mnt; mkdir tmp; cp "$0" .; {mounts}
+        ./jitscope record -F 2000 -- "$1" family.js"""
+    arguments = ("unshare", "-rm", "sh", "-c", script, box.toolbox.jitscope, node)
+    run = box.run(*arguments, env={"TMPDIR": "/mnt/tmp"})
+    assert run.stdout == box.run(node, "family.js").stdout
+    assert box.stacks().through("inWorker (*family.js:12)", "busy *")
+
+
+def test_node_runs_where_the_name_of_its_map_is_taken(box, node):
+    script = "mkdir /tmp/perf-$$.map; echo $$; exec node -p 6*7"
+    run = box.jitscope("record", "--", "sh", "-c", script, env=environment(box, node), status=None)
+    Path(f"/tmp/perf-{run.stdout.split()[0]}.map").rmdir()
+    assert (run.returncode, run.stdout.split()[1:]) == (0, ["42"])
+
+
+@pytest.mark.parametrize("way", [["./node"], ["sh", "-c", 'node "$@"', "sh"]])
+def test_another_program_named_node_gets_only_its_own_arguments(box, way):
+    shutil.copy("/usr/bin/printf", box.path("node"))
+    box.record(*way, "[%s]", "own", env={"PATH": f"{box.folder}:/usr/bin:/bin"})
+    assert box.recorded.stdout == "[own]"
+
+
+def test_code_that_is_entered_in_a_loop_has_its_name_and_tier(box, node):
+    box.record(node, "-e", "(function spin() { for (let i = 0; i < 3e8; i++); })()", hz=1000)
+    assert box.stacks("--tier", "optimized").share("spin ([[]eval]:1)") > 90
 
 
 def test_a_killed_node_keeps_the_names_of_its_last_code(box, node):
@@ -183,18 +227,28 @@ def test_snapshots_permissions_and_mistakes_work_as_without_us(box, node):
     assert box.recorded.stdout == "42\n4\n9\n"
 
 
-@pytest.mark.parametrize("flags", ["", MAP_FLAGS])
-def test_attaching_gives_names_or_says_how_to_get_them(box, flags):
-    box.copy("node/family.js")
-    program = box.start("node", *flags.split(), "family.js", "forEver")
+def attach_to_node(box, node, env):
+    program = box.start(node, "family.js", "forEver", env=env)
     program.stdout.readline()
     words = box.jitscope("record", "-F", 8192, "-d", 0.3, "-p", program.pid).stderr
-    stacks = box.stacks()
-    assert stacks.percent(stacks.whole()) > 98
-    assert (MAP_FLAGS in words) == (not flags)
-    if flags:
-        Path(f"/tmp/perf-{program.pid}.map").unlink()
-        assert stacks.share("forEver (*family.js:25)") > 70
+    program.kill()
+    Path(f"/tmp/perf-{program.pid}.map").unlink(missing_ok=True)
+    return box.stacks(), words
+
+
+def test_both_cures_for_a_node_without_names_work(box, node):
+    box.copy("node/family.js")
+    stacks, words = attach_to_node(box, node, {})
+    assert stacks.percent(stacks.whole()) > 98 and not stacks.through("forEver *")
+
+    options = re.search(r"start it with NODE_OPTIONS='(.*?)'", words)[1]
+    stacks, cured_words = attach_to_node(box, node, {"NODE_OPTIONS": options})
+    assert stacks.whole().share("forEver (*family.js:25)") > 70
+    assert "NODE_OPTIONS" not in cured_words
+
+    command = re.search(r"run it directly under 'jitscope (.*?)'", words)[1].split()
+    box.jitscope(*command, node, "family.js", "inChild")
+    assert box.stacks().through("inChild (family.js:16)", "busy *")
 
 
 def test_node_runs_on_without_flags_when_the_recorder_is_killed(box):
@@ -208,8 +262,8 @@ def test_node_runs_on_without_flags_when_the_recorder_is_killed(box):
 
 
 @pytest.mark.parametrize("seconds", [0.003, 0.015, 0.1])
-def test_a_recording_that_ends_while_node_starts_leaves_nothing(box, seconds):
-    env = environment(box, Path(shutil.which("node")))
+def test_a_recording_that_ends_while_node_starts_leaves_nothing(box, node, seconds):
+    env = environment(box, node)
     script = "setTimeout(() => console.log(process.pid), 200)"
     run = box.jitscope("record", "-d", seconds, "--", "node", "-e", script, env=env)
     assert not list(box.folder.rglob("jit-*"))

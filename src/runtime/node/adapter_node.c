@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "runtime/node/builtins.h"
 #include "runtime/node/pinning.h"
+#include "runtime/node/program.h"
 #include "runtime/node/stand_in.h"
 #include "runtime/node/wishes.h"
 #include "runtime/perf_files/perf_files.h"
@@ -15,8 +16,7 @@
 extern const struct dialect dialect_v8;
 
 enum {
-    SMALLEST_ENGINE = 8 << 20,
-    LAST_VERSION_WITHOUT_LOG = 20,
+    SMALLEST_ENGINE = 8 << 20
 };
 
 struct node_recording {
@@ -46,21 +46,8 @@ static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError
 static void stop(void *shared)
 {
     struct node_recording *recording = shared;
-    stand_in_clear(&recording->stand_in);
+    stand_in_clear(&recording->stand_in, recording->host);
     g_free(recording);
-}
-
-/* Newer versions start a log with the map, and print it if they cannot make a file for it. */
-static bool would_keep_quiet(const char *node)
-{
-    if (access(".", W_OK) == 0)
-        return true;
-    g_autofree char *version = NULL;
-    char *command[] = {(char *)node, "--version", NULL}, *no_environment[] = {NULL};
-    return node &&
-           g_spawn_sync(NULL, command, no_environment, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                        &version, NULL, NULL, NULL) &&
-           *version == 'v' && g_ascii_strtoll(version + 1, NULL, 10) <= LAST_VERSION_WITHOUT_LOG;
 }
 
 static void prepare_launch(void *shared, struct runtime_launch *launch)
@@ -72,14 +59,14 @@ static void prepare_launch(void *shared, struct runtime_launch *launch)
     recording->has_asked = true;
     recording->wishes = node_wishes(NULL, launch->environment);
 
-    g_autofree char *found = g_find_program_in_path("node");
-    const char *in_path = stand_in_is_node(found) ? found : NULL;
-    const char *node = stand_in_is_node(launch->program) ? launch->program : in_path;
+    g_autofree char *in_path = g_find_program_in_path("node");
+    enum node_program direct = node_program_at(launch->program), usual = node_program_at(in_path);
     if (!(recording->wishes & (NODE_WANTS_MAP | NODE_WANTS_DUMP | NODE_SHUNS_FLAGS)) &&
-        would_keep_quiet(node))
+        node_our_options_are_safe(direct ?: usual))
         launch->environment = node_add_our_options(launch->environment);
-    if (g_str_equal(setting, "all"))
-        stand_in_install(&recording->stand_in, recording->host, launch, in_path);
+    if (g_str_equal(setting, "all") && (direct || usual))
+        stand_in_install(&recording->stand_in, recording->host, launch, direct,
+                         usual ? in_path : NULL);
 }
 
 static bool holds_node(const struct map_entry *entry, const struct mapping *mapping)
@@ -180,7 +167,10 @@ static void explain_what_is_lacking(const struct node_process *node)
 {
     const struct runtime_process *process = node->process;
     bool has_names = perf_files_are_written(process);
-    if (!has_names && (process->was_running || node->has_met_unknown_code))
+    if (!has_names && node->has_met_unknown_code && !process->was_running && !node_can_make_map())
+        runtime_warn(process->host, "JavaScript has no names, because Node cannot write its map; "
+                                    "let it make files in /tmp");
+    else if (!has_names && (process->was_running || node->has_met_unknown_code))
         runtime_warn(process->host,
                      "Node was started without the flags that name its JavaScript; run it "
                      "directly under 'jitscope record --', or start it with NODE_OPTIONS="

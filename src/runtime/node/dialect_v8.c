@@ -56,11 +56,15 @@ static char *url_to_path(char *file)
     return path ? memcpy(file, path, strlen(path) + 1) : file;
 }
 
-static void parse_script(char *text, struct function_name *function)
+/* `scratch` has room for the text. */
+static void parse_script(char *text, char *scratch, struct function_name *function)
 {
-    uint32_t column;
-    if (cut_number(text, ':', &column) && !cut_number(text, ':', &function->line))
+    size_t room = strlen(text) + 1;
+    uint32_t column = 0;
+    if (cut_number(text, ':', &column) && !cut_number(text, ':', &function->line)) {
         function->line = column;
+        column = 0;
+    }
     char *space = find_space_before_file(text);
     if (space) {
         *space = '\0';
@@ -68,18 +72,23 @@ static void parse_script(char *text, struct function_name *function)
     }
     function->name = *text ? text : "(anonymous)";
     function->is_script = true;
+    /* Only the column tells two closures with one name and line apart. */
+    if (column && g_snprintf(scratch, room, "%s:%u:%u", text, function->line, column) > 0)
+        function->linkage_name = scratch;
 }
 
-static void parse_function(char *text, struct code_label *label)
+static void parse_function(char *text, char *scratch, struct code_label *label)
 {
+    /* An `o` marks code that is entered in the middle of a loop. */
+    char *mark = text + (text[0] == 'o' && (text[1] == '*' || text[1] == '+'));
     for (const struct tier *tier = script_tiers; tier < (&script_tiers)[1]; tier++) {
-        if (*text == *tier->mark) {
+        if (*mark == *tier->mark) {
             label->kind = tier->kind;
             label->tier = tier->name;
             /* They are given by their offsets in the bytecode. */
             label->has_wrong_lines = tier->kind == CODE_BASELINE;
             /* A prime marks code that is specialised to one closure. */
-            parse_script(text + 1 + (text[1] == '\''), &label->function);
+            parse_script(mark + 1 + (mark[1] == '\''), scratch, &label->function);
             return;
         }
     }
@@ -97,7 +106,7 @@ static void parse_function(char *text, struct code_label *label)
     bool has_position = strchr(text, ' ') && g_ascii_isdigit(text[strlen(text) - 1]);
     label->kind = has_position ? CODE_INTERPRETED : CODE_STUB;
     if (has_position)
-        parse_script(text, &label->function);
+        parse_script(text, scratch, &label->function);
 }
 
 static bool has_tag(const char *name, const char *const *tags)
@@ -108,7 +117,7 @@ static bool has_tag(const char *name, const char *const *tags)
     return false;
 }
 
-static bool parse(char *name, G_GNUC_UNUSED char *scratch, struct code_label *label)
+static bool parse(char *name, char *scratch, struct code_label *label)
 {
     static const char *const functions[] = {
         "JS:", "Eval:", "Script:", "Function:", "LazyCompile:", "InterpretedFunction:", NULL};
@@ -118,7 +127,7 @@ static bool parse(char *name, G_GNUC_UNUSED char *scratch, struct code_label *la
     if (!colon || !colon[1] || colon[1] == ':') /* C++, perhaps: Function::call */
         return false;
     if (has_tag(name, functions)) {
-        parse_function(colon + 1, label);
+        parse_function(colon + 1, scratch, label);
     } else if (has_tag(name, builtins)) {
         label->function.name = name;
         label->kind = CODE_STUB;

@@ -16,14 +16,15 @@ function remove(path) {
   }
 }
 
-// We add that flag only when the link to our folder has been made under this name.
+// Where V8 cannot be told a folder, the link to ours has this name.
 const dump = `jit-${process.pid}.dump`;
-if (ours.includes("--perf-prof")) remove(dump);
+if (ours.includes("--perf-prof") && !ours.includes(`--perf-prof-path=${__dirname}`)) remove(dump);
 
 // If the recording ended while Node was starting, nobody else will remove these.
 if (count > 0 && !fs.existsSync(`${__dirname}/note-${process.pid}`)) {
   remove(`${__dirname}/${dump}`);
-  const mapIsOurs = ours.includes("--perf-basic-prof") && ours.includes("--logfile=+");
+  remove(`${__dirname}/v8-${process.pid}.log`);
+  const mapIsOurs = ours.includes("--perf-basic-prof") && ours.includes("--no-logfile-per-isolate");
   if (mapIsOurs) remove(`/tmp/perf-${process.pid}.map`);
 }
 

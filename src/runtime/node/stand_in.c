@@ -11,17 +11,6 @@
 
 extern const char node_preload[];
 
-bool stand_in_is_node(const char *path)
-{
-    g_autofree char *real = path ? realpath(path, NULL) : NULL;
-    AUTO_CLOSE int fd = real ? file_open_regular(real) : -1;
-    char magic[4];
-    return fd >= 0 && access(real, X_OK) == 0 &&
-           g_regex_match_simple("/node(js)?-?[0-9.]*$", real, 0, 0) &&
-           file_read_at(fd, magic, sizeof magic, 0) == sizeof magic &&
-           memcmp(magic, "\177ELF", sizeof magic) == 0;
-}
-
 static bool make_folder(struct stand_in *stand_in, const char *folder, const char *usual_node)
 {
     g_autofree char *link = g_build_filename(folder, LINK, NULL);
@@ -41,10 +30,9 @@ static bool make_folder(struct stand_in *stand_in, const char *folder, const cha
 }
 
 void stand_in_install(struct stand_in *stand_in, struct runtime_host *host,
-                      struct runtime_launch *launch, const char *node_in_path)
+                      struct runtime_launch *launch, bool is_direct, const char *node_in_path)
 {
-    bool is_direct = stand_in_is_node(launch->program);
-    const char *parent = is_direct || node_in_path ? runtime_folder(host) : NULL;
+    const char *parent = runtime_folder(host);
     /* The preload knows itself by its real path. */
     g_autofree char *real = parent ? realpath(parent, NULL) : NULL;
     g_autofree char *folder = real ? g_build_filename(real, "node", NULL) : NULL;
@@ -94,10 +82,12 @@ void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid, bool runs_on)
     if (!runs_on && g_strcmp0(leads_to, dump) == 0)
         unlink(lines[2]);
     unlink(dump);
+    g_autofree char *log = log_path(stand_in->folder, own_pid);
+    unlink(log);
 }
 
 /* For a process that we never saw become Node, so that nobody has claimed its map. */
-static void tidy_unseen(const struct stand_in *stand_in, pid_t pid)
+static void tidy_unseen(const struct stand_in *stand_in, struct runtime_host *host, pid_t pid)
 {
     g_autofree char *path = note_path(stand_in->folder, pid);
     g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", pid);
@@ -105,13 +95,15 @@ static void tidy_unseen(const struct stand_in *stand_in, pid_t pid)
     struct stat noted, mapped;
     if (!stand_in_read_note(stand_in, pid, &note) || stat(path, &noted) < 0)
         return;
+    /* It may be about to open its dump and the preload, and would fail without them. */
+    runtime_keep_folder_for(host, pid);
     stand_in_tidy(stand_in, pid, kill(pid, 0) == 0);
     if (!(note.wishes & NODE_WANTS_MAP) && lstat(map, &mapped) == 0 &&
         mapped.st_uid == noted.st_uid && mapped.st_mtime >= noted.st_mtime)
         unlink(map);
 }
 
-void stand_in_clear(struct stand_in *stand_in)
+void stand_in_clear(struct stand_in *stand_in, struct runtime_host *host)
 {
     if (!stand_in->folder)
         return;
@@ -119,6 +111,6 @@ void stand_in_clear(struct stand_in *stand_in)
     g_autoptr(GDir) entries = g_dir_open(stand_in->folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (g_str_has_prefix(name, NOTE_PREFIX))
-            tidy_unseen(stand_in, g_ascii_strtoll(name + strlen(NOTE_PREFIX), NULL, 10));
+            tidy_unseen(stand_in, host, g_ascii_strtoll(name + strlen(NOTE_PREFIX), NULL, 10));
     g_free(stand_in->folder);
 }

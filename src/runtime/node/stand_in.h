@@ -2,8 +2,8 @@
  * NODE_OPTIONS can ask only for a map of function names. A dump, with bytes and lines, needs flags
  * on the command line. So a link to jitscope stands in for `node`, adds them and execs Node.
  *
- * V8 writes its dump into the current folder. The stand-in first puts a link of that name there,
- * which leads into our folder, and a preload removes it before the program's own code runs.
+ * The dump goes into our folder. Before Node 22, V8 can write it only into the current one: there
+ * the stand-in puts a link of that name, which a preload removes before the program's code runs.
  */
 #pragma once
 
@@ -14,13 +14,10 @@ struct stand_in {
     int lock;     /* held while we record, so that a stand-in can tell */
 };
 
-/* Whether the path leads to Node itself, and not to a wrapper or another engine. */
-bool stand_in_is_node(const char *path);
-
-/* Puts the stand-in in the way of a launch. `node_in_path` may be NULL. */
+/* Puts the stand-in in the way of a launch that is Node itself, or has Node in PATH, or both. */
 void stand_in_install(struct stand_in *stand_in, struct runtime_host *host,
-                      struct runtime_launch *launch, const char *node_in_path);
-void stand_in_clear(struct stand_in *stand_in);
+                      struct runtime_launch *launch, bool is_direct, const char *node_in_path);
+void stand_in_clear(struct stand_in *stand_in, struct runtime_host *host);
 
 /* Does not return if this process was started as a stand-in. */
 void stand_in_run(char **argv);
@@ -34,7 +31,7 @@ struct stand_in_note {
 bool stand_in_read_note(const struct stand_in *stand_in, pid_t own_pid, struct stand_in_note *note);
 
 /*
- * Removes the note and the dump of a process. If it `runs_on`, the link is left to its preload:
- * without it, a Node that is still starting would make a real dump in its place.
+ * Removes the note, the dump and the log of a process. If it `runs_on`, the link is left to its
+ * preload: without it, a Node that is still starting would make a real dump in its place.
  */
 void stand_in_tidy(const struct stand_in *stand_in, pid_t own_pid, bool runs_on);

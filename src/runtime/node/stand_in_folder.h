@@ -17,6 +17,11 @@ static inline char *note_path(const char *folder, pid_t own_pid)
     return g_strdup_printf("%s/" NOTE_PREFIX "%d", folder, own_pid);
 }
 
+static inline char *log_path(const char *folder, pid_t own_pid)
+{
+    return g_strdup_printf("%s/v8-%d.log", folder, own_pid);
+}
+
 static inline char *dump_path(const char *folder, pid_t own_pid)
 {
     return g_strdup_printf("%s/jit-%d.dump", folder, own_pid);

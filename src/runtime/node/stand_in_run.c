@@ -65,22 +65,67 @@ static bool write_note(const char *folder, struct stand_in_note note, const char
     return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
-static char **add_flags(char **argv, unsigned wishes, bool has_dump, const char *preload)
+/* Makes an empty file for V8, and says whether it may be used in those ways. */
+static bool prepare_file(const char *path, int ways)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0700);
+    return fd >= 0 && access(path, ways) == 0;
+}
+
+static void add_flag(GStrvBuilder *flags, const char *name, const char *value)
+{
+    g_autofree char *flag = g_strconcat(name, "=", value, NULL);
+    g_strv_builder_add(flags, flag);
+}
+
+static void add_map_flags(GStrvBuilder *flags, unsigned wishes)
+{
+    if (wishes & NODE_WANTS_ONLY_FUNCTIONS)
+        g_strv_builder_add(flags, "--perf-basic-prof-only-functions");
+    else
+        g_strv_builder_add_many(flags, "--perf-basic-prof", "--no-perf-basic-prof-only-functions",
+                                NULL);
+}
+
+static void add_dump_flags(GStrvBuilder *flags, const char *folder, enum node_program program,
+                           const char *link)
+{
+    g_autofree char *dump = dump_path(folder, getpid());
+    /* Node 26 aborts unless it can map its dump as code, which a noexec TMPDIR forbids. */
+    if (!prepare_file(dump, R_OK | W_OK | X_OK) ||
+        (program == NODE_BEFORE_22 && symlink(dump, link) < 0))
+        return;
+    g_strv_builder_add(flags, "--perf-prof");
+    if (program == NODE_FROM_22)
+        add_flag(flags, "--perf-prof-path", folder);
+}
+
+/* The other flags turn on V8's log, which goes to standard output unless it has a regular file. */
+static bool add_log_flags(GStrvBuilder *flags, const char *folder)
+{
+    g_autofree char *path = log_path(folder, getpid());
+    g_autoptr(GString) pattern = g_string_new(path);
+    g_string_replace(pattern, "%", "%%", 0);
+    add_flag(flags, "--logfile", pattern->str);
+    g_strv_builder_add(flags, "--no-logfile-per-isolate");
+    return prepare_file(path, R_OK | W_OK);
+}
+
+/* NULL if Node could not run quietly with them. */
+static char **add_flags(char **argv, const char *folder, enum node_program program, unsigned wishes,
+                        const char *link)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     g_strv_builder_add_many(all, argv[0], "--interpreted-frames-native-stack", NULL);
-    if (wishes & NODE_WANTS_ONLY_FUNCTIONS)
-        g_strv_builder_add(all, "--perf-basic-prof-only-functions");
-    else /* The map is written line by line, so it has what a killed Node leaves out of its dump. */
-        g_strv_builder_add_many(all, "--perf-basic-prof", "--no-perf-basic-prof-only-functions",
-                                NULL);
-    if (has_dump)
-        g_strv_builder_add(all, "--perf-prof");
-    /* These flags turn on V8's log. "+" sends it to a file with no name. */
-    if (!(wishes & NODE_WANTS_LOG))
-        g_strv_builder_add_many(all, "--logfile=+", "--no-logfile-per-isolate", NULL);
-    g_autofree char *require = g_strconcat("--require=", preload, NULL);
-    g_strv_builder_add(all, require);
+    if (!(wishes & NODE_WANTS_LOG) && !add_log_flags(all, folder))
+        return NULL;
+    /* The map is written line by line, so it has what a killed Node leaves out of its dump. */
+    if (node_can_make_map())
+        add_map_flags(all, wishes);
+    if (!(wishes & NODE_WANTS_DUMP))
+        add_dump_flags(all, folder, program, link);
+    g_autofree char *preload = g_build_filename(folder, PRELOAD, NULL);
+    add_flag(all, "--require", preload);
     g_strv_builder_addv(all, (const char **)argv + 1);
     return g_strv_builder_end(all);
 }
@@ -91,19 +136,21 @@ static char **arrange(const char *folder, const char *node, char **argv, char **
     g_autofree char *preload = g_build_filename(folder, PRELOAD, NULL);
     g_autofree char *name = g_strdup_printf("jit-%d.dump", getpid());
     g_autofree char *link = g_canonicalize_filename(name, NULL);
+    enum node_program program = node_program_at(node);
     struct stand_in_note note = {.wishes = node_wishes(argv, *environment)};
-    note.added_flags = !(note.wishes & NODE_SHUNS_PRELOAD) && stand_in_is_node(node);
-    bool is_wanted = is_being_recorded(preload) && write_note(folder, note, link);
-    if (is_wanted && note.added_flags) {
-        g_autofree char *dump = dump_path(folder, getpid());
-        bool has_dump = !(note.wishes & NODE_WANTS_DUMP) && symlink(dump, name) == 0;
-        return add_flags(argv, note.wishes, has_dump, preload);
-    }
+    note.added_flags = !(note.wishes & NODE_SHUNS_PRELOAD) && program != NOT_NODE;
+    /* In this order, a recorder that is just ending finds the note and leaves the folder. */
+    bool is_wanted = write_note(folder, note, link) && is_being_recorded(preload);
+    char **arguments =
+        is_wanted && note.added_flags ? add_flags(argv, folder, program, note.wishes, link) : NULL;
     /* Another user cannot tell whether we record. Its map, which the options ask for, will do. */
     is_wanted |= access(preload, R_OK) < 0 && errno == EACCES;
-    if (!is_wanted || note.wishes & NODE_SHUNS_FLAGS || access(".", W_OK) < 0)
+    bool keeps_options = arguments ? node_can_make_map()
+                                   : is_wanted && !(note.wishes & NODE_SHUNS_FLAGS) &&
+                                         node_our_options_are_safe(program);
+    if (!keeps_options)
         *environment = node_remove_our_options(*environment);
-    return g_strdupv(argv);
+    return arguments ?: g_strdupv(argv);
 }
 
 void stand_in_run(char **argv)

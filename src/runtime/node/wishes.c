@@ -1,6 +1,10 @@
 #include "runtime/node/wishes.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
 
 static const struct {
     const char *pattern;
@@ -77,6 +81,22 @@ unsigned node_wishes(char **arguments, char **environment)
     for (char **word = words; *word; word++)
         wishes |= wishes_of_word(*word);
     return wishes;
+}
+
+bool node_can_make_map(void)
+{
+    g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", getpid());
+    /* An earlier process with this pid, perhaps another user's, may have left one. */
+    struct stat left;
+    if (lstat(map, &left) == 0)
+        return S_ISREG(left.st_mode) && left.st_uid == geteuid() && access(map, W_OK) == 0;
+    AUTO_CLOSE int trial = open(map, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return trial >= 0 && unlink(map) == 0;
+}
+
+bool node_our_options_are_safe(enum node_program program)
+{
+    return node_can_make_map() && (program == NODE_BEFORE_22 || access(".", W_OK) == 0);
 }
 
 char **node_add_our_options(char **environment)

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "runtime/node/program.h"
+
 /* What we put in NODE_OPTIONS. The underscores tell it from the same flags of the user's. */
 #define NODE_OUR_OPTIONS "--perf_basic_prof_only_functions --interpreted_frames_native_stack"
 
@@ -18,6 +20,12 @@ enum node_wish {
 
 /* A set of enum node_wish. `arguments` starts with the program's name. Either may be NULL. */
 unsigned node_wishes(char **arguments, char **environment);
+
+/* Whether a Node with our pid and rights could make its map. V8 aborts if it cannot. */
+bool node_can_make_map(void);
+
+/* Whether that Node, started here with our options, would neither abort nor print V8's log. */
+bool node_our_options_are_safe(enum node_program program);
 
 /* These take an environment and return it, changed. */
 char **node_add_our_options(char **environment);
