@@ -4,24 +4,64 @@ from pathlib import Path
 import pytest
 
 from page.browser import Browser
-from support import machine
+from support import machine, sanitizers
 from support.library import Library
 from support.sandbox import TOOLS, Sandbox, Toolbox
+
+# The exit status when only statistical tests failed, each on an assertion. CI repeats those alone.
+REPEATABLE = os.EX_TEMPFAIL
+repeatable_failures = pytest.StashKey[list]()
+
+
+def lacks_a_program(item, call):
+    """The virtual machine holds only the programs that the marked tests need."""
+    return (
+        machine.EMULATED
+        and not item.get_closest_marker("arm64")
+        and call.excinfo.errisinstance(FileNotFoundError)
+        and call.excinfo.traceback[-1].name == "_execute_child"
+    )
+
+
+def is_repeatable(item, call):
+    boxes = [value for value in item.funcargs.values() if isinstance(value, Sandbox)]
+    return (
+        call.when == "call"
+        and item.get_closest_marker("statistical")
+        and call.excinfo.errisinstance(AssertionError)
+        and not any(box.has_crashed() for box in boxes)
+    )
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
-    """The virtual machine holds only the programs that the marked tests need."""
     report = (yield).get_result()
-    error = call.excinfo and call.excinfo.value
-    if (
-        machine.EMULATED
-        and not item.get_closest_marker("arm64")
-        and isinstance(error, FileNotFoundError)
-        and call.excinfo.traceback[-1].name == "_execute_child"
-    ):
+    if not report.failed or not call.excinfo:
+        return
+    if lacks_a_program(item, call):
         report.outcome = "skipped"
-        report.longrepr = (str(item.path), 0, f"the virtual machine has no {error.filename}")
+        missing = call.excinfo.value.filename
+        report.longrepr = (str(item.path), 0, f"the virtual machine has no {missing}")
+    elif is_repeatable(item, call):
+        item.session.stash.setdefault(repeatable_failures, []).append(item.nodeid)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    repeatable = session.stash.get(repeatable_failures, [])
+    if exitstatus == pytest.ExitCode.TESTS_FAILED and len(repeatable) == session.testsfailed:
+        session.exitstatus = REPEATABLE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_logs():
+    with sanitizers.logging():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_logs):
+    yield
+    sanitizers.fail_on_reports()
 
 
 @pytest.fixture(scope="session")

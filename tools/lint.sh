@@ -47,11 +47,13 @@ whole_tree "$PYTHON" tools/check_layers.py
 
 # Programs that tests and benchmarks compile for themselves are not in the compilation database.
 jni=/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)/include
+read -ra glib < <(pkg-config --cflags glib-2.0 | sed 's/-I/-isystem /g')
 tidy=(-P "$(nproc)" -n 8 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics)
 own_flags=(-P "$(nproc)" -I FILE clang-tidy --quiet --extra-arg=-fno-caret-diagnostics FILE --
     -D_GNU_SOURCE -Iinclude -Itests/programs -isystem "$(llvm-config --includedir)"
     -isystem "$jni" -isystem "$jni/linux")
 on '^(src|lib|fuzz|probe|tests/unit)/.*\.c$' "${tidy[@]}" -p build
+on '^tests/thread_sanitizer/.*\.c$' "${own_flags[@]}" "${glib[@]}"
 on '^(examples|bench|tests/programs)/.*\.(c|cpp)$' "${own_flags[@]}"
 
 [[ $status -ne 0 ]] || echo "lint: clean"

@@ -14,6 +14,7 @@ static const struct {
 } stand_ins[] = {
     {"_PyEval_EvalFrameDefault", MISSING_PYTHON},
     {"Builtin:InterpreterEntryTrampoline", MISSING_JAVASCRIPT},
+    {"Builtin:InterpreterEntryTrampolineForProfiling", MISSING_JAVASCRIPT},
     {"Builtins_InterpreterEntryTrampoline", MISSING_JAVASCRIPT},
     {"[LuaJIT interpreter]", MISSING_LUA},
     {"luaV_execute", MISSING_LUA},

@@ -12,16 +12,21 @@ import tempfile
 import time
 from pathlib import Path
 
-from support import machine
+from support import machine, sanitizers
 from support.stacks import Stacks
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JITSCOPE_BUILD", ROOT / "build"))
 TOOLS = Path(os.environ.get("JITSCOPE_TOOLS", "/opt/jitscope-tools"))
 PROGRAMS = ROOT / "tests" / "programs"
-SANITIZED = "JITSCOPE_SANITIZED" in os.environ
+SANITIZER = os.environ.get("JITSCOPE_SANITIZED")
+SANITIZED = SANITIZER is not None
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 120
+
+
+class WrongStatus(Exception):
+    """Not an AssertionError, so that a crash never passes for a share that was off."""
 
 
 def public_folder(parent=None):
@@ -60,10 +65,10 @@ def limits(**wanted):
     return {"preexec_fn": apply}
 
 
-def attach(box, process, *flags, **options):
+def attach(box, process, *flags, hz=8192, **options):
     """Starts recording a process, and returns once samples are being taken."""
     box.path("profile.jitscope").unlink(missing_ok=True)
-    recorder = box.start_jitscope("record", "-F", 8192, *flags, "-p", process.pid, **options)
+    recorder = box.start_jitscope("record", "-F", hz, *flags, "-p", process.pid, **options)
     wait_until(lambda: box.path("profile.jitscope").exists() or recorder.poll() is not None)
     return recorder
 
@@ -117,8 +122,7 @@ class Sandbox:
             "LANG": "C.UTF-8",
             "G_SLICE": "always-malloc",
             "G_DEBUG": "fatal-criticals",
-            "ASAN_OPTIONS": "exitcode=99",
-            "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+            **sanitizers.environment(),
             **(env or {}),
         }
         if IS_ROOT and not root:
@@ -138,7 +142,8 @@ class Sandbox:
         result = subprocess.run(
             list(map(str, command)), capture_output=True, **self._options(**options)
         )
-        assert status in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
+        if status not in (None, result.returncode):
+            raise WrongStatus(f"exit {result.returncode}: {result.stderr}")
         return result
 
     def start(self, *command, **options):
@@ -174,6 +179,11 @@ class Sandbox:
         """Records into profile.jitscope and returns its stacks; `self.recorded` is the run."""
         self.recorded = self.jitscope("record", "-F", hz, *flags, "--", *command, **options)
         return self.stacks(root=options.get("root", False))
+
+    def has_crashed(self):
+        """Whether a signal that only faults send has ended something that start() began."""
+        faults = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGABRT, signal.SIGTRAP)
+        return any(process.poll() == -fault for process in self._started for fault in faults)
 
     def close(self):
         for process in self._started:
