@@ -13,6 +13,10 @@
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_GROUP = 5,
+    STAT_SESSION = 6,
+    STAT_CHILDREN_FAULTS = 11,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_KERNEL = 17,
     STAT_THREADS = 20,
@@ -83,9 +87,13 @@ bool task_read_status(struct task *task, struct task_status *status)
     parse_numbers(name_end + strlen(") R"), &fields[STAT_STATE + 1], STAT_STACK_START - STAT_STATE);
     *status = (struct task_status){
         .state = name_end[2],
+        .parent = fields[STAT_PARENT],
+        .group = fields[STAT_GROUP],
+        .session = fields[STAT_SESSION],
         .thread_count = fields[STAT_THREADS],
         .children_time = (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_KERNEL]) *
                          (SECOND / sysconf(_SC_CLK_TCK)),
+        .children_faults = fields[STAT_CHILDREN_FAULTS],
         .memory_size = fields[STAT_MEMORY_SIZE],
     };
     if (fields[STAT_CODE_START] && fields[STAT_CODE_END])

@@ -23,10 +23,12 @@ struct task {
 struct task_status {
     char name[16];
     char state; /* its letter in ps(1) */
+    pid_t parent, group, session;
     uint32_t thread_count;
     uint64_t memory_size;
-    uint64_t children_time; /* the CPU time of those that its process has waited for */
-    uint64_t program;       /* changes with each exec; 0 in the middle of one, and once it exits */
+    uint64_t children_time;   /* the CPU time of those that its process has waited for */
+    uint64_t children_faults; /* rises with each of those */
+    uint64_t program; /* changes with each exec; 0 in the middle of one, and once it exits */
 };
 
 /* The times are exact only while the thread is off the processor and not waiting for one. */
