@@ -1,26 +1,17 @@
 """.NET, with no settings from the user."""
 
-import json
+import re
 from pathlib import Path
 
 import pytest
 
-ENVIRONMENT = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+from support import dotnet
+from support.dotnet import ENVIRONMENT
 
 
 @pytest.fixture(scope="module")
 def program(module_box, optional_runtime):
-    """Calls the compiler itself, which takes a fraction of the time of `dotnet build`."""
-    box, dotnet = module_box, optional_runtime("dotnet/lib/dotnet/dotnet")
-    compiler = next(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll"))
-    libraries = next(dotnet.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
-    references = [f"-r:{libraries}/System.{name}.dll" for name in ("Runtime", "Console")]
-    source = box.copy("dotnet/Program.cs")
-    box.run(dotnet, compiler, "-optimize", "-out:app.dll", *references, source, env=ENVIRONMENT)
-    framework = {"name": "Microsoft.NETCore.App", "version": libraries.parents[1].name}
-    config = json.dumps({"runtimeOptions": {"framework": framework}})
-    box.path("app.runtimeconfig.json").write_text(config)
-    return [dotnet, box.path("app.dll")]
+    return dotnet.build(module_box, optional_runtime, "dotnet/Program.cs")
 
 
 def test_methods_are_named_in_whole_stacks(box, program):
@@ -45,7 +36,17 @@ def test_the_users_own_settings_stand(box, program):
     Path(f"/tmp/perf-{box.json('code')['functions'][0]['pid']}.map").unlink()
 
 
-def test_without_a_dump_the_summary_says_what_to_set(box, program):
-    stacks = box.record(*program, env=ENVIRONMENT, flags=["--runtime-option=dotnet.dump=off"])
-    assert stacks.percent(stacks.whole()) >= 95
-    assert "DOTNET_PerfMapEnabled=2" in box.recorded.stderr
+def test_without_a_dump_the_summary_says_what_to_set_and_that_works(box, program):
+    leave_alone = ["--runtime-option=dotnet.dump=off"]
+    stacks = box.record(*program, env=ENVIRONMENT, flags=leave_alone)
+    assert stacks.percent(stacks.whole()) >= 95 and not stacks.through("Program::Main")
+
+    cure = re.search(r"start it with ((?:DOTNET_\w+=\w+ ?)+)", box.recorded.stderr)[1]
+    variables = dict(word.split("=") for word in cure.split())
+    process = box.start(*program, "for ever", env={**ENVIRONMENT, **variables})
+    process.stdout.readline()
+    box.jitscope("record", "-F", 2000, "-d", 0.3, "-p", process.pid)
+    process.kill()
+    Path(f"/tmp/jit-{process.pid}.dump").unlink()
+    assert box.stacks().whole().through("Program::Main", "Program::Heavy", "Program::Spin")
+    assert not box.warnings()

@@ -1,5 +1,6 @@
 """CPython, with and without its trampolines."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,23 @@ def test_the_option_shows_functions_in_whole_stacks(box, python):
     assert info["guessed_stacks"] < 0.05 * info["samples"]
     assert not info["warnings"]
     assert not maps_left(box)
+
+
+def test_the_cure_for_a_running_python_works(box, python):
+    script = "def spin():\n    print(flush=True)\n    while True: pass\nspin()"
+
+    def attach(*flags):
+        process = box.start(python, *flags, "-c", script)
+        process.stdout.readline()
+        words = box.jitscope("record", "-F", 2000, "-d", 0.2, "-p", process.pid).stderr
+        process.kill()
+        Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
+        return words
+
+    flags = re.search(r"start Python with '(.*?)'", attach())[1].split()
+    assert not box.stacks().through("spin *")
+    assert "start Python" not in attach(*flags)
+    assert box.stacks().whole().share("spin *") > 90
 
 
 def test_a_map_that_the_user_asked_for_stays(box, python):

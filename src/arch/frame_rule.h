@@ -49,7 +49,8 @@ struct frame_rule {
     uint8_t type;
     uint8_t cfa_register;
     uint8_t return_register; /* NO_REGISTER: the return address is at `return_offset` */
-    uint8_t saved_count : 7;
+    uint8_t saved_count : 6;
+    bool assumes_tail_call : 1; /* it was traced to an indirect jump, which may be a switch */
     bool cfa_is_loose : 1; /* it may be too low: AArch64's frame pointer is anywhere in the frame */
     int32_t cfa_offset;
     int32_t return_offset;

@@ -109,5 +109,6 @@ bool tracing_run(const struct trace_request *request, tracing_step *step, bool t
     id_table_clear(&tracing.visited);
     if (outcome != FOUND)
         *rule = trusts_jumps ? tracing.at_indirect_jump : (struct frame_rule){0};
+    rule->assumes_tail_call = outcome != FOUND;
     return rule->type != RULE_NONE;
 }

@@ -90,6 +90,7 @@ void address_space_init_fork(struct address_space *space, const struct target *t
 {
     init(space, target, hold(parent->mappings), hold(parent->codes));
     space->keeps_frame_pointer = parent->keeps_frame_pointer;
+    space->runtime_file = parent->runtime_file;
 }
 
 void address_space_clear(struct address_space *space)
@@ -100,6 +101,7 @@ void address_space_clear(struct address_space *space)
     g_ptr_array_unref(space->displaced);
     g_free(space->found);
     g_free(space->first_damaged);
+    g_free(space->first_wrong_frame);
 }
 
 static void displace(struct address_space *space, const struct range_map *map, uint64_t start,
@@ -220,6 +222,12 @@ void address_space_note_damage(struct address_space *space, struct image *image,
     if (cfi_claim_damage(table) && space->damaged_tables++ == 0)
         space->first_damaged =
             g_strdup(code_of(image) ? code_of(image)->function.name : elf_image_of(image)->path);
+}
+
+void address_space_note_wrong_frame(struct address_space *space, const struct code *code)
+{
+    if (!space->first_wrong_frame)
+        space->first_wrong_frame = g_strdup(code->function.name);
 }
 
 static size_t read_kept(const struct code *code, uint64_t address, void *buffer, size_t size)

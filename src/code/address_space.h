@@ -29,10 +29,15 @@ struct address_space {
     unsigned window_refreshes, familiar_visits;
     struct found_place *found; /* recent answers; NULL until needed */
     uint64_t change_count;
-    GPtrArray *displaced;     /* images that frames may still point at */
-    bool keeps_frame_pointer; /* a runtime vouches for all code here that has no unwind table */
-    size_t damaged_tables;    /* unwind tables that could not be used where they were needed */
-    char *first_damaged;      /* the file or function that had the first of them */
+    GPtrArray *displaced; /* images that frames may still point at */
+
+    /* A runtime's code keeps a frame pointer, even where it has not been announced. */
+    bool keeps_frame_pointer;
+    const struct elf_image *runtime_file; /* where such code lies without a table; not retained */
+
+    size_t damaged_tables;   /* unwind tables that could not be used where they were needed */
+    char *first_damaged;     /* the file or function that had the first of them */
+    char *first_wrong_frame; /* the first function whose instructions belie its description */
 };
 
 /* An address as its image knows it. */
@@ -74,6 +79,8 @@ struct code *address_space_unknown(struct address_space *space, uint64_t address
 
 /* Call it when the image's table had no rule. It counts the table, once, if damage is why. */
 void address_space_note_damage(struct address_space *space, struct image *image, struct cfi *table);
+
+void address_space_note_wrong_frame(struct address_space *space, const struct code *code);
 
 /* Reads instructions from the bytes that we kept, or failing that from the process. */
 struct memory address_space_instructions(const struct address_space *space);

@@ -22,6 +22,8 @@ struct image_site {
     struct frame_rule rule;
     uint8_t origin;       /* of the rule */
     uint8_t follows_call; /* 0: not looked at yet */
+    uint8_t verdict;      /* on a rule that needs a check; see unwind/caller_check.h */
+    uint8_t attempts;     /* at that check */
 };
 
 struct image {

@@ -69,6 +69,17 @@ static void warn_of_damaged_tables(struct runtime_process *process)
                  name, TEXT_COUNT(space->damaged_tables));
 }
 
+static void warn_of_wrong_frames(struct runtime_process *process)
+{
+    const char *function = process->space.first_wrong_frame;
+    g_autofree char *name = function ? text_printable(function, strlen(function)) : NULL;
+    if (name)
+        runtime_warn(process->host,
+                     "frames are not as their JIT or plug-in describes them, first in %s; callers "
+                     "there are guessed from the instructions, so mend the description",
+                     name);
+}
+
 void runtime_process_destroy(struct runtime_process *process, enum runtime_end end)
 {
     runtime_process_poll(process);
@@ -78,6 +89,7 @@ void runtime_process_destroy(struct runtime_process *process, enum runtime_end e
         process->state->adapters[slot - runtime_adapters] = NULL;
     }
     warn_of_damaged_tables(process);
+    warn_of_wrong_frames(process);
     if (end == RUNTIME_LEFT && !process->was_running)
         runtime_keep_folder_for(process->host, process->target.pid);
     timeline_destroy(process->state->timeline);

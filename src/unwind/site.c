@@ -31,14 +31,19 @@ struct cfi *site_table(struct image *image)
     return code_of(image) ? code_of(image)->cfi : elf_image_cfi(elf_image_of(image));
 }
 
-static bool is_vouched_for(const struct address_space *space, struct image *image)
+/* For code without a table. Other files, such as a runtime's add-ons, need keep no frame pointer.
+ */
+static enum site_origin origin_without_table(const struct address_space *space, struct image *image)
 {
     const struct code *code = code_of(image);
     const struct elf_image *elf = elf_image_of(image);
     if (code && code->kind != CODE_UNKNOWN)
-        return code->keeps_frame_pointer;
+        return code->keeps_frame_pointer ? SITE_VOUCHED : SITE_TRACED;
     /* Where the kernel gives the vDSO no tables, it builds it with frame pointers. */
-    return space->keeps_frame_pointer || (elf && g_str_equal(elf->path, "[vdso]"));
+    if (elf && g_str_equal(elf->path, "[vdso]"))
+        return SITE_VOUCHED;
+    bool may_be_runtimes = elf ? elf == space->runtime_file : space->keeps_frame_pointer;
+    return may_be_runtimes ? SITE_PRESUMED : SITE_TRACED;
 }
 
 static bool find_exact_rule(const struct unwind_walk *walk, const struct unwind_frame *frame,
@@ -67,9 +72,10 @@ static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_
     if (code)
         code_complete(code, target_memory(walk->space->target));
     if (find_exact_rule(walk, frame, rule))
-        return SITE_TABLE;
+        return code && rule->type != RULE_ROOT ? SITE_DESCRIBED : SITE_TABLE;
 
-    bool is_vouched = is_vouched_for(walk->space, frame->image);
+    enum site_origin origin = origin_without_table(walk->space, frame->image);
+    bool is_vouched = origin != SITE_TRACED;
     struct trace_request request = {
         .code = address_space_instructions(walk->space),
         .pc = frame->pc,
@@ -81,7 +87,7 @@ static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_
         return SITE_TRACED;
     if (!traced)
         *rule = walk->arch->frame_pointer_rule;
-    return SITE_VOUCHED;
+    return rule->cfa_register == walk->arch->frame_pointer ? origin : SITE_VOUCHED;
 }
 
 const struct image_site *site_of_frame(struct unwind_walk *walk)
@@ -93,6 +99,22 @@ const struct image_site *site_of_frame(struct unwind_walk *walk)
     return site;
 }
 
+void site_read_call(const struct address_space *space, uint64_t return_address,
+                    uint8_t bytes[ARCH_LONGEST_CALL])
+{
+    /* A call may be the first instruction of a function, with nothing readable before it. */
+    const struct code *code = address_space_code(space, return_address - 1);
+    const struct mapping *mapping = address_space_mapping(space, return_address - 1);
+    size_t size = ARCH_LONGEST_CALL;
+    if (code)
+        size = MIN(size, return_address - code->address);
+    else if (mapping && !address_space_mapping(space, return_address - size))
+        size = MIN(size, return_address - mapping->start);
+    memset(bytes, 0, ARCH_LONGEST_CALL);
+    memory_read(address_space_instructions(space), return_address - size,
+                bytes + ARCH_LONGEST_CALL - size, size);
+}
+
 bool unwind_follows_call(struct unwind_walk *walk, uint64_t address)
 {
     struct place place;
@@ -100,14 +122,8 @@ bool unwind_follows_call(struct unwind_walk *walk, uint64_t address)
         return false;
     struct image_site *site = image_site(place.image, place.address, true);
     if (site->follows_call == CALL_NOT_CHECKED) {
-        /* A call may be the first instruction of a function, with nothing readable before it. */
-        uint8_t bytes[ARCH_LONGEST_CALL] = {0};
-        const struct code *code = code_of(place.image);
-        size_t size = sizeof bytes;
-        if (code && code->kind != CODE_UNKNOWN)
-            size = MIN(size, address - code->address);
-        struct memory instructions = address_space_instructions(walk->space);
-        memory_read(instructions, address - size, bytes + sizeof bytes - size, size);
+        uint8_t bytes[ARCH_LONGEST_CALL];
+        site_read_call(walk->space, address, bytes);
         site->follows_call = walk->arch->ends_in_call(bytes) ? CALL_PRESENT : CALL_ABSENT;
     }
     return site->follows_call == CALL_PRESENT;

@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "unwind/caller_check.h"
 #include "unwind/expression.h"
 #include "unwind/site.h"
 
@@ -192,12 +193,14 @@ static enum unwind_step step(struct unwind_walk *walk, bool may_scan)
             return result;
     }
     const struct image_site *site = site_of_frame(walk);
-    if (site->origin == SITE_TABLE)
+    if (site->origin == SITE_DESCRIBED || site->origin == SITE_PRESUMED)
+        site = caller_check_site(walk);
+    if (site->origin == SITE_TABLE || site->origin == SITE_DESCRIBED)
         return step_by_table(walk, &site->rule);
     /* Checking a caller makes new sites, which may move this one. */
     struct frame_rule rule = site->rule;
-    return site->origin == SITE_VOUCHED ? step_vouched(walk, &rule)
-                                        : step_by_guess(walk, &rule, may_scan);
+    return site->origin == SITE_TRACED ? step_by_guess(walk, &rule, may_scan)
+                                       : step_vouched(walk, &rule);
 }
 
 static bool enter_frame(struct unwind_walk *walk)

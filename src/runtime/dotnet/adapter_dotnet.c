@@ -66,6 +66,7 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
         dotnet = g_new0(struct dotnet_process, 1);
         dotnet->process = process;
         process->space.keeps_frame_pointer = true;
+        process->space.runtime_file = mapping->elf;
     }
     if (is_our_dump && !dotnet->our_dump)
         dotnet->our_dump = g_strdup(entry->path);

@@ -106,6 +106,7 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
         struct builtins builtins = {image_retain(mapping->elf), mapping->bias};
         *node = (struct node_process){shared, process, builtins, .log_folder = -1};
         process->space.keeps_frame_pointer = true;
+        process->space.runtime_file = mapping->elf;
         if (node->recording->has_asked && !process->was_running)
             find_our_files(node);
     }

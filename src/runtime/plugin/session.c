@@ -1,6 +1,7 @@
 #include "runtime/plugin/session.h"
 
 #include "base/clock.h"
+#include "unwind/caller_check.h"
 
 struct plugin_session {
     struct jitscope_process view; /* first, so that the plug-in's pointer is ours */
@@ -168,6 +169,8 @@ static enum unwind_step return_to_caller(struct unwind_walk *walk,
     memcpy(caller.value, frame->registers, sizeof caller.value);
     uint64_t sp = frame->registers[arch->stack_pointer];
     registers_set(&caller, arch->stack_pointer, sp);
+    if (!caller_check_description(walk, &caller))
+        return UNWIND_DECLINED;
     return sp < unwind_current(walk)->sp ? UNWIND_FAILED : unwind_return_to(walk, &caller);
 }
 

@@ -1,4 +1,4 @@
-// Gives Heavy three times the work of Light.
+// Gives Heavy three times the work of Light. With an argument, it then runs for ever.
 using System;
 using System.Runtime.CompilerServices;
 
@@ -29,11 +29,13 @@ static class Program
         return string.Join(",", words).Length;
     }
 
-    static void Main()
+    static void Main(string[] arguments)
     {
         long sum = 0;
         for (int round = 0; round < 150; round++)
             sum += Heavy() + Light() + Text(round);
         Console.WriteLine(sum);
+        while (arguments.Length > 0)
+            Heavy();
     }
 }
