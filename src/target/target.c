@@ -105,6 +105,12 @@ size_t target_read_some(const struct target *target, uint64_t address, void *buf
     return got < 0 ? 0 : got;
 }
 
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size)
+{
+    struct iovec ours = {(void *)bytes, size}, theirs = {(void *)address, size};
+    return process_vm_writev(target->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
 static size_t read_memory(void *target, uint64_t address, void *buffer, size_t size)
 {
     return target_read_some(target, address, buffer, size);

@@ -34,6 +34,9 @@ static inline bool target_read(const struct target *target, uint64_t address, vo
     return target_read_some(target, address, buffer, size) == size;
 }
 
+/* Only where the process itself may write. */
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
+
 struct memory target_memory(const struct target *target);
 
 /* Opens a regular file for reading, by the absolute path that the process knows it by. Else -1. */
