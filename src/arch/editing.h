@@ -61,11 +61,21 @@ struct arch_editing {
     struct register_effect (*effect)(const uint8_t *bytes, size_t size);
     const char *(*register_name)(unsigned number);
 
-    /* The instruction, and places among the words of NT_PRSTATUS. */
-    uint8_t system_call[4], system_call_size;
-    uint8_t call_number_word, result_word, argument_words[6];
+    uint8_t self_jump[4], self_jump_size; /* an instruction that jumps to itself */
+
+    /* For running arch/stub.h: places among the words of NT_PRSTATUS. */
+    uint8_t call_number_word, result_word, argument_words[6], stack_word, slot_word;
     int broken_call_word; /* of the call that the kernel would restart; -1 if it has none */
+    int clobbered_regset; /* registers that a system call need not keep; or 0 */
+    /*
+     * Makes the frame from which the stub restores a stopped thread, and lowers the stack pointer
+     * in `words` to where that belongs. False if the thread's state does not fit in one.
+     */
+    bool (*save_state)(pid_t tid, uint64_t *words, uint64_t mask, GByteArray *frame);
 };
+
+bool x86_64_save_state(pid_t tid, uint64_t *words, uint64_t mask, GByteArray *frame);
+bool aarch64_save_state(pid_t tid, uint64_t *words, uint64_t mask, GByteArray *frame);
 
 extern const struct arch_editing x86_64_editing, aarch64_editing;
 

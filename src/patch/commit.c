@@ -1,10 +1,17 @@
+/*
+ * A change takes many writes, and a kill between two lets every thread go. So first each piece gets
+ * a jump to itself at its start, which the guard would take out again. Then, in one step, the
+ * guard's plan becomes to write the new code, with those starts last. A thread runs only old code
+ * or only new, and at worst waits at a jump for the guard.
+ */
 #include "patch/commit.h"
 
 #include <signal.h>
 
+#include "arch/editing.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "patch/room.h"
+#include "patch/pieces.h"
 #include "patch/vacate.h"
 
 #define PATIENCE (5 * SECOND)
@@ -19,17 +26,17 @@ struct change {
     const struct edit_record *either;
 };
 
-/* Writes only what differs, since a runtime may rewrite the rest whenever it likes. */
-static bool write_differences(const struct freeze *freeze, uint64_t address, const uint8_t *from,
-                              const uint8_t *to, size_t size)
+/* The function as it is, and as it is to be. */
+struct versions {
+    uint8_t *live, *wanted;
+    GArray *pieces;
+};
+
+static void versions_clear(struct versions *versions)
 {
-    for (size_t start = 0, end; start < size; start = end + 1) {
-        for (end = start; end < size && from[end] != to[end];)
-            end++;
-        if (end > start && !freeze_write(freeze, address + start, to + start, end - start))
-            return false;
-    }
-    return true;
+    g_free(versions->live);
+    g_free(versions->wanted);
+    g_clear_pointer(&versions->pieces, g_array_unref);
 }
 
 static bool write_record(const struct freeze *freeze, struct edit_record *record)
@@ -69,30 +76,122 @@ static bool work_out(const struct change *change, const uint8_t *live, uint8_t *
     return is_current;
 }
 
-static enum commit_result swap(const struct change *change, const struct freeze *freeze,
-                               GError **error)
+static bool read_versions(const struct change *change, struct versions *versions)
 {
-    struct edit_record *incoming = change->incoming;
-    uint64_t address = change->either->address;
     size_t size = change->either->original->len;
-    g_autofree uint8_t *live = g_malloc(size), *wanted = g_malloc(size);
-    if (!target_read(freeze->target, address, live, size) || !work_out(change, live, wanted))
-        return COMMIT_OUTDATED;
-    enum room_result room =
-        incoming ? room_map(freeze, incoming->start, incoming->end, error) : ROOM_DONE;
-    if (room != ROOM_DONE)
-        return room == ROOM_TAKEN ? COMMIT_OUTDATED : COMMIT_FAILED;
-    bool is_written = (!incoming || write_record(freeze, incoming)) &&
-                      write_differences(freeze, address, live, wanted, size);
-    if (!is_written) {
-        error_set_errno(error,
-                        "the code cannot be written, as when it is mapped shared and read-only");
-        write_differences(freeze, address, wanted, live, size);
+    versions_clear(versions);
+    *versions = (struct versions){g_malloc(size), g_malloc(size), NULL};
+    if (!target_read(&change->process->target, change->either->address, versions->live, size) ||
+        !work_out(change, versions->live, versions->wanted))
+        return false;
+    versions->pieces =
+        pieces_find(change->outgoing, change->incoming, versions->live, versions->wanted);
+    return true;
+}
+
+static size_t start_size(const struct disasm_range *piece)
+{
+    return MIN(piece->size, arch_editing(arch_host())->self_jump_size);
+}
+
+static void add_starts(GArray *writes, uint64_t address, const GArray *pieces, const uint8_t *code)
+{
+    FOR_EACH_IN (pieces, const struct disasm_range, piece)
+        g_array_append_val(writes, ((struct guard_write){address + piece->offset,
+                                                         code + piece->offset, start_size(piece)}));
+}
+
+static void add_rests(GArray *writes, uint64_t address, const GArray *pieces, const uint8_t *code)
+{
+    FOR_EACH_IN (pieces, const struct disasm_range, piece) {
+        size_t offset = piece->offset + start_size(piece), size = piece->size - start_size(piece);
+        if (size)
+            g_array_append_val(writes,
+                               ((struct guard_write){address + offset, code + offset, size}));
     }
-    const struct edit_record *unused = is_written ? change->outgoing : incoming;
-    if (unused)
-        room_unmap(freeze, unused->start, unused->end);
-    return is_written ? COMMIT_DONE : COMMIT_FAILED;
+}
+
+static struct extent mapping_of(const struct edit_record *record)
+{
+    return record ? (struct extent){record->start, record->end} : (struct extent){0};
+}
+
+/* One that is too short for the jump gets its own byte, which shows that it can be written. */
+static bool block_starts(const struct freeze *freeze, const GArray *starts)
+{
+    const struct arch_editing *editing = arch_editing(arch_host());
+    FOR_EACH_IN (starts, const struct guard_write, start)
+        if (!freeze_write(freeze, start->address,
+                          start->size < editing->self_jump_size ? start->bytes : editing->self_jump,
+                          start->size))
+            return false;
+    return true;
+}
+
+/* The guard's last plan is carried out when it ends. */
+static bool swap(const struct change *change, const struct versions *versions, struct guard *guard)
+{
+    uint64_t address = change->either->address;
+    g_autoptr(GArray) undo = g_array_new(false, false, sizeof(struct guard_write));
+    g_autoptr(GArray) finish = g_array_new(false, false, sizeof(struct guard_write));
+    add_starts(undo, address, versions->pieces, versions->live);
+    add_rests(finish, address, versions->pieces, versions->wanted);
+    add_starts(finish, address, versions->pieces, versions->wanted);
+    return (!change->incoming || write_record(guard->freeze, change->incoming)) &&
+           guard_set_plan(guard, undo, mapping_of(change->incoming)) &&
+           block_starts(guard->freeze, undo) &&
+           guard_set_plan(guard, finish, mapping_of(change->outgoing));
+}
+
+static enum commit_result map_and_swap(const struct change *change, struct versions *versions,
+                                       struct guard *guard, GError **error)
+{
+    if (!read_versions(change, versions))
+        return COMMIT_OUTDATED;
+    enum guard_result mapped = change->incoming
+                                   ? guard_map_record(guard, mapping_of(change->incoming), error)
+                                   : GUARD_DONE;
+    if (mapped != GUARD_DONE)
+        return mapped == GUARD_AGAIN ? COMMIT_OUTDATED : COMMIT_FAILED;
+    if (swap(change, versions, guard))
+        return COMMIT_DONE;
+    error_set_errno(error, "the code cannot be written, as when it is mapped shared and read-only");
+    return COMMIT_FAILED;
+}
+
+static size_t changed_bytes(const struct edit_record *record)
+{
+    size_t size = 0;
+    for (size_t i = 0; record && i < record->changes->len; i++)
+        size += edit_record_change(record, i)->size;
+    return size;
+}
+
+/* False if it should be tried again; `obstacle` is then the thread that was in the way, or 0. */
+static bool attempt(const struct change *change, uint64_t run, pid_t *obstacle,
+                    enum commit_result *result, GError **error)
+{
+    *result = COMMIT_FAILED;
+    *obstacle = 0;
+    AUTO_CLEAR(versions) versions = {0};
+    AUTO_CLEAR(freeze)
+    freeze = {&change->process->target, .restart_broken_call = arch_host()->restart_broken_call};
+    if (!freeze_begin(&freeze, error))
+        return true;
+    size_t gate_bytes = VACATE_GATE_COUNT * arch_editing(arch_host())->self_jump_size;
+    AUTO_CLEAR(guard)
+    guard = {&freeze, .capacity = changed_bytes(change->outgoing) +
+                                  changed_bytes(change->incoming) + gate_bytes};
+    enum guard_result begun = guard_begin(&guard, error);
+    if (begun != GUARD_DONE)
+        return begun == GUARD_FAILED;
+    /* Gates go only into code that is still the function. */
+    if (read_versions(change, &versions))
+        *obstacle = vacate(&guard, change->process, change->outgoing, change->incoming, run);
+    if (!*obstacle)
+        *result =
+            versions.pieces ? map_and_swap(change, &versions, &guard, error) : COMMIT_OUTDATED;
+    return !*obstacle;
 }
 
 static bool is_interrupted(void)
@@ -110,14 +209,9 @@ static enum commit_result try_until_vacated(const struct change *change, GError 
          run = MIN(run + run / 4, LONGEST_RUN)) {
         if (run > SHORTEST_RUN)
             g_usleep(run / 2 / MICROSECOND);
-        AUTO_CLEAR(freeze)
-        freeze = {&change->process->target,
-                  .restart_broken_call = arch_host()->restart_broken_call};
-        if (!freeze_begin(&freeze, error))
-            return COMMIT_FAILED;
-        obstacle = vacate(&freeze, change->process, change->outgoing, change->incoming, run);
-        if (!obstacle && room_has_caller(&freeze))
-            return swap(change, &freeze, error);
+        enum commit_result result;
+        if (attempt(change, run, &obstacle, &result, error))
+            return result;
     }
     if (is_interrupted())
         error_set(error, "interrupted, so nothing was changed");

@@ -1,20 +1,17 @@
 #include "patch/room.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
+#include <elf.h>
+#include <string.h>
 
-#include "arch/editing.h"
-#include "base/error.h"
-#include "runtime/edits/edit_record.h"
+#include "base/each.h"
+#include "target/maps.h"
 
 /* We keep this far from what grows. */
 #define GROWING_ROOM (UINT64_C(1) << 30)
 
 enum {
-    LOWEST_MAPPING = 1 << 20,
-    SEARCHED_BYTES = 1 << 21,
-    ARGUMENT_COUNT = 6,
+    MAX_SEGMENTS = 64,
+    CODE_ALIGNMENT = 16,
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -25,7 +22,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 uint64_t room_find(const struct target *target, uint64_t near, uint64_t size)
 {
     g_autoptr(GArray) entries = maps_read(target->pid);
-    uint64_t best = 0, low = LOWEST_MAPPING;
+    uint64_t best = 0, low = ROOM_LOWEST_ADDRESS;
     for (size_t i = 0; i < entries->len; i++) {
         const struct map_entry *entry = &g_array_index(entries, struct map_entry, i);
         bool is_stack = g_strcmp0(entry->path, "[stack]") == 0;
@@ -42,109 +39,49 @@ uint64_t room_find(const struct target *target, uint64_t near, uint64_t size)
     return best;
 }
 
-struct caller {
-    struct stopper *thread;
-    uint64_t instruction; /* the address of a system call */
-};
-
-/* A thread that was in a call of its own has to take that up again, so any other is better. */
-static struct stopper *choose_thread(const struct freeze *freeze)
+/* Where the code of the ELF file whose header is mapped at `entry` ends; 0 if it is not one. */
+static uint64_t end_of_code(const struct target *target, const struct map_entry *entry)
 {
-    int word = arch_editing(arch_host())->broken_call_word;
-    struct stopper *chosen = NULL;
-    for (size_t i = 0; i < freeze->threads->len; i++) {
-        struct stopper *thread = freeze_thread(freeze, i);
-        if (!thread->signal && (!chosen || (word >= 0 && (int64_t)thread->words[word] < 0)))
-            chosen = thread;
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MAX_SEGMENTS];
+    if (entry->file_offset != 0 || !target_read(target, entry->start, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MAX_SEGMENTS ||
+        !target_read(target, entry->start + header.e_phoff, segments,
+                     header.e_phnum * sizeof *segments))
+        return 0;
+    /* The vDSO is mapped whole, and debuggers read its section headers there. */
+    if (!map_entry_is_file(entry))
+        return entry->start + header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+    uint64_t bias = 0, end = 0;
+    for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
+        if (segment->p_type == PT_LOAD && segment->p_offset == 0)
+            bias = entry->start - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            end = bias + segment->p_vaddr + segment->p_memsz;
     }
-    return chosen;
+    return end;
 }
 
-bool room_has_caller(const struct freeze *freeze)
+static bool is_padding(const GArray *entries, const char *path, uint64_t start, uint64_t size)
 {
-    return choose_thread(freeze);
+    FOR_EACH_IN (entries, const struct map_entry, entry)
+        if (start > entry->start && start < entry->end)
+            return entry->executable && g_strcmp0(entry->path, path) == 0 &&
+                   entry->end - start >= size && entry->end - start < (uint64_t)getpagesize();
+    return false;
 }
 
-/* The vDSO has one, and lies last; any file's code will do. */
-static uint64_t find_call_instruction(const struct target *target)
+uint64_t room_find_padding(const struct target *target, uint64_t size)
 {
-    const struct arch_editing *editing = arch_editing(arch_host());
     g_autoptr(GArray) entries = maps_read(target->pid);
-    g_autofree uint8_t *bytes = g_malloc(SEARCHED_BYTES);
     for (size_t i = entries->len; i-- > 0;) {
         const struct map_entry *entry = &g_array_index(entries, struct map_entry, i);
-        if (!entry->executable || edit_record_is_in(entry))
+        if (!map_entry_is_file(entry) && g_strcmp0(entry->path, "[vdso]") != 0)
             continue;
-        size_t size = target_read_some(target, entry->start, bytes,
-                                       MIN(entry->end - entry->start, SEARCHED_BYTES));
-        for (size_t at = 0; at + editing->system_call_size <= size;
-             at += arch_host()->instruction_set->alignment)
-            if (memcmp(bytes + at, editing->system_call, editing->system_call_size) == 0)
-                return entry->start + at;
+        uint64_t start = end_of_code(target, entry);
+        start += -start % CODE_ALIGNMENT;
+        if (is_padding(entries, entry->path, start, size))
+            return start;
     }
     return 0;
-}
-
-/* Returns what the kernel does: a negative errno on failure. */
-static int64_t call(const struct caller *caller, long number,
-                    const uint64_t arguments[ARGUMENT_COUNT])
-{
-    const struct arch_editing *editing = arch_editing(arch_host());
-    if (!caller->thread || !caller->instruction)
-        return -ESRCH;
-    uint64_t words[STOPPER_MAX_WORDS];
-    memcpy(words, caller->thread->words, sizeof words);
-    for (size_t i = 0; i < ARGUMENT_COUNT; i++)
-        words[editing->argument_words[i]] = arguments[i];
-    words[editing->call_number_word] = number;
-    words[arch_host()->ptrace_program_counter] = caller->instruction;
-    if (editing->broken_call_word >= 0)
-        words[editing->broken_call_word] = -1;
-    return freeze_call(caller->thread, words) ? (int64_t)words[editing->result_word] : -ESRCH;
-}
-
-#define CALL(caller, number, ...) call(caller, number, (uint64_t[ARGUMENT_COUNT]){__VA_ARGS__})
-
-/* The name borrows the top of the thread's stack for a moment. */
-static int64_t create_file(const struct freeze *freeze, const struct caller *caller)
-{
-    struct registers registers;
-    arch_host()->registers_from_ptrace(caller->thread->words, &registers);
-    uint64_t top = registers.value[arch_host()->stack_pointer];
-    char saved[sizeof EDIT_RECORD_NAME];
-    if (!target_read(freeze->target, top, saved, sizeof saved) ||
-        !freeze_write(freeze, top, EDIT_RECORD_NAME, sizeof saved))
-        return -errno;
-    int64_t fd = CALL(caller, SYS_memfd_create, top, MFD_CLOEXEC);
-    freeze_write(freeze, top, saved, sizeof saved);
-    return fd;
-}
-
-enum room_result room_map(const struct freeze *freeze, uint64_t start, uint64_t end, GError **error)
-{
-    struct caller caller = {choose_thread(freeze), find_call_instruction(freeze->target)};
-    int64_t fd = create_file(freeze, &caller), result = fd;
-    if (fd >= 0) {
-        result = CALL(&caller, SYS_ftruncate, fd, end - start);
-        if (result >= 0)
-            result = CALL(&caller, SYS_mmap, start, end - start, PROT_READ | PROT_EXEC,
-                          MAP_PRIVATE | MAP_FIXED_NOREPLACE, fd);
-        CALL(&caller, SYS_close, fd);
-    }
-    if (result == (int64_t)start)
-        return ROOM_DONE;
-    /* An old kernel takes the address for a hint. */
-    if (result >= 0)
-        CALL(&caller, SYS_munmap, result, end - start);
-    if (result >= 0 || result == -EEXIST)
-        return ROOM_TAKEN;
-    error_set(error, "process %d cannot map memory for the edit: %s", freeze->target->pid,
-              g_strerror(-result));
-    return ROOM_FAILED;
-}
-
-void room_unmap(const struct freeze *freeze, uint64_t start, uint64_t end)
-{
-    struct caller caller = {choose_thread(freeze), find_call_instruction(freeze->target)};
-    CALL(&caller, SYS_munmap, start, end - start);
 }

@@ -1,11 +1,13 @@
 #include "patch/vacate.h"
 
-#include "arch/mover.h"
+#include "arch/editing.h"
 #include "base/clock.h"
+#include "patch/resume.h"
+
+#define FIRST_RUN (50 * MICROSECOND)
 
 enum {
     LARGEST_STACK = 64 << 20,
-    GATE_COUNT = 2,
 };
 
 struct zone {
@@ -14,7 +16,8 @@ struct zone {
     const struct edit_record *outgoing;
     GArray *mappings;
     uint64_t start, end;
-    uint64_t gates[GATE_COUNT]; /* safe places that threads pass; 0: none */
+    uint64_t gates[VACATE_GATE_COUNT]; /* safe places that threads pass; 0: none */
+    uint8_t covered[VACATE_GATE_COUNT][INSTRUCTION_MAX_LENGTH];
 };
 
 static void zone_clear(struct zone *zone)
@@ -89,52 +92,65 @@ static bool is_in_the_way(const struct zone *zone, const struct stopper *thread)
     return suspect && has_frame_in(zone, thread, &registers, stack, suspect);
 }
 
-/* No other thread runs while the traps are there, and this one can start none. */
-static void run_to_gate(const struct zone *zone, struct stopper *thread, uint64_t patience)
+/* Reads the instruction at a gate, and says whether a jump can take its place. */
+static bool read_gate(struct zone *zone, size_t index)
 {
-    const struct instruction_mover *mover = arch_host()->mover;
-    uint8_t saved[GATE_COUNT][sizeof mover->trap];
-    bool is_set[GATE_COUNT];
-    for (size_t i = 0; i < GATE_COUNT; i++)
-        is_set[i] = zone->gates[i] &&
-                    target_read(zone->freeze->target, zone->gates[i], saved[i], mover->trap_size) &&
-                    freeze_write(zone->freeze, zone->gates[i], mover->trap, mover->trap_size);
-    enum freeze_stop stop = freeze_run(thread, patience);
-    uint64_t *pc = &thread->words[arch_host()->ptrace_program_counter];
-    bool is_at_gate = false;
-    for (size_t i = 0; i < GATE_COUNT; i++) {
-        if (is_set[i])
-            freeze_write(zone->freeze, zone->gates[i], saved[i], mover->trap_size);
-        is_at_gate |= is_set[i] && *pc - mover->trap_advance == zone->gates[i];
-    }
-    if (stop == FREEZE_AT_TRAP && is_at_gate) {
-        *pc -= mover->trap_advance;
-        stopper_write_registers(thread);
-    } else if (stop == FREEZE_AT_TRAP) {
-        thread->signal = SIGTRAP;
-    } else if (stop == FREEZE_BEFORE_CALL) {
-        freeze_settle(thread);
-    }
+    uint64_t gate = zone->gates[index];
+    uint8_t *bytes = zone->covered[index];
+    size_t size = target_read_some(zone->freeze->target, gate, bytes, INSTRUCTION_MAX_LENGTH);
+    struct instruction instruction;
+    return arch_host()->instruction_set->decode(bytes, size, gate, &instruction) &&
+           instruction.length >= arch_editing(arch_host())->self_jump_size;
 }
 
-pid_t vacate(const struct freeze *freeze, struct runtime_process *process,
+/* A thread waits at a jump to itself. A trap would end the process if we were killed. */
+static void close_gates(struct zone *zone, struct guard *guard)
+{
+    const struct arch_editing *editing = arch_editing(arch_host());
+    g_autoptr(GArray) undo = g_array_new(false, false, sizeof(struct guard_write));
+    for (size_t i = 0; i < VACATE_GATE_COUNT; i++)
+        if (zone->gates[i] && read_gate(zone, i))
+            g_array_append_val(undo, ((struct guard_write){zone->gates[i], zone->covered[i],
+                                                           editing->self_jump_size}));
+    if (guard_set_plan(guard, undo, (struct extent){0}))
+        FOR_EACH_IN (undo, struct guard_write, gate)
+            freeze_write(zone->freeze, gate->address, editing->self_jump, gate->size);
+}
+
+/* No other thread runs meanwhile. */
+static bool run_out_of_the_way(const struct zone *zone, struct stopper *thread, uint64_t patience)
+{
+    /* A signal's handler may wait for the threads that we hold. */
+    bool may_go_on = !thread->signal;
+    for (uint64_t run = FIRST_RUN, spent = 0; may_go_on && spent < patience;
+         spent += run, run *= 2) {
+        may_go_on = resume_briefly(thread, MIN(run, patience - spent));
+        if (!is_in_the_way(zone, thread))
+            return true;
+    }
+    return false;
+}
+
+pid_t vacate(struct guard *guard, struct runtime_process *process,
              const struct edit_record *outgoing, const struct edit_record *incoming,
              uint64_t patience)
 {
+    const struct freeze *freeze = guard->freeze;
     AUTO_CLEAR(zone) zone = {freeze, process, outgoing, maps_read(process->target.pid),
                              .start = UINT64_MAX};
     include(&zone, outgoing);
     include(&zone, incoming);
-    for (size_t i = 0; i < freeze->threads->len; i++) {
-        struct stopper *thread = freeze_thread(freeze, i);
-        if (!is_in_the_way(&zone, thread))
+    pid_t obstacle = 0;
+    bool are_gates_closed = false;
+    FOR_EACH_IN (freeze->threads, struct stopper, thread) {
+        if (obstacle || !is_in_the_way(&zone, thread))
             continue;
-        /* A signal's handler may wait for the threads that we hold. */
-        if (thread->signal)
-            return thread->tid;
-        run_to_gate(&zone, thread, patience);
-        if (is_in_the_way(&zone, thread))
-            return thread->tid;
+        if (!are_gates_closed)
+            close_gates(&zone, guard);
+        are_gates_closed = true;
+        if (!run_out_of_the_way(&zone, thread, patience))
+            obstacle = thread->tid;
     }
-    return 0;
+    guard_make_writes(guard);
+    return obstacle;
 }

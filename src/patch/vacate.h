@@ -5,14 +5,18 @@
  */
 #pragma once
 
+#include "patch/guard.h"
 #include "runtime/edits/edit_record.h"
 #include "runtime/host.h"
-#include "target/freeze.h"
+
+enum {
+    VACATE_GATE_COUNT = 2 /* each takes a self_jump of the guard's capacity */
+};
 
 /*
  * Lets each thread that is in the way run on alone, for at most `patience`. Either record may be
  * NULL. Returns a thread that still is, or 0.
  */
-pid_t vacate(const struct freeze *freeze, struct runtime_process *process,
+pid_t vacate(struct guard *guard, struct runtime_process *process,
              const struct edit_record *outgoing, const struct edit_record *incoming,
              uint64_t patience);
