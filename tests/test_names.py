@@ -33,6 +33,19 @@ def test_a_stripped_function_is_one_frame_named_by_its_start(box):
     assert stacks.percent(stacks.ending(f"shares+{start:#x}")) == pytest.approx(60, abs=5)
 
 
+@pytest.mark.arm64
+@pytest.mark.parametrize("stripped", [True, False])
+def test_a_label_without_a_size_names_its_own_routine_and_no_other(box, stripped):
+    stacks = box.record(box.compile("labels.c", "-rdynamic", "-s" if stripped else "-g0"))
+
+    for name in ("returns_twice", "is_long", "switches"):
+        assert stacks.through(f"calls_{name}", name).total() > 100
+        assert not stacks.through(f"calls_{name}", "labels+0x*")
+    assert stacks.through("calls_neighbour", "labels+0x*").total() > 100
+    assert not stacks.through("never_runs")
+    assert not (stripped and stacks.through("jumps_far"))
+
+
 def test_a_separate_compressed_debug_file_gives_names_and_inlines(box):
     program = box.copy(box.compile("shares.c"))
     for command in (

@@ -5,11 +5,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/each.h"
 #include "base/range_map.h"
 #include "code/debug_file.h"
 #include "code/debug_info.h"
 #include "code/elf_frames.h"
 #include "code/elf_linkage.h"
+#include "code/label_extent.h"
 #include "code/symbols.h"
 
 /* Code with neither symbol nor unwind entry is named by blocks of this size. */
@@ -21,6 +23,7 @@ struct elf_names {
     Dwfl *session;
     Elf *elf;
     GArray *symbols;
+    bool has_local_symbols;
     GStringChunk *made_names;
     GArray *unwind_extents; /* NULL until needed */
     struct debug_info *debug_info;
@@ -83,6 +86,8 @@ static struct elf_names *names_of(struct elf_image *image)
     }
     names->elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
     add_symbols(module, g_str_equal(image->path, "[vdso]"), names->symbols);
+    FOR_EACH_IN (names->symbols, struct symbol, symbol)
+        names->has_local_symbols |= symbol->binding && !symbol->is_data;
     elf_linkage_add_symbols(names->elf, image->arch, names->symbols, names->made_names);
     symbols_sort(names->symbols);
     drop_inner_labels(names->symbols);
@@ -104,9 +109,10 @@ void elf_names_destroy(struct elf_names *names)
 }
 
 /* Returns the function's symbol, or NULL if it has none. */
-static const struct symbol *find_function(struct elf_names *names, uint64_t address,
+static const struct symbol *find_function(struct elf_image *image, uint64_t address,
                                           struct extent *extent)
 {
+    struct elf_names *names = names_of(image);
     const struct symbol *above, *symbol = symbols_around(names->symbols, address, &above);
     if (symbol && address - symbol->address < symbol->size) {
         *extent = (struct extent){symbol->address, symbol->address + symbol->size};
@@ -116,14 +122,20 @@ static const struct symbol *find_function(struct elf_names *names, uint64_t addr
         names->unwind_extents = elf_unwind_extents(names->elf);
     bool has_entry = elf_find_extent(names->unwind_extents, address, extent);
     bool is_label = symbol && !symbol->size && !symbol->is_data && symbol->address >= extent->start;
-    if (!has_entry && !is_label)
-        extent->start = MAX(extent->start, address - address % ANONYMOUS_BLOCK);
-    if (!has_entry && (!is_label || !above))
-        extent->end = MIN(extent->end, address - address % ANONYMOUS_BLOCK + ANONYMOUS_BLOCK);
     if (symbol)
         extent->start = MAX(extent->start, symbol->address + symbol->size);
     if (above)
         extent->end = MIN(extent->end, above->address);
+    if (is_label && !has_entry) {
+        uint64_t end = label_find_end(image, *extent, names->has_local_symbols);
+        is_label = address < end;
+        *(is_label ? &extent->end : &extent->start) = end;
+    }
+    if (!is_label && !has_entry) {
+        uint64_t block = address - address % ANONYMOUS_BLOCK;
+        *extent =
+            (struct extent){MAX(extent->start, block), MIN(extent->end, block + ANONYMOUS_BLOCK)};
+    }
     return is_label ? symbol : NULL;
 }
 
@@ -169,7 +181,7 @@ struct code *elf_names_function(struct elf_image *image, uint64_t address)
         return known->value;
 
     struct extent extent;
-    const struct symbol *symbol = find_function(names, address, &extent);
+    const struct symbol *symbol = find_function(image, address, &extent);
     if (extent.end <= address || address - extent.start > UINT32_MAX)
         extent = (struct extent){address, address + 1};
     AUTO(code) code = make_function(image, symbol, extent);
