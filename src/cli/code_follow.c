@@ -1,6 +1,7 @@
 #include "cli/code_follow.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "cli/supervise.h"
 
 /* Code must be read before it is freed, so the slow work of listing it has a thread of its own. */
@@ -8,7 +9,8 @@ struct follower {
     struct code_log *log;
     struct code_list *list; /* NULL to print nothing */
     GArray *arrivals;       /* since the last round; the unwinding thread's */
-    GThreadPool *printer;
+    GAsyncQueue *rounds;    /* of such arrays; an empty one is the last */
+    GThread *printer;
 };
 
 static void clear_arrival(void *element)
@@ -31,12 +33,10 @@ static void take_code(void *context, struct runtime_process *process, struct cod
 }
 
 /* All are added before any is printed, because they may call each other. */
-static void print_round(void *round, void *context)
+static void print_round(const struct follower *follower, const GArray *arrivals)
 {
-    const struct follower *follower = context;
     const struct profile *profile = follower->log->profile;
     struct code_list *list = follower->list;
-    g_autoptr(GArray) arrivals = round;
     uint32_t first = profile->codes->len;
     for (size_t i = 0; i < arrivals->len; i++)
         code_log_add(follower->log, &g_array_index(arrivals, struct code_arrival, i));
@@ -49,6 +49,17 @@ static void print_round(void *round, void *context)
     fflush(list->printer.stream);
 }
 
+static void *print_rounds(void *context)
+{
+    const struct follower *follower = context;
+    for (;;) {
+        g_autoptr(GArray) arrivals = g_async_queue_pop(follower->rounds);
+        if (arrivals->len == 0)
+            return NULL;
+        print_round(follower, arrivals);
+    }
+}
+
 static void end_round(void *context)
 {
     struct follower *follower = context;
@@ -56,14 +67,15 @@ static void end_round(void *context)
         return;
     /* Not sooner: the program must be forked before any thread starts. */
     if (!follower->printer)
-        follower->printer = g_thread_pool_new(print_round, follower, 1, false, NULL);
-    g_thread_pool_push(follower->printer, g_steal_pointer(&follower->arrivals), NULL);
+        follower->printer = thread_start("list", print_rounds, follower);
+    g_async_queue_push(follower->rounds, g_steal_pointer(&follower->arrivals));
 }
 
 bool code_follow(char **command, struct runtime_options runtimes, struct code_log *log,
                  struct code_list *list, int *status, GError **error)
 {
-    struct follower follower = {.log = log, .list = list};
+    g_autoptr(GAsyncQueue) rounds = g_async_queue_new();
+    struct follower follower = {.log = log, .list = list, .rounds = rounds};
     struct supervision supervision = {.is_launched = true};
     runtimes.wants_all_code = true;
     /* The sampler is there for its news of mappings and processes. */
@@ -87,8 +99,10 @@ bool code_follow(char **command, struct runtime_options runtimes, struct code_lo
     supervision_run(&supervision, recorder);
     recorder_finish(recorder, NULL);
     end_round(&follower);
-    if (follower.printer)
-        g_thread_pool_free(follower.printer, false, true);
+    if (follower.printer) {
+        g_async_queue_push(rounds, g_array_new(false, false, sizeof(struct code_arrival)));
+        g_thread_join(follower.printer);
+    }
     const GPtrArray *warnings = recorder_warnings(recorder);
     for (size_t i = 0; i < warnings->len; i++)
         profile_warn(log->profile, "%s", (const char *)warnings->pdata[i]);
