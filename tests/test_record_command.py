@@ -16,7 +16,7 @@ def test_input_output_and_status_pass_through(box):
     script = "cat; echo problem >&2; exit 7"
     run = box.jitscope("record", "-q", "--", "sh", "-c", script, input="words", status=7)
     assert (run.stdout, run.stderr) == ("words", "problem\n")
-    box.jitscope("record", "--", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    box.jitscope("record", "--", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
 
 
 def test_the_program_gets_no_descriptor_mask_or_limit_of_ours(box):
@@ -110,7 +110,7 @@ def test_a_signal_finishes_the_file_and_reaches_the_program(box, number):
     recorder.stdout.readline()
     time.sleep(0.2)
     recorder.send_signal(number)
-    assert recorder.wait(timeout=20) == 128 + number
+    assert recorder.wait(timeout=20) == -number
     assert box.jitscope("info").stderr == ""
     assert box.stacks().share("main") > 50
 

@@ -22,7 +22,7 @@ struct command {
     const char *operands;
     const char *summary;
     const char *examples;
-    /* argv[0] is the command's name. Returns the exit status. */
+    /* argv[0] is the command's name. Returns the exit status, or a program's (target/launch.h). */
     int (*run)(const struct command *command, int argc, char **argv);
     const struct command *on_coverage; /* NULL, or what stands in for it on a coverage file */
     /* Set on a copy, it makes `run` only show its options. */

@@ -6,6 +6,7 @@
 #include "cli/record_series.h"
 #include "cli/record_summary.h"
 #include "cli/supervise.h"
+#include "target/launch.h"
 
 enum {
     DEFAULT_HZ = 1000
@@ -226,7 +227,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!error && !request.is_quiet)
         record_summary_print(recorder, &options, &output, series.file_count);
     int status = supervision_end(&supervision, recorder);
-    return error ? EXIT_FAILURE : status;
+    return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
 }
 
 const struct command command_record = {

@@ -7,6 +7,7 @@
 #include "cli/completion.h"
 #include "cli/exhaustion.h"
 #include "cli/manual.h"
+#include "cli/signal_relay.h"
 #include "runtime/host.h"
 
 static void print_help(FILE *stream)
@@ -57,9 +58,16 @@ static int dispatch(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
+/* As the last thing at exit, so that a worker has told its parent first (cli/shield.h). */
+static void end_like_program(int status, G_GNUC_UNUSED void *context)
+{
+    signal_relay_end_like(status);
+}
+
 int main(int argc, char **argv)
 {
     runtime_stand_in(argv);
+    on_exit(end_like_program, NULL);
     exhaustion_prepare();
 
     /* Only the character set: numbers and order must not vary with the user's language. */

@@ -7,19 +7,37 @@
 
 #define TICK (50 * MILLISECOND)
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
-/* How long a program that was told to stop is still recorded, so that its end is not lost. */
-#define GRACE_TIME (2 * SECOND)
+#define PAUSING_TIME SECOND
 
 void supervision_begin(struct supervision *supervision)
 {
-    /* Ctrl-\ is meant for the program, and a failed write should be an error, not our death. */
-    const int signals[] = {SIGINT,  SIGTERM, SIGUSR1,         SIGUSR2, SIGCHLD,
-                           SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
+    /* A failed write should be an error, not our death. */
+    const int signals[] = {SIGINT,  SIGTERM, SIGQUIT, SIGTSTP,         SIGUSR1,
+                           SIGUSR2, SIGCHLD, SIGPIPE, SHIELD_ORPHANED, 0};
     shield_block_signals(signals, &supervision->handled, &supervision->original_mask);
 }
 
-/* Returns the signal, or 0 at the deadline. One that ends us is passed on to a launched program. */
-static int await_signal(struct supervision *supervision, const struct recorder *recorder,
+static bool asks_to_end(int number)
+{
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT ||
+           number == SHIELD_ORPHANED;
+}
+
+/* A thread that we hold by ptrace would stay stopped for as long as we do. */
+static void suspend(struct supervision *supervision, struct recorder *recorder)
+{
+    bool may_hold_threads = recorder_needs_sigchld(recorder) && !supervision->is_paused;
+    if (may_hold_threads) {
+        recorder_set_paused(recorder, true);
+        recorder_catch_up(recorder, clock_now() + PAUSING_TIME);
+    }
+    signal_relay_suspend(&supervision->relay);
+    if (may_hold_threads)
+        recorder_set_paused(recorder, false);
+}
+
+/* Returns the signal, or 0 at the deadline. One that is not ours goes to a launched program. */
+static int await_signal(struct supervision *supervision, struct recorder *recorder,
                         uint64_t deadline)
 {
     siginfo_t info;
@@ -28,16 +46,16 @@ static int await_signal(struct supervision *supervision, const struct recorder *
     if (recorder_needs_sigchld(recorder))
         sigdelset(&awaited, SIGCHLD);
     int number = sigtimedwait(&awaited, &info, &wait);
-    if (number == SIGINT || number == SIGTERM || number == SIGHUP) {
-        supervision->stop_signal = number;
-        bool is_from_terminal = info.si_code == SI_KERNEL; /* which sent it to the program too */
-        if (supervision->is_launched && !is_from_terminal)
-            kill(recorder_pid(recorder), number);
-    }
     if (number == SHIELD_ORPHANED) {
-        supervision->stop_signal = number;
+        signal_relay_clear(&supervision->relay);
         supervision->is_launched = false; /* it is no longer ours to signal or wait for */
     }
+    if (asks_to_end(number) || number == SIGTSTP)
+        signal_relay_pass_on(&supervision->relay, &info);
+    int status;
+    bool has_program = supervision->is_launched && !recorder_program_has_ended(recorder, &status);
+    if (has_program ? signal_relay_is_suspended(&supervision->relay) : number == SIGTSTP)
+        suspend(supervision, recorder);
     return MAX(number, 0);
 }
 
@@ -62,17 +80,18 @@ void supervision_run(struct supervision *supervision, struct recorder *recorder)
     uint64_t end =
         supervision->duration ? now + supervision->delay + supervision->duration : UINT64_MAX;
     bool has_shown = false;
+    if (supervision->is_launched)
+        signal_relay_init(&supervision->relay, recorder_pid(recorder));
     for (int status; now < end && !recorder_program_has_ended(recorder, &status) &&
                      !recorder_has_failed(recorder);) {
-        bool was_stopped = supervision->stop_signal;
         int number = await_signal(supervision, recorder, MIN(now + TICK, MIN(resume, end)));
         now = clock_now();
         if (number == SIGUSR1 || number == SIGUSR2 || now >= resume) {
             set_paused(supervision, recorder, number == SIGUSR1);
             resume = UINT64_MAX;
         }
-        if (number && number == supervision->stop_signal)
-            end = MIN(end, supervision->is_launched && !was_stopped ? now + GRACE_TIME : now);
+        if (asks_to_end(number) && !supervision->is_launched)
+            end = now;
         if (supervision->tend)
             supervision->tend(supervision->context);
         if (supervision->shows_progress && now >= next_progress) {
@@ -85,12 +104,11 @@ void supervision_run(struct supervision *supervision, struct recorder *recorder)
         fputs("\033[K", stderr);
 }
 
-void supervision_linger(struct supervision *supervision, const struct recorder *recorder)
+void supervision_linger(struct supervision *supervision, struct recorder *recorder)
 {
     uint64_t notice = clock_now() + SECOND;
     while (supervision->tend && supervision->tend(supervision->context)) {
-        int number = await_signal(supervision, recorder, clock_now() + TICK);
-        if (number && number == supervision->stop_signal)
+        if (asks_to_end(await_signal(supervision, recorder, clock_now() + TICK)))
             return;
         if (supervision->shows_progress && clock_now() >= notice) {
             cli_say("waiting for --on-file; Ctrl-C gives up");
@@ -99,18 +117,11 @@ void supervision_linger(struct supervision *supervision, const struct recorder *
     }
 }
 
-int supervision_end(struct supervision *supervision, const struct recorder *recorder)
+int supervision_end(struct supervision *supervision, struct recorder *recorder)
 {
     int status = 0;
-    if (!supervision->is_launched)
-        return status;
-    uint64_t give_up = supervision->stop_signal ? 0 : UINT64_MAX;
-    while (!recorder_program_has_ended(recorder, &status)) {
-        if (clock_now() >= give_up)
-            return 128 + supervision->stop_signal;
+    while (supervision->is_launched && !recorder_program_has_ended(recorder, &status))
         await_signal(supervision, recorder, clock_now() + TICK);
-        if (supervision->stop_signal)
-            give_up = MIN(give_up, clock_now() + GRACE_TIME);
-    }
+    signal_relay_clear(&supervision->relay);
     return status;
 }

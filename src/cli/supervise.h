@@ -1,6 +1,7 @@
 /* The main thread's part while a recorder runs: signals, time limits and a progress line. */
 #pragma once
 
+#include "cli/signal_relay.h"
 #include "record/recorder.h"
 
 struct supervision {
@@ -12,17 +13,17 @@ struct supervision {
 
     sigset_t handled, original_mask;
     bool is_launched, is_paused;
-    int stop_signal;
+    struct signal_relay relay;
 };
 
 /* Blocks the signals that we wait for. Call it before any thread starts. */
 void supervision_begin(struct supervision *supervision);
 
-/* Returns when the recording should be finished. */
+/* Returns when the recording should be finished. Signals never end that of a launched program. */
 void supervision_run(struct supervision *supervision, struct recorder *recorder);
 
 /* After finishing: goes on with `tend` until it is done, or until a further signal says to go. */
-void supervision_linger(struct supervision *supervision, const struct recorder *recorder);
+void supervision_linger(struct supervision *supervision, struct recorder *recorder);
 
-/* After finishing: waits for a launched program, unless we were told to go. Returns our status. */
-int supervision_end(struct supervision *supervision, const struct recorder *recorder);
+/* After finishing: waits for a launched program, and returns its status (target/launch.h). */
+int supervision_end(struct supervision *supervision, struct recorder *recorder);

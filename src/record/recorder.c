@@ -284,6 +284,13 @@ struct recorder_status recorder_status(struct recorder *recorder)
     return recorder->status;
 }
 
+void recorder_catch_up(struct recorder *recorder, uint64_t deadline)
+{
+    uint64_t wanted = clock_now() - recorder->start_time + PARCEL_INTERVAL;
+    while (recorder_status(recorder).totals.duration < wanted && clock_now() < deadline)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+}
+
 pid_t recorder_pid(const struct recorder *recorder)
 {
     return recorder->watched.target.pid;

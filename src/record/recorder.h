@@ -51,6 +51,8 @@ const char *recorder_notice(const struct recorder *recorder);
 bool recorder_needs_sigchld(const struct recorder *recorder);
 
 void recorder_set_paused(struct recorder *recorder, bool is_paused);
+/* Waits until the threads have got past this moment, or until the deadline. */
+void recorder_catch_up(struct recorder *recorder, uint64_t deadline);
 struct recorder_status recorder_status(struct recorder *recorder);
 pid_t recorder_pid(const struct recorder *recorder);
 

@@ -69,7 +69,7 @@ bool launch_has_ended(const struct launch *launch, int *status)
     if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid ||
         info.si_code == CLD_TRAPPED) /* a tracer hears of stops without asking */
         return false;
-    *status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+    *status = info.si_code == CLD_EXITED ? info.si_status : launch_killed_status(info.si_status);
     return true;
 }
 

@@ -25,10 +25,20 @@ bool launch_release(struct launch *launch, GError **error);
 /* Whether it has ended, and if so its status as a shell gives it. It stays a zombie until clear. */
 bool launch_has_ended(const struct launch *launch, int *status);
 
+/* Tells a death by a signal from `exit 130`. It lies above the byte that exit() keeps. */
+enum {
+    LAUNCH_KILLED = 1 << 8
+};
+
+static inline int launch_killed_status(int signal)
+{
+    return LAUNCH_KILLED | (128 + signal);
+}
+
 /* From what waitpid() gives. */
 static inline int launch_shell_status(int status)
 {
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : launch_killed_status(WTERMSIG(status));
 }
 
 /* A child that was never released exits. One that runs is left running. */
