@@ -6,14 +6,19 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "view/figure.h"
+#include "view/shortfalls.h"
 
 static void say_amount(const struct recorder_status *status, const struct recorder_options *options)
 {
     const struct profile_totals *totals = &status->totals;
     const struct counter_set *set = options->counters;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s sample%s in %.1f s", TEXT_COUNT(status->samples),
-                    status->samples == 1 ? "" : "s", clock_seconds(totals->duration));
+    if (status->stacks.samples)
+        g_string_printf(line, "%s of stacks are whole and named; ",
+                        FIGURE_SHARE(status->stacks.whole_named, status->stacks.samples));
+    g_string_append_printf(line, "%s in %.1f s",
+                           FIGURE_PLURAL(status->samples, "sample", "samples"),
+                           clock_seconds(totals->duration));
     double sampled_seconds = clock_seconds(totals->cpu_time - totals->kernel_time);
     if (set && !counter_is_clock(&set->counters[0]))
         g_string_append_printf(line, ", on %s with a period of %s", set->counters[0].name,
@@ -22,27 +27,29 @@ static void say_amount(const struct recorder_status *status, const struct record
         g_string_append_printf(line, ", at %s Hz of %s asked",
                                TEXT_COUNT(llround(totals->taken / sampled_seconds)),
                                TEXT_COUNT(options->hz));
+    g_string_append_printf(line, "; %s lost", TEXT_COUNT(totals->lost));
     if (options->focus)
         g_string_append_printf(line, "; the focus kept %s",
                                TEXT_COUNT(status->samples - totals->unfocused));
     cli_say("%s", line->str);
 }
 
-static void say_quality(const struct recorder_status *status)
+static void say_shortfalls(const struct recorder_status *status,
+                           const struct recorder_options *options)
 {
     const struct profile_totals *totals = &status->totals;
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s of stacks are whole; %s sample%s lost",
-                    FIGURE_SHARE(status->complete, status->samples), TEXT_COUNT(totals->lost),
-                    totals->lost == 1 ? "" : "s");
+    struct profile_info info = {
+        .engine = status->engine, .requested_hz = options->hz, .is_wall = options->is_wall};
+    struct shortfalls shortfalls = shortfalls_find(&status->stacks, totals, &info);
+    for (size_t i = 0; i < SHORTFALL_KIND_COUNT; i++) {
+        const struct shortfall *shortfall = &shortfalls.of[i];
+        g_autofree char *line = shortfall_describe(shortfall);
+        if (shortfall->is_notable)
+            cli_say("%s%s", shortfall->is_grave ? "warning: " : "", line);
+    }
     if (totals->throttled)
-        g_string_append_printf(line, "; the kernel throttled sampling %s times",
-                               TEXT_COUNT(totals->throttled));
-    if (totals->kernel_time * 200 > totals->cpu_time)
-        g_string_append_printf(line,
-                               "; %s of CPU time was in the kernel, which only root can sample",
-                               FIGURE_SHARE(totals->kernel_time, totals->cpu_time));
-    cli_say("%s", line->str);
+        cli_say("the kernel throttled sampling %s times; lower the rate (-F)",
+                TEXT_COUNT(totals->throttled));
 }
 
 static void say_next_step(const struct record_output *output, uint64_t file_count)
@@ -67,15 +74,16 @@ static void say_next_step(const struct record_output *output, uint64_t file_coun
 void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
                           const struct record_output *output, uint64_t file_count)
 {
-    cli_warn(recorder_warnings(recorder));
     struct recorder_status status = recorder_status(recorder);
-    if (status.samples) {
+    if (status.samples)
         say_amount(&status, options);
-        say_quality(&status);
-    } else {
+    else
         cli_say("0 samples in %.1f s: the program used %.1f ms of CPU time while sampling was on",
                 clock_seconds(status.totals.duration),
                 clock_seconds(status.totals.cpu_time) * 1000);
-    }
+    /* Less than a period of CPU time needs no explanation. */
+    if (status.samples || status.totals.cpu_time > SECOND / options->hz)
+        say_shortfalls(&status, options);
+    cli_warn(recorder_warnings(recorder));
     say_next_step(output, file_count);
 }

@@ -96,7 +96,8 @@ static void send_parcel(struct recorder *recorder, struct profile_totals totals,
 {
     const struct tracker_counts *counts = &recorder->tracker.counts;
     g_mutex_lock(&recorder->lock);
-    recorder->status = (struct recorder_status){totals, counts->samples, counts->complete};
+    recorder->status = (struct recorder_status){totals, counts->samples,
+                                                .engine = recorder->sampler->engine->name};
     g_mutex_unlock(&recorder->lock);
 
     struct parcel *parcel = recorder->tracker.parcel;
@@ -322,6 +323,7 @@ bool recorder_finish(struct recorder *recorder, GError **error)
     struct scribe_outcome outcome;
     bool is_written = scribe_finish(g_steal_pointer(&recorder->scribe), &outcome, error);
     recorder->status.totals.unfocused = outcome.unfocused;
+    recorder->status.stacks = outcome.stacks;
     if (outcome.complaint)
         g_ptr_array_add(recorder->warnings, outcome.complaint);
     return is_written;

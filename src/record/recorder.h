@@ -8,6 +8,7 @@
 
 #include "base/output_file.h"
 #include "profile/profile.h"
+#include "profile/quality.h"
 #include "record/series.h"
 #include "runtime/host.h"
 #include "sampler/counters.h"
@@ -38,7 +39,9 @@ struct recorder_options {
 
 struct recorder_status {
     struct profile_totals totals;
-    uint64_t samples, complete; /* before the focus */
+    uint64_t samples;             /* before the focus */
+    const char *engine;           /* its name */
+    struct quality_counts stacks; /* known once it has finished */
 };
 
 /* On failure the command has not run. What `options` points at must outlive the recorder. */

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "record/code_store.h"
 #include "record/focus_filter.h"
+#include "record/quality_meter.h"
 
 /* What a kill can cost. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
@@ -19,6 +20,7 @@ struct scribe {
     struct recording_writer *writer;
     struct code_store *codes;
     struct focus_filter *focus; /* may be NULL */
+    struct quality_meter *quality;
     struct scribe_outcome outcome;
     uint32_t file_number;
     struct profile_totals earlier; /* of the files before the current one */
@@ -31,6 +33,7 @@ struct scribe {
 static void write_site(struct scribe *scribe, const struct item *item)
 {
     const struct code *code = code_store_site(scribe->codes, item);
+    quality_meter_add_site(scribe->quality, item, code);
     if (scribe->focus)
         focus_filter_add_site(scribe->focus, code, item->site.address - code->address);
 }
@@ -42,6 +45,7 @@ static void write_sample(struct scribe *scribe, const struct parcel *parcel,
         scribe->outcome.unfocused += sample.weight;
         return;
     }
+    quality_meter_add_sample(scribe->quality, sample.stack, sample.weight);
     sample.time -= MIN(sample.time, scribe->header.start_time);
     recording_add_sample(scribe->writer, &sample,
                          sample.counts ? &g_array_index(parcel->counts, uint64_t, sample.counts - 1)
@@ -53,6 +57,8 @@ static void write_item(struct scribe *scribe, const struct parcel *parcel, const
     switch (item->type) {
     case ITEM_LOAD:
         code_store_load(scribe->codes, item);
+        if (item->is_late)
+            quality_meter_add_late_code(scribe->quality, item->pid, code_of(item->image));
         if (scribe->focus && item->is_late)
             focus_filter_add_late_code(scribe->focus, code_of(item->image));
         break;
@@ -67,6 +73,7 @@ static void write_item(struct scribe *scribe, const struct parcel *parcel, const
         break;
     case ITEM_STACK:
         recording_add_stack(scribe->writer, item->stack.caller, item->stack.site);
+        quality_meter_add_stack(scribe->quality, item->stack.caller, item->stack.site);
         if (scribe->focus)
             focus_filter_add_stack(scribe->focus, item->stack.caller, item->stack.site);
         break;
@@ -88,8 +95,10 @@ static void flush(struct scribe *scribe, struct profile_totals totals, bool ends
 {
     totals.unfocused = scribe->outcome.unfocused;
     profile_totals_take(&totals, &scribe->earlier);
-    if (ends_file)
+    if (ends_file) {
         profile_totals_add(&scribe->earlier, &totals);
+        scribe->outcome.stacks = quality_meter_end_file(scribe->quality);
+    }
     if (!scribe->has_failed && !recording_flush(scribe->writer, &totals, ends_file))
         scribe->has_failed = !output_file_failed(scribe->path, &scribe->error);
     scribe->next_flush = clock_now() + FLUSH_INTERVAL;
@@ -164,6 +173,7 @@ struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_
     struct scribe *scribe = g_new(struct scribe, 1);
     *scribe = (struct scribe){.parcels = g_async_queue_new(),
                               .header = *header,
+                              .quality = quality_meter_create(),
                               .warnings = g_ptr_array_new_with_free_func(g_free)};
     scribe->header.info.command = scribe->command = g_strdup(info->command);
     scribe->header.info.directory = scribe->directory = g_strdup(info->directory);
@@ -196,6 +206,7 @@ bool scribe_finish(struct scribe *scribe, struct scribe_outcome *outcome, GError
         g_propagate_error(error, scribe->error);
     *outcome = scribe->outcome;
     g_clear_pointer(&scribe->focus, focus_filter_destroy);
+    quality_meter_destroy(scribe->quality);
     drop_file(scribe);
     g_async_queue_unref(scribe->parcels);
     g_ptr_array_unref(scribe->warnings);

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "profile/quality.h"
 #include "record/parcel.h"
 #include "record/series.h"
 
@@ -18,6 +19,7 @@ struct scribe_header {
 };
 
 struct scribe_outcome {
+    struct quality_counts stacks;
     uint64_t unfocused; /* samples that the focus left out */
     char *complaint;    /* a warning of its own, or NULL; the caller frees it */
 };
