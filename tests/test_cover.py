@@ -70,7 +70,7 @@ def test_a_library_is_armed_as_dlopen_loads_it(box):
         box.compile("coverage/endings.c", "-shared", "-fPIC"), box.path("libe.so")
     )
     command = [box.compile("coverage/endings.c"), "kill", library]
-    result = box.jitscope("cover", "-l", "libe.so", "-l", "typo", "--", *command, status=128 + 9)
+    result = box.jitscope("cover", "-l", "libe.so", "-l", "typo", "--", *command, status=-9)
     assert "no library matched 'typo'" in result.stderr
     counts = entries(modules(box)["libe.so"])
     assert (counts["inner"], counts["main"]) == (1, 0)

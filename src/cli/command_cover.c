@@ -5,6 +5,7 @@
 #include "base/output_file.h"
 #include "cli/cli.h"
 #include "cli/shield.h"
+#include "cli/signal_relay.h"
 #include "cover/watch.h"
 #include "target/launch.h"
 
@@ -76,15 +77,16 @@ static bool start(const struct request *request, struct tracer *tracer, struct l
            tracer_seize(tracer, launch->pid, false, error) && launch_release(launch, error);
 }
 
-/* Returns the signal that told us to go, if one did. */
-static siginfo_t follow(const struct request *request, struct watch *watch, struct tracer *tracer)
+/* Returns the signal that told us to go, or 0. Those for a launched program are passed on. */
+static int follow(const struct request *request, struct watch *watch, struct tracer *tracer,
+                  struct signal_relay *relay)
 {
     uint64_t next_asking = 0, deadline = 0;
     for (;;) {
         bool is_busy = tracer_serve(tracer);
         uint64_t now = clock_now();
         if (tracer->has_first_ended || (deadline && now >= deadline))
-            return (siginfo_t){0};
+            return 0;
         for (size_t i = 0; i < tracer->processes->len; i++)
             watch_update(watch, tracer, tracer->processes->pdata[i], now >= next_asking);
         if (now >= next_asking)
@@ -93,23 +95,13 @@ static siginfo_t follow(const struct request *request, struct watch *watch, stru
             deadline = clock_now() + request->limit;
         siginfo_t signal;
         struct timespec patience = clock_to_timespec(is_busy ? 0 : ASKING_INTERVAL);
-        if (sigtimedwait(&request->handled, &signal, &patience) > 0 && signal.si_signo != SIGCHLD)
-            return signal;
+        int number = sigtimedwait(&request->handled, &signal, &patience);
+        if (number <= 0 || number == SIGCHLD || number == SIGPIPE)
+            continue;
+        if (!relay->child || number == SHIELD_ORPHANED)
+            return number;
+        signal_relay_pass_on(relay, &signal);
     }
-}
-
-/* As a shell gives it. The signals that we get meanwhile are passed on, unless it got them too. */
-static int await_child(pid_t pid, const sigset_t *handled)
-{
-    int status = 0;
-    for (siginfo_t signal; waitpid(pid, &status, WNOHANG) == 0;) {
-        int number = sigwaitinfo(handled, &signal);
-        if (number == SHIELD_ORPHANED)
-            return EXIT_FAILURE;
-        if (number > 0 && number != SIGCHLD && signal.si_code != SI_KERNEL)
-            kill(pid, number);
-    }
-    return launch_shell_status(status);
 }
 
 static int cover(const struct request *request)
@@ -130,19 +122,23 @@ static int cover(const struct request *request)
     AUTO_CLEAR(launch) launch = {0};
     struct tracer tracer;
     tracer_init(&tracer, watch_listener(watch));
-    siginfo_t stop =
-        start(request, &tracer, &launch, &error) ? follow(request, watch, &tracer) : (siginfo_t){0};
+    AUTO_CLEAR(signal_relay) relay = {0};
+    bool has_started = start(request, &tracer, &launch, &error);
+    if (has_started && launch.pid)
+        signal_relay_init(&relay, launch.pid);
+    int stop = has_started ? follow(request, watch, &tracer, &relay) : 0;
     tracer_leave(&tracer);
     if (!error && watch_write(watch, file->stream) == 0)
         error_set(&error, "there was no code to cover; check --library, --only and --no-program");
     if (error || !output_file_commit(file, &error))
-        return cli_fail(error);
-    cli_say("wrote %s; 'jitscope report %s' shows what ran", path, path);
-    if (!launch.pid || tracer.has_first_ended)
-        return launch.pid ? tracer.first_status : EXIT_SUCCESS;
-    if (stop.si_signo && stop.si_code != SI_KERNEL)
-        return EXIT_SUCCESS;
-    return await_child(launch.pid, &request->handled);
+        cli_fail(error);
+    else
+        cli_say("wrote %s; 'jitscope report %s' shows what ran", path, path);
+    int status = launch.pid && tracer.has_first_ended ? tracer.first_status : EXIT_SUCCESS, ending;
+    if (relay.child && !tracer.has_first_ended && !stop &&
+        signal_relay_await(&relay, &request->handled, SHIELD_ORPHANED, &ending))
+        status = launch_shell_status(ending);
+    return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
 }
 
 static int run(const struct command *command, int argc, char **argv)

@@ -1,23 +1,40 @@
 #include "cli/shield.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/signal_relay.h"
 
-G_NORETURN static void await_child(pid_t child, const sigset_t *handled, bool is_in_job)
+static int await_child(pid_t child, sigset_t *handled, bool is_in_job)
 {
     int status;
-    for (siginfo_t signal; waitpid(child, &status, WNOHANG) != child;) {
-        if (sigwaitinfo(handled, &signal) < 0 || signal.si_signo == SIGCHLD)
-            continue;
-        if (!is_in_job)
-            kill(child, SIGTERM);
-        else if (signal.si_code != SI_KERNEL) /* the terminal tells the whole job */
-            kill(child, signal.si_signo);
+    if (is_in_job) {
+        sigaddset(handled, SIGTSTP);
+        sigprocmask(SIG_BLOCK, handled, NULL);
+        AUTO_CLEAR(signal_relay) relay;
+        signal_relay_init(&relay, child);
+        signal_relay_await(&relay, handled, 0, &status);
+        return status;
     }
+    for (int number; waitpid(child, &status, WNOHANG) != child;)
+        if (sigwait(handled, &number) == 0 && number != SIGCHLD)
+            kill(child, SIGTERM);
+    return status;
+}
+
+/* A worker that ends as its program did may die of a signal, and yet has finished its work. */
+static void report_status(int status, void *shared)
+{
+    *(int *)shared = status;
+}
+
+G_NORETURN static void end_like_worker(int status, int reported)
+{
+    signal_relay_end_like(reported);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     if (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGPIPE)
@@ -44,11 +61,16 @@ static bool enter(bool is_in_job, GError **error)
     sigset_t handled, mask;
     signal(SIGCHLD, SIG_DFL);
     shield_block_signals((const int[]){SIGINT, SIGTERM, SIGQUIT, SIGCHLD, 0}, &handled, &mask);
-    pid_t parent = getpid(), child = fork();
+    int *reported =
+        mmap(NULL, sizeof *reported, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t parent = getpid(), child = reported == MAP_FAILED ? -1 : fork();
     if (child < 0)
         return error_set_errno(error, "cannot start a process");
-    if (child > 0)
-        await_child(child, &handled, is_in_job);
+    if (child > 0) {
+        int status = await_child(child, &handled, is_in_job);
+        end_like_worker(status, *reported);
+    }
+    on_exit(report_status, reported);
     if (!is_in_job)
         setsid();
     prctl(PR_SET_PDEATHSIG, is_in_job ? SHIELD_ORPHANED : SIGTERM);
