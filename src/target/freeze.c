@@ -1,9 +1,6 @@
 #include "target/freeze.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/ptrace.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -12,10 +9,6 @@
 
 #define PATIENCE (5 * SECOND)
 #define FOR_EVER UINT64_MAX
-
-enum {
-    CALL_STOP = SIGTRAP | 0x80
-};
 
 static bool is_held(const struct freeze *freeze, pid_t tid)
 {
@@ -86,76 +79,6 @@ void freeze_clear(struct freeze *freeze)
 bool freeze_write(const struct freeze *freeze, uint64_t address, const void *bytes, size_t size)
 {
     return pwrite(freeze->memory, bytes, size, address) == (ssize_t)size;
-}
-
-static enum stopper_result go_on(struct stopper *thread, uint64_t patience)
-{
-    ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, (void *)PTRACE_O_TRACESYSGOOD);
-    if (ptrace(PTRACE_SYSCALL, thread->tid, NULL, (void *)(intptr_t)thread->signal) != 0)
-        return STOPPER_GONE;
-    return stopper_await(thread, patience);
-}
-
-/* Returns the mask that it had. */
-static uint64_t change_mask(const struct stopper *thread, uint64_t blocked, uint64_t unblocked)
-{
-    uint64_t mask = 0;
-    ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof mask, &mask);
-    uint64_t wanted = (mask | blocked) & ~unblocked;
-    if (wanted != mask)
-        ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof wanted, &wanted);
-    return mask;
-}
-
-enum freeze_stop freeze_run(struct stopper *thread, uint64_t patience)
-{
-    stopper_yield_to_handler(thread);
-    /* A trap while it is blocked would cost the program its own handler. */
-    uint64_t mask = change_mask(thread, 0, STATUS_SIGNAL(SIGTRAP));
-    enum stopper_result result = go_on(thread, patience);
-    if (result == STOPPER_LATE) {
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-        result = stopper_await(thread, FOR_EVER);
-    }
-    /* Our interrupt may overtake a trap. */
-    while (result == STOPPER_DONE && !thread->signal &&
-           stopper_queued_trap(thread) != STOPPER_TRAP_NONE)
-        result = go_on(thread, FOR_EVER);
-    change_mask(thread, mask, ~mask);
-    int signal = thread->signal;
-    if (signal == SIGTRAP || signal == CALL_STOP)
-        thread->signal = 0;
-    return result != STOPPER_DONE ? FREEZE_GONE
-           : signal == SIGTRAP    ? FREEZE_AT_TRAP
-           : signal == CALL_STOP  ? FREEZE_BEFORE_CALL
-                                  : FREEZE_ELSEWHERE;
-}
-
-bool freeze_settle(struct stopper *thread)
-{
-    stopper_note_call(thread);
-    return ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0 &&
-           ptrace(PTRACE_CONT, thread->tid, NULL, NULL) == 0 &&
-           stopper_await(thread, FOR_EVER) == STOPPER_DONE;
-}
-
-bool freeze_call(struct stopper *thread, uint64_t words[STOPPER_MAX_WORDS])
-{
-    struct stopper caller = *thread;
-    memcpy(caller.words, words, sizeof caller.words);
-    if (!stopper_write_registers(&caller))
-        return false;
-    uint64_t mask = change_mask(thread, UINT64_MAX, 0);
-    int edges = 0;
-    while (edges < 2 && go_on(&caller, FOR_EVER) == STOPPER_DONE) {
-        edges += caller.signal == CALL_STOP;
-        caller.signal = caller.signal == CALL_STOP ? 0 : caller.signal;
-    }
-    memcpy(words, caller.words, sizeof caller.words);
-    /* Only from an ordinary stop does the kernel take up a call that our first stop broke off. */
-    bool is_done = edges == 2 && freeze_settle(&caller) && stopper_write_registers(thread);
-    change_mask(thread, mask, ~mask);
-    return is_done;
 }
 
 static int64_t count_filters(pid_t pid)
