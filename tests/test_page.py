@@ -40,8 +40,8 @@ def test_boxes_are_as_wide_as_their_share(page):
     assert page.box_at(0.39, 3)[0] == "scan"
     assert page.box_at(0.41, 3) == []
     assert page.box_at(0.98, 1) == ["[truncated]", "4.0% · 4 samples · self 0%", "truncated"]
-    assert "96.0% whole stacks" in page.texts("#quality .doubt")
-    assert "4.0% unknown" in page.texts("#quality .doubt")
+    assert "96.0% whole and named" in page.texts("#quality .doubt")
+    assert "4.0% truncated" in page.texts("#quality .doubt")
 
 
 def test_a_box_is_coloured_by_its_tiers_in_light_and_dark(page):
@@ -60,8 +60,10 @@ def test_a_box_is_coloured_by_its_tiers_in_light_and_dark(page):
 
 def test_the_theme_follows_the_system(page):
     light = page.color_at(0.3, 2)
+    # Listeners run in the order of their queries' creation, so the page's own has run by then.
+    page.evaluate("matchMedia('(prefers-color-scheme: dark)').onchange = () => (window.told = 1)")
     page.call("emulateMedia", {"colorScheme": "dark"})
-    page.settle()
+    page.wait_for("window.told")
     dark = page.color_at(0.3, 2)
     page.call("emulateMedia", {"colorScheme": "light"})
     assert sum(dark) < sum(light)

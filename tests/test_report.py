@@ -60,7 +60,9 @@ def test_recursion_counts_once_in_a_total(folded):
 
 def test_a_table_is_headed_by_its_doubts_and_sums_the_rows_that_it_omits(folded):
     text = folded.jitscope("report", "a.folded").stdout
-    assert "90.0% whole, 10.0% truncated, 5.0% with unknown code" in text
+    assert "85.0% of stacks are whole and named" in text
+    assert "10.0% of stacks do not reach" in text
+    assert "5.0% of stacks hold code that nothing describes" in text
     assert "\x1b" not in text
     assert body(folded, "a.folded", "--sort", "total", "-n2") == [
         "- 90.0% 90 main",
@@ -120,7 +122,8 @@ def test_callers_and_callees(folded):
 
 def test_a_rare_fault_is_not_rounded_away(box):
     box.path("a").write_text("main 99999\n[truncated] 1\n")
-    assert ">99.9% whole, <0.1% truncated" in box.jitscope("report", "a").stdout
+    text = box.jitscope("report", "a").stdout
+    assert ">99.9% of stacks are whole and named" in text and "<0.1% truncated" in text
     assert amounts(box.json("report", "a")["functions"])["[truncated]"] == (1, 1)
 
 
@@ -160,5 +163,5 @@ def test_kernel_time_is_an_amount_of_its_own(recorded):
     info = recorded.json("info")
     assert info["unsampled_kernel_seconds"] == pytest.approx(0.2, abs=0.08)
     assert info["samples"] == pytest.approx(0.5 * 8192, rel=0.1)
-    assert "Not sampled, and in no share" in recorded.jitscope("report").stdout
+    assert "was in the kernel, and is in no sample" in recorded.jitscope("report").stdout
     assert "in the kernel" in recorded.jitscope("info").stdout

@@ -20,8 +20,8 @@ export class Counts {
     this.first = profile.sampleAt(from);
     this.last = profile.sampleAt(to || Infinity);
     const wanted = new Set(threads);
-    this.hasThread = Uint8Array.from(profile.threads, ({ tid }) =>
-      Number(!wanted.size || wanted.has(tid)),
+    this.hasThread = Uint8Array.from(profile.threads, ({ key }) =>
+      Number(!wanted.size || wanted.has(key)),
     );
 
     // Running sums over the nodes in preorder give the total of any subtree by one subtraction.

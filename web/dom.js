@@ -44,6 +44,8 @@ export function clamp(value, low, high) {
 
 /** @param {number} number */
 export function formatCount(number) {
+  // The last digits of a larger number are lost.
+  if (number > Number.MAX_SAFE_INTEGER) return number.toPrecision(4);
   return Math.round(number).toLocaleString("en-US");
 }
 

@@ -9,7 +9,15 @@ import { readMeasures } from "./measures.js";
 /** @import { Block } from "./block.js" */
 /** @import { Ratio } from "./measures.js" */
 /** @import { Facts } from "./quality.js" */
-/** @typedef {{ name: string, pid: number, tid: number }} Thread */
+/**
+ * @typedef {object} Thread A thread under one of its names.
+ * @property {string} name
+ * @property {string} process The name of its program.
+ * @property {number} pid
+ * @property {number} tid
+ * @property {number} key What selects it: its tid, unless a busier one has that too.
+ * @property {number} weight
+ */
 /** @typedef {{ label: string, file: string, line: number }} ProfileFunction */
 /**
  * @typedef {object} Code One compiled version of a function.
@@ -44,8 +52,6 @@ export class Profile {
     const { head } = block;
     /** @type {Facts} */
     this.facts = head.facts;
-    /** @type {Thread[]} */
-    this.threads = head.threads;
     /** @type {string[]} */
     this.modules = head.modules;
     /** The kinds of code, by their number, and then the frames that have a colour of their own.
@@ -57,6 +63,7 @@ export class Profile {
     const written = readNodes(block, this.frames.length);
     this.nodes = arrangeNodes(written, this.frames, this.functions.length);
     this.samples = readSamples(block, this.nodes, this.frames.length);
+    this.threads = readThreads(block, this.samples);
     this.measures = readMeasures(block, this.samples.weight);
     /** @type {Ratio[]} */
     this.ratios = head.ratios ?? [];
@@ -79,6 +86,20 @@ export class Profile {
     }
     return low;
   }
+}
+
+/** @param {Block} block @param {ReturnType<typeof readSamples>} samples @returns {Thread[]} */
+function readThreads({ head }, samples) {
+  /** @type {Thread[]} */
+  const threads = head.threads.map((/** @type {Thread} */ thread) => ({ ...thread, weight: 0 }));
+  for (let i = 0; i < samples.count; i++) threads[samples.thread[i]].weight += samples.weight[i];
+  const taken = new Set();
+  let spare = threads.reduce((largest, { tid }) => Math.max(largest, tid), 0);
+  for (const thread of [...threads].sort((a, b) => b.weight - a.weight)) {
+    thread.key = taken.has(thread.tid) ? ++spare : thread.tid;
+    taken.add(thread.tid);
+  }
+  return threads;
 }
 
 /** @param {Block} block @returns {ProfileFunction[]} */

@@ -4,7 +4,7 @@
 const INITIAL_STATE = {
   /** "flame", "inverted" or "table" */
   view: "flame",
-  /** Thread ids; none means all. */
+  /** The keys of threads; none means all. */
   threads: /** @type {number[]} */ ([]),
   /** Seconds; a `to` of 0 means the end. */
   from: 0,

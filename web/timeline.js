@@ -10,23 +10,12 @@ const BAR_WIDTH = 3;
 /** Threads beyond these share the last track. */
 const MOST_TRACKS = 100;
 
-/**
- * The threads that have samples, the busiest first. One that ran several programs has an id for
- * each, and the name of the busiest.
- * @param {Profile} profile
- */
-export function busiestThreads({ threads, samples }) {
-  const weights = new Float64Array(threads.length);
-  for (let i = 0; i < samples.count; i++) weights[samples.thread[i]] += samples.weight[i];
-  /** @type {Map<number, Thread & { ids: number[], weight: number }>} */
-  const byTid = new Map();
-  for (const id of [...threads.keys()].sort((a, b) => weights[b] - weights[a])) {
-    const thread = byTid.get(threads[id].tid) ?? { ...threads[id], ids: [], weight: 0 };
-    thread.ids.push(id);
-    thread.weight += weights[id];
-    if (thread.weight) byTid.set(thread.tid, thread);
-  }
-  return [...byTid.values()].sort((a, b) => b.weight - a.weight);
+/** The threads that have samples, the busiest first. @param {Profile} profile */
+export function busiestThreads({ threads }) {
+  return threads
+    .map((thread, id) => ({ ...thread, id }))
+    .filter(({ weight }) => weight)
+    .sort((a, b) => b.weight - a.weight);
 }
 
 /** @param {Thread} thread */
@@ -47,9 +36,9 @@ export class Timeline {
     if (threads.length > MOST_TRACKS) tracks.push(threads.slice(MOST_TRACKS));
     this.trackOfThread = new Uint32Array(profile.threads.length);
     this.tracks = tracks.map((members, track) => {
-      for (const id of members.flatMap(({ ids }) => ids)) this.trackOfThread[id] = track;
-      const tids = members.map(({ tid }) => tid);
-      return { tids, button: this.#trackButton(members, tids) };
+      for (const { id } of members) this.trackOfThread[id] = track;
+      const keys = members.map(({ key }) => key);
+      return { keys, button: this.#trackButton(members, keys) };
     });
     byId("timeline-labels").append(...this.tracks.map(({ button }) => button));
     byId("timeline").hidden = !profile.facts.hasTimes || !tracks.length;
@@ -67,8 +56,8 @@ export class Timeline {
   /** Shows the selection. */
   show() {
     const { threads, from, to } = this.store.state;
-    for (const { tids, button } of this.tracks)
-      button.ariaPressed = String(threads.includes(tids[0]));
+    for (const { keys, button } of this.tracks)
+      button.ariaPressed = String(threads.includes(keys[0]));
     byId("timeline").classList.toggle("filtered", threads.length > 0);
     byId("range-clear").hidden = !from && !to;
     this.#showRange(from, to);
@@ -128,18 +117,18 @@ export class Timeline {
     byId("timeline-axis").replaceChildren(...ticks);
   }
 
-  /** @param {ReturnType<typeof busiestThreads>} members @param {number[]} tids */
-  #trackButton(members, tids) {
+  /** @param {ReturnType<typeof busiestThreads>} members @param {number[]} keys */
+  #trackButton(members, keys) {
     const name = members.length > 1 ? `${members.length} other threads` : threadLabel(members[0]);
     const weight = members.reduce((sum, thread) => sum + thread.weight, 0);
     /** @param {MouseEvent} event */
     const onclick = (event) => {
       const { threads } = this.store.state;
-      const others = threads.filter((tid) => !tids.includes(tid));
+      const others = threads.filter((key) => !keys.includes(key));
       const selected = others.length < threads.length;
       if (event.ctrlKey || event.metaKey || event.shiftKey)
-        this.store.go({ threads: selected ? others : [...others, ...tids] });
-      else this.store.go({ threads: selected && !others.length ? [] : tids });
+        this.store.go({ threads: selected ? others : [...others, ...keys] });
+      else this.store.go({ threads: selected && !others.length ? [] : keys });
     };
     return element(
       "button",

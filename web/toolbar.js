@@ -89,12 +89,12 @@ export class Toolbar {
     const option = (label, members) => {
       const weight = members.reduce((sum, thread) => sum + thread.weight, 0);
       const text = `${label} (${formatShare(weight, this.profile.facts.samples)})`;
-      return element("option", { value: String(members.map(({ tid }) => tid)) }, text);
+      return element("option", { value: String(members.map(({ key }) => key)) }, text);
     };
     const pids = new Set(threads.map(({ pid }) => pid));
     for (const pid of pids) {
       const members = threads.filter((thread) => thread.pid === pid);
-      const group = element("optgroup", { label: `Process ${pid}` });
+      const group = element("optgroup", { label: `${members[0].process || "Process"} ${pid}` });
       if (pids.size > 1 && members.length > 1) group.append(option(`All of ${pid}`, members));
       for (const thread of members) group.append(option(threadLabel(thread), [thread]));
       this.threads.append(group);

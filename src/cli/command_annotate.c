@@ -75,7 +75,10 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.top != CLI_NOT_GIVEN || request.hot || !options.pattern)
         options.region_limit = request.top == CLI_NOT_GIVEN ? DEFAULT_REGIONS : request.top;
 
-    AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
+    /* The tier chooses code. Its calls have samples of every tier. */
+    struct cli_filter_options filter = request.filter;
+    filter.tier = NULL;
+    AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &filter, &error);
     AUTO(annotation) annotation = profile ? annotation_create(profile, &options, &error) : NULL;
     if (!annotation)
         return cli_fail(error);

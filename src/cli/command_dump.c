@@ -8,6 +8,7 @@
 #include "cli/look.h"
 #include "patch/dump.h"
 #include "patch/subject.h"
+#include "profile/identity.h"
 #include "record/code_log.h"
 #include "view/json_values.h"
 
@@ -120,10 +121,11 @@ static void stock_from_process(struct stock *stock, struct runtime_process *proc
         profile_string(stock->profile, directory ?: "", strlen(directory ?: ""));
     g_autoptr(GPtrArray) generated = subject_generated_code(process);
     add_live_code(stock, &log, process, generated);
-    if (stock->ids->len)
-        return;
-    g_autoptr(GPtrArray) native = subject_native_code(process, choice.pattern, NULL);
-    add_live_code(stock, &log, process, native);
+    if (stock->ids->len == 0) {
+        g_autoptr(GPtrArray) native = subject_native_code(process, choice.pattern, NULL);
+        add_live_code(stock, &log, process, native);
+    }
+    identity_settle(stock->profile);
 }
 
 static bool stock_from_file(struct stock *stock, const struct request *request, GError **error)
@@ -144,6 +146,31 @@ static bool stock_from_file(struct stock *stock, const struct request *request, 
     return stock->profile;
 }
 
+static bool is_cold_part(const struct stock *stock, size_t index)
+{
+    const struct profile_function *function =
+        profile_function(stock->profile, stock_row(stock, index)->function);
+    return stock_row(stock, index)->kind == CODE_NATIVE &&
+           (strstr(function->name, ".cold") || strstr(function->linkage_name, ".cold"));
+}
+
+/* Labels are known only once all code is. One file is for a function's body, not its cold part. */
+static void narrow(struct stock *stock, const struct request *request)
+{
+    bool has_body = false;
+    for (size_t i = 0; i < stock->ids->len; i++)
+        has_body |= !is_cold_part(stock, i);
+    for (size_t i = stock->ids->len; i-- > 0;) {
+        uint32_t id = g_array_index(stock->ids, uint32_t, i);
+        if (code_list_matches(stock->profile, id, request->choice) &&
+            (request->all || !has_body || !is_cold_part(stock, i)))
+            continue;
+        g_array_remove_index(stock->ids, i);
+        if (stock->subjects)
+            g_ptr_array_remove_index(stock->subjects, i);
+    }
+}
+
 static bool explain_nothing(const struct stock *stock, struct code_choice choice, GError **error)
 {
     for (uint32_t id = 1; id < stock->profile->codes->len; id++)
@@ -161,7 +188,8 @@ static bool choose(const struct stock *stock, size_t *chosen, GError **error)
 {
     uint64_t most = 0;
     for (size_t i = 0; i < stock->ids->len; i++) {
-        if (stock_row(stock, i)->function != stock_row(stock, 0)->function)
+        if (stock_label(stock, i) != stock_label(stock, 0) ||
+            (stock->subjects && stock_row(stock, i)->function != stock_row(stock, 0)->function))
             return error_set(error,
                              "both '%s' (0x%" PRIx64 ") and '%s' (0x%" PRIx64
                              ") match; name one function, give its address, or use --all",
@@ -246,6 +274,7 @@ static bool dump(const struct request *request, GError **error)
         return false;
     if (request->pid)
         stock_from_process(&stock, look.process, request->choice);
+    narrow(&stock, request);
     if (stock.ids->len == 0) {
         explain_nothing(&stock, request->choice, error);
         return request->pid && look_explain(&look, error);

@@ -17,8 +17,8 @@ uint32_t function_list_add(struct function_list *list, const struct frame *frame
 {
     const struct profile *profile = list->profile;
     const struct profile_function *function = profile_function(profile, frame->function);
-    uint32_t *id = row_table_slot(&list->ids, frame_label_number(profile, frame),
-                                  (uint64_t)function->module << 1 | frame_is_marked(frame));
+    uint32_t *id =
+        row_table_slot(&list->ids, frame_label_number(profile, frame), frame_is_marked(frame));
     if (!*id) {
         struct listed_function row = {
             .label = frame_label(profile, frame, &list->labels),

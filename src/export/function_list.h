@@ -1,4 +1,4 @@
-/* Numbers the functions that frames show. As in a report, one label in one module is one. */
+/* Numbers the functions that frames show. As in a report, one label is one function. */
 #pragma once
 
 #include "view/frame.h"

@@ -4,7 +4,10 @@
 #include "base/file.h"
 #include "base/gzip.h"
 #include "base/text_file.h"
+#include "profile/capacity.h"
+#include "profile/identity.h"
 #include "profile/merge.h"
+#include "profile/processes.h"
 
 #define ENTRY(name) extern const struct import_reader reader_##name;
 #include "import_readers.inc"
@@ -49,6 +52,13 @@ static GBytes *decode(GBytes *stored, GError **error)
     return text_file_decode(content, error);
 }
 
+bool import_finish(struct profile *profile, GError **error)
+{
+    processes_name(profile);
+    identity_settle(profile);
+    return capacity_check(profile, error);
+}
+
 struct profile *import_open(const char *path, GError **error)
 {
     g_autoptr(GBytes) stored = file_read_whole(path, error);
@@ -61,7 +71,7 @@ struct profile *import_open(const char *path, GError **error)
         return NULL;
     }
     AUTO(profile) profile = profile_create();
-    if (!reader || !reader->read(content, path, profile, error)) {
+    if (!reader || !reader->read(content, path, profile, error) || !import_finish(profile, error)) {
         error_prefix(error, "%s", path);
         return NULL;
     }
@@ -94,5 +104,7 @@ struct profile *import_open_all(const char *const *paths, GError **error)
             return NULL;
         }
     }
+    if (merger && !merger_finish(merger, error))
+        return NULL;
     return g_steal_pointer(&whole);
 }

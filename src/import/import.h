@@ -18,6 +18,9 @@ struct import_reader {
     bool (*read)(GBytes *content, const char *path, struct profile *profile, GError **error);
 };
 
+/* Makes a profile that a reader has filled ready for the views, as opening a file does. */
+bool import_finish(struct profile *profile, GError **error);
+
 struct profile *import_open(const char *path, GError **error);
 
 /* Opens one file or more, and merges them in that order (profile/merge.h). NULL ends the list. */

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/span.h"
 #include "import/import.h"
+#include "profile/capacity.h"
 
 #define LARGEST_COUNT 1e15
 
@@ -91,7 +92,7 @@ static bool refuse_line(size_t number, enum count_form form, GError **error)
 static bool survey(struct span text, double *scale, GError **error)
 {
     size_t first = 0, stacks = 0, doubled = 0;
-    double count, largest = 0;
+    double count, largest = 0, sum = 0;
     int decimals = 0;
     struct span line;
     for (size_t number = 1; span_next_line(&text, &line); number++) {
@@ -101,13 +102,15 @@ static bool survey(struct span text, double *scale, GError **error)
         if (form != COUNT_GOOD)
             return refuse_line(number, form, error);
         largest = MAX(largest, count);
+        sum += count;
         while (decimals < MAX_DECIMALS &&
                fabs(remainder(count * exp10(decimals), 1)) > 1e-14 * count * exp10(decimals))
             decimals++;
         first = stacks++ ? first : number;
         doubled += split_count(&line, &count) == COUNT_GOOD && line.length > 0;
     }
-    while (decimals > 0 && largest * exp10(decimals) >= LARGEST_COUNT)
+    while (decimals > 0 &&
+           (largest * exp10(decimals) >= LARGEST_COUNT || sum * exp10(decimals) > CAPACITY_SAMPLES))
         decimals--;
     *scale = exp10(decimals);
     return stacks < 2 || doubled < stacks || refuse_line(first, COUNT_DOUBLED, error);

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "profile/capacity.h"
+#include "profile/identity.h"
 
 struct merger {
     struct profile *whole;
-    GHashTable *modules, *codes; /* from a text that identifies one to its id in the whole */
-    struct id_table threads;
+    GHashTable *modules, *codes, *threads; /* from a text that identifies one to its id */
 };
 
 /* For each row of a part's tables, its id in the whole. */
@@ -37,28 +38,39 @@ static char *module_key(const struct profile_module *module)
     return g_strdup_printf("%s\n%s", module->build_id, module->path);
 }
 
-static char *code_key(const struct profile_code *code)
+/* Other runs, above all in containers, give the same numbers to other threads. */
+static char *thread_key(const struct profile *profile, uint32_t id)
 {
+    const struct profile_thread *thread = profile_thread(profile, id);
+    return g_strdup_printf("%u %u %s\n%s", thread->pid, thread->tid, thread->name,
+                           profile_process_name(profile, id));
+}
+
+static GHashTable *create_keys(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static char *code_key(const struct profile *profile, const struct profile_code *code)
+{
+    uint32_t function = profile_code_is_known_by_address(profile, code) ? 0 : code->function;
     return g_strdup_printf("%u %u %u %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %d %u %s",
-                           code->function, code->module, code->pid, code->address, code->size,
-                           code->kind, code->flags & PROFILE_CODE_AMBIGUOUS, code->tier);
+                           function, code->module, code->pid, code->address, code->size, code->kind,
+                           code->flags & PROFILE_CODE_AMBIGUOUS, code->tier);
 }
 
 struct merger *merger_create(struct profile *whole)
 {
     struct merger *merger = g_new(struct merger, 1);
-    *merger =
-        (struct merger){whole, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                        .codes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *merger = (struct merger){whole, create_keys(), create_keys(), create_keys()};
     for (uint32_t id = 1; id < whole->modules->len; id++)
         g_hash_table_insert(merger->modules, module_key(profile_module(whole, id)),
                             GUINT_TO_POINTER(id));
     for (uint32_t id = 1; id < whole->codes->len; id++)
-        g_hash_table_insert(merger->codes, code_key(profile_code(whole, id)), GUINT_TO_POINTER(id));
-    for (uint32_t id = 1; id < whole->threads->len; id++) {
-        const struct profile_thread *thread = profile_thread(whole, id);
-        *id_table_slot(&merger->threads, thread->pid, thread->tid) = id;
-    }
+        g_hash_table_insert(merger->codes, code_key(whole, profile_code(whole, id)),
+                            GUINT_TO_POINTER(id));
+    for (uint32_t id = 1; id < whole->threads->len; id++)
+        g_hash_table_insert(merger->threads, thread_key(whole, id), GUINT_TO_POINTER(id));
     return merger;
 }
 
@@ -68,7 +80,7 @@ void merger_destroy(struct merger *merger)
         return;
     g_hash_table_unref(merger->modules);
     g_hash_table_unref(merger->codes);
-    id_table_clear(&merger->threads);
+    g_hash_table_unref(merger->threads);
     g_free(merger);
 }
 
@@ -172,7 +184,7 @@ static uint32_t add_code(struct merger *merger, const struct transfer *transfer,
         .size = from->size,
         .load_time = from->load_time ? transfer->start + from->load_time : 0,
     };
-    char *key = code_key(&row);
+    char *key = code_key(merger->whole, &row);
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(merger->codes, key));
     /* Code that was made during the part is new, however much it looks like older code. */
     if (!id || from->load_time || profile_code(merger->whole, id)->unload_time)
@@ -213,11 +225,12 @@ static void add_threads(struct merger *merger, struct transfer *transfer)
     for (uint32_t id = 1; id < transfer->part->threads->len; id++) {
         struct profile_thread thread = *profile_thread(transfer->part, id);
         thread.name = own(transfer, thread.name);
-        uint32_t *known = id_table_slot(&merger->threads, thread.pid, thread.tid);
-        /* Other runs, above all in containers, give the same numbers to other threads. */
-        if (!*known || !g_str_equal(profile_thread(merger->whole, *known)->name, thread.name))
-            *known = profile_add_thread(merger->whole, thread);
-        transfer->threads[id] = *known;
+        char *key = thread_key(transfer->part, id);
+        transfer->threads[id] = GPOINTER_TO_UINT(g_hash_table_lookup(merger->threads, key))
+                                    ?: profile_add_thread(merger->whole, thread);
+        g_hash_table_insert(merger->threads, key, GUINT_TO_POINTER(transfer->threads[id]));
+        merger->whole->process_names->pdata[transfer->threads[id]] =
+            (char *)own(transfer, profile_process_name(transfer->part, id));
     }
 }
 
@@ -278,4 +291,10 @@ bool merger_add(struct merger *merger, const struct profile *part, GError **erro
     add_samples(&transfer);
     add_facts(&transfer);
     return true;
+}
+
+bool merger_finish(struct merger *merger, GError **error)
+{
+    identity_settle(merger->whole);
+    return capacity_check(merger->whole, error) || error_prefix(error, "cannot merge these files");
 }

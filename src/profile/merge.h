@@ -14,4 +14,7 @@ void merger_destroy(struct merger *merger);
  */
 bool merger_add(struct merger *merger, const struct profile *part, GError **error);
 
+/* Call it after the last part. It fails if the whole is too large (profile/capacity.h). */
+bool merger_finish(struct merger *merger, GError **error);
+
 DEFINE_AUTO(merger, merger_destroy)

@@ -5,6 +5,7 @@
 #include "base/search.h"
 #include "base/sort.h"
 #include "base/text.h"
+#include "code/signature.h"
 
 static GArray *create_table(size_t row_size)
 {
@@ -59,6 +60,8 @@ struct profile *profile_create(void)
         .events = create_table(sizeof(struct profile_event)),
         .counts = create_table(sizeof(uint64_t)),
         .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .process_names = g_ptr_array_new(),
+        .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .warnings = g_ptr_array_new(),
     };
     g_array_set_clear_func(profile->codes, clear_code);
@@ -76,6 +79,8 @@ void profile_destroy(struct profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_hash_table_unref(profile->source_files);
+    g_ptr_array_unref(profile->process_names);
+    g_hash_table_unref(profile->signatures);
     g_ptr_array_unref(profile->warnings);
     text_table_clear(&profile->strings);
     row_table_clear(&profile->function_ids);
@@ -127,19 +132,50 @@ uint32_t profile_add_code(struct profile *profile, struct profile_code code)
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
     thread.name = or_empty(thread.name);
+    g_ptr_array_add(profile->process_names, (char *)empty);
     return append(profile->threads, &thread);
+}
+
+const char *profile_relative_path(const char *path, const char *directory)
+{
+    size_t length = strlen(directory);
+    bool is_inside = length > 0 && strncmp(path, directory, length) == 0 && path[length] == '/';
+    return is_inside ? path + length + 1 : path;
 }
 
 char *profile_label(const struct profile_function *function, const char *directory)
 {
-    const char *file = function->file;
-    if (!function->is_script || !*file)
+    if (!function->is_script || !*function->file)
         return g_strdup(function->name);
-    size_t length = strlen(directory);
-    if (length > 0 && strncmp(file, directory, length) == 0 && file[length] == '/')
-        file += length + 1;
+    const char *file = profile_relative_path(function->file, directory);
     return function->line ? g_strdup_printf("%s (%s:%u)", function->name, file, function->line)
                           : g_strdup_printf("%s (%s)", function->name, file);
+}
+
+void profile_set_label(struct profile *profile, uint32_t id, const char *label, bool has_signature)
+{
+    struct profile_function *function = profile_function(profile, id);
+    if (!g_str_equal(label, function->label))
+        function->label = profile_string(profile, label, strlen(label));
+    g_autofree char *signature =
+        has_signature ? signature_of(function->name, function->linkage_name) : NULL;
+    if (signature)
+        g_hash_table_add(profile->signatures, signature_squeeze(signature));
+}
+
+uint32_t profile_function_column(const struct profile_function *function)
+{
+    const char *colon = function->is_script ? strrchr(function->linkage_name, ':') : NULL;
+    return colon ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+}
+
+bool profile_code_is_known_by_address(const struct profile *profile,
+                                      const struct profile_code *code)
+{
+    const struct profile_function *function = profile_function(profile, code->function);
+    /* A name with `@` is a stub, of which a module may have two for one function. */
+    return (code->kind == CODE_NATIVE || code->kind == CODE_KERNEL) && code->module && !code->pid &&
+           !*function->file && !strchr(function->name, '@') && function->name[0] != '[';
 }
 
 static const char *make_label(struct profile *profile, const struct profile_function *function)
@@ -222,15 +258,7 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t
     uint32_t *id = row_table_slot(&profile->stack_ids, caller, location);
     if (*id)
         return *id;
-    const struct profile_location *place = profile_location(profile, location);
-    const struct profile_code *code = profile_code(profile, place->code);
     struct profile_stack stack = {caller, location, profile_stack(profile, caller)->flags};
-    if (place->guessed)
-        stack.flags |= PROFILE_STACK_GUESSED;
-    if (code->kind == CODE_UNKNOWN)
-        stack.flags |= PROFILE_STACK_UNKNOWN;
-    if (code->flags & PROFILE_CODE_AMBIGUOUS)
-        stack.flags |= PROFILE_STACK_AMBIGUOUS;
     return *id = append(profile->stacks, &stack);
 }
 

@@ -36,7 +36,7 @@ struct profile_function {
     uint32_t line;
     uint32_t module;
     bool is_script;    /* its label carries its file */
-    const char *label; /* how a frame reads: the name, or `parse (lib/a.js:12)` */
+    const char *label; /* how a frame reads, as `parse (lib/a.js:12)`; see profile/identity.h */
 };
 
 /* A line of a function. If `caller` is set, the function was inlined at that source. */
@@ -100,9 +100,6 @@ struct profile_location {
 
 enum profile_stack_flag {
     PROFILE_STACK_TRUNCATED = 1 << 0, /* it does not reach the thread's root */
-    PROFILE_STACK_GUESSED = 1 << 1,   /* some location in it is */
-    PROFILE_STACK_UNKNOWN = 1 << 2,   /* some code in it is */
-    PROFILE_STACK_AMBIGUOUS = 1 << 3, /* some code in it is */
 };
 
 struct profile_stack {
@@ -116,6 +113,7 @@ enum {
     PROFILE_TRUNCATED_STACK = 1
 };
 
+/* A thread has a row for each name that it had. */
 struct profile_thread {
     uint32_t pid;
     uint32_t tid;
@@ -151,6 +149,8 @@ struct profile {
     GArray *events;           /* likewise none; empty unless the user named events */
     GArray *counts;           /* of uint64_t */
     GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
+    GPtrArray *process_names; /* for each thread; see profile/processes.h */
+    GHashTable *signatures;   /* those that labels show, without spaces */
     GPtrArray *warnings;      /* of strings: what the reader of this profile should know */
 
     struct text_table strings;
@@ -174,6 +174,11 @@ PROFILE_TABLE(sample, samples)
 PROFILE_TABLE(event, events)
 #undef PROFILE_TABLE
 
+static inline const char *profile_process_name(const struct profile *profile, uint32_t thread)
+{
+    return profile->process_names->pdata[thread];
+}
+
 /* For each event, how many happened since the thread's sample before this one. */
 static inline const uint64_t *profile_counts(const struct profile *profile,
                                              const struct profile_sample *sample)
@@ -181,8 +186,26 @@ static inline const uint64_t *profile_counts(const struct profile *profile,
     return &g_array_index(profile->counts, uint64_t, (size_t)sample->counts * profile->events->len);
 }
 
-/* How a function's frame reads. Files under `directory` are shown relative to it. */
+/* How a function reads if no other has its name. Files under `directory` are relative to it. */
 char *profile_label(const struct profile_function *function, const char *directory);
+const char *profile_relative_path(const char *path, const char *directory);
+
+/* The label, for places that show a script's file and line anyway. */
+static inline const char *profile_brief_label(const struct profile *profile, uint32_t id)
+{
+    const struct profile_function *function = profile_function(profile, id);
+    return function->is_script ? function->name : function->label;
+}
+
+/* With `has_signature`, the label shows the function's parameters. */
+void profile_set_label(struct profile *profile, uint32_t id, const char *label, bool has_signature);
+
+/* Of a script function whose linkage name is `NAME:LINE:COLUMN`; else 0. */
+uint32_t profile_function_column(const struct profile_function *function);
+
+/* Whether it is native code that only its address tells from another of its name. */
+bool profile_code_is_known_by_address(const struct profile *profile,
+                                      const struct profile_code *code);
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "code/signature.h"
+#include "profile/identity.h"
 #include "record/references.h"
 
 static const char *keep(struct profile *profile, const char *text)
@@ -96,6 +98,26 @@ static uint64_t since_start(const struct code_log *log, uint64_t time)
     return time > log->start_time ? time - log->start_time : 0;
 }
 
+static void show_signature(struct profile *profile, uint32_t id)
+{
+    const struct profile_function *function = profile_function(profile, id);
+    g_autofree char *signature = signature_of(function->name, function->linkage_name);
+    if (signature)
+        profile_set_label(profile, id, signature, true);
+}
+
+/* A log is printed as it grows, so overloads get their parameters when the second one arrives. */
+static void label_overloads(struct code_log *log, uint32_t id)
+{
+    const struct profile_function *function = profile_function(log->profile, id);
+    uint32_t *first = id_table_slot(&log->namesakes, (uintptr_t)function->name, 0);
+    *first = *first ?: id;
+    if (profile_function(log->profile, *first)->linkage_name != function->linkage_name) {
+        show_signature(log->profile, *first);
+        show_signature(log->profile, id);
+    }
+}
+
 uint32_t code_log_add(struct code_log *log, const struct code_arrival *arrival)
 {
     struct profile *profile = log->profile;
@@ -114,6 +136,7 @@ uint32_t code_log_add(struct code_log *log, const struct code_arrival *arrival)
         .load_time = since_start(log, code->load_time),
     };
     uint32_t id = profile_add_code(profile, row);
+    label_overloads(log, row.function);
     if (code_list_matches(profile, id, log->choice))
         add_details(log, profile_code(profile, id), arrival);
     return id;
@@ -157,10 +180,12 @@ bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options optio
     struct runtime_process *process = runtime_process_attach(host, &target);
     runtime_process_list_code(process);
     runtime_process_destroy(process, RUNTIME_LEFT);
+    identity_settle(log->profile);
     return true;
 }
 
 void code_log_clear(struct code_log *log)
 {
+    id_table_clear(&log->namesakes);
     id_table_clear(&log->code_ids);
 }

@@ -11,7 +11,8 @@ struct code_log {
     bool with_sources;         /* also lines, notes and references: what a listing needs */
     uint64_t start_time;       /* what the times of code count from */
 
-    struct id_table code_ids; /* by the address of a struct code, while that is loaded */
+    struct id_table namesakes; /* by a name: the first function that had it */
+    struct id_table code_ids;  /* by the address of a struct code, while that is loaded */
 };
 
 void code_log_clear(struct code_log *log);

@@ -33,17 +33,16 @@ static int compare_regions(const void *a, const void *b)
 /* For each source, whether it lies in an inlined copy of a function that matches. */
 static bool *find_inlined_sources(const struct profile *profile, const char *pattern)
 {
+    g_autofree bool *functions = focus_select_functions(profile, pattern);
     bool *inlined = g_new0(bool, profile->sources->len);
     for (uint32_t id = 1; id < profile->sources->len; id++) {
         const struct profile_source *source = profile_source(profile, id);
-        inlined[id] =
-            source->caller && (inlined[source->caller] ||
-                               focus_matches(profile_function(profile, source->function), pattern));
+        inlined[id] = source->caller && (inlined[source->caller] || functions[source->function]);
     }
     return inlined;
 }
 
-static void find_hosts(struct annotation *annotation, const char *pattern)
+static void find_hosts(struct annotation *annotation, const char *pattern, const char *tier)
 {
     const struct profile *profile = annotation->profile;
     g_autofree bool *inlined = find_inlined_sources(profile, pattern);
@@ -58,7 +57,8 @@ static void find_hosts(struct annotation *annotation, const char *pattern)
                 ran = true;
             }
         }
-        if (ran && !code_list_matches(profile, code, (struct code_choice){.pattern = pattern}))
+        if (ran && code_list_matches(profile, code, (struct code_choice){.tier = tier}) &&
+            !code_list_matches(profile, code, (struct code_choice){.pattern = pattern}))
             g_array_append_val(annotation->hosts, host);
     }
     g_array_sort(annotation->hosts, compare_hosts);
@@ -78,7 +78,7 @@ static void select_codes(struct annotation *annotation, const struct annotate_op
         }
     }
     if (options->pattern)
-        find_hosts(annotation, options->pattern);
+        find_hosts(annotation, options->pattern, options->tier);
     for (size_t i = 0; samples == 0 && i < annotation->hosts->len; i++)
         g_array_append_val(annotation->codes,
                            g_array_index(annotation->hosts, struct annotation_host, i).code);
@@ -121,12 +121,15 @@ static bool explain_nothing(const struct profile *profile, const struct annotate
                             GError **error)
 {
     for (uint32_t id = 1; options->pattern && id < profile->functions->len; id++)
-        if (focus_matches(profile_function(profile, id), options->pattern))
+        if (focus_selects(profile, id, options->pattern))
             return error_set(error, "'%s' has no samples%s%s; 'jitscope report' lists what has",
                              options->pattern, options->tier ? " in tier " : "",
                              options->tier ? options->tier : "");
     if (options->pattern)
         return filter_no_function(profile, options->pattern, error);
+    if (options->tier)
+        return error_set(error, "no sample is in tier '%s'; 'jitscope report --by tier' lists them",
+                         options->tier);
     return error_set(error, "this file has no samples, so nothing is hot; name a function, or list "
                             "them with 'jitscope code'");
 }

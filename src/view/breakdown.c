@@ -16,7 +16,7 @@ struct builder {
     const struct profile *profile;
     struct breakdown *breakdown;
     struct row_table source_rows; /* a source and its code to a row's number, from 1 */
-    struct row_table named_rows;  /* a name's number and a module to the same */
+    struct row_table named_rows;  /* a name's number to the same */
     GArray *depths;               /* for each row, how often the stack at hand holds it */
     GArray *frames;               /* scratch */
     size_t states;
@@ -36,19 +36,27 @@ static const char *module_path(const struct profile *profile, const struct frame
     return profile_module(profile, profile_code(profile, frame->code)->module)->path;
 }
 
+/* A line's own file says what `helper (a.c)` does. */
+static int length_without_place(const char *label, const char *file)
+{
+    g_autofree char *place = g_strconcat(" (", basename(file), ")", NULL);
+    return strlen(label) - (g_str_has_suffix(label, place) ? strlen(place) : 0);
+}
+
 /* For any trait but the function, as a text of the breakdown's own. */
 static const char *name_frame(const struct profile *profile, struct breakdown *breakdown,
                               const struct frame *frame)
 {
     const struct profile_source *source = profile_source(profile, frame->source);
-    const char *name = profile_function(profile, frame->function)->name;
+    const char *name = profile_brief_label(profile, frame->function);
     g_autofree char *line = NULL;
     if (breakdown->trait == BREAKDOWN_TIER)
         name = profile_code(profile, frame->code)->tier;
     else if (breakdown->trait == BREAKDOWN_MODULE)
         name = *module_path(profile, frame) ? module_path(profile, frame) : "[unknown]";
     else if (source->line)
-        line = g_strdup_printf("%s (%s:%u)", name, source->file, source->line);
+        line = g_strdup_printf("%.*s (%s:%u)", length_without_place(name, source->file), name,
+                               source->file, source->line);
     else
         name = frame_label(profile, frame, &breakdown->names);
     name = line ?: name;
@@ -69,17 +77,15 @@ static uint32_t find_row(struct builder *builder, const struct frame *frame)
 {
     const struct profile *profile = builder->profile;
     struct breakdown *breakdown = builder->breakdown;
-    uint64_t module =
-        breakdown->trait == BREAKDOWN_TIER ? 0 : profile_string_number(module_path(profile, frame));
     const char *name;
     uint32_t *number;
     if (breakdown->trait == BREAKDOWN_FUNCTION) {
         name = frame_label(profile, frame, &breakdown->names);
         number = row_table_slot(&builder->named_rows, frame_label_number(profile, frame),
-                                module << 1 | frame_is_marked(frame));
+                                frame_is_marked(frame));
     } else {
         name = name_frame(profile, breakdown, frame);
-        number = row_table_slot(&builder->named_rows, text_table_number(name), module);
+        number = row_table_slot(&builder->named_rows, text_table_number(name), 0);
     }
     if (!*number) {
         *number = add_row(profile, breakdown, name, frame);
@@ -214,20 +220,18 @@ static void sum_frames(const struct profile *profile, struct breakdown *breakdow
     row_table_clear(&builder.named_rows);
 }
 
-/* For each thread, the one whose row it has: for a process its main thread, or else its first. */
+/* For each thread, the one whose row it has: for a process, its first. */
 static uint32_t *find_leaders(const struct profile *profile, bool by_process)
 {
-    AUTO_CLEAR(id_table) by_pid = {0};
-    for (uint32_t id = 0; by_process && id < profile->threads->len; id++) {
+    AUTO_CLEAR(id_table) firsts = {0};
+    uint32_t *leaders = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
-        uint32_t *leader = id_table_slot(&by_pid, thread->pid, 0);
-        if (!*leader || thread->tid == thread->pid)
-            *leader = id + 1;
+        uint32_t *first = id_table_slot(&firsts, thread->pid,
+                                        profile_string_number(profile_process_name(profile, id)));
+        *first = *first ?: id;
+        leaders[id] = by_process ? *first : id;
     }
-    uint32_t *leaders = g_new(uint32_t, profile->threads->len);
-    for (uint32_t id = 0; id < profile->threads->len; id++)
-        leaders[id] =
-            by_process ? id_table_get(&by_pid, profile_thread(profile, id)->pid, 0) - 1 : id;
     return leaders;
 }
 
@@ -238,7 +242,10 @@ static void sum_threads(const struct profile *profile, struct breakdown *breakdo
     for (size_t i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample = profile_sample(profile, i);
         uint32_t leader = leaders[sample->thread];
-        const char *name = profile_thread(profile, leader)->name;
+        const struct profile_thread *thread = profile_thread(profile, leader);
+        const char *name = breakdown->trait == BREAKDOWN_PROCESS
+                               ? profile_process_name(profile, leader)
+                               : thread->name;
         if (!numbers[leader])
             numbers[leader] = add_row(profile, breakdown, *name ? name : "[unknown]",
                                       &(struct frame){.thread = leader});

@@ -45,7 +45,7 @@ struct breakdown {
     struct text_table names; /* those that are not the profile's */
 };
 
-/* Functions with one label in one module are one row, as they are one frame in a flame graph. */
+/* Rows of the function table that have one label are one row here. */
 struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
                                    enum breakdown_order order);
 void breakdown_destroy(struct breakdown *breakdown);

@@ -22,8 +22,7 @@ bool code_list_matches(const struct profile *profile, uint32_t code, struct code
     if (choice.tier && !filter_tier_matches(row, choice.tier))
         return false;
     guint64 address;
-    return !choice.pattern ||
-           focus_matches(profile_function(profile, row->function), choice.pattern) ||
+    return !choice.pattern || focus_selects(profile, row->function, choice.pattern) ||
            (parse_address(choice.pattern, &address) && address - row->address < row->size);
 }
 
@@ -70,7 +69,7 @@ uint32_t code_list_choose(const struct profile *profile, const GArray *codes, GE
     for (size_t i = 0; i < codes->len; i++) {
         uint32_t id = g_array_index(codes, uint32_t, i);
         const struct profile_code *code = profile_code(profile, id);
-        if (code->function != function)
+        if (profile_function(profile, code->function)->label != label)
             return error_set(error,
                              "both '%s' and '%s' match; name one function, or give its address",
                              label, profile_function(profile, code->function)->label);

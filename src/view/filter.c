@@ -3,11 +3,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "profile/focus.h"
+#include "code/signature.h"
 
 bool filter_tier_matches(const struct profile_code *code, const char *tier)
 {
-    return g_ascii_strcasecmp(tier, code->tier) == 0 ||
+    /* What follows a comma, as in "C2, detour", tells of an edit to code of that tier. */
+    size_t length = strlen(tier);
+    return (g_ascii_strncasecmp(tier, code->tier, length) == 0 &&
+            (!code->tier[length] || code->tier[length] == ',')) ||
            g_ascii_strcasecmp(tier, code_kind_name(code->kind)) == 0;
 }
 
@@ -15,7 +18,8 @@ bool filter_no_function(const struct profile *profile, const char *pattern, GErr
 {
     g_autofree const char **names = g_new(const char *, profile->functions->len);
     for (size_t id = 0; id < profile->functions->len; id++)
-        names[id] = profile_function(profile, id)->name;
+        names[id] = strchr(pattern, '(') ? profile_function(profile, id)->label
+                                         : profile_function(profile, id)->name;
     g_autofree char *near = text_near_names(pattern, names + 1, profile->functions->len - 1, 5);
     if (near)
         return error_set(error, "no function matches '%s'; did you mean %s?", pattern, near);
@@ -36,7 +40,7 @@ static bool *select_threads(const struct profile *profile, const char *wanted)
     bool *selected = g_new(bool, profile->threads->len);
     for (size_t id = 0; id < profile->threads->len; id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
-        selected[id] = !wanted || focus_glob_matches(wanted, thread->name) ||
+        selected[id] = !wanted || signature_glob_matches(wanted, thread->name) ||
                        (is_number && number == (is_thread_id ? thread->tid : thread->pid));
     }
     return selected;
@@ -96,7 +100,9 @@ bool filter_apply(const struct filter *filter, struct profile *profile, GError *
     }
     g_array_set_size(profile->samples, kept);
     /* They are known only for the whole run. */
-    profile->totals.cpu_time = profile->totals.kernel_time = profile->totals.joined = 0;
+    struct profile_totals *totals = &profile->totals;
+    totals->cpu_time = totals->kernel_time = totals->joined = 0;
+    totals->unsampled_time = totals->unsampled_threads = totals->too_deep = 0;
 
     if (kept > 0)
         return true;

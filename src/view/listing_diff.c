@@ -16,7 +16,7 @@ static uint32_t hottest_version(const struct listing_index *index, const char *p
     uint32_t best = 0;
     for (uint32_t id = 1; id < profile->codes->len; id++)
         if (listing_index_samples(index, id) > listing_index_samples(index, best) &&
-            focus_matches(profile_function(profile, profile_code(profile, id)->function), pattern))
+            focus_selects(profile, profile_code(profile, id)->function, pattern))
             best = id;
     return best;
 }

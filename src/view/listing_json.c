@@ -52,10 +52,11 @@ static json_t *inline_chain_json(const struct profile *profile, uint32_t id)
     json_t *chain = json_array();
     for (; id; id = profile_source(profile, id)->caller) {
         const struct profile_source *source = profile_source(profile, id);
-        json_array_append_new(chain, json_pack("{s:s, s:o, s:o}", "name",
-                                               profile_function(profile, source->function)->name,
-                                               "file", json_text_or_null(source->file), "line",
-                                               json_number_or_null(source->line)));
+        const struct profile_function *function = profile_function(profile, source->function);
+        json_array_append_new(chain,
+                              json_pack("{s:s, s:s, s:o, s:o}", "name", function->name, "label",
+                                        function->label, "file", json_text_or_null(source->file),
+                                        "line", json_number_or_null(source->line)));
     }
     return chain;
 }

@@ -79,10 +79,10 @@ static void append_source(const struct listing_printer *printer, const struct pr
     ink(printer, row, PLAIN FAINT);
     if (!source->caller)
         return;
-    g_string_append_printf(row, "  [%s", profile_function(profile, source->function)->name);
+    g_string_append_printf(row, "  [%s", profile_brief_label(profile, source->function));
     while (source->caller) {
         source = profile_source(profile, source->caller);
-        g_string_append_printf(row, " ← %s", profile_function(profile, source->function)->name);
+        g_string_append_printf(row, " ← %s", profile_brief_label(profile, source->function));
         if (source->line)
             g_string_append_printf(row, ":%u", source->line);
     }

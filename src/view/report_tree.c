@@ -12,19 +12,22 @@
 #include "view/info.h"
 #include "view/json_values.h"
 
+struct selection {
+    const char *pattern;
+    const bool *functions;
+};
+
 static bool node_matches(const struct call_node *node, void *context)
 {
-    const struct report_tree *report = context;
-    return !node->frame.thread &&
-           (g_str_equal(node->name, report->options.pattern) ||
-            focus_matches(profile_function(report->profile, node->frame.function),
-                          report->options.pattern));
+    const struct selection *selection = context;
+    return !node->frame.thread && (g_str_equal(node->name, selection->pattern) ||
+                                   selection->functions[node->frame.function]);
 }
 
 static bool explain_no_match(const struct profile *profile, const char *pattern, GError **error)
 {
     for (size_t id = 1; id < profile->functions->len; id++)
-        if (focus_matches(profile_function(profile, id), pattern))
+        if (focus_selects(profile, id, pattern))
             return error_set(error, "'%s' is known, but is in no selected sample's stack", pattern);
     return filter_no_function(profile, pattern, error);
 }
@@ -37,10 +40,13 @@ struct report_tree *report_tree_create(const struct profile *profile,
     report->options = *options;
     report->shown = report->whole = call_tree_build(
         profile, &(struct call_tree_options){.thread_roots = options->thread_roots});
+    g_autofree bool *functions =
+        options->pattern ? focus_select_functions(profile, options->pattern) : NULL;
+    struct selection selection = {options->pattern, functions};
     if (options->kind == REPORT_TREE_CALLERS)
-        report->shown = call_tree_callers(report->whole, node_matches, report);
+        report->shown = call_tree_callers(report->whole, node_matches, &selection);
     else if (options->kind == REPORT_TREE_CALLEES)
-        report->shown = call_tree_callees(report->whole, node_matches, report);
+        report->shown = call_tree_callees(report->whole, node_matches, &selection);
     if (options->pattern && call_tree_node(report->shown, 0)->total == 0) {
         explain_no_match(profile, options->pattern, error);
         return NULL;

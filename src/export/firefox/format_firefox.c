@@ -182,17 +182,26 @@ static void write_markers(const struct profile *profile, const GPtrArray *list, 
     fputc('}', stream);
 }
 
-/* `main` stands for the process, and has its markers. */
+/* The viewer needs each tid to be unique, so a thread's further names get a text. */
+static json_t *unique_tid(struct id_table *uses, uint32_t tid)
+{
+    uint32_t count = ++*id_table_slot(uses, tid, 0);
+    return count == 1 ? json_integer(tid) : json_sprintf("%u.%u", tid, count);
+}
+
+/* `main` stands for the process, and has its markers. It takes `tid`. */
 static void write_thread(struct firefox_tables *tables, const struct profile_thread *thread,
-                         const struct profile_thread *main, const GPtrArray *samples,
+                         json_t *tid, const struct profile_thread *main, const GPtrArray *samples,
                          GHashTable *compilations, FILE *stream)
 {
     g_autofree char *pid = g_strdup_printf("%u", thread->pid);
+    const char *process_name =
+        profile_process_name(tables->profile, thread - profile_thread(tables->profile, 0));
     fputc('{', stream);
-    json_text_members(stream, json_pack("{ss ss ss sI sb ss si sn si sn s[]}", "name",
+    json_text_members(stream, json_pack("{ss ss ss so sb ss si sn si sn s[]}", "name",
                                         *thread->name ? thread->name : "all threads", "processName",
-                                        main->name, "pid", pid, "tid", (json_int_t)thread->tid,
-                                        "isMainThread", thread == main, "processType", "default",
+                                        process_name, "pid", pid, "tid", tid, "isMainThread",
+                                        thread == main, "processType", "default",
                                         "processStartupTime", 0, "processShutdownTime",
                                         "registerTime", 0, "unregisterTime", "pausedRanges"));
     firefox_tables_restart(tables);
@@ -215,10 +224,12 @@ static bool write_firefox(const struct profile *profile,
     AUTO_CLEAR(id_table) mains = {0}; /* by pid: the main thread, or else the first one sampled */
     for (uint32_t id = 1; id < samples->len; id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
-        if (samples->pdata[id] &&
-            (thread->tid == thread->pid || !id_table_get(&mains, thread->pid, 0)))
+        uint32_t main = id_table_get(&mains, thread->pid, 0);
+        if (samples->pdata[id] && (!main || (thread->tid == thread->pid &&
+                                             profile_thread(profile, main)->tid != thread->pid)))
             *id_table_slot(&mains, thread->pid, 0) = id;
     }
+    AUTO_CLEAR(id_table) tids = {0};
     g_autoptr(GHashTable) compilations = list_compilations(profile);
     AUTO_CLEAR(firefox_tables) tables = firefox_tables_create(profile);
     fputc('{', stream);
@@ -229,7 +240,8 @@ static bool write_firefox(const struct profile *profile,
             continue;
         const struct profile_thread *thread = profile_thread(profile, id);
         fputs(written++ ? ",\n" : "\n", stream);
-        write_thread(&tables, thread, profile_thread(profile, id_table_get(&mains, thread->pid, 0)),
+        write_thread(&tables, thread, unique_tid(&tids, thread->tid),
+                     profile_thread(profile, id_table_get(&mains, thread->pid, 0)),
                      samples->pdata[id], compilations, stream);
     }
     fputs("]}\n", stream);

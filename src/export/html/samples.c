@@ -191,7 +191,8 @@ static void add_threads_and_modules(struct html_block *block, const struct profi
     for (size_t id = 0; id < profile->threads->len; id++) {
         const struct profile_thread *thread = profile_thread(profile, id);
         json_array_append_new(threads,
-                              json_pack("{ss sI sI}", "name", thread->name, "pid",
+                              json_pack("{ss ss sI sI}", "name", thread->name, "process",
+                                        profile_process_name(profile, id), "pid",
                                         (json_int_t)thread->pid, "tid", (json_int_t)thread->tid));
     }
     json_t *modules = html_block_array(block, "modules");

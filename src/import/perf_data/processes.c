@@ -12,6 +12,7 @@ struct process {
     struct runtime_process *runtime;
     struct range_map *unopened; /* of struct mapped_file */
     char *dump;                 /* the path of the last one that was read */
+    char *program;              /* NULL if not known */
     bool has_looked_for_map;
 };
 
@@ -26,6 +27,7 @@ static void free_process(void *pointer)
     runtime_process_destroy(process->runtime, RUNTIME_EXITED);
     range_map_destroy(process->unopened);
     g_free(process->dump);
+    g_free(process->program);
     g_free(process);
 }
 
@@ -57,6 +59,7 @@ static struct process *add_process(struct perf_data_processes *all, pid_t pid,
     struct process *process = g_new(struct process, 1);
     *process = (struct process){
         .all = all,
+        .program = parent ? g_strdup(parent->program) : NULL,
         .runtime = parent ? runtime_process_fork(parent->runtime, pid, time)
                           : runtime_process_create(all->host, &target, time),
         .unopened = parent ? range_map_copy(parent->unopened)
@@ -109,14 +112,23 @@ static void follow_name(struct perf_data_processes *all, const struct perf_data_
     pid_t pid = cursor_u32(&body), tid = cursor_u32(&body);
     const char *name = cursor_string(&body);
     if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-        add_process(all, pid, NULL, record->time);
+        add_process(all, pid, NULL, record->time)->program = g_strdup(name);
         add_thread(all, pid, tid, name);
         return;
     }
+    struct process *process = process_at(all, pid, record->time);
+    if (tid == pid && !process->program)
+        process->program = g_strdup(name);
     struct perf_data_thread *thread = perf_data_processes_thread(all, pid, tid);
     g_free(thread->name);
     thread->name = g_strdup(name);
-    thread->name_is_sent = false;
+    thread->id = 0;
+}
+
+const char *perf_data_processes_program(struct perf_data_processes *all, pid_t pid)
+{
+    const struct process *process = g_hash_table_lookup(all->processes, GINT_TO_POINTER(pid));
+    return process && process->program ? process->program : pid ? "" : "swapper";
 }
 
 struct map_entry perf_data_read_mapping(const struct perf_data_record *record, pid_t *pid)

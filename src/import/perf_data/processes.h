@@ -19,8 +19,7 @@ struct perf_data_processes {
 struct perf_data_thread {
     pid_t pid, tid;
     char *name;
-    bool name_is_sent;
-    uint32_t id; /* in the profile; 0 until it is sampled */
+    uint32_t id; /* in the profile; 0 until it is sampled under this name */
     struct stack_trail trail;
 };
 
@@ -35,6 +34,9 @@ void perf_data_processes_apply(struct perf_data_processes *all,
 /* Never NULL. */
 struct perf_data_thread *perf_data_processes_thread(struct perf_data_processes *all, pid_t pid,
                                                     pid_t tid);
+
+/* The name that the process got at its exec, or else its main thread's first. Never NULL. */
+const char *perf_data_processes_program(struct perf_data_processes *all, pid_t pid);
 
 /* A walk in the process as it was at `time`, with only its space, hooks and time. */
 struct unwind_walk perf_data_processes_walk(struct perf_data_processes *all, pid_t pid,

@@ -11,6 +11,7 @@
 #include "import/perf_data/frames.h"
 #include "import/perf_data/processes.h"
 #include "import/perf_data/stream.h"
+#include "profile/capacity.h"
 #include "profile/recording_reader.h"
 
 enum {
@@ -34,6 +35,8 @@ struct replay {
     struct stack_table stacks;
     GArray *frames;
     uint32_t thread_count;
+    struct text_table thread_names;
+    struct id_table thread_rows, process_rows; /* by pid, tid and name; by pid */
 
     uint64_t start_time;
     struct profile_totals totals;
@@ -90,16 +93,28 @@ static void send_parcel(struct replay *replay, bool is_last)
         parcel_destroy(parcel);
 }
 
+/* Makes the row if `*id` is 0, and else renames it. */
+static void send_thread(struct replay *replay, uint32_t *id, pid_t pid, pid_t tid, const char *name)
+{
+    *id = *id ?: ++replay->thread_count;
+    parcel_add(replay->parcel,
+               &(struct item){ITEM_THREAD, pid, .thread = {*id, tid}, .text = g_strdup(name)});
+}
+
+/* A process has a row without samples for its program, and a thread one for each of its names. */
 static void introduce(struct replay *replay, struct perf_data_thread *thread)
 {
-    if (thread->name_is_sent)
+    if (thread->id)
         return;
-    thread->name_is_sent = true;
-    if (!thread->id)
-        thread->id = ++replay->thread_count;
-    parcel_add(replay->parcel,
-               &(struct item){ITEM_THREAD, thread->pid, .thread = {thread->id, thread->tid},
-                              .text = g_strdup(thread->name)});
+    pid_t pid = thread->pid;
+    send_thread(replay, id_table_slot(&replay->process_rows, pid, 0), pid, pid,
+                perf_data_processes_program(&replay->processes, pid));
+    const char *name = text_table_add(&replay->thread_names, thread->name, strlen(thread->name));
+    uint32_t *row = id_table_slot(&replay->thread_rows, (uint64_t)pid << 32 | (uint32_t)thread->tid,
+                                  text_table_number(name));
+    if (!*row)
+        send_thread(replay, row, pid, thread->tid, name);
+    thread->id = *row;
 }
 
 static void take_sample(struct replay *replay, const struct perf_data_record *record)
@@ -143,10 +158,10 @@ static void take_record(void *context, const struct perf_data_record *record)
         take_sample(replay, record);
     } else if (type == PERF_RECORD_LOST) {
         cursor_u64(&body); /* the event's id */
-        replay->lost_records += cursor_u64(&body);
+        replay->lost_records = capacity_add(replay->lost_records, cursor_u64(&body));
     } else if (type == PERF_RECORD_LOST_SAMPLES) {
-        replay->lost_samples +=
-            record->header.misc & MISC_DROPPED_BY_FILTER ? 0 : cursor_u64(&body);
+        if (!(record->header.misc & MISC_DROPPED_BY_FILTER))
+            replay->lost_samples = capacity_add(replay->lost_samples, cursor_u64(&body));
     } else if (type == PERF_RECORD_THROTTLE) {
         replay->totals.throttled++;
     } else if (is_map && !perf_data_is_of_user(record)) {
@@ -164,7 +179,7 @@ static uint64_t count_lost(const struct replay *replay)
     bool is_told_twice =
         head->events->len > 0 && perf_data_event(head, 0)->attribute.read_format & PERF_FORMAT_LOST;
     return is_told_twice ? MAX(replay->lost_records, replay->lost_samples)
-                         : replay->lost_records + replay->lost_samples;
+                         : capacity_add(replay->lost_records, replay->lost_samples);
 }
 
 static void warn(const struct replay *replay, const char *path, const char *fault)
@@ -221,6 +236,9 @@ static void replay_clear(struct replay *replay)
     perf_data_kernel_clear(&replay->kernel);
     perf_data_events_clear(&replay->events);
     stack_table_clear(&replay->stacks);
+    text_table_clear(&replay->thread_names);
+    id_table_clear(&replay->thread_rows);
+    id_table_clear(&replay->process_rows);
     g_array_unref(replay->frames);
     if (replay->recording)
         fclose(replay->recording);

@@ -1,0 +1,38 @@
+#include "profile/capacity.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+static bool check(uint64_t sum, uint64_t limit, const char *what, GError **error)
+{
+    return sum <= limit ||
+           error_set(error,
+                     "the %s add up to more than %s, which is too many to count exactly; scale "
+                     "them down, or read fewer at once",
+                     what, TEXT_COUNT(limit));
+}
+
+bool capacity_check(const struct profile *profile, GError **error)
+{
+    const struct profile_totals *totals = &profile->totals;
+    uint64_t samples = capacity_add(totals->lost, totals->unfocused);
+    uint64_t counts[PROFILE_MAX_EVENTS] = {0};
+    for (size_t i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample = profile_sample(profile, i);
+        samples = capacity_add(samples, sample->weight);
+        for (size_t event = 0; event < profile->events->len; event++)
+            counts[event] = capacity_add(counts[event], profile_counts(profile, sample)[event]);
+    }
+    for (size_t event = 0; event < profile->events->len; event++) {
+        g_autofree char *what =
+            g_strconcat("counts of ", profile_event(profile, event)->name, NULL);
+        if (!check(counts[event], INT64_MAX, what, error))
+            return false;
+    }
+    /* Exports also give samples as nanoseconds. */
+    uint64_t period = profile->info.requested_hz ? SECOND / profile->info.requested_hz : 0;
+    uint64_t others = MAX(MAX(totals->throttled, totals->joined), totals->taken);
+    return check(MAX(samples, others), MIN(CAPACITY_SAMPLES, INT64_MAX / MAX(period, 1)), "samples",
+                 error);
+}
