@@ -8,5 +8,6 @@ With *--every*, it writes a series of files with no gap between them. See _docs/
 
 # SIGNALS
 
-SIGUSR1 pauses sampling and SIGUSR2 resumes it. SIGINT, SIGTERM and SIGHUP finish the file, and are
-passed on to a program that jitscope launched.
+SIGUSR1 pauses sampling and SIGUSR2 resumes it. With *-p*, SIGINT, SIGTERM, SIGHUP and SIGQUIT finish
+the file. A program that jitscope launched gets them instead, and is recorded until it ends. Then
+jitscope ends with its exit status, or of the signal that killed it.

@@ -1,5 +1,7 @@
 """Each export is read by the program that it is for, which must find our totals."""
 
+import gzip
+import io
 import json
 import re
 from collections import Counter
@@ -183,3 +185,27 @@ def test_callgrind_annotate_finds_our_totals(subject):
     box, file = subject.box, subject.export("out.callgrind")
     subject.assert_totals(subject.own, callgrind_rows(box, file))
     subject.assert_totals(subject.inclusive, callgrind_rows(box, file, "--inclusive=yes"))
+
+
+def protobuf_fields(message):
+    """Pairs of a field's number and its value: a number, or bytes."""
+    stream = io.BytesIO(message)
+
+    def number():
+        (byte,) = stream.read(1)
+        return byte & 127 | (number() << 7 if byte & 128 else 0)
+
+    while stream.tell() < len(message):
+        key = number()
+        yield key >> 3, stream.read(number()) if key & 7 else number()
+
+
+def test_pprof_ids_count_up_in_the_order_of_the_file_as_parca_demands(subject):
+    fields = list(protobuf_fields(gzip.decompress(subject.export("out.pb.gz").read_bytes())))
+    mappings, locations, functions = (
+        [dict(protobuf_fields(row))[1] for field, row in fields if field == table]
+        for table in (3, 4, 5)
+    )
+    assert locations and functions
+    for ids in (mappings, locations, functions):
+        assert ids == list(range(1, len(ids) + 1))

@@ -87,6 +87,16 @@ bool output_file_commit(struct output_file *file, GError **error)
     return true;
 }
 
+void output_file_remove(const struct output_file *file)
+{
+    const struct destination *place = &file->destination;
+    struct stat ours, named;
+    if (fstat(fileno(file->stream), &ours) == 0 &&
+        fstatat(place->folder, place->name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+        ours.st_ino == named.st_ino)
+        unlinkat(place->folder, place->name, 0);
+}
+
 void output_file_destroy(struct output_file *file)
 {
     if (!file)

@@ -28,6 +28,9 @@ struct output_file *output_file_create(const char *path, GError **error);
 /* Flushes and moves the file into place. It may be written to afterwards. */
 bool output_file_commit(struct output_file *file, GError **error);
 
+/* Removes a file that was committed, unless another has taken its name. */
+void output_file_remove(const struct output_file *file);
+
 /* Removes the file unless it was committed. */
 void output_file_destroy(struct output_file *file);
 

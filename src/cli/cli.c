@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/repeats.h"
 #include "import/import.h"
 
 /* No failure: it ends a command whose options have gone to a reader. */
@@ -99,6 +100,9 @@ bool cli_parse(const struct command *command, int argc, char **argv, const GOpti
     }
     g_auto(GStrv) words = g_strv_builder_end(builder);
 
+    if (!repeats_check((GOptionEntry *)all->data, words, error))
+        return false;
+
     g_autofree char *program = g_strconcat("jitscope ", command->name, NULL);
     g_set_prgname(program);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
@@ -186,6 +190,9 @@ bool cli_overwrites_input(const char *output, char *const *inputs, const char *f
 bool cli_parse_pid(const char *text, pid_t *pid, GError **error)
 {
     guint64 number;
+    if (g_regex_match_simple("^[0-9]+([, \n]+[0-9]+)+$", text, G_REGEX_RAW, 0))
+        return error_set_code(error, ERROR_USAGE,
+                              "-p takes one process id, not several; run one jitscope for each");
     if (!g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
         return error_set_code(error, ERROR_USAGE, "'%s' is not a process id; 'ps -e' lists them",
                               text);

@@ -54,7 +54,7 @@ struct cli_filter_options {
 /*
  * Parses the options, wherever they stand before "--". If `filter` is not NULL, the command also
  * takes the options that select samples. Strings are stored as given, whatever the locale, so
- * declare them as G_OPTION_ARG_FILENAME.
+ * declare them as G_OPTION_ARG_FILENAME. Only an array may be given two values.
  */
 bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
                struct cli_filter_options *filter, struct cli_arguments *arguments, GError **error);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/code_follow.h"
+#include "cli/extension.h"
 #include "cli/pager.h"
 
 struct request {
@@ -63,6 +64,10 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
                                       : "a command must follow '--'");
     if (request->output && request->save)
         return error_set_code(error, ERROR_USAGE, "-o writes a list and --save bytes; choose one");
+    if (!extension_check(request->output, request->json ? ".json" : ".txt",
+                         "code writes text, or JSON with --json", error) ||
+        !extension_check(request->save, NULL, "--save writes raw bytes", error))
+        return false;
     bool fits = cli_limit_operands(arguments, launch || request->pid ? 1 : 2, error);
     arguments->launch = launch;
     return fits;

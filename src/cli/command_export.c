@@ -8,7 +8,7 @@
 
 struct request {
     char *format, *output, *pid;
-    gboolean threads, tiers, no_source;
+    gboolean threads, tiers, no_source, command_line;
     char **source_paths, **labels;
     struct cli_filter_options filter;
     struct cli_arguments arguments;
@@ -43,6 +43,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "html: look for source files in this folder too; may be repeated", "FOLDER"},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &request->no_source,
          "html: leave the text of source files out", NULL},
+        {"command-line", 0, 0, G_OPTION_ARG_NONE, &request->command_line,
+         "Include the program's arguments, which may hold secrets", NULL},
         {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->labels,
          "pprof: put this label on every sample; may be repeated", "KEY=VALUE"},
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &request->pid,
@@ -106,6 +108,7 @@ static bool export(const struct request *request, const struct export_format *fo
         .thread_frames = request->threads,
         .tier_marks = request->tiers,
         .without_source = request->no_source,
+        .with_arguments = request->command_line,
         .source_paths = (const char *const *)request->source_paths,
         .labels = (const char *const *)request->labels,
         .pid = reads_files(request) ? pid : 0,
@@ -130,6 +133,10 @@ static int run(const struct command *command, int argc, char **argv)
     g_autofree char *names = export_format_names();
     if (!format && request.format)
         return cli_usage(command, "no format '%s'; -f takes %s", request.format, names);
+    g_autofree char *extensions = export_format_extensions();
+    if (!format && request.output)
+        return cli_usage(command, "the name %s tells no format that jitscope writes (%s); or "
+                         "choose a format with -f: %s", request.output, extensions, names);
     if (!format)
         return cli_usage(command, "choose a format with -f: %s", names);
     if (request.pid && !format->name_for_perf)

@@ -16,7 +16,7 @@ struct request {
     char *output, *format, *hz, *pid, *duration, *delay, *engine, *focus, *period;
     char **plugins, **settings, **events, **labels;
     struct record_series_options series;
-    gboolean is_paused, is_wall, is_quiet;
+    gboolean is_paused, is_wall, is_quiet, command_line;
     struct cli_arguments arguments;
 };
 
@@ -69,6 +69,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "With --every: run this shell command on each finished file, which is \"$1\"", "SCRIPT"},
         {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->labels,
          "pprof: put this label on every sample; may be repeated", "KEY=VALUE"},
+        {"command-line", 0, 0, G_OPTION_ARG_NONE, &request->command_line,
+         "Include the program's arguments in an export; they may hold secrets", NULL},
         {"engine", 0, 0, G_OPTION_ARG_FILENAME, &request->engine,
          "Sample by 'perf' events or by 'ptrace' (default: 'auto', the first that works)",
          "ENGINE"},
@@ -180,7 +182,8 @@ static bool open_output(const struct request *request, struct record_output *out
                         struct record_series *series, GError **error)
 {
     const char *path = request->output ?: CLI_DEFAULT_RECORDING;
-    output->labels = (const char *const *)request->labels;
+    output->options = (struct export_options){.labels = (const char *const *)request->labels,
+                                              .with_arguments = request->command_line};
     return record_series_init(series, &request->series, error) &&
            (request->series.every ? record_series_open(series, output, path, request->format, error)
                                   : record_output_open(output, path, request->format, error));
@@ -218,10 +221,12 @@ static int run(const struct command *command, int argc, char **argv)
     if (recorder_notice(recorder) && !request.is_quiet)
         cli_say("%s", recorder_notice(recorder));
     supervision_run(&supervision, recorder);
-    if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error))
+    if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error)) {
+        record_output_say_kept(&output, &error);
         cli_fail(error);
-    else
+    } else {
         record_series_close(&series);
+    }
     supervision_linger(&supervision, recorder);
     record_series_conclude(&series);
     if (!error && !request.is_quiet)

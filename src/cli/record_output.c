@@ -1,18 +1,45 @@
 #include "cli/record_output.h"
 
-#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "cli/extension.h"
 #include "profile/recording_reader.h"
 
 static bool choose_format(struct record_output *output, const char *name, GError **error)
 {
     output->format = name ? export_format_named(name) : export_format_for_path(output->path);
-    if (output->format || !name)
+    if (output->format)
         return true;
+    if (!name) {
+        g_autofree char *extensions = export_format_extensions();
+        g_autofree char *instead =
+            g_strconcat("record writes a recording (.jitscope), or one of ", extensions, NULL);
+        return extension_check(output->path, NULL, instead, error);
+    }
     g_autofree char *names = export_format_names();
     return error_set_code(error, ERROR_USAGE, "no format '%s'; -f takes %s", name, names);
+}
+
+/* What an earlier run has left may be its only copy. */
+static struct output_file *create_unused(const char *stem, GError **error)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *path = number == 1 ? g_strconcat(stem, ".jitscope", NULL)
+                                            : g_strdup_printf("%s.%u.jitscope", stem, number);
+        if (lstat(path, &(struct stat){0}) < 0)
+            return output_file_create(path, error);
+    }
+}
+
+/* Beside the export, or for a pipe in the working folder: where the user looks after a kill. */
+static struct output_file *create_recording(const struct record_output *output, GError **error)
+{
+    g_autofree char *name = g_strconcat("profile.", output->format->name, NULL);
+    struct output_file *file = create_unused(output->export ? name : output->path, NULL);
+    g_autofree char *elsewhere = g_strdup_printf("%s/%s.%d", g_get_tmp_dir(), name, getpid());
+    return file ?: create_unused(elsewhere, error);
 }
 
 bool record_output_open(struct record_output *output, const char *path, const char *format_name,
@@ -22,7 +49,7 @@ bool record_output_open(struct record_output *output, const char *path, const ch
     if (!choose_format(output, format_name, error))
         return false;
     if (!export_check_labels(output->format ?: &(struct export_format){.name = "a recording"},
-                             output->labels, error))
+                             output->options.labels, error))
         return false;
     AUTO(output_file) file = output_file_create(path, error);
     if (!file)
@@ -37,41 +64,51 @@ bool record_output_open(struct record_output *output, const char *path, const ch
     /* Where it needs a temporary name, a kill should not leave that in the user's folder. */
     if (!file->is_replacement)
         output->export = g_steal_pointer(&file);
-    output->recording = g_new0(struct output_file, 1);
-    output->recording->path = g_strdup(path);
-    output->recording->stream = fdopen(memfd_create("recording", MFD_CLOEXEC), "w");
-    return output->recording->stream || output_file_failed(path, error);
-}
-
-static void rescue(GBytes *recording, GError **error)
-{
-    g_autofree char *path = NULL;
-    AUTO_CLOSE int fd = g_file_open_tmp("profile-XXXXXX.jitscope", &path, NULL);
-    if (fd >= 0 &&
-        file_write_all(fd, g_bytes_get_data(recording, NULL), g_bytes_get_size(recording)))
-        error_prefix(error, "the recording is kept in %s", path);
-    else if (fd >= 0)
-        unlink(path);
+    output->recording = create_recording(output, error);
+    return output->recording;
 }
 
 bool record_output_close(struct record_output *output, GError **error)
 {
     if (!output->format)
         return true;
-    g_autoptr(GMappedFile) memory =
+    g_autoptr(GMappedFile) mapped =
         g_mapped_file_new_from_fd(fileno(output->recording->stream), false, error);
-    if (!memory)
+    if (!mapped)
         return false;
-    g_autoptr(GBytes) content = g_mapped_file_get_bytes(memory);
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(mapped);
     AUTO(profile) profile = profile_create();
-    struct export_options options = {.labels = output->labels};
-    if (recording_read(content, output->path, profile, error) &&
-        (output->export || (output->export = output_file_create(output->path, error))) &&
-        export_write(output->format, profile, &options, output->export, error))
-        return true;
-    g_clear_pointer(&output->export, output_file_destroy);
-    rescue(content, error);
-    return false;
+    if (!recording_read(content, output->path, profile, error) ||
+        !(output->export || (output->export = output_file_create(output->path, error))) ||
+        !export_write(output->format, profile, &output->options, output->export, error))
+        return false;
+    output_file_remove(output->recording);
+    return true;
+}
+
+/* The program may have removed the folder, with the recording in it. */
+static char *copy_elsewhere(const struct output_file *recording)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fileno(recording->stream), false, NULL);
+    g_autofree char *path = NULL;
+    AUTO_CLOSE int fd = file ? g_file_open_tmp("profile-XXXXXX.jitscope", &path, NULL) : -1;
+    if (fd < 0)
+        return NULL;
+    if (file_write_all(fd, g_mapped_file_get_contents(file), g_mapped_file_get_length(file)))
+        return g_steal_pointer(&path);
+    unlink(path);
+    return NULL;
+}
+
+void record_output_say_kept(const struct record_output *output, GError **error)
+{
+    const struct output_file *recording = output->recording;
+    if (!output->format || !recording || recording->is_replacement)
+        return;
+    g_autofree char *path =
+        access(recording->path, F_OK) == 0 ? g_strdup(recording->path) : copy_elsewhere(recording);
+    if (path)
+        error_prefix(error, "the recording is kept in %s", path);
 }
 
 void record_output_clear(struct record_output *output)
@@ -79,5 +116,5 @@ void record_output_clear(struct record_output *output)
     output_file_destroy(output->recording);
     output_file_destroy(output->export);
     g_free(output->path);
-    *output = (struct record_output){.labels = output->labels};
+    *output = (struct record_output){.options = output->options};
 }

@@ -48,6 +48,14 @@ char *export_format_names(void)
     return g_string_free(names, false);
 }
 
+char *export_format_extensions(void)
+{
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", formats[i]->extensions[0]);
+    return g_string_free(list, false);
+}
+
 bool export_check_labels(const struct export_format *format, const char *const *labels,
                          GError **error)
 {
@@ -64,6 +72,31 @@ bool export_check_labels(const struct export_format *format, const char *const *
     return true;
 }
 
+/* Where a file does not name its program, only the first word of the command is safe to show. */
+static char *program_name(const struct profile_info *info)
+{
+    if (info->program && *info->program)
+        return g_strdup(info->program);
+    g_autofree char *word = g_strndup(info->command, strcspn(info->command, " "));
+    return *word ? g_path_get_basename(word) : g_steal_pointer(&word);
+}
+
+/* Exports are passed on, and arguments hold passwords. The copies share the profiles' tables. */
+static bool write_without_arguments(const struct export_format *format, struct profile profile,
+                                    struct export_options options, FILE *stream, GError **error)
+{
+    g_autofree char *name = program_name(&profile.info);
+    g_autofree char *earlier_name = options.baseline ? program_name(&options.baseline->info) : NULL;
+    profile.info.command = name;
+    struct profile baseline;
+    if (options.baseline) {
+        baseline = *options.baseline;
+        baseline.info.command = earlier_name;
+        options.baseline = &baseline;
+    }
+    return format->write(&profile, &options, stream, error);
+}
+
 bool export_write(const struct export_format *format, const struct profile *profile,
                   const struct export_options *options, struct output_file *file, GError **error)
 {
@@ -72,7 +105,9 @@ bool export_write(const struct export_format *format, const struct profile *prof
     FILE *stream = packing_open(file, format->name, format->packing, error);
     if (!stream)
         return false;
-    bool is_written = format->write(profile, options, stream, error);
+    bool is_written = options->with_arguments
+                          ? format->write(profile, options, stream, error)
+                          : write_without_arguments(format, *profile, *options, stream, error);
     packing_close(file, stream);
     return is_written && output_file_commit(file, error);
 }

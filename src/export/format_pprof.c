@@ -1,6 +1,7 @@
 /*
  * pprof: one gzipped protocol buffer, perftools.profiles.Profile. Its fields may come in any order,
- * so each string, function and location is written when it is first needed.
+ * so each string, function and location is written when it is first needed. Parca wants the ids
+ * of each table to count 1, 2, 3 in the order of the file, so they are not the profile's.
  */
 #include <string.h>
 
@@ -29,7 +30,9 @@ struct writer {
     FILE *stream;
     struct text_table strings; /* an index is one less than the number */
     struct function_list functions;
-    bool *is_written; /* for each location */
+    uint32_t *mapping_ids;  /* for each module */
+    uint32_t *location_ids; /* for each location; 0 until it is written */
+    uint32_t mapping_count, location_count;
 };
 
 /* The samples of one stack, thread and state. */
@@ -138,7 +141,8 @@ static void write_mapping(struct writer *writer, uint32_t id, uint64_t limit)
 {
     const struct profile_module *module = profile_module(writer->profile, id);
     GByteArray *mapping = g_byte_array_new();
-    put_number(mapping, MAPPING_ID, id);
+    writer->mapping_ids[id] = ++writer->mapping_count;
+    put_number(mapping, MAPPING_ID, writer->mapping_ids[id]);
     put_number(mapping, MAPPING_LIMIT, limit);
     put_string(writer, mapping, MAPPING_FILE, module->path);
     put_string(writer, mapping, MAPPING_BUILD_ID, module->build_id);
@@ -188,8 +192,9 @@ static void write_location(struct writer *writer, uint32_t id)
     const struct profile_location *place = profile_location(profile, id);
     const struct profile_code *code = profile_code(profile, place->code);
     GByteArray *location = g_byte_array_new();
-    put_number(location, LOCATION_ID, id);
-    put_number(location, LOCATION_MAPPING, code->module);
+    writer->location_ids[id] = ++writer->location_count;
+    put_number(location, LOCATION_ID, writer->location_ids[id]);
+    put_number(location, LOCATION_MAPPING, writer->mapping_ids[code->module]);
     put_number(location, LOCATION_ADDRESS, code->address + place->offset);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
     frame_expand(profile, id, frames);
@@ -201,7 +206,6 @@ static void write_location(struct writer *writer, uint32_t id)
         put_part(location, LOCATION_LINE, line);
     }
     write_part(writer, PROFILE_LOCATION, location);
-    writer->is_written[id] = true;
 }
 
 /* It has a text or, if that is NULL, a number. */
@@ -258,9 +262,9 @@ static void write_sample(struct writer *writer, const struct sum *sum, size_t va
     GByteArray *sample = g_byte_array_new(), *locations = g_byte_array_new();
     for (uint32_t id = sum->first->stack; id; id = profile_stack(writer->profile, id)->caller) {
         uint32_t location = profile_stack(writer->profile, id)->location;
-        if (!writer->is_written[location])
+        if (!writer->location_ids[location])
             write_location(writer, location);
-        bytes_put_uleb(locations, location);
+        bytes_put_uleb(locations, writer->location_ids[location]);
     }
     put_part(sample, SAMPLE_LOCATIONS, locations);
     for (size_t i = 0; i < value_count; i++)
@@ -273,8 +277,10 @@ static void write_sample(struct writer *writer, const struct sum *sum, size_t va
 static bool write_pprof(const struct profile *profile, const struct export_options *options,
                         FILE *stream, G_GNUC_UNUSED GError **error)
 {
-    g_autofree bool *is_written = g_new0(bool, profile->locations->len);
-    struct writer writer = {profile, stream, {0}, function_list_create(profile), is_written};
+    g_autofree uint32_t *mapping_ids = g_new0(uint32_t, profile->modules->len);
+    g_autofree uint32_t *location_ids = g_new0(uint32_t, profile->locations->len);
+    struct writer writer = {profile, stream, .functions = function_list_create(profile),
+                            .mapping_ids = mapping_ids, .location_ids = location_ids};
     struct measures measures = measures_of(profile);
     write_head(&writer, &measures);
     write_mappings(&writer);

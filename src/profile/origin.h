@@ -6,6 +6,7 @@
 
 struct profile_info {
     const char *command;
+    const char *program;   /* its name alone; NULL or "" if not known */
     const char *directory; /* labels show script files relative to it */
     const char *engine;    /* or the format that was imported */
     const char *architecture;

@@ -54,6 +54,8 @@ static void read_info(struct recording_rows *rows, struct cursor *cursor)
     info->is_weighted = flags & RECORDING_IS_WEIGHTED;
     if (cursor_left(cursor))
         info->focus = read_string(rows, cursor);
+    if (cursor_left(cursor))
+        info->program = read_string(rows, cursor);
 }
 
 static void read_event(struct recording_rows *rows, struct cursor *cursor)

@@ -104,7 +104,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
                 (info->has_kernel_stacks ? RECORDING_HAS_KERNEL_STACKS : 0) |
                 (info->is_wall ? RECORDING_IS_WALL : 0) |
                 (info->is_weighted ? RECORDING_IS_WEIGHTED : 0),
-            string_id(writer, info->focus));
+            string_id(writer, info->focus), string_id(writer, info->program));
     return writer;
 }
 

@@ -217,10 +217,12 @@ static bool start_scribe(struct recorder *recorder, GError **error)
     if (!options->output)
         return true;
     g_autofree char *command = watched_command_line(&recorder->watched);
+    g_autofree char *program = watched_program_name(&recorder->watched);
     g_autofree char *directory = target_link(&recorder->watched.target, "cwd");
     struct scribe_header header = {.start_time = recorder->start_time, .series = options->series};
     header.info = (struct profile_info){
         .command = command,
+        .program = program,
         .directory = directory,
         .engine = recorder->sampler->engine->name,
         .architecture = arch_host()->name,

@@ -15,7 +15,7 @@
 struct scribe {
     GThread *thread;
     GAsyncQueue *parcels;
-    char *path, *command, *directory;
+    char *path, *command, *program, *directory;
     struct scribe_header header; /* of the current file */
     struct recording_writer *writer;
     struct code_store *codes;
@@ -176,6 +176,7 @@ struct scribe *scribe_start(FILE *stream, const char *path, const struct scribe_
                               .quality = quality_meter_create(),
                               .warnings = g_ptr_array_new_with_free_func(g_free)};
     scribe->header.info.command = scribe->command = g_strdup(info->command);
+    scribe->header.info.program = scribe->program = g_strdup(info->program);
     scribe->header.info.directory = scribe->directory = g_strdup(info->directory);
     scribe->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
     begin_file(scribe, stream, path);
@@ -211,6 +212,7 @@ bool scribe_finish(struct scribe *scribe, struct scribe_outcome *outcome, GError
     g_async_queue_unref(scribe->parcels);
     g_ptr_array_unref(scribe->warnings);
     g_free(scribe->command);
+    g_free(scribe->program);
     g_free(scribe->directory);
     g_free(scribe);
     return is_written;

@@ -33,6 +33,15 @@ char *watched_command_line(const struct watched *watched)
     return words ? g_strjoinv(" ", words) : NULL;
 }
 
+char *watched_program_name(const struct watched *watched)
+{
+    g_autofree char *path =
+        watched->command ? g_strdup(watched->command[0]) : target_link(&watched->target, "exe");
+    if (path && g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return path ? g_path_get_basename(path) : NULL;
+}
+
 bool watched_has_ended(const struct watched *watched, int *status)
 {
     *status = 0;

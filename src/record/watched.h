@@ -19,5 +19,8 @@ bool watched_prepare(struct watched *watched, char **command, const sigset_t *si
 /* Its words joined by spaces, or NULL if they cannot be read. */
 char *watched_command_line(const struct watched *watched);
 
+/* Its file's name, which unlike a process's title holds no arguments. May be NULL. */
+char *watched_program_name(const struct watched *watched);
+
 /* `status` is as a shell gives it, or 0 if it was found. */
 bool watched_has_ended(const struct watched *watched, int *status);
