@@ -4,6 +4,7 @@
 
 #include "base/range_map.h"
 #include "base/search.h"
+#include "code/dwarf_signature.h"
 #include "code/symbols.h"
 
 enum {
@@ -201,11 +202,14 @@ static struct function_name name_function(struct describer *describer, Dwarf_Die
     /* Julia marks the names of inlined functions so. */
     if (name && linkage_name && g_str_has_suffix(name, ";"))
         name = linkage_name;
+    char *signature = linkage_name ? NULL : dwarf_signature(die, name);
+    g_ptr_array_add(describer->owned, signature);
+    Dwarf_Die declaration = dwarf_declaration(die);
     return (struct function_name){
         .name = name ? name : "[inlined]",
-        .linkage_name = demangled ? linkage_name : NULL,
-        .file = absolute_path(describer, file_attribute(die, DW_AT_decl_file)),
-        .line = number_attribute(die, DW_AT_decl_line),
+        .linkage_name = demangled ? linkage_name : signature,
+        .file = absolute_path(describer, file_attribute(&declaration, DW_AT_decl_file)),
+        .line = number_attribute(&declaration, DW_AT_decl_line),
     };
 }
 

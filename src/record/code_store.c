@@ -211,6 +211,9 @@ static void store_details(struct code_store *store, const struct subject *subjec
     code->stored.has_details = true;
     if (subject->file)
         code_complete(code, elf_image_memory(subject->file));
+    /* A comparison needs to know whether the lines of a script can have moved. */
+    if (code->function.is_script)
+        store_source_file(store, code->function.file);
     g_autoptr(GStringChunk) names = g_string_chunk_new(256);
     g_autoptr(GArray) positions = code->sources ? store_positions(store, subject) : NULL;
     g_autoptr(GArray) notes = code->notes ? copy_notes(code->notes) : NULL;

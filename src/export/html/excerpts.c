@@ -52,7 +52,7 @@ uint32_t html_excerpts_source(struct html_excerpts *excerpts, uint32_t source)
         json_int_t number = json_array_size(excerpts->sources) + 1;
         json_int_t caller = id_table_get(&excerpts->source_numbers, row->caller, 0);
         json_array_append_new(excerpts->sources,
-                              json_pack("[sIII]", profile_function(profile, row->function)->name,
+                              json_pack("[sIII]", profile_brief_label(profile, row->function),
                                         file_index(excerpts, row->file), (json_int_t)row->line,
                                         caller || !row->caller ? caller : number + 1));
         *id_table_slot(&excerpts->source_numbers, id, 0) = number;
