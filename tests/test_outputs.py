@@ -127,7 +127,7 @@ def test_record_exports_the_arguments_only_if_asked(box, flags):
         ("code -o x.json -- touch ran", "--json"),
         ("record -p 11 -p 12", "-p takes one value, and was given '11' and '12'"),
         ("record -p 11,12", "one process id, not several"),
-        ("stack --pid=11 -p12", "run one jitscope for each"),
+        ("dump f --pid=11 -p12", "run one jitscope for each"),
         ("cover -p 11 -p 12", "-p takes one value"),
         ("record -o a.html -o b.folded -- touch ran", "-o takes one value"),
         ("report -t main -t worker", "-t takes one value"),

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "cli/repeats.h"
 #include "import/import.h"
 
@@ -248,6 +250,13 @@ static bool parse_states(const char *text, struct filter *filter, GError **error
         "--state takes running, waiting or blocked, or several with commas, not '%s'", text);
 }
 
+void cli_heed_owner(struct profile *profile, const char *path)
+{
+    struct stat status;
+    if ((g_str_equal(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0)
+        profile->info.user = user_narrow(profile->info.user, status.st_uid);
+}
+
 struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_options *filter,
                                   GError **error)
 {
@@ -263,6 +272,9 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
                                      : import_open(CLI_DEFAULT_RECORDING, error);
     if (!profile)
         return NULL;
+    cli_heed_owner(profile, paths[0] ?: CLI_DEFAULT_RECORDING);
+    for (char *const *path = paths; *path; path++)
+        cli_heed_owner(profile, *path);
     cli_warn(profile->warnings);
     return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
 }

@@ -91,6 +91,9 @@ struct profile *cli_open_profile(const char *path, const struct cli_filter_optio
 struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_options *filter,
                                   GError **error);
 
+/* Whoever owns an input may have chosen its source files, so root reads those with their rights. */
+void cli_heed_owner(struct profile *profile, const char *path);
+
 /* One line of our own on standard error. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A line for each of these strings. */

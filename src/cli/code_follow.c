@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/user.h"
 #include "cli/supervise.h"
 
 /* Code must be read before it is freed, so the slow work of listing it has a thread of its own. */
@@ -11,6 +12,7 @@ struct follower {
     GArray *arrivals;       /* since the last round; the unwinding thread's */
     GAsyncQueue *rounds;    /* of such arrays; an empty one is the last */
     GThread *printer;
+    _Atomic uid_t user; /* of the processes so far */
 };
 
 static void clear_arrival(void *element)
@@ -23,6 +25,7 @@ static void clear_arrival(void *element)
 static void take_code(void *context, struct runtime_process *process, struct code *code)
 {
     struct follower *follower = context;
+    follower->user = user_narrow(follower->user, process->target.uid);
     if (!follower->arrivals) {
         follower->arrivals = g_array_new(false, false, sizeof(struct code_arrival));
         g_array_set_clear_func(follower->arrivals, clear_arrival);
@@ -35,7 +38,8 @@ static void take_code(void *context, struct runtime_process *process, struct cod
 /* All are added before any is printed, because they may call each other. */
 static void print_round(const struct follower *follower, const GArray *arrivals)
 {
-    const struct profile *profile = follower->log->profile;
+    struct profile *profile = follower->log->profile;
+    profile->info.user = follower->user;
     struct code_list *list = follower->list;
     uint32_t first = profile->codes->len;
     for (size_t i = 0; i < arrivals->len; i++)

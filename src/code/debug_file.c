@@ -174,3 +174,10 @@ static int find(Dwfl_Module *module, void **context, const char *name, Dwarf_Add
 }
 
 const Dwfl_Callbacks debug_file_callbacks = {.find_debuginfo = find};
+
+void debug_file_bind(Dwfl_Module *module, struct elf_image *image)
+{
+    void **context;
+    dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+    *context = image;
+}

@@ -3,5 +3,10 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "code/elf_image.h"
+
 /* Looks by build id and by debug link, and asks debuginfod if the user has set that up. */
 extern const Dwfl_Callbacks debug_file_callbacks;
+
+/* Says which image a module is of. Call it before anything is asked of the module. */
+void debug_file_bind(Dwfl_Module *module, struct elf_image *image);

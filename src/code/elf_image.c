@@ -1,6 +1,7 @@
 #include "code/elf_image.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "code/elf_frames.h"
@@ -34,11 +35,14 @@ struct elf_image *elf_image_open(int fd, const char *path)
         file_close(&fd);
         return NULL;
     }
+    struct stat status = {0};
+    fstat(fd, &status);
     struct elf_image *image = g_new(struct elf_image, 1);
     *image = (struct elf_image){
         .arch = arch,
         .path = g_strdup(path),
         .lookup_path = g_strdup(path),
+        .user = status.st_uid,
         .build_id = elf_build_id(elf),
         .fd = fd,
         .entry = header.e_entry,

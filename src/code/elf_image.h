@@ -8,6 +8,7 @@ struct elf_image {
     const struct arch *arch;
     char *path;
     char *lookup_path; /* by which we, not its process, reach its neighbours */
+    uid_t user;        /* who chose the paths in it (base/user.h): its owner, or its process's */
     char *build_id;    /* may be NULL */
     int fd;
     uint64_t entry;

@@ -79,6 +79,12 @@ static bool is_the_mapped_file(const struct elf_image *image, const struct stat 
     return headers && g_strcmp0(headers->build_id, image->build_id) == 0;
 }
 
+/* A process that is gone may have changed its user before we looked. */
+static uid_t user_of(const struct target *target, uid_t owner)
+{
+    return target->uid || !owner || !target_has_ended(target->pid) ? target->uid : owner;
+}
+
 /* Sets *settled unless some other way to the file may still succeed. */
 static struct elf_image *try_file(struct elf_loader *loader, int descriptor, const char *path,
                                   const struct target *target, const struct map_entry *mapping,
@@ -94,6 +100,8 @@ static struct elf_image *try_file(struct elf_loader *loader, int descriptor, con
     struct elf_image *image;
     if (!g_hash_table_lookup_extended(loader->images, key, NULL, (void **)&image)) {
         image = elf_image_open(protect_from_rewriting(g_steal_fd(&fd), path, status.st_size), path);
+        if (image)
+            image->user = user_of(target, status.st_uid);
         if (image && target->has_own_root) {
             g_free(image->lookup_path);
             image->lookup_path = g_strdup_printf("/proc/%d/root%s", target->pid, path);
@@ -109,8 +117,10 @@ static struct elf_image *load_from_memory(struct elf_loader *loader, const struc
                                           const struct map_entry *mapping, const char *path)
 {
     struct elf_image *image = elf_image_open(elf_rebuild(target, mapping, UINT64_MAX), path);
-    if (image)
-        g_hash_table_insert(loader->images, g_strdup_printf("%p", (void *)image), image);
+    if (!image)
+        return NULL;
+    image->user = target->uid;
+    g_hash_table_insert(loader->images, g_strdup_printf("%p", (void *)image), image);
     return image;
 }
 

@@ -32,6 +32,8 @@ enum recording_record {
     RECORD_TOTALS,
     RECORD_END,
     RECORD_EVENT,
+    RECORD_USER,
+    RECORD_RENAME,
     RECORD_TYPE_COUNT,
 };
 

@@ -1,5 +1,6 @@
 #include "profile/recording_rows.h"
 
+#include "base/user.h"
 #include "profile/recording_rows_state.h"
 
 bool recording_rows_are_too_deep(const struct recording_rows *rows)
@@ -225,6 +226,12 @@ static void read_warning(struct recording_rows *rows, struct cursor *cursor)
     profile_warn(rows->profile, "%s", read_string(rows, cursor));
 }
 
+static void read_user(struct recording_rows *rows, struct cursor *cursor)
+{
+    struct profile_info *info = &rows->profile->info;
+    info->user = user_narrow(info->user, below(cursor, cursor_uleb(cursor), UINT32_MAX));
+}
+
 static void read_totals(struct recording_rows *rows, struct cursor *cursor)
 {
     uint64_t totals[sizeof(struct profile_totals) / sizeof(uint64_t)] = {0};
@@ -257,6 +264,7 @@ bool recording_rows_read(struct recording_rows *rows, struct cursor records, boo
         [RECORD_WARNING] = read_warning,
         [RECORD_TOTALS] = read_totals,
         [RECORD_EVENT] = read_event,
+        [RECORD_USER] = read_user,
     };
     while (cursor_left(&records)) {
         uint64_t type = cursor_uleb(&records);

@@ -235,6 +235,11 @@ void recording_set_thread(struct recording_writer *writer, uint32_t id,
     PUT_ROW(writer, RECORD_THREAD, id, thread.pid, thread.tid, string_id(writer, thread.name));
 }
 
+void recording_add_user(struct recording_writer *writer, uid_t user)
+{
+    PUT_ROW(writer, RECORD_USER, user);
+}
+
 void recording_add_warning(struct recording_writer *writer, const char *warning)
 {
     PUT_ROW(writer, RECORD_WARNING, string_id(writer, warning));

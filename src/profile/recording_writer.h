@@ -35,6 +35,8 @@ void recording_add_event(struct recording_writer *writer, const struct profile_e
 /* `counts` has a number for each event, or is NULL if they are all 0. */
 void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample,
                           const uint64_t *counts);
+/* Whose program has named source files. */
+void recording_add_user(struct recording_writer *writer, uid_t user);
 void recording_add_warning(struct recording_writer *writer, const char *warning);
 
 /* Whether so much is waiting that it should be flushed now. */

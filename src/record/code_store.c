@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/user.h"
 #include "code/elf_names.h"
 #include "code/kernel_image.h"
 #include "record/references.h"
@@ -18,6 +19,7 @@ struct code_store {
     uint64_t start_time;
     uint32_t file_number;
     char *directory;
+    uid_t user; /* see base/user.h */
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
 };
@@ -37,8 +39,8 @@ struct code_store *code_store_create(struct recording_writer *writer, uint64_t s
                                  start_time,
                                  file_number,
                                  g_strdup(directory),
-                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                                 .module_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                 .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return store;
 }
 
@@ -48,6 +50,14 @@ void code_store_destroy(struct code_store *store)
     g_hash_table_unref(store->source_files);
     g_free(store->directory);
     g_free(store);
+}
+
+uid_t code_store_add_user(struct code_store *store, uid_t user)
+{
+    uid_t narrowed = user_narrow(store->user, user);
+    if (narrowed != store->user)
+        recording_add_user(store->writer, user);
+    return store->user = narrowed;
 }
 
 /* Code outlives a file of a series, and its ids there mean nothing in the next. */
@@ -72,6 +82,7 @@ static struct subject subject_of(struct code_store *store, struct code *code,
     forget_earlier_files(store, code, file);
     struct subject subject = {code, file, 0};
     if (file) {
+        code_store_add_user(store, file->user);
         if (!file->stored_module)
             file->stored_module = recording_add_module(
                 store->writer, (struct profile_module){file->path, file->build_id});
@@ -139,7 +150,7 @@ static void store_source_file(struct code_store *store, const char *path)
     g_hash_table_add(store->source_files, g_strdup(path));
     g_autofree char *full_path =
         g_build_filename(g_path_is_absolute(path) ? "" : store->directory, path, NULL);
-    AUTO_CLOSE int fd = file_open_regular(full_path);
+    AUTO_CLOSE int fd = user_open_regular(store->user, NULL, full_path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > LARGEST_SOURCE_FILE)
         return;

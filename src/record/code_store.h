@@ -12,6 +12,9 @@ struct code_store *code_store_create(struct recording_writer *writer, uint64_t s
                                      const char *directory, uint32_t file_number);
 void code_store_destroy(struct code_store *store);
 
+/* From now on source files are read only if this user too may. Returns who stands for all so far. */
+uid_t code_store_add_user(struct code_store *store, uid_t user);
+
 /* These take an item of the type that they name. A load with `mappings` keeps its details too. */
 void code_store_load(struct code_store *store, const struct item *item);
 void code_store_resident(struct code_store *store, const struct item *item);

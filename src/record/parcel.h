@@ -43,6 +43,7 @@ struct item {
         struct profile_sample sample; /* `counts` is 0, or one more than an index in the parcel's */
     };
     char *text; /* a thread's name, or a warning */
+    uid_t user; /* of a load's process */
 };
 
 struct parcel {

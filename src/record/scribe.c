@@ -56,6 +56,7 @@ static void write_item(struct scribe *scribe, const struct parcel *parcel, const
 {
     switch (item->type) {
     case ITEM_LOAD:
+        scribe->header.info.user = code_store_add_user(scribe->codes, item->user);
         code_store_load(scribe->codes, item);
         if (item->is_late)
             quality_meter_add_late_code(scribe->quality, item->pid, code_of(item->image));
@@ -111,6 +112,7 @@ static void begin_file(struct scribe *scribe, FILE *stream, const char *path)
     scribe->writer = recording_writer_create(stream, &header->info);
     scribe->codes = code_store_create(scribe->writer, header->start_time, header->info.directory,
                                       scribe->file_number++);
+    code_store_add_user(scribe->codes, header->info.user);
     for (size_t i = 0; i < header->event_count; i++)
         recording_add_event(scribe->writer, &header->events[i]);
     for (size_t i = 0; i < scribe->warnings->len; i++)

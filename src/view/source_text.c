@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/span.h"
 #include "base/text.h"
+#include "base/user.h"
 
 enum {
     LARGEST_FILE = 32 << 20,
@@ -56,9 +57,9 @@ void source_finder_destroy(struct source_finder *finder)
 }
 
 /* The name comes from a file that anyone may have written: it could be a pipe, or a disk image. */
-static GBytes *read_source(const char *path)
+static GBytes *read_source(uid_t user, const char *path)
 {
-    AUTO_CLOSE int fd = file_open_regular(path);
+    AUTO_CLOSE int fd = user_open_regular(user, NULL, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || status.st_size == 0 || status.st_size > LARGEST_FILE)
         return NULL;
@@ -80,7 +81,7 @@ static void try_path(const struct source_finder *finder, const char *folder, con
     if (text->state == SOURCE_FOUND)
         return;
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autoptr(GBytes) content = read_source(path);
+    g_autoptr(GBytes) content = read_source(finder->profile->info.user, path);
     if (!content)
         return;
     bool changed = has_changed(finder->profile, text->file, content);

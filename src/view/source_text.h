@@ -22,7 +22,8 @@ struct source_text {
 
 /*
  * A file is looked for under each of `folders` (NULL-terminated, or NULL) by ever shorter tails of
- * its name, then where the recording had it. One that is known to be unchanged wins.
+ * its name, then where the recording had it. One that is known to be unchanged wins. Root reads
+ * them with the rights of the profile's user.
  */
 struct source_finder *source_finder_create(const struct profile *profile,
                                            const char *const *folders);
