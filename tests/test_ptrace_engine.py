@@ -9,7 +9,7 @@ import pytest
 
 from support.java import java
 from support.refusal import refusing
-from support.sandbox import wait_until
+from support.sandbox import attach, wait_until
 
 PTRACE = ("--engine", "ptrace")
 
@@ -82,6 +82,39 @@ def test_children_and_threads_are_found(box):
     assert stacks.share("idle") < 5
 
 
+# `cat` ends when the daemon does.
+DAEMONS = {
+    "subshell": '("$0" 300 &) | cat',
+    "new-session": '(setsid "$0" 300 &) | cat',
+    "with-a-child": """(sh -c '"$0" 300; true' "$0" &) | cat""",
+}
+
+
+@pytest.mark.parametrize("script", DAEMONS.values(), ids=DAEMONS)
+def test_a_daemon_is_followed(box, script):
+    stacks = box.record("sh", "-c", script, box.compile("shares.c"), hz=1000, flags=PTRACE)
+    assert stacks.through("_start", "main", "sixty").total() > 100
+    assert box.json("info")["cpu_seconds"] > 0.29
+
+
+def test_a_daemon_of_an_attached_process_is_followed_and_a_strangers_is_not(box):
+    script = f"echo; read -r _; {DAEMONS['subshell']}"
+    program = box.start("sh", "-c", script, box.compile("shares.c"))
+    program.stdout.readline()
+    recorder = attach(box, program, *PTRACE, "-F", 1000)
+    box.run("sh", "-c", '("$0" nothing 100 &) | cat', box.compile("phases.c"))
+    program.communicate("\n")
+    assert recorder.wait() == 0
+    stacks = box.stacks()
+    assert stacks.through("sixty").total() > 100 and not stacks.through("second")
+
+
+def test_a_daemon_has_the_parent_that_it_would_have_had(box):
+    script = "(sh -c 'sleep 0.2; grep PPid /proc/$$/status' &) | cat"
+    box.record("sh", "-c", script, flags=PTRACE)
+    assert box.recorded.stdout == box.run("sh", "-c", script).stdout
+
+
 @pytest.mark.breadth
 def test_java_has_the_same_stacks(box):
     stacks = box.record(*java(box, 17, "Thirds", 4, 100), hz=1000, flags=PTRACE).through("Thirds.*")
@@ -98,8 +131,7 @@ def test_no_signal_is_lost_or_doubled(box):
 
 def test_threads_that_execute_while_we_hold_them(box):
     box.record(box.compile("traced.c"), "exec", 25, flags=PTRACE, status=7, timeout=60)
-    # Threads that live for 3 ms may well go without their share of samples.
-    assert all("is in no sample" in warning for warning in box.json("info")["warnings"])
+    assert box.json("info")["warnings"] == []
     assert box.stacks().share("spin") > 30
 
 

@@ -24,6 +24,7 @@ void batch_empty(struct batch *batch)
 {
     g_array_set_size(batch->events, 0);
     g_byte_array_set_size(batch->bytes, 0);
+    batch->totals = (struct sampler_totals){0};
 }
 
 struct event *batch_add(struct batch *batch, enum event_type type)

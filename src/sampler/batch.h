@@ -11,6 +11,7 @@ enum event_type {
     EVENT_FORK, /* a thread or a process began */
     EVENT_EXEC,
     EVENT_RENAME,
+    EVENT_NAME,  /* a thread was seen to have this name, which may be the one that it had */
     EVENT_EXIT,  /* of a thread */
     EVENT_DWELL, /* a thread spent time off the processor, at a place that needs no unwinding */
     EVENT_WARNING,

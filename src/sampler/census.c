@@ -1,10 +1,12 @@
 #include "sampler/census.h"
 
-#include <string.h>
-
+#include "base/auto.h"
 #include "base/clock.h"
+#include "base/each.h"
+#include "sampler/cpu_account.h"
 #include "sampler/map_watch.h"
 #include "sampler/newcomers.h"
+#include "sampler/orphans.h"
 #include "target/target.h"
 
 #define BRIEF_LIFE (10 * MILLISECOND)
@@ -16,14 +18,14 @@ struct process {
     uint64_t seen; /* when it was last known to run that program */
     struct map_watch maps;
     size_t thread_count;
-    clockid_t clock;
-    uint64_t cpu_time;
+    struct process_clock clock;
+    uint64_t children_faults;
+    bool has_known_parent;
 };
 
 struct thread {
     struct process *process;
     pid_t tid;
-    char name[sizeof(struct task_status){0}.name];
     void *state;
 };
 
@@ -31,10 +33,11 @@ struct census {
     struct census_listener listener;
     GHashTable *processes, *threads; /* by their ids */
     struct newcomers *newcomers;
+    struct orphans *orphans;
     GArray *ended_tids;
     pid_t launched_pid;
     uint64_t launch_time, last_start;
-    uint64_t cpu_time;
+    struct cpu_account account;
 };
 
 static void *lookup(GHashTable *table, pid_t id)
@@ -50,19 +53,10 @@ static void free_process(void *pointer)
     g_free(process);
 }
 
-static void count_cpu_time(struct census *census, struct process *process)
-{
-    struct timespec now;
-    if (clock_gettime(process->clock, &now) != 0 || clock_from_timespec(now) < process->cpu_time)
-        return;
-    census->cpu_time += clock_from_timespec(now) - process->cpu_time;
-    process->cpu_time = clock_from_timespec(now);
-}
-
 static struct process *add_process(struct census *census, pid_t pid, uint64_t time)
 {
     struct process *process = g_new0(struct process, 1);
-    if (clock_getcpuclockid(pid, &process->clock) != 0) {
+    if (!process_clock_init(&process->clock, pid)) {
         g_free(process);
         return NULL;
     }
@@ -124,8 +118,11 @@ static void list_threads(struct census *census, struct process *process, struct 
 struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener listener)
 {
     struct census *census = g_new(struct census, 1);
-    *census = (struct census){listener, g_hash_table_new_full(NULL, NULL, NULL, free_process),
-                              g_hash_table_new_full(NULL, NULL, NULL, g_free), newcomers_create(),
+    *census = (struct census){listener,
+                              g_hash_table_new_full(NULL, NULL, NULL, free_process),
+                              g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                              newcomers_create(),
+                              orphans_create(pid),
                               .ended_tids = g_array_new(false, false, sizeof(pid_t))};
     struct process *process = add_process(census, pid, clock_now());
     if (!process)
@@ -138,8 +135,8 @@ struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener
     census->launch_time = process->seen;
     map_watch_read(&process->maps, status.memory_size, (struct event){.tid = pid}, NULL);
     list_threads(census, process, NULL);
-    count_cpu_time(census, process);
-    census->cpu_time = 0;
+    process->children_faults = status.children_faults;
+    process_clock_skip_past(&process->clock, status.children_time, !awaits_exec);
     return census;
 }
 
@@ -149,24 +146,56 @@ void census_destroy(struct census *census)
     g_hash_table_unref(census->threads);
     g_hash_table_unref(census->processes);
     newcomers_destroy(census->newcomers);
+    orphans_destroy(census->orphans);
     g_array_unref(census->ended_tids);
     g_free(census);
 }
 
-static void welcome(struct census *census, const struct newcomer *newcomer, struct batch *batch)
+/* False if its process and its parent are both unknown to us. */
+static bool welcome(struct census *census, const struct newcomer *newcomer, struct batch *batch)
 {
     struct process *process = lookup(census->processes, newcomer->pid);
     const struct process *parent = process ?: lookup(census->processes, newcomer->parent_pid);
     if (!parent || lookup(census->threads, newcomer->tid))
-        return;
+        return parent;
     if (!process) {
         if (!(process = add_process(census, newcomer->pid, MAX(newcomer->time, parent->seen))))
-            return;
+            return true;
         process->program = parent->program;
         process->maps = map_watch_fork(&parent->maps);
+        process->has_known_parent = true;
     }
     add_thread(census, process, newcomer->tid, true);
     report_fork(batch, newcomer->pid, newcomer->tid, parent->leader.pid, process->seen);
+    return true;
+}
+
+/* One that runs this program, or else any. NULL if all have ended. */
+static const struct process *find_relative(const struct census *census, uint64_t program)
+{
+    struct process *process = NULL;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, census->processes);
+    while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+        if (process->program == program)
+            break;
+    return process;
+}
+
+static void welcome_if_orphan(struct census *census, struct newcomer newcomer, struct batch *batch)
+{
+    AUTO_CLEAR(task) task;
+    task_init(&task, newcomer.pid, newcomer.pid);
+    struct task_status status;
+    if (newcomer.tid != newcomer.pid || !task_read_status(&task, &status))
+        return;
+    const struct process *relative = find_relative(census, status.program);
+    if (!relative)
+        return;
+    bool is_fork = status.program && status.program == relative->program;
+    newcomer.parent_pid = relative->leader.pid;
+    if (orphans_claim(census->orphans, &newcomer, &status, is_fork, batch))
+        welcome(census, &newcomer, batch);
 }
 
 static void follow_exec(struct census *census, struct process *process,
@@ -198,22 +227,30 @@ static bool review(struct census *census, struct process *process, const struct 
     return is_same;
 }
 
-/* When the program that we launched has ended. */
-static void warn_of_misses(const struct census *census, const struct process *program,
-                           const struct task_status *status, struct batch *batch)
+static void follow_children(struct census *census, struct process *process,
+                            const struct task_status *status)
 {
-    uint64_t all = program->cpu_time + status->children_time;
-    uint64_t missed = all - MIN(all, census->cpu_time);
-    g_autofree char *warning = NULL;
-    if (program->seen < census->launch_time + BRIEF_LIFE)
-        warning = g_strdup("the program ended so soon that we may have missed its code; without "
-                           "perf events it should run for 20 ms or more");
-    else if (missed > MAX(all / 10, BRIEF_LIFE))
-        warning = g_strdup_printf("%.0f%% of the CPU time went unseen, in processes that ended "
-                                  "between two looks; perf events would see them",
-                                  100.0 * missed / all);
-    if (warning)
-        batch_put(batch, (struct event){EVENT_WARNING, .time = clock_now()}, warning);
+    orphans_note_member(census->orphans, process->leader.pid, status);
+    if (status->children_faults <= process->children_faults)
+        return;
+    process->children_faults = status->children_faults;
+    orphans_note_end(census->orphans);
+    cpu_account_note_waited(&census->account, &process->clock, status->children_time,
+                            clock_now() - process->seen);
+}
+
+static void end_process(struct census *census, struct process *process, struct batch *batch)
+{
+    if (process->leader.pid == census->launched_pid &&
+        process->seen < census->launch_time + BRIEF_LIFE)
+        batch_put(batch, (struct event){EVENT_WARNING, .time = clock_now()},
+                  "the program ended so soon that we may have missed its code; without perf "
+                  "events it should run for 20 ms or more");
+    cpu_account_read(&census->account, &process->clock);
+    if (process->has_known_parent)
+        cpu_account_note_end(&census->account, &process->clock);
+    orphans_note_end(census->orphans);
+    end_threads(census, process, batch);
 }
 
 /* False once it has ended. */
@@ -221,15 +258,16 @@ static bool look_at(struct census *census, struct process *process, struct batch
 {
     uint64_t now = clock_now();
     struct task_status status = {0};
-    count_cpu_time(census, process);
     if (process->awaits_exec)
         census->launch_time = census->last_start = now;
-    if (task_read_status(&process->leader, &status)) {
+    bool is_alive = task_read_status(&process->leader, &status);
+    if (status.state)
+        follow_children(census, process, &status);
+    if (is_alive) {
+        process->has_known_parent = lookup(census->processes, status.parent);
         review(census, process, &status, false, batch);
     } else if (status.thread_count <= 1) {
-        if (process->leader.pid == census->launched_pid)
-            warn_of_misses(census, process, &status, batch);
-        end_threads(census, process, batch);
+        end_process(census, process, batch);
         return false;
     }
     /* Some sandboxes hide the last id, and then this is how threads are found. */
@@ -240,17 +278,37 @@ static bool look_at(struct census *census, struct process *process, struct batch
     return true;
 }
 
+static void count_cpu_time(struct census *census)
+{
+    bool are_all_there = true;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, census->processes);
+    for (struct process *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
+        are_all_there &= cpu_account_read(&census->account, &process->clock);
+    if (are_all_there)
+        cpu_account_settle(&census->account);
+}
+
 void census_take(struct census *census, struct batch *batch)
 {
     g_autoptr(GArray) newcomers = newcomers_take(census->newcomers);
-    for (size_t i = 0; i < newcomers->len; i++)
-        welcome(census, &g_array_index(newcomers, struct newcomer, i), batch);
+    g_autoptr(GArray) strangers = g_array_new(false, false, sizeof(struct newcomer));
+    FOR_EACH_IN (newcomers, struct newcomer, newcomer)
+        if (!welcome(census, newcomer, batch))
+            g_array_append_vals(strangers, newcomer, 1);
 
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, census->processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
         if (!look_at(census, process, batch))
             g_hash_table_iter_remove(&iterator);
+
+    /* Only now is it known whether a parent of theirs may have ended. */
+    orphans_poll_ancestors(census->orphans, strangers->len > 0);
+    FOR_EACH_IN (strangers, struct newcomer, stranger)
+        if (!welcome(census, stranger, batch))
+            welcome_if_orphan(census, *stranger, batch);
+    count_cpu_time(census);
 
     /* A leader ends with its process, since another thread's exec would bring it back. */
     for (size_t i = 0; i < census->ended_tids->len; i++) {
@@ -298,12 +356,8 @@ bool census_prepare_sample(struct census *census, pid_t tid, const struct task_s
     if (!review(census, process, &fresh, is_lost, batch))
         return false;
     process->seen = clock_now();
-    if (strcmp(thread->name, status->name) != 0) {
-        memcpy(thread->name, status->name, sizeof thread->name);
-        batch_put(batch,
-                  (struct event){EVENT_RENAME, process->leader.pid, tid, .time = process->seen},
-                  thread->name);
-    }
+    batch_put(batch, (struct event){EVENT_NAME, process->leader.pid, tid, .time = process->seen},
+              status->name);
     return true;
 }
 
@@ -314,5 +368,5 @@ uint64_t census_last_start(const struct census *census)
 
 uint64_t census_cpu_time(const struct census *census)
 {
-    return census->cpu_time;
+    return cpu_account_total(&census->account);
 }

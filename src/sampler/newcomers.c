@@ -52,8 +52,9 @@ void newcomers_destroy(struct newcomers *newcomers)
 static void expect(struct newcomers *newcomers, pid_t after, pid_t last)
 {
     for (pid_t tid = MAX(after, last - MOST_AT_ONCE) + 1; tid <= last; tid++)
-        g_array_append_vals(newcomers->unseen,
-                            &(struct newcomer){tid, .time = newcomers->last_time}, 1);
+        g_array_append_vals(
+            newcomers->unseen,
+            &(struct newcomer){tid, .time = newcomers->last_time, .first_id = after + 1}, 1);
 }
 
 static bool identify(struct newcomer *newcomer)

@@ -10,7 +10,8 @@
 
 struct newcomer {
     pid_t tid, pid, parent_pid;
-    uint64_t time; /* it was born after this */
+    uint64_t time;  /* it was born after this */
+    pid_t first_id; /* that was handed out after that time */
 };
 
 struct newcomers *newcomers_create(void);

@@ -173,11 +173,18 @@ char *target_link(const struct target *target, const char *name)
     return g_file_read_link(PROC_PATH(target->pid, name), NULL);
 }
 
+char *target_cgroup(pid_t pid)
+{
+    return read_proc(pid, "cgroup", NULL);
+}
+
 char *target_thread_name(pid_t pid, pid_t tid)
 {
     g_autofree char *name = g_strdup_printf("task/%d/comm", tid);
     char *text = read_proc(pid, name, NULL);
-    return text ? g_strchomp(text) : NULL;
+    if (text && g_str_has_suffix(text, "\n"))
+        text[strlen(text) - 1] = '\0';
+    return text;
 }
 
 GArray *target_threads(pid_t pid)

@@ -49,6 +49,7 @@ int target_open_folder(const struct target *target, const char *path);
 char **target_arguments(const struct target *target);
 char **target_environment(const struct target *target);
 char *target_link(const struct target *target, const char *name); /* "cwd", "exe" */
+char *target_cgroup(pid_t pid);                                   /* the text of that file */
 char *target_thread_name(pid_t pid, pid_t tid);
 
 /* The ids of its threads, as an array of pid_t; empty when it is gone. */
