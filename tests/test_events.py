@@ -83,12 +83,13 @@ def test_groups_follow_threads_on_a_kernel_that_lets_none_be_inherited(box):
     assert counts == pytest.approx([8 * PAGES * scale, 16 * PAGES * scale], rel=0.08)
 
 
-def test_ratios_precision_and_scaling_with_a_pretended_pmu(box):
+def test_ratios_and_scaling_with_a_pretended_pmu(box):
     flags = ("-e", "cycles,instructions", "-c", 500_000)
     box.record(box.compile("shares.c"), 300, flags=flags, **fake_pmu(box, "shared"))
     assert "counts are scaled by 2.0" in box.recorded.stderr
     events = box.json("info")["events"]
-    assert events["precision"] == 2
+    # This PMU offers precise samples, whose pc and stack would be of two moments.
+    assert events["precision"] == 0
     assert events["counts"]["cycles"] == pytest.approx(2 * 300e6, rel=0.1)
     assert functions(box)["sixty"]["total_counts"]["IPC"] == pytest.approx(1, abs=0.02)
     for view in (["report"], ["annotate", "sixty"]):

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "sampler/cpu_list.h"
 #include "sampler/perf_group.h"
 #include "sampler/ptrace_refusal.h"
 #include "sampler/sampler.h"
@@ -59,7 +60,8 @@ static void check_locked_memory(struct checkup *checkup)
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) /* our own, as `record` raises it */
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     GError *lack = NULL;
-    g_autoptr(GArray) rings = perf_rings_create(AMPLE_RING, true, &lack);
+    g_autoptr(GArray) cpus = cpu_list_online(0);
+    g_autoptr(GArray) rings = perf_rings_create(cpus, AMPLE_RING, true, &lack);
     if (rings) {
         size_t size = g_array_index(rings, struct perf_ring, 0).size;
         lack = lack_unless(size == AMPLE_RING,
@@ -73,10 +75,9 @@ static void check_locked_memory(struct checkup *checkup)
 static void check_counters(struct checkup *checkup)
 {
     struct perf_event_attr leader = {0};
-    g_autoptr(GError) refusal = try_events("cycles", &leader);
+    g_autoptr(GError) refusal = try_events("cycles", NULL);
     checkup->has_pmu = note(
-        checkup, "pmu", "Hardware counters",
-        leader.precise_ip ? "with precise samples" : "with skid",
+        checkup, "pmu", "Hardware counters", "-e samples on them",
         lack_unless(!refusal, "cannot sample on cycles; in a virtual machine, ask the host for a "
                               "virtual PMU, as QEMU's '-cpu host' gives"));
     GError *lack = try_events("task-clock,page-faults", &leader);

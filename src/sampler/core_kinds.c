@@ -2,22 +2,16 @@
 
 #include <stdint.h>
 
+#include "base/each.h"
 #include "base/file.h"
+#include "sampler/cpu_list.h"
 
-enum {
-    MAX_CPUS = 1 << 14
-};
-
-/* `list` is like "0-7,16". */
-static void mark_cpus(GArray *kinds, char *list, uint32_t type)
+static void mark_cpus(GArray *kinds, const char *list, uint32_t type)
 {
-    for (; g_ascii_isdigit(*list); list += *list == ',') {
-        uint64_t first = g_ascii_strtoull(list, &list, 10);
-        uint64_t last = *list == '-' ? g_ascii_strtoull(list + 1, &list, 10) : first;
-        for (uint64_t cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++) {
-            g_array_set_size(kinds, MAX(kinds->len, cpu + 1));
-            g_array_index(kinds, uint32_t, cpu) = type;
-        }
+    g_autoptr(GArray) cpus = cpu_list_parse(list);
+    FOR_EACH_IN (cpus, int, cpu) {
+        g_array_set_size(kinds, MAX(kinds->len, (guint)*cpu + 1));
+        g_array_index(kinds, uint32_t, *cpu) = type;
     }
 }
 

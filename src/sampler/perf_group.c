@@ -15,8 +15,7 @@
 #define TRIAL_TIME (200 * MILLISECOND)
 
 enum {
-    HIGHEST_PRECISION = 3,
-    READING_PERIOD = 127,
+    READING_PERIOD = 127
 };
 
 struct trial {
@@ -211,6 +210,11 @@ static void add_readings(struct perf_group *group, const struct counter_set *set
     }
 }
 
+/*
+ * We never ask for `precise_ip`. Such a sample has the pc of the event, but the stack, and on many
+ * kernels the other registers, of the later interrupt (arch/x86/events/intel/ds.c and amd/ibs.c).
+ * Unwinding that gives false callers.
+ */
 static void choose_extras(struct perf_group *group, const struct counter_set *set)
 {
     struct perf_event_attr *leader = &group->members[0];
@@ -223,9 +227,6 @@ static void choose_extras(struct perf_group *group, const struct counter_set *se
         for (size_t i = 0; i < group->count; i++)
             group->members[i].inherit = is_inherited;
     }
-    leader->precise_ip = counter_is_hardware(&set->counters[0]) ? HIGHEST_PRECISION : 0;
-    while (leader->precise_ip > 0 && !is_accepted(group))
-        leader->precise_ip--;
     struct perf_event_attr members[COUNTER_SET_MAX];
     for (size_t cpu = 0; cpu < group->core_kinds->len; cpu++)
         group->is_partial |= !perf_group_on_cpu(group, cpu, members);

@@ -11,8 +11,18 @@ bool perf_refusal_explain(int error_number, GError **error)
     if (error_number == EACCES && paranoid > 2)
         return error_set_code(error, ERROR_PERMISSION,
                               "perf events are refused because kernel.perf_event_paranoid is %d; "
-                              "'sudo sysctl kernel.perf_event_paranoid=2' allows them",
+                              "'sudo sysctl kernel.perf_event_paranoid=2' allows them (on the "
+                              "host, if this is a container)",
                               paranoid);
+    /* A filter refuses first. Debian's kernel would then refuse too, even with CAP_PERFMON. */
+    if ((error_number == EPERM || error_number == ENOSYS) && paranoid > 2)
+        return error_set_code(
+            error, ERROR_PERMISSION,
+            "perf events are refused (%s), most likely by a container, and "
+            "kernel.perf_event_paranoid is %d; allow perf_event_open with both 'sudo sysctl "
+            "kernel.perf_event_paranoid=2' on the host and 'docker run --cap-add PERFMON', or for "
+            "root with '--cap-add SYS_ADMIN'",
+            g_strerror(error_number), paranoid);
     if (error_number == EACCES || error_number == EPERM || error_number == ENOSYS)
         return error_set_code(
             error, ERROR_PERMISSION,

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "sampler/perf_record.h"
@@ -46,13 +46,14 @@ static void clear_ring(void *pointer)
 }
 
 /* A ring belongs to an idle event on ourselves, so it outlives any thread of the program. */
-static bool add_rings(GArray *rings, size_t size, bool wakes_early, bool *lacks_memory)
+static bool add_rings(GArray *rings, const GArray *cpus, size_t size, bool wakes_early,
+                      bool *lacks_memory)
 {
     struct perf_event_attr owner = perf_attribute(PERF_COUNT_SW_DUMMY);
     owner.watermark = true;
     owner.wakeup_watermark = wakes_early ? size / 8 : size;
-    for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
-        struct perf_ring ring = {.cpu = cpu, .fd = perf_open(&owner, 0, cpu), .size = size};
+    FOR_EACH_IN (cpus, int, cpu) {
+        struct perf_ring ring = {.cpu = *cpu, .fd = perf_open(&owner, 0, *cpu), .size = size};
         if (ring.fd < 0 && errno == ENODEV)
             continue;
         if (ring.fd < 0)
@@ -68,14 +69,14 @@ static bool add_rings(GArray *rings, size_t size, bool wakes_early, bool *lacks_
     return rings->len > 0;
 }
 
-GArray *perf_rings_create(size_t wanted_size, bool wakes_early, GError **error)
+GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error)
 {
     g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct perf_ring));
     g_array_set_clear_func(rings, clear_ring);
     size_t smallest = MAX(SMALLEST_RING, getpagesize());
     for (size_t size = MAX(wanted_size, smallest); size >= smallest; size /= 2) {
         bool lacks_memory = false;
-        if (add_rings(rings, size, wakes_early, &lacks_memory))
+        if (add_rings(rings, cpus, size, wakes_early, &lacks_memory))
             return g_steal_pointer(&rings);
         if (!lacks_memory) {
             perf_refusal_explain(errno, error);

@@ -28,8 +28,9 @@ static inline int perf_open(struct perf_event_attr *attribute, pid_t tid, int cp
     return perf_open_member(attribute, tid, cpu, -1);
 }
 
-/* An array of struct perf_ring, as large as `wanted_size` or as locked memory allows. */
-GArray *perf_rings_create(size_t wanted_size, bool wakes_early, GError **error);
+/* An array of a struct perf_ring for each of `cpus`, of `wanted_size` or as locked memory allows.
+ */
+GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error);
 
 /* Moves the records up to `batch->time` to the batch, and counts losses in `totals`. */
 void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,

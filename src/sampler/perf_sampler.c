@@ -1,15 +1,17 @@
 /* Sampling by perf events: attaching them to a process, and emptying their rings. */
 #include <errno.h>
 #include <poll.h>
-#include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "sampler/cpu_list.h"
 #include "sampler/perf_attach.h"
 #include "sampler/perf_events.h"
+#include "sampler/perf_isolation.h"
 #include "sampler/perf_refusal.h"
 #include "sampler/sampler.h"
 #include "sampler/tally.h"
@@ -35,12 +37,17 @@ struct perf_sampler {
     struct perf_layout layout;
     GArray *rings;
     GArray *polls;
-    struct tally *tally; /* NULL unless the user named events */
-    struct batch *early; /* what was read ahead of the next batch, or NULL */
+    pid_t pid;
+    struct perf_isolation *isolation; /* may be NULL */
+    struct tally *tally;              /* NULL unless the user named events */
+    struct batch *early;              /* what was read ahead of the next batch, or NULL */
     struct sampler_totals totals;
     uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
     bool is_crowded; /* the rings do not wake us, so we look more often */
+    bool is_wall;
+    uint64_t last_birth;
+    bool has_new_cpu;
 
     GMutex lock; /* for the rest */
     struct perf_events events;
@@ -74,6 +81,28 @@ static void set_paused(struct sampler *sampler, bool is_paused)
     perf->events.is_paused = is_paused;
     perf_events_switch(&perf->events);
     note_switch(perf);
+}
+
+static bool has_ring_for(const struct perf_sampler *perf, int cpu)
+{
+    FOR_EACH_IN (perf->rings, struct perf_ring, ring)
+        if (ring->cpu == cpu)
+            return true;
+    return false;
+}
+
+/* The meter counts on every CPU, so the time on a new one shows as unsampled. */
+static void warn_of_new_cpu(struct perf_sampler *perf, struct batch *batch)
+{
+    g_autoptr(GArray) cpus = cpu_list_online(perf->pid);
+    FOR_EACH_IN (cpus, int, cpu) {
+        if (perf->has_new_cpu || has_ring_for(perf, *cpu))
+            continue;
+        g_autofree char *warning = g_strdup_printf(
+            "CPU %d came online during the recording and has no samples; record again", *cpu);
+        batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time}, warning);
+        perf->has_new_cpu = true;
+    }
 }
 
 static void count(struct perf_sampler *perf)
@@ -130,6 +159,14 @@ static void tend_events(struct perf_sampler *perf, const struct batch *batch, bo
     perf_bank_set_pastime(perf->events.bank, (struct perf_pastime){0});
 }
 
+static uint64_t collect_interval(const struct perf_sampler *perf)
+{
+    /* A thread's blocks are seen only once its birth is known, and it may soon be gone. */
+    if (perf->is_wall && clock_now() < perf->last_birth + SECOND)
+        return MILLISECOND;
+    return COLLECT_INTERVAL / (perf->is_crowded ? 2 : 1);
+}
+
 static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
@@ -141,12 +178,18 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
         set_paused(sampler, true);
     else
         poll((struct pollfd *)perf->polls->data, perf->polls->len,
-             COLLECT_INTERVAL / MILLISECOND / (perf->is_crowded ? 2 : 1));
+             collect_interval(perf) / MILLISECOND);
     uint64_t lost = perf->totals.lost;
     read_rings(perf, batch);
     batch_sort(batch);
     if (perf->tally)
         tally_apply(perf->tally, batch);
+    if (perf->isolation)
+        perf_isolation_follow(perf->isolation, batch);
+    if (has_births(batch))
+        perf->last_birth = batch->time;
+    if (is_last || batch->time >= perf->next_count)
+        warn_of_new_cpu(perf, batch);
 
     AUTO_LOCK(&perf->lock);
     perf_events_drop_duplicates(&perf->events, batch);
@@ -171,6 +214,7 @@ static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     perf_events_clear(&perf->events);
+    g_clear_pointer(&perf->isolation, perf_isolation_destroy);
     g_clear_pointer(&perf->tally, tally_destroy);
     g_clear_pointer(&perf->rings, g_array_unref);
     g_clear_pointer(&perf->polls, g_array_unref);
@@ -185,14 +229,15 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
     /* An event that is no clock may come much faster than the rate. */
     uint64_t hz = options->counters ? MAX(options->hz, BURST_HZ) : options->hz;
     size_t wanted = (size_t)1 << g_bit_storage(LARGEST_COPY * (hz * RING_TIME_WANTED / SECOND + 8));
-    while (wanted > LARGEST_RING || wanted * get_nprocs() > ALL_RINGS_LIMIT)
+    g_autoptr(GArray) cpus = cpu_list_online(options->pid);
+    while (wanted > LARGEST_RING || wanted * cpus->len > ALL_RINGS_LIMIT)
         wanted /= 2;
     /* To wake us, the kernel visits every event on the ring, on the program's time. */
     g_autoptr(GArray) threads = target_threads(options->pid);
     perf->is_crowded = threads->len > MANY_THREADS;
     perf->next_count =
         clock_now() + threads->len * (10 * MILLISECOND); /* it takes a read for each */
-    perf->rings = perf_rings_create(wanted, !perf->is_crowded, error);
+    perf->rings = perf_rings_create(cpus, wanted, !perf->is_crowded, error);
     if (!perf->rings)
         return false;
     perf->polls = g_array_new(false, false, sizeof(struct pollfd));
@@ -213,7 +258,12 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
         (struct perf_layout){leader->sample_type, leader->read_format, leader->sample_regs_user};
     perf->sampler.samples_kernel = !leader->exclude_kernel;
     perf->sampler.misses_kernel = leader->exclude_kernel;
-    perf->sampler.precision = leader->precise_ip;
+    perf->sampler.samples_time =
+        !options->counters || counter_is_clock(&options->counters->counters[0]);
+    perf->sampler.has_small_rings = perf->sampler.largest_copy < NEEDS_AMPLE_COPY;
+    /* The kernel does not swap a group that is read with each sample. */
+    if (events->group.count == 1 && !options->is_for_news)
+        perf->isolation = perf_isolation_create(&events->group);
     perf->tally = options->counters ? tally_create(options->counters) : NULL;
     if (events->group.is_partial)
         batch_put(perf->early, (struct event){.type = EVENT_WARNING},
@@ -263,6 +313,8 @@ struct sampler *perf_sampler_create(const struct sampler_options *options, GErro
     struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
     AUTO(sampler) sampler = &perf->sampler;
     sampler->engine = &engine;
+    perf->pid = options->pid;
+    perf->is_wall = options->is_wall;
     g_mutex_init(&perf->lock);
     perf->early = batch_create();
     if (!perf_group_init(&perf->events.group, options->counters, options->hz, error) ||

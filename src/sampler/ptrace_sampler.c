@@ -179,7 +179,8 @@ struct sampler *ptrace_sampler_create(const struct sampler_options *options, GEr
     struct ptrace_sampler *engine = g_new0(struct ptrace_sampler, 1);
     engine->sampler.engine = &table;
     engine->sampler.largest_copy = LARGEST_COPY;
-    engine->sampler.is_weighted = engine->sampler.needs_sigchld = true;
+    engine->sampler.samples_time = engine->sampler.is_weighted = engine->sampler.needs_sigchld =
+        true;
     engine->pacer = pacer_create(&engine->sampler, options);
     engine->is_paused = options->is_paused;
     engine->ready = batch_create();

@@ -34,6 +34,8 @@ struct sampler {
     const struct sampler_engine *engine;
     bool samples_kernel;    /* its stacks have the kernel's frames */
     bool misses_kernel;     /* it gets no sample while the program is in the kernel */
+    bool samples_time;      /* its samples follow CPU time, and not some other event */
+    bool has_small_rings;   /* those, and not the kernel's limit, bound `largest_copy` */
     bool is_weighted;       /* its weights follow CPU time, whatever rate it reaches */
     bool needs_sigchld;     /* all threads should block that signal, and none wait for it */
     uint32_t precision;     /* of the event that paces samples, from 0 to 3 */

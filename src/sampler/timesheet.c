@@ -21,6 +21,9 @@ void timesheet_start(struct timesheet *sheet, uint64_t birth)
     *sheet =
         (struct timesheet){sheet->task, sheet->period, sheet->copy_size, .block = sheet->block};
     sheet->last_look = sheet->last_change = birth ?: clock_now();
+    /* What is carried at the end is dropped, so a random start keeps brief threads' sum right. */
+    for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
+        sheet->carried[state] = g_random_double() * sheet->period;
     if (!birth)
         task_read_schedule(&sheet->task, &sheet->schedule);
     sheet->origin = sheet->last_look - sheet->schedule.run_time - sheet->schedule.wait_time;
@@ -65,8 +68,13 @@ static bool copy_block(struct timesheet *sheet, const struct look *look,
     sample->stack = batch_keep_memory(look->batch, sheet->task.tid, sp, sheet->copy_size);
     if (task_read_status(&sheet->task, &status) && status.state != 't' &&
         task_locate(&sheet->task, &call) == TASK_BLOCKED && call.sp == sp && call.pc == pc &&
-        task_read_schedule(&sheet->task, &after) && after.runs == look->schedule.runs)
+        task_read_schedule(&sheet->task, &after) && after.runs == look->schedule.runs) {
+        /* The ptrace engine reads only the names of threads that run. */
+        batch_put(look->batch,
+                  (struct event){EVENT_NAME, sheet->task.pid, sheet->task.tid, .time = look->time},
+                  status.name);
         return true;
+    }
     g_byte_array_set_size(look->batch->bytes, sample->stack.offset);
     return false;
 }

@@ -188,7 +188,13 @@ struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler
     }
     struct wall_sampler *wall = g_new(struct wall_sampler, 1);
     *wall = (struct wall_sampler){
-        .sampler = *engine,
+        .sampler = {.samples_kernel = engine->samples_kernel,
+                    .misses_kernel = engine->misses_kernel,
+                    .samples_time = engine->samples_time,
+                    .has_small_rings = engine->has_small_rings,
+                    .is_weighted = engine->is_weighted,
+                    .needs_sigchld = engine->needs_sigchld,
+                    .largest_copy = engine->largest_copy},
         .table = {engine->engine->name, collect, set_paused, destroy},
         .engine = engine,
         .period = SECOND / options->hz,
