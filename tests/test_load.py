@@ -1,14 +1,15 @@
 """Thousands of threads and hundreds of children, with few descriptors and little locked memory."""
 
 import os
+import re
 import signal
 import time
-from contextlib import suppress
-from subprocess import TimeoutExpired
+from pathlib import Path
 
 import pytest
 
-from support.sandbox import IS_ROOT, attach, limits
+from support.sandbox import IS_ROOT, attach, limits, wait_until
+from test_ptrace_engine import states
 
 # Kernel time is told by clock ticks, so the run must last for some hundreds of them.
 IDLE, BUSY, MILLISECONDS = 2000, 8, 500
@@ -68,22 +69,65 @@ def test_other_records_that_are_lost_do_not_count_as_samples(box, tight):
     assert info["samples"] + info["lost"] <= 1.02 * 8192 * info["cpu_seconds"]
 
 
+def stop_between_samples(recorder, program):
+    """Stops the recorder at a moment when it does not hold the program."""
+    while True:
+        recorder.send_signal(signal.SIGSTOP)
+        wait_until(lambda: states(recorder.pid) == {"T"})
+        if "TracerPid:\t0\n" in Path(f"/proc/{program.pid}/status").read_text():
+            return
+        recorder.send_signal(signal.SIGCONT)
+        time.sleep(0.01)
+
+
 def test_the_ptrace_engine_tells_of_time_that_is_in_no_sample(box):
-    program = box.start(box.compile("family.c"), "starve", 400)
+    program = box.start(box.compile("requests.c"), "threads", 100_000, 4, "wait")
     program.stdout.readline()
     recorder = attach(box, program, "--engine", "ptrace")
-    print(recorder.pid, file=program.stdin, flush=True)
-    for _ in range(10):
-        with suppress(TimeoutExpired):
-            program.wait(10)
-            break
-        # The recorder was stopped while it held the program, so neither can go on.
-        recorder.send_signal(signal.SIGCONT)
-        time.sleep(0.002)
-        recorder.send_signal(signal.SIGSTOP)
+    stop_between_samples(recorder, program)
+    print(file=program.stdin, flush=True)
+    program.stdout.read()
     recorder.send_signal(signal.SIGCONT)
-    assert program.poll() == 0
-    assert "of the CPU time is in no sample" in recorder.communicate()[1]
+    assert "is in no sample" in recorder.communicate()[1]
+    assert box.json("info")["unsampled_seconds"] == pytest.approx(0.4, abs=0.03)
+
+
+HOLD = """
+import ctypes, sys
+seize, interrupt = 0x4206, 0x4207
+print([ctypes.CDLL(None).ptrace(call, int(sys.argv[1]), None, None) for call in (seize, interrupt)])
+sys.stdout.flush()
+sys.stdin.read()
+"""
+
+
+def stops_of(program):
+    status = Path(f"/proc/{program.pid}/status").read_text()
+    return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+
+def test_the_ptrace_engine_counts_each_sample_of_a_backlog_once(box):
+    program = box.start(box.compile("deep.c"), 110, 1000, 99999, 99999, 1_000_000)
+    recorder = attach(box, program, "--engine", "ptrace", "-F", 4000)
+    tasks = Path(f"/proc/{recorder.pid}/task").iterdir()
+    (unwinder,) = (task.name for task in tasks if (task / "comm").read_text() == "unwind\n")
+    with box.start("/usr/bin/python3", "-c", HOLD, unwinder) as holder:
+        assert holder.stdout.readline() == "[0, 0]\n"
+        first = stops_of(program)
+        wait_until(lambda: stops_of(program) > first + 1500, timeout=100)
+    first = stops_of(program)
+    wait_until(lambda: stops_of(program) > first + 300)
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    info = box.json("info")
+    assert info["lost"] > 100
+    assert info["samples"] + info["lost"] <= 4000 * (info["cpu_seconds"] + 0.02)
+
+
+def test_stacks_that_small_buffers_cut_are_explained(box, tight):
+    box.record(box.compile("deep.c"), 40, 1000, 2000, 2000, 300, hz=16384, **tight)
+    assert "deeper than a sample's copy" in box.jitscope("info").stdout
+    assert "raise 'ulimit -l'" in box.warnings()
 
 
 def test_attach_follows_threads_that_come_and_go_and_counts_none_twice(box):

@@ -44,10 +44,12 @@ def test_a_program_brackets_its_own_region(box, marking, engine):
     assert_only_the_second_phase(box)
 
 
+@pytest.mark.statistical
 def test_regions_do_nothing_unless_the_recording_starts_paused(box, marking):
     box.run(marking, "regions", 1)
-    stacks = box.record(marking, "regions", 100, hz=HZ)
-    assert stacks.share("first") > 10 and stacks.share("third") > 10
+    stacks = box.record(marking, "regions", 400, hz=HZ)
+    shares = [stacks.share(phase) for phase in ("first", "second", "third")]
+    assert shares == pytest.approx([100 / 6, 400 / 6, 100 / 6], abs=3)
     assert "--paused records only those" in box.recorded.stderr
 
 

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 
 /* So many samples should fall in the time that a thread has left unsampled. */
-#define SAMPLES_WANTED 5.0
+#define SAMPLES_WANTED 4.0
 
 uint32_t profile_sufficient_hz(const struct profile_totals *totals)
 {

@@ -121,8 +121,9 @@ void cutter_cut(struct cutter *cutter, uint64_t time)
     g_hash_table_iter_init(&threads, tracker->family.threads);
     for (void *value; g_hash_table_iter_next(&threads, NULL, &value);) {
         struct family_thread *thread = value;
-        thread->id = 0;
-        thread->name_is_sent = false;
+        thread_name_forget_rows(&thread->name);
+        thread->process->name.row = 0;
+        thread->process->name.row_is_sent = false;
         stack_trail_clear(&thread->trail);
         carry_over(cutter, thread, &thread->running);
         carry_over(cutter, thread, &thread->blocked);

@@ -8,14 +8,14 @@ static void free_thread(void *pointer)
     thread->process->thread_count--;
     stack_trail_clear(&thread->trail);
     join_destroy(thread->join);
-    g_free(thread->name);
+    thread_name_clear(&thread->name);
     g_free(thread);
 }
 
 void family_init(struct family *family, struct runtime_host *host)
 {
     *family = (struct family){host, g_hash_table_new(NULL, NULL),
-                              g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
+                              .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
 }
 
 static struct family_process *find_process(const struct family *family, pid_t pid)
@@ -39,6 +39,7 @@ static void end_process(struct family *family, struct family_process *process, e
         g_hash_table_foreach_remove(family->threads, belongs_to, process);
     g_hash_table_remove(family->processes, GINT_TO_POINTER(process->runtime->target.pid));
     runtime_process_destroy(process->runtime, end);
+    g_free(process->name.text);
     g_free(process);
 }
 
@@ -52,7 +53,7 @@ void family_clear(struct family *family)
         end_process(family, link->data, RUNTIME_LEFT);
     g_hash_table_unref(family->processes);
     g_hash_table_unref(family->threads);
-    *family = (struct family){0};
+    *family = (struct family){.ended_processes = family->ended_processes};
 }
 
 static struct family_process *add_process(struct family *family, struct runtime_process *runtime)
@@ -67,13 +68,21 @@ static struct family_process *add_process(struct family *family, struct runtime_
     return process;
 }
 
-/* Without a name, it gets the one that it has now. */
+static void name_process(struct family_process *process, const char *text)
+{
+    g_free(process->name.text);
+    process->name.text = g_strdup(text ?: "");
+    process->name.row_is_sent = false;
+}
+
+/* Without a name, it gets the one that it has now. `birth` is 0 unless the name is inherited. */
 static struct family_thread *add_thread(struct family *family, struct family_process *process,
-                                        pid_t tid, const char *name)
+                                        pid_t tid, const char *name, uint64_t birth)
 {
     struct family_thread *thread = g_new(struct family_thread, 1);
     *thread = (struct family_thread){.process = process, .tid = tid};
-    thread->name = name ? g_strdup(name) : target_thread_name(process->runtime->target.pid, tid);
+    g_autofree char *now = name ? NULL : target_thread_name(process->runtime->target.pid, tid);
+    thread_name_init(&thread->name, name ?: now, birth);
     process->thread_count++;
     g_hash_table_insert(family->threads, GINT_TO_POINTER(tid), thread);
     return thread;
@@ -83,16 +92,18 @@ void family_expect(struct family *family, const struct target *target)
 {
     struct runtime_process *runtime =
         runtime_process_create(family->host, target, target->start_time);
-    add_thread(family, add_process(family, runtime), target->pid, "");
+    add_thread(family, add_process(family, runtime), target->pid, "", 0);
 }
 
 void family_adopt(struct family *family, const struct target *target)
 {
     struct family_process *process =
         add_process(family, runtime_process_attach(family->host, target));
+    g_autofree char *name = target_thread_name(target->pid, target->pid);
+    name_process(process, name);
     g_autoptr(GArray) tids = target_threads(target->pid);
     for (size_t i = 0; i < tids->len; i++)
-        add_thread(family, process, g_array_index(tids, pid_t, i), NULL);
+        add_thread(family, process, g_array_index(tids, pid_t, i), NULL, 0);
 }
 
 /* The report of a process's birth may have been lost. */
@@ -131,7 +142,7 @@ static struct family_thread *thread_for(struct family *family, const struct even
     struct family_thread *thread = family_find_thread(family, event->tid);
     if (thread && thread->process->runtime->target.pid == event->pid)
         return thread;
-    return add_thread(family, process_for(family, event->pid), event->tid, NULL);
+    return add_thread(family, process_for(family, event->pid), event->tid, NULL, 0);
 }
 
 struct family_thread *family_thread_at(struct family *family, const struct event *event)
@@ -145,23 +156,39 @@ static void follow_fork(struct family *family, const struct event *event)
 {
     struct family_process *process = process_for(family, event->parent.pid);
     const struct family_thread *parent = family_find_thread(family, event->parent.tid);
-    g_autofree char *name = g_strdup(parent ? parent->name : NULL);
+    g_autofree char *name = g_strdup(parent ? parent->name.system_text : NULL);
     if (event->pid != event->parent.pid) {
         bring_to(process, event->time);
+        struct process_name inherited = {g_strdup(process->name.text), .is_inherited = true};
         process =
             add_process(family, runtime_process_fork(process->runtime, event->pid, event->time));
+        process->name = inherited;
     }
-    add_thread(family, process, event->tid, name);
+    add_thread(family, process, event->tid, name, name ? event->time : 0);
 }
 
 static void follow_exec(struct family *family, const struct event *event, const char *name)
 {
     struct family_process *old = process_for(family, event->pid);
     struct target target = old->runtime->target;
+    uint32_t process_row = old->name.row;
+    /* To the thread, it is one more new name. */
+    struct family_thread *thread = thread_for(family, event);
+    struct thread_name thread_name = thread->name;
+    bool has_run = thread->has_run;
+    thread->name = (struct thread_name){0};
+    thread_name_set(&thread_name, name, event->time);
     end_process(family, old, RUNTIME_EXECUTED);
+
     target_refresh(&target);
     struct runtime_process *runtime = runtime_process_create(family->host, &target, event->time);
-    add_thread(family, add_process(family, runtime), event->tid, name);
+    struct family_process *process = add_process(family, runtime);
+    name_process(process, name);
+    process->name.row = process_row;
+    thread = add_thread(family, process, event->tid, name, 0);
+    thread_name_clear(&thread->name);
+    thread->name = thread_name;
+    thread->has_run = has_run;
 }
 
 static void follow_map(struct family *family, const struct event *event, const char *path)
@@ -176,19 +203,26 @@ static void follow_map(struct family *family, const struct event *event, const c
 
 static void follow_rename(struct family *family, const struct event *event, const char *name)
 {
-    struct family_thread *thread = thread_for(family, event);
-    g_free(thread->name);
-    thread->name = g_strdup(name);
-    thread->name_is_sent = false;
-    thread->next_naming = 0;
+    struct family_thread *thread = event->type == EVENT_RENAME
+                                       ? thread_for(family, event)
+                                       : family_find_thread(family, event->tid);
+    if (!thread || (event->type == EVENT_NAME && g_str_equal(name, thread->name.system_text)))
+        return;
+    thread_name_set(&thread->name, name, event->time);
+    if (event->tid == event->pid && thread->process->name.is_inherited) {
+        name_process(thread->process, name);
+        thread->process->name.is_inherited = false;
+    }
 }
 
 static void follow_exit(struct family *family, const struct event *event)
 {
     g_hash_table_remove(family->threads, GINT_TO_POINTER(event->tid));
     struct family_process *process = find_process(family, event->pid);
-    if (process && process->thread_count == 0)
+    if (process && process->thread_count == 0) {
         end_process(family, process, RUNTIME_EXITED);
+        family->ended_processes++;
+    }
 }
 
 void family_apply(struct family *family, const struct batch *batch, const struct event *event)
@@ -200,7 +234,7 @@ void family_apply(struct family *family, const struct batch *batch, const struct
         follow_exec(family, event, text);
     else if (event->type == EVENT_MAP)
         follow_map(family, event, text);
-    else if (event->type == EVENT_RENAME)
+    else if (event->type == EVENT_RENAME || event->type == EVENT_NAME)
         follow_rename(family, event, text);
     else if (event->type == EVENT_EXIT)
         follow_exit(family, event);

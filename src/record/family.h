@@ -2,27 +2,35 @@
 #pragma once
 
 #include "record/stack_table.h"
+#include "record/thread_name.h"
 #include "runtime/host.h"
 #include "sampler/batch.h"
 
+/* Threads may have any name, so a process has a row of its own in the thread table, unsampled. */
+struct process_name {
+    char *text;
+    uint32_t row; /* 0 until one of its threads is sampled */
+    bool row_is_sent;
+    bool is_inherited; /* then its first thread may still give it one */
+};
+
 struct family_process {
     struct runtime_process *runtime;
+    struct process_name name;
     unsigned thread_count;
     bool is_polled; /* since the batch began, and since its last new mapping */
 };
 
 struct known_stack {
     uint32_t id; /* 0: none */
-    bool is_whole;
+    bool is_whole, is_too_deep;
 };
 
 struct family_thread {
     struct family_process *process;
     pid_t tid;
-    char *name;
-    bool name_is_sent;
-    uint64_t next_naming; /* when to ask its runtime for a better name */
-    uint32_t id;          /* in the recording; 0 until it is sampled */
+    struct thread_name name;
+    bool has_run; /* while sampling was on */
     struct stack_trail trail;
     struct join *join; /* NULL unless it has been deep */
     uint64_t last_cut;
@@ -33,6 +41,7 @@ struct family_thread {
 struct family {
     struct runtime_host *host;
     GHashTable *processes, *threads; /* by their ids */
+    uint64_t ended_processes;
 };
 
 void family_init(struct family *family, struct runtime_host *host);

@@ -5,26 +5,64 @@
 
 #include "base/clock.h"
 
+enum {
+    READING_REST = 200 /* times as long as it took */
+};
+
+struct reading {
+    pid_t first_pid;
+    struct cpu_ticks ticks;
+};
+
 void kernel_time_init(struct kernel_time *meter, pid_t pid)
 {
-    *meter = (struct kernel_time){.pid = pid};
-    target_add_cpu_ticks(pid, &meter->first);
-    meter->last = meter->first;
+    *meter = (struct kernel_time){.pid = pid, .last_reading = clock_now()};
+    target_add_cpu_ticks(pid, &meter->total);
 }
 
-uint64_t kernel_time_estimate(struct kernel_time *meter, uint64_t cpu_time, uint64_t sampled_time)
+static void add_descendant(void *context, struct runtime_process *process)
 {
-    struct cpu_ticks now = {0};
-    target_add_cpu_ticks(meter->pid, &now);
-    if (now.user >= meter->last.user && now.kernel >= meter->last.kernel)
-        meter->last = now;
-    double kernel = meter->last.kernel - meter->first.kernel;
-    double all = kernel + (meter->last.user - meter->first.user);
-    uint64_t unsampled = cpu_time - MIN(cpu_time, sampled_time);
+    struct reading *reading = context;
+    if (process->target.pid != reading->first_pid)
+        target_add_cpu_ticks(process->target.pid, &reading->ticks);
+}
 
-    /* The account leaves out children that have not been waited for. */
-    if (all == 0 || all / sysconf(_SC_CLK_TCK) < clock_seconds(cpu_time) / 2)
-        return unsampled;
-    double share_at_most = (kernel + 2 * sqrt(kernel) + 1) / all;
-    return MIN(unsampled, (uint64_t)(share_at_most * cpu_time));
+static void read_ticks(struct kernel_time *meter, const struct tracker *tracker)
+{
+    uint64_t now = clock_now(), began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool is_last = !tracker->family.processes;
+    if (now < meter->next_reading && !is_last)
+        return;
+    struct reading reading = {.first_pid = meter->pid};
+    target_add_cpu_ticks(meter->pid, &reading.ticks);
+    if (!is_last)
+        family_visit(&tracker->family, add_descendant, &reading);
+
+    /* The sum falls when a process ends that none of the others waits for. */
+    struct cpu_ticks total = {MAX(reading.ticks.user, meter->total.user),
+                              MAX(reading.ticks.kernel, meter->total.kernel)};
+    if (gate_overlap(tracker->gate, meter->last_reading, now) > 0) {
+        meter->sampled.user += total.user - meter->total.user;
+        meter->sampled.kernel += total.kernel - meter->total.kernel;
+    }
+    meter->total = total;
+    meter->last_reading = now;
+    meter->next_reading = now + READING_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
+uint64_t kernel_time_estimate(struct kernel_time *meter, const struct tracker *tracker,
+                              uint64_t cpu_time, uint64_t missed)
+{
+    read_ticks(meter, tracker);
+    double tick = (double)SECOND / sysconf(_SC_CLK_TCK);
+    double kernel = meter->sampled.kernel, ticked = (kernel + meter->sampled.user) * tick;
+    double likely = kernel * tick * cpu_time / MAX(ticked, MAX(cpu_time, 1));
+    double at_most = likely + (2 * sqrt(kernel) + 1) * tick;
+    /* Processes that end unawaited take their ticks with them. */
+    if (tracker->family.ended_processes > 0)
+        at_most += MAX(cpu_time - ticked, 0);
+
+    /* Ticks are coarse. What last periods cannot explain is the kernel's, if ticks allow it. */
+    double unexplained = missed - (double)tracker->counts.threads * tracker->period;
+    return MIN(missed, (uint64_t)CLAMP(unexplained, likely, at_most));
 }

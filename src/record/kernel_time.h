@@ -1,19 +1,21 @@
 /*
  * A plain user gets no sample while the program is in the kernel, but the clock that paces samples
- * runs on. So time without samples is the kernel's, as far as the scheduler's own coarse account
- * bears that out. The rest shows as a rate below the one asked for.
+ * runs on. Nor does a sample cover the part of a period that each thread runs last. The scheduler's
+ * ticks, which know user time from kernel time, tell the two apart.
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "target/target.h"
+#include "record/tracker.h"
 
 struct kernel_time {
     pid_t pid;
-    struct cpu_ticks first, last;
+    struct cpu_ticks total;   /* of all processes, at the last reading */
+    struct cpu_ticks sampled; /* the part of that in which sampling was on */
+    uint64_t last_reading, next_reading;
 };
 
 void kernel_time_init(struct kernel_time *meter, pid_t pid);
 
-/* `sampled_time` is how much of `cpu_time` the samples stand for, lost ones included. */
-uint64_t kernel_time_estimate(struct kernel_time *meter, uint64_t cpu_time, uint64_t sampled_time);
+/* How much of `missed`, the part of `cpu_time` for which no sample was taken, is the kernel's. */
+uint64_t kernel_time_estimate(struct kernel_time *meter, const struct tracker *tracker,
+                              uint64_t cpu_time, uint64_t missed);

@@ -2,17 +2,16 @@
 
 #include "base/clock.h"
 
-#define NOTABLE_TIME (200 * MILLISECOND)
-
 struct profile_totals totals_sum_up(const struct tracker *tracker,
                                     const struct sampler_totals *sampled,
                                     struct kernel_time *kernel_time, uint64_t duration)
 {
     const struct tracker_counts *counts = &tracker->counts;
-    uint64_t received = counts->running + counts->gated, in_kernel = 0;
-    if (kernel_time)
-        in_kernel = kernel_time_estimate(kernel_time, sampled->cpu_time,
-                                         (received + sampled->lost) * tracker->period);
+    uint64_t received = counts->running + counts->gated;
+    uint64_t covered = MIN(sampled->cpu_time, (received + sampled->lost) * tracker->period);
+    uint64_t missed = tracker->sampler->samples_time ? sampled->cpu_time - covered : 0;
+    uint64_t in_kernel =
+        kernel_time ? kernel_time_estimate(kernel_time, tracker, sampled->cpu_time, missed) : 0;
     /* The sampler is also on between regions, and only the samples tell for how much CPU time. */
     double share = counts->gated ? (double)counts->running / received : 1;
     return (struct profile_totals){
@@ -24,21 +23,21 @@ struct profile_totals totals_sum_up(const struct tracker *tracker,
         .joined = counts->joined,
         .taken = counts->taken,
         .counted_time = share * sampled->counted_time,
+        .unsampled_time = share * (missed - in_kernel),
+        /* Stops by ptrace miss threads between two polls, whatever the rate. */
+        .unsampled_threads = tracker->sampler->is_weighted ? 0 : counts->threads,
+        .too_deep = counts->too_deep,
     };
 }
 
-void totals_warn_of_arrears(const struct profile_totals *totals, const struct tracker *tracker,
-                            struct runtime_host *host)
+void totals_warn_of_small_rings(const struct profile_totals *totals, const struct tracker *tracker,
+                                struct runtime_host *host)
 {
-    uint64_t weighed = tracker->counts.running * tracker->period;
-    uint64_t missed = totals->cpu_time - MIN(totals->cpu_time, weighed);
-    /* Each thread may owe up to a period without any fault. */
-    if (tracker->sampler->is_weighted && missed > totals->cpu_time / 4 &&
-        missed > NOTABLE_TIME + tracker->thread_count * tracker->period)
+    if (tracker->sampler->has_small_rings && totals->too_deep > tracker->counts.samples / 100)
         runtime_warn(host,
-                     "%.0f%% of the CPU time is in no sample, because threads were too brief or "
-                     "too crowded to stop often; perf events would see them",
-                     100.0 * missed / totals->cpu_time);
+                     "deep stacks were truncated, because there was locked memory for only %u KiB "
+                     "of each; lower -F, or raise 'ulimit -l'",
+                     tracker->sampler->largest_copy >> 10);
 }
 
 void totals_warn_of_gaps(const struct profile_totals *totals, struct gate *gate,

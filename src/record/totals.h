@@ -13,6 +13,7 @@ struct profile_totals totals_sum_up(const struct tracker *tracker,
 void totals_warn_of_gaps(const struct profile_totals *totals, struct gate *gate,
                          struct runtime_host *host);
 
-/* At the end: warns if weights that should add up to the CPU time fall far short of it. */
-void totals_warn_of_arrears(const struct profile_totals *totals, const struct tracker *tracker,
-                            struct runtime_host *host);
+/* At the end: warns if small buffers cost more than a few stacks their root. */
+#define totals_warn_of_arrears totals_warn_of_small_rings
+void totals_warn_of_small_rings(const struct profile_totals *totals, const struct tracker *tracker,
+                                struct runtime_host *host);

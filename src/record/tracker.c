@@ -6,7 +6,6 @@
 #include "record/frame_search.h"
 #include "unwind/join.h"
 
-#define NAMING_INTERVAL (250 * MILLISECOND)
 /* One cut stack may be a freak; two within this time are worth watching the thread for. */
 #define REPEATED_CUT_TIME (50 * MILLISECOND)
 
@@ -68,8 +67,9 @@ static bool finish_from_live_thread(struct tracker *tracker, struct family_threa
     return is_joined;
 }
 
+/* Returns whether the stack is whole. `*is_deep` says if it goes on beyond a full copy. */
 static bool unwind(struct tracker *tracker, struct family_thread *thread, const struct batch *batch,
-                   const struct event *event)
+                   const struct event *event, bool *is_deep)
 {
     const struct event_sample *sample = &event->sample;
     struct unwind_walk start = runtime_process_walk(thread->process->runtime);
@@ -84,13 +84,14 @@ static bool unwind(struct tracker *tracker, struct family_thread *thread, const 
 
     struct unwind_walk walk = start;
     bool is_whole = unwind_stack(&walk);
-    if (sample->block)
-        return is_whole || (!walk.ran_out && frame_search_unwind(&start));
     bool is_cut = !is_whole && walk.ran_out,
          copy_is_full = sample->stack.size == sample->stack_limit;
+    *is_deep = is_cut && copy_is_full;
+    if (sample->block)
+        return is_whole || (!walk.ran_out && frame_search_unwind(&start));
     uint64_t needed = walk.high_end - MIN(walk.high_end, walk.stack.start);
     needs_add(&tracker->sampler->needs,
-              needs_of_walk(is_cut && copy_is_full ? NEEDS_MORE : needed, sample->stack.size));
+              needs_of_walk(*is_deep ? NEEDS_MORE : needed, sample->stack.size));
     /* A copy also ends early at a page that the thread has never touched. */
     bool more_would_be_copied =
         copy_is_full && sample->stack_limit < tracker->sampler->largest_copy / 4 * 3;
@@ -110,25 +111,39 @@ static size_t add_kernel_frames(struct tracker *tracker, const struct batch *bat
     return count;
 }
 
-static void introduce(struct tracker *tracker, struct family_thread *thread, uint64_t time)
+static void send_row(struct tracker *tracker, uint32_t row, bool *is_sent,
+                     struct profile_thread thread)
 {
-    if (time >= thread->next_naming) {
-        thread->next_naming = time + NAMING_INTERVAL;
-        g_autofree char *name = runtime_process_thread_name(thread->process->runtime, thread->tid);
-        if (name && g_strcmp0(name, thread->name) != 0) {
-            g_free(thread->name);
-            thread->name = g_steal_pointer(&name);
-            thread->name_is_sent = false;
-        }
-    }
-    if (thread->name_is_sent)
-        return;
-    thread->name_is_sent = true;
-    if (!thread->id)
-        thread->id = ++tracker->thread_count;
-    parcel_add(tracker->parcel,
-               &(struct item){ITEM_THREAD, thread->process->runtime->target.pid,
-                              .thread = {thread->id, thread->tid}, .text = g_strdup(thread->name)});
+    if (row && !*is_sent)
+        parcel_add(tracker->parcel,
+                   &(struct item){ITEM_THREAD, thread.pid, .thread = {row, thread.tid},
+                                  .text = g_strdup(thread.name)});
+    *is_sent = row;
+}
+
+/* Sends the rows of the thread and its process that are new, or have a new name. */
+static void send_rows(struct tracker *tracker, struct family_thread *thread)
+{
+    struct process_name *process = &thread->process->name;
+    pid_t pid = thread->process->runtime->target.pid;
+    send_row(tracker, process->row, &process->row_is_sent,
+             (struct profile_thread){pid, pid, process->text});
+    send_row(tracker, thread->name.row, &thread->name.row_is_sent,
+             (struct profile_thread){pid, thread->tid, thread->name.text});
+}
+
+static uint32_t row_for_sample(struct tracker *tracker, struct family_thread *thread,
+                               const struct profile_sample *sample)
+{
+    thread_name_update(&thread->name, thread->process->runtime, thread->tid, sample->time);
+    if (sample->state == THREAD_RUNNING)
+        thread->name.run_time += sample->weight * tracker->period;
+    if (!thread->process->name.row)
+        thread->process->name.row = ++tracker->thread_count;
+    if (!thread->name.row)
+        thread->name.row = ++tracker->thread_count;
+    send_rows(tracker, thread);
+    return thread->name.row;
 }
 
 static bool is_in_regions(const struct tracker *tracker, uint64_t time)
@@ -152,15 +167,15 @@ static uint64_t weight_in_regions(const struct tracker *tracker,
 }
 
 static void send(struct tracker *tracker, struct family_thread *thread,
-                 struct profile_sample sample, bool is_whole)
+                 struct profile_sample sample, struct known_stack stack)
 {
     if (sample.weight == 0 && !sample.counts)
         return;
-    introduce(tracker, thread, sample.time);
-    sample.thread = thread->id;
+    sample.thread = row_for_sample(tracker, thread, &sample);
     parcel_add(tracker->parcel, &(struct item){ITEM_SAMPLE, .sample = sample});
     tracker->counts.samples += sample.weight;
-    tracker->counts.complete += is_whole ? sample.weight : 0;
+    tracker->counts.complete += stack.is_whole ? sample.weight : 0;
+    tracker->counts.too_deep += stack.is_too_deep ? sample.weight : 0;
 }
 
 static struct known_stack intern_stack(struct tracker *tracker, struct family_thread *thread,
@@ -169,11 +184,21 @@ static struct known_stack intern_stack(struct tracker *tracker, struct family_th
     g_array_set_size(tracker->frames, 0);
     struct stack_request request = {.frames = tracker->frames,
                                     .space = &thread->process->runtime->space};
-    request.is_whole = unwind(tracker, thread, batch, event);
+    bool is_deep = false;
+    request.is_whole = unwind(tracker, thread, batch, event, &is_deep);
     request.kernel_frames = add_kernel_frames(tracker, batch, event->sample.kernel);
     return (struct known_stack){
         stack_table_intern(&tracker->stacks, &request, &thread->trail, tracker->parcel),
-        request.is_whole};
+        request.is_whole, is_deep && !request.is_whole};
+}
+
+static void count_thread(struct tracker *tracker, const struct event *event)
+{
+    struct family_thread *thread = family_find_thread(&tracker->family, event->tid);
+    if (thread && !thread->has_run && gate_overlap(tracker->gate, event->time - 1, event->time)) {
+        thread->has_run = true;
+        tracker->counts.threads++;
+    }
 }
 
 static void take_running(struct tracker *tracker, const struct batch *batch,
@@ -187,6 +212,7 @@ static void take_running(struct tracker *tracker, const struct batch *batch,
     if (sample.weight == 0 && (event->sample.weight > 0 || !is_in_regions(tracker, event->time)))
         return;
     tracker->counts.taken += sample.weight > 0;
+    count_thread(tracker, event);
     thread->running = intern_stack(tracker, thread, batch, event);
     sample.stack = thread->running.id;
     struct batch_span counts = event->sample.counts;
@@ -195,7 +221,7 @@ static void take_running(struct tracker *tracker, const struct batch *batch,
         g_array_append_vals(tracker->parcel->counts, batch_bytes(batch, counts),
                             counts.size / sizeof(uint64_t));
     }
-    send(tracker, thread, sample, thread->running.is_whole);
+    send(tracker, thread, sample, thread->running);
 }
 
 /* A stack of one frame, which only says something. `id` remembers it. */
@@ -212,7 +238,7 @@ static struct known_stack marker_stack(struct tracker *tracker, const struct fam
         struct stack_request request = {tracker->frames, 0, true, &thread->process->runtime->space};
         *id = stack_table_intern(&tracker->stacks, &request, &trail, tracker->parcel);
     }
-    return (struct known_stack){*id, true};
+    return (struct known_stack){*id, .is_whole = true};
 }
 
 static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct event_dwell dwell)
@@ -233,7 +259,7 @@ static void take_dwell(struct tracker *tracker, pid_t tid, uint64_t time, struct
     struct profile_sample sample = {time, .stack = stack.id ?: PROFILE_TRUNCATED_STACK,
                                     .weight = dwell.weight, .state = dwell.state};
     sample.weight = weight_in_regions(tracker, &sample);
-    send(tracker, thread, sample, stack.is_whole);
+    send(tracker, thread, sample, stack);
 }
 
 static void take_blocked(struct tracker *tracker, const struct batch *batch,
@@ -247,6 +273,18 @@ static void take_blocked(struct tracker *tracker, const struct batch *batch,
     take_dwell(
         tracker, event->tid, event->time,
         (struct event_dwell){DWELL_BLOCK, THREAD_BLOCKED, event->sample.weight, thread->block});
+}
+
+static void take_news(struct tracker *tracker, const struct batch *batch, const struct event *event)
+{
+    if (event->type == EVENT_EXIT)
+        count_thread(tracker, event);
+    family_apply(&tracker->family, batch, event);
+    if (event->type == EVENT_FORK)
+        count_thread(tracker, event);
+    struct family_thread *thread = family_find_thread(&tracker->family, event->tid);
+    if (thread)
+        send_rows(tracker, thread);
 }
 
 void tracker_follow(struct tracker *tracker, const struct batch *batch)
@@ -263,7 +301,7 @@ void tracker_follow(struct tracker *tracker, const struct batch *batch)
         else if (event->type == EVENT_DWELL)
             take_dwell(tracker, event->tid, event->time, event->dwell);
         else
-            family_apply(&tracker->family, batch, event);
+            take_news(tracker, batch, event);
         tracker_watch(tracker);
     }
     family_catch_up(&tracker->family, batch->time);

@@ -8,6 +8,8 @@ struct tracker_counts {
     uint64_t samples, complete, joined; /* by weight */
     uint64_t taken;                     /* samples of running threads, one each */
     uint64_t running, gated;            /* the weight of those, and of those outside regions */
+    uint64_t too_deep;                  /* truncated for being deeper than the copy, by weight */
+    uint64_t threads;                   /* that are known to have run while sampling was on */
 };
 
 /* The ids of stacks that only say something; 0 until they are needed. */
@@ -27,8 +29,8 @@ struct tracker {
     struct image *kernel;
     struct tracker_markers markers;
     GArray *frames;
-    uint32_t thread_count;
-    GArray *deep_tids; /* of the threads whose stacks we are watching */
+    uint32_t thread_count; /* of rows in the thread table */
+    GArray *deep_tids;     /* of the threads whose stacks we are watching */
     uint64_t next_look;
 };
 

@@ -2,11 +2,9 @@
  * usage: family threads IDLE BUSY MILLISECONDS    says "ready", reads a line, then works
  *        family churn                             threads come and go until input ends
  *        family relays IDLE LINES                 the same in up to 4 lines, among idle threads
- *        family starve MILLISECONDS               reads a pid, and works while that is stopped
  *        family children COUNT MILLISECONDS       every other child execs
  */
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,28 +94,6 @@ static void run_relays(int idle_count, int line_count)
     await_line();
 }
 
-KEPT static void *work(void *unused)
-{
-    burn(milliseconds);
-    return unused;
-}
-
-/* The worker comes and goes unseen, as it may when a crowd leaves the recorder no processor. */
-static void starve(void)
-{
-    char line[16];
-    puts("ready");
-    fflush(stdout);
-    pid_t recorder = fgets(line, sizeof line, stdin) ? atoi(line) : 0;
-    if (recorder <= 0)
-        abort();
-    usleep(100000);
-    kill(recorder, SIGSTOP);
-    pthread_join(start(work, 0), NULL);
-    kill(recorder, SIGCONT);
-    usleep(100000);
-}
-
 KEPT static void forked_child(void)
 {
     burn(milliseconds);
@@ -153,8 +129,6 @@ int main(int argc, char **argv)
         await_line();
     } else if (strcmp(argv[1], "relays") == 0) {
         run_relays(atoi(argv[2]), atoi(argv[3]));
-    } else if (strcmp(argv[1], "starve") == 0) {
-        starve();
     } else if (strcmp(argv[1], "children") == 0) {
         run_children(argv);
     } else {
