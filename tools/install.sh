@@ -63,3 +63,21 @@ install_conda() {
     echo "dev: installing from conda-forge: $*" >&2
     micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
+
+# unpack_from_next_debian PACKAGE: makes $JITSCOPE_TOOLS/PACKAGE from Debian 13's, which must be
+# one that runs here too. The machine's own lists of packages do not change.
+unpack_from_next_debian() {
+    local prefix=$JITSCOPE_TOOLS/$1 work mirror options
+    [[ -d $prefix ]] && return
+    echo "dev: unpacking from Debian 13: $1" >&2
+    # shellcheck disable=SC2016  # apt expands it
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
+    work=$(mktemp -d)
+    mkdir -p "$work/lists/partial" "$JITSCOPE_TOOLS"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
+    options=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-
+        -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
+    (cd "$work" && apt-get "${options[@]}" update && apt-get "${options[@]}" download "$1/trixie")
+    dpkg-deb --extract "$work"/*.deb "$prefix"
+    rm -r "$work"
+}

@@ -17,6 +17,7 @@ struct export_options {
      * one's; and the fraction below which a change is noise. */
     const struct profile *baseline;
     double baseline_scale, tolerance;
+    struct json_t *verdicts; /* with a baseline: what the comparison found */
 };
 
 /* export/format_NAME.c defines `const struct export_format format_NAME`. */

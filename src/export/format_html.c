@@ -89,6 +89,8 @@ static bool write_baseline(const struct export_options *options, FILE *stream, G
     json_object_set_new(
         block->head, "terms",
         json_pack("{sf sf}", "scale", options->baseline_scale, "tolerance", options->tolerance));
+    if (options->verdicts)
+        json_object_set(block->head, "verdicts", options->verdicts);
     g_autofree uint32_t *no_lines = g_new0(uint32_t, options->baseline->locations->len);
     html_add_samples(block, options->baseline, no_lines);
     return html_block_write(block, "baseline-data", stream, error);

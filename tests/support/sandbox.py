@@ -65,10 +65,11 @@ def limits(**wanted):
     return {"preexec_fn": apply}
 
 
-def attach(box, process, *flags, hz=8192, **options):
+def attach(box, process, *flags, **options):
     """Starts recording a process, and returns once samples are being taken."""
     box.path("profile.jitscope").unlink(missing_ok=True)
-    recorder = box.start_jitscope("record", "-F", hz, *flags, "-p", process.pid, **options)
+    rate = () if "-F" in flags else ("-F", 8192)
+    recorder = box.start_jitscope("record", *rate, *flags, "-p", process.pid, **options)
     wait_until(lambda: box.path("profile.jitscope").exists() or recorder.poll() is not None)
     return recorder
 
