@@ -72,7 +72,7 @@ def test_a_jitdump_cures_ambiguous_names(box):
 
 def test_unwind_tables_cure_guesses(box):
     box.record(box.compile("shares.c", *NO_TABLES), 200)
-    flag = re.search(r"-f\S+", shortfall(box, "guessed")["cure"])[0]
+    flag = re.search(r"-f[\w-]+", shortfall(box, "guessed")["cure"])[0]
     box.record(box.compile("shares.c", *NO_TABLES, flag), 200)
     assert not shortfall(box, "guessed")
 
