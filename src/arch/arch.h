@@ -36,11 +36,10 @@ struct arch {
     /* For the general registers as ptrace gives them, in the set NT_PRSTATUS. */
     void (*registers_from_ptrace)(const uint64_t *words, struct registers *registers);
     uint8_t ptrace_program_counter; /* which of those words it is */
-    /*
-     * If a stop has made a system call fail, sets it to run again and returns true. `waiting_sp` is
-     * 0, or the stack pointer with which the thread was seen in a call, with no signal since.
-     */
-    bool (*restart_broken_call)(pid_t tid, uint64_t *words, uint64_t waiting_sp);
+    union {
+        const struct call_abi *call_abi;
+        const struct call_abi *restart_broken_call;
+    };
 
     /* NULL, or takes the signature of pointer authentication off a return address. */
     uint64_t (*strip_signature)(uint64_t address);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/thread.h"
 #include "cli/cli.h"
 #include "cli/shield.h"
 #include "cli/signal_relay.h"
@@ -63,18 +64,41 @@ static void warn(G_GNUC_UNUSED void *context, const char *warning)
     cli_say("warning: %s", warning);
 }
 
-static bool start(const struct request *request, struct tracer *tracer, struct launch *launch,
-                  GError **error)
+struct session {
+    const struct request *request;
+    struct watch *watch;
+    struct launch launch;
+    struct signal_relay relay;
+    struct tracer tracer;
+    int stop; /* the signal that told us to go, or 0 */
+    GError **error;
+};
+
+static void session_clear(struct session *session)
 {
-    char **command = request->arguments.launch;
+    signal_relay_clear(&session->relay);
+    launch_clear(&session->launch);
+}
+
+static bool prepare_launch(struct session *session)
+{
+    char **command = session->request->arguments.launch;
+    g_autofree char *program = launch_find_program(command[0], session->error);
+    return program && launch_prepare(&session->launch, program, command, environ,
+                                     &session->request->original_mask, session->error);
+}
+
+static bool start(struct session *session)
+{
     struct target target;
-    if (!command)
-        return target_find(&target, request->process, error) &&
-               tracer_seize(tracer, target.pid, true, error);
-    g_autofree char *program = launch_find_program(command[0], error);
-    return program &&
-           launch_prepare(launch, program, command, environ, &request->original_mask, error) &&
-           tracer_seize(tracer, launch->pid, false, error) && launch_release(launch, error);
+    if (!session->launch.pid)
+        return target_find(&target, session->request->process, session->error) &&
+               tracer_seize(&session->tracer, target.pid, true, session->error);
+    if (!tracer_seize(&session->tracer, session->launch.pid, false, session->error) ||
+        !launch_release(&session->launch, session->error))
+        return false;
+    signal_relay_init(&session->relay, session->launch.pid);
+    return true;
 }
 
 /* Returns the signal that told us to go, or 0. Those for a launched program are passed on. */
@@ -104,6 +128,28 @@ static int follow(const struct request *request, struct watch *watch, struct tra
     }
 }
 
+static void *trace(void *context)
+{
+    struct session *session = context;
+    tracer_init(&session->tracer, watch_listener(session->watch));
+    if (start(session))
+        session->stop = follow(session->request, session->watch, &session->tracer, &session->relay);
+    tracer_leave(&session->tracer);
+    return NULL;
+}
+
+/* As a shell gives it. A launched program that still runs is waited for. */
+static int await_status(struct session *session)
+{
+    int ending;
+    if (session->launch.pid && session->tracer.has_first_ended)
+        return session->tracer.first_status;
+    if (session->relay.child && !session->stop &&
+        signal_relay_await(&session->relay, &session->request->handled, SHIELD_ORPHANED, &ending))
+        return launch_shell_status(ending);
+    return EXIT_SUCCESS;
+}
+
 static int cover(const struct request *request)
 {
     g_autoptr(GError) error = NULL;
@@ -119,25 +165,16 @@ static int cover(const struct request *request)
     AUTO(watch) watch = file ? watch_create(&options, &error) : NULL;
     if (!watch)
         return cli_fail(error);
-    AUTO_CLEAR(launch) launch = {0};
-    struct tracer tracer;
-    tracer_init(&tracer, watch_listener(watch));
-    AUTO_CLEAR(signal_relay) relay = {0};
-    bool has_started = start(request, &tracer, &launch, &error);
-    if (has_started && launch.pid)
-        signal_relay_init(&relay, launch.pid);
-    int stop = has_started ? follow(request, watch, &tracer, &relay) : 0;
-    tracer_leave(&tracer);
+    AUTO_CLEAR(session) session = {request, watch, .error = &error};
+    if (!request->arguments.launch || prepare_launch(&session))
+        g_thread_join(thread_start("trace", trace, &session));
     if (!error && watch_write(watch, file->stream) == 0)
         error_set(&error, "there was no code to cover; check --library, --only and --no-program");
     if (error || !output_file_commit(file, &error))
         cli_fail(error);
     else
         cli_say("wrote %s; 'jitscope report %s' shows what ran", path, path);
-    int status = launch.pid && tracer.has_first_ended ? tracer.first_status : EXIT_SUCCESS, ending;
-    if (relay.child && !tracer.has_first_ended && !stop &&
-        signal_relay_await(&relay, &request->handled, SHIELD_ORPHANED, &ending))
-        status = launch_shell_status(ending);
+    int status = await_status(&session);
     return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
 }
 

@@ -6,11 +6,17 @@
 #include <unistd.h>
 
 #include "arch/mover.h"
+#include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "target/launch.h"
 #include "target/status.h"
 #include "target/stopper.h"
+#include "target/task.h"
+
+/* A deadline may be this late after a stop. Each thread adds its share if there are many. */
+#define LOOK_INTERVAL (4 * MILLISECOND)
+#define LOOK_INTERVAL_SHARE (100 * MICROSECOND)
 
 enum {
     EVENTS_AT_ONCE = 256,
@@ -23,7 +29,10 @@ struct thread {
     struct traced_process *process;
     bool is_stopped;
     bool is_suspended; /* by job control */
+    bool is_waking;    /* from that, and may yet get its SIGCONT */
     bool is_exiting;
+    bool is_left_asleep; /* by the last hold */
+    struct task task;
     uint64_t hook; /* that it stands on */
 };
 
@@ -34,10 +43,16 @@ struct thread {
         for (struct thread * (name); g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
             if ((name)->process == (owner))
 
+static void free_thread(void *thread)
+{
+    task_clear(&((struct thread *)thread)->task);
+    g_free(thread);
+}
+
 void tracer_init(struct tracer *tracer, struct tracer_listener listener)
 {
     *tracer = (struct tracer){.listener = listener,
-                              .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                              .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
                               .processes = g_ptr_array_new_with_free_func(g_free)};
 }
 
@@ -46,11 +61,19 @@ static struct thread *find_thread(const struct tracer *tracer, pid_t tid)
     return g_hash_table_lookup(tracer->threads, GINT_TO_POINTER(tid));
 }
 
+/* A signal may break its call at any time, and by then it is too late to learn when that began. */
+static bool note_call(struct thread *thread)
+{
+    return broken_call_note(&thread->stopper.call, &thread->task);
+}
+
 static struct thread *add_thread(struct tracer *tracer, pid_t tid, struct traced_process *process)
 {
     struct thread *thread = g_new(struct thread, 1);
-    *thread = (struct thread){{tid, .restart_broken_call = arch_host()->restart_broken_call},
+    *thread = (struct thread){{tid, .abi = arch_host()->call_abi, .call.sees_all_signals = true},
                               .process = process};
+    task_init(&thread->task, tid, tid);
+    note_call(thread);
     g_hash_table_insert(tracer->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -60,6 +83,7 @@ static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
 {
     struct traced_process *process = g_new0(struct traced_process, 1);
     process->pid = pid;
+    process->has_generated_code = parent && parent->has_generated_code;
     traps_init(&process->traps, pid, parent ? &parent->traps : NULL);
     g_ptr_array_add(tracer->processes, process);
     return process;
@@ -111,19 +135,6 @@ static void resume(struct thread *thread)
     thread->stopper.signal = 0;
 }
 
-static bool has_handler(const struct stopper *stopper)
-{
-    g_autofree char *status = status_read(stopper->tid);
-    return status_signals(status, "SigCgt") & STATUS_SIGNAL(stopper->signal);
-}
-
-/* Being traced wakes a thread for signals that it ignores, and must not make its call fail. */
-static void restart_call(struct stopper *stopper)
-{
-    if (!(stopper->signal && has_handler(stopper)) && stopper_read_registers(stopper))
-        stopper_restart_call(stopper);
-}
-
 static void take_trap(struct thread *thread)
 {
     const struct arch *arch = arch_host();
@@ -153,6 +164,9 @@ static struct thread *take_stop(struct tracer *tracer, struct thread *thread, in
 {
     int event = status >> 16, signal = WSTOPSIG(status);
     unsigned long child;
+    /* Job control fails some calls even without us. */
+    bool is_continued = thread->is_suspended || (thread->is_waking && signal == SIGCONT);
+    thread->is_waking = thread->is_suspended;
     thread->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     if (event == PTRACE_EVENT_EXEC) {
         pid_t pid = thread->stopper.tid;
@@ -169,7 +183,8 @@ static struct thread *take_stop(struct tracer *tracer, struct thread *thread, in
         take_trap(thread);
     } else if (!thread->is_suspended) {
         thread->stopper.signal = event ? 0 : signal;
-        restart_call(&thread->stopper);
+        if (!is_continued && stopper_read_registers(&thread->stopper))
+            stopper_take_call(&thread->stopper);
     }
     return thread;
 }
@@ -186,10 +201,10 @@ static void take_event(struct tracer *tracer, pid_t tid, int status)
         g_hash_table_remove(tracer->threads, GINT_TO_POINTER(tid));
     } else if (thread) {
         end_process(tracer, thread->process, RUNTIME_EXITED);
-        if (tid == tracer->first_pid && !tracer->has_first_ended) {
-            tracer->has_first_ended = true;
-            tracer->first_status = launch_shell_status(status);
-        }
+    }
+    if (!WIFSTOPPED(status) && tid == tracer->first_pid && !tracer->has_first_ended) {
+        tracer->has_first_ended = true;
+        tracer->first_status = launch_shell_status(status);
     }
 }
 
@@ -202,11 +217,24 @@ static bool await_event(struct tracer *tracer, int flags)
     return tid > 0;
 }
 
+static void note_calls(struct tracer *tracer)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tracer->threads);
+    for (struct thread *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);)
+        if (!thread->is_stopped)
+            note_call(thread);
+    uint64_t interval = LOOK_INTERVAL_SHARE * g_hash_table_size(tracer->threads);
+    tracer->next_look = clock_now() + MAX(interval, LOOK_INTERVAL);
+}
+
 bool tracer_serve(struct tracer *tracer)
 {
     size_t count = 0;
     while (count < EVENTS_AT_ONCE && await_event(tracer, WNOHANG))
         count++;
+    if (clock_now() >= tracer->next_look)
+        note_calls(tracer);
     for (size_t i = tracer->processes->len; i-- > 0;)
         if (((struct traced_process *)tracer->processes->pdata[i])->has_ended)
             g_ptr_array_remove_index(tracer->processes, i);
@@ -258,12 +286,12 @@ bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **er
 static bool is_still(const struct tracer *tracer, const struct traced_process *process)
 {
     FOR_EACH_THREAD (tracer, process, thread)
-        if (!thread->is_stopped && !thread->is_exiting)
+        if (!thread->is_stopped && !thread->is_exiting && !thread->is_left_asleep)
             return false;
     bool has_pending = false;
     FOR_EACH_THREAD (tracer, process, thread) {
         if (thread->is_stopped && stopper_queued_trap(&thread->stopper) == STOPPER_TRAP_RUN) {
-            thread->is_suspended = false;
+            thread->is_suspended = thread->is_left_asleep = false;
             resume(thread);
             has_pending = true;
         }
@@ -271,14 +299,16 @@ static bool is_still(const struct tracer *tracer, const struct traced_process *p
     return !has_pending;
 }
 
-bool tracer_hold(struct tracer *tracer, struct traced_process *process)
+bool tracer_hold(struct tracer *tracer, struct traced_process *process, enum tracer_hold which)
 {
     process->is_held = true;
     FOR_EACH_THREAD (tracer, process, thread) {
+        thread->is_left_asleep = false;
         if (thread->is_stopped || thread->is_exiting)
             continue;
-        stopper_note_call(&thread->stopper);
-        ptrace(PTRACE_INTERRUPT, thread->stopper.tid, NULL, NULL);
+        thread->is_left_asleep = note_call(thread) && which == HOLD_RUNNING;
+        if (!thread->is_left_asleep)
+            ptrace(PTRACE_INTERRUPT, thread->stopper.tid, NULL, NULL);
     }
     while (!process->has_ended && !is_still(tracer, process) && await_event(tracer, 0))
         continue;
@@ -315,17 +345,27 @@ void tracer_release(struct tracer *tracer, struct traced_process *process)
             resume(thread);
 }
 
+/* A sleeper may wake, and reach a trap or fork, just before the traps are out. */
+static void leave_process(struct tracer *tracer, struct traced_process *process)
+{
+    if (process->has_ended ||
+        !tracer_hold(tracer, process, process->has_generated_code ? HOLD_ALL : HOLD_RUNNING))
+        return;
+    traps_lift(&process->traps, 0, UINT64_MAX);
+    if (!tracer_hold(tracer, process, HOLD_RUNNING))
+        return;
+    FOR_EACH_THREAD (tracer, process, thread)
+        if (thread->is_stopped)
+            stopper_resume(&thread->stopper);
+    end_process(tracer, process, RUNTIME_LEFT);
+}
+
 void tracer_leave(struct tracer *tracer)
 {
     /* The newest go first, as a parent cannot stop while it waits for the child of a vfork. */
     while (tracer->processes->len > 0) {
         struct traced_process *process = tracer->processes->pdata[tracer->processes->len - 1];
-        if (!process->has_ended && tracer_hold(tracer, process)) {
-            traps_remove(&process->traps, 0, UINT64_MAX);
-            FOR_EACH_THREAD (tracer, process, thread)
-                stopper_resume(&thread->stopper);
-            end_process(tracer, process, RUNTIME_LEFT);
-        }
+        leave_process(tracer, process);
         g_ptr_array_remove(tracer->processes, process);
     }
     g_hash_table_unref(tracer->threads);

@@ -13,6 +13,7 @@ struct traced_process {
     bool is_held;                    /* its threads stay stopped until tracer_release() */
     bool is_at_hook, is_at_jit_hook; /* then it is held too */
     bool has_own_trap;               /* it is held, and about to get a SIGTRAP of its own */
+    bool has_generated_code;         /* with traps in it */
     bool has_ended;
     void *state;
 };
@@ -29,6 +30,7 @@ struct tracer {
     struct tracer_listener listener;
     GHashTable *threads;
     GPtrArray *processes;
+    uint64_t next_look;
     pid_t first_pid;
     bool has_first_ended;
     int first_status; /* as a shell gives it */
@@ -42,9 +44,18 @@ bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **er
 /* Deals with some of what has happened, and frees ended processes. False if nothing had. */
 bool tracer_serve(struct tracer *tracer);
 
-/* Stops all threads, with no trap of ours on its way to any. False if the process has ended. */
-bool tracer_hold(struct tracer *tracer, struct traced_process *process);
+enum tracer_hold {
+    /* Enough for the code of files, which only we change. Sleepers may wake and run meanwhile. */
+    HOLD_RUNNING,
+    HOLD_ALL,
+};
+
+/* Stops threads, with no trap of ours on its way to any. False if the process has ended. */
+bool tracer_hold(struct tracer *tracer, struct traced_process *process, enum tracer_hold which);
 void tracer_release(struct tracer *tracer, struct traced_process *process);
 
-/* Takes every trap out, lets all go, and frees the rest. */
+/*
+ * Takes every trap out, lets all go, and frees the rest. The calling thread must then end, which is
+ * the only way to detach from a sleeping thread without breaking its call.
+ */
 void tracer_leave(struct tracer *tracer);

@@ -137,16 +137,22 @@ void traps_forget(struct traps *traps, uint64_t start, uint64_t end)
             g_array_remove_index_fast(traps->hooks, i);
 }
 
-void traps_remove(struct traps *traps, uint64_t start, uint64_t end)
+void traps_lift(const struct traps *traps, uint64_t start, uint64_t end)
 {
-    for (const struct range *range;
-         (range = range_map_next(traps->placed, start)) && range->start < end;) {
+    for (const struct range *range = range_map_next(traps->placed, start);
+         range && range->start < end; range = range_map_next(traps->placed, range->end))
         switch_all(traps, range->value, false);
-        range_map_remove(traps->placed, range->start, range->end);
-    }
     FOR_EACH_IN (traps->hooks, struct trap, hook)
         if (hook->address - start < end - start)
             write_over(traps, hook->address, hook->bytes);
+}
+
+void traps_remove(struct traps *traps, uint64_t start, uint64_t end)
+{
+    traps_lift(traps, start, end);
+    for (const struct range *range;
+         (range = range_map_next(traps->placed, start)) && range->start < end;)
+        range_map_remove(traps->placed, range->start, range->end);
     traps_forget(traps, start, end);
 }
 

@@ -1,4 +1,4 @@
-/* The traps that are in one process's memory. Change them only while none of its threads runs. */
+/* The traps that are in one process's memory. Change them only while it is held (tracer.h). */
 #pragma once
 
 #include "cover/watched_module.h"
@@ -30,6 +30,8 @@ void traps_add_hook(struct traps *traps, uint64_t address, enum trap_kind kind);
 
 /* Takes out those that are still there, of the code that starts in a range. */
 void traps_remove(struct traps *traps, uint64_t start, uint64_t end);
+/* The same, but traps_take() still knows them. */
+void traps_lift(const struct traps *traps, uint64_t start, uint64_t end);
 /* For code that is no longer mapped. */
 void traps_forget(struct traps *traps, uint64_t start, uint64_t end);
 /* Takes all out while the process is to run on, so that what was not reached is unknown. */

@@ -237,6 +237,7 @@ static void follow_code(struct watch *watch, struct traced_process *process)
         struct watched_module *module = module_of_runtime(watch, code->module ?: "JIT");
         g_autoptr(GArray) traps =
             watched_module_add_code(module, subject->runtime, code, !is_punctual);
+        process->has_generated_code |= traps->len > 0;
         if (!traps_place(&process->traps, module, traps, 0, code->address, limit))
             watched_module_skip_last(module, "its code has changed, or cannot be written");
     }
@@ -248,38 +249,70 @@ static void ask_runtimes(const struct subject *subject)
     runtime_process_advance(subject->runtime, clock_now());
 }
 
+static bool has_news(const struct subject *subject)
+{
+    return subject && !subject->is_abandoned && (subject->loaded->len || subject->unloaded->len);
+}
+
+static void abandon(struct watch *watch, struct traced_process *process)
+{
+    runtime_warn(watch->host,
+                 "process %d uses SIGTRAP itself, and a probe in its handler would reset that; its "
+                 "probes are out, and what had not run is unknown; 'jitscope instrument' has no "
+                 "such limit",
+                 process->pid);
+    traps_abandon(&process->traps);
+    ((struct subject *)process->state)->is_abandoned = true;
+}
+
+static void look_for_code(struct watch *watch, struct traced_process *process)
+{
+    struct subject *subject = process->state;
+    if (process->is_at_hook)
+        follow_files(watch, process);
+    /* A sleeper may have woken and loaded a library before the linker had its hook. */
+    if (subject->is_late)
+        follow_files(watch, process);
+    /* Code may have been freed since we last asked, while the threads ran. */
+    ask_runtimes(subject);
+    if (subject->is_late || process->is_at_jit_hook)
+        runtime_process_list_code(subject->runtime);
+}
+
+/* A runtime may rewrite or free its code from any thread, so then none may wake. */
+static bool needs_all_threads(const struct traced_process *process)
+{
+    return has_news(process->state) || process->is_at_jit_hook || process->has_own_trap;
+}
+
 void watch_update(struct watch *watch, struct tracer *tracer, struct traced_process *process,
                   bool asks_runtimes)
 {
     if (process->has_ended)
         return;
     struct subject *subject = watch->current = process->state;
-    if (subject && asks_runtimes && !subject->is_abandoned)
+    bool is_covered = subject && !subject->is_abandoned;
+    if (is_covered && asks_runtimes)
         ask_runtimes(subject);
-    bool has_news =
-        subject && !subject->is_abandoned && (subject->loaded->len || subject->unloaded->len);
-    if ((!process->is_held && !has_news) || !tracer_hold(tracer, process))
+    if (!process->is_held && !has_news(subject))
         return;
-    if (subject && process->has_own_trap && !subject->is_abandoned) {
-        runtime_warn(
-            watch->host,
-            "process %d uses SIGTRAP itself, and a probe in its handler would reset that; its "
-            "probes are out, and what had not run is unknown; 'jitscope instrument' has no such "
-            "limit",
-            process->pid);
-        traps_abandon(&process->traps);
-        subject->is_abandoned = true;
+    if (is_covered && !needs_all_threads(process)) {
+        if (!tracer_hold(tracer, process, HOLD_RUNNING))
+            return;
+        look_for_code(watch, process);
     }
-    if (subject && !subject->is_abandoned) {
-        if (process->is_at_hook)
-            follow_files(watch, process);
-        /* Code may have been freed since we last asked, while the threads ran. */
-        ask_runtimes(subject);
-        if (subject->is_late || process->is_at_jit_hook)
-            runtime_process_list_code(subject->runtime);
-        follow_code(watch, process);
+    if (is_covered && needs_all_threads(process)) {
+        if (!tracer_hold(tracer, process, HOLD_ALL))
+            return;
+        if (process->has_own_trap) {
+            abandon(watch, process);
+        } else {
+            look_for_code(watch, process);
+            follow_code(watch, process);
+        }
+    }
+    if (subject)
         subject->is_late = false;
-    }
     tracer_release(tracer, process);
 }
 

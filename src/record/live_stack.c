@@ -103,8 +103,7 @@ static enum live_stack_result read_blocked(struct reading *reading, bool may_sto
 static enum live_stack_result read_stopped(struct reading *reading, GError **error)
 {
     const struct arch *arch = arch_host();
-    struct stopper thread = {reading->tid, .restart_broken_call = arch->restart_broken_call,
-                             .may_be_waiting = true};
+    struct stopper thread = {reading->tid, .abi = arch->call_abi, .may_be_waiting = true};
     enum stopper_result result = stopper_interrupt(&thread, error);
     if (result == STOPPER_DONE)
         result = stopper_await(&thread, PATIENCE);

@@ -6,6 +6,7 @@
 #include "code/elf_names.h"
 #include "record/live_stack.h"
 #include "target/blocked.h"
+#include "target/stopper.h"
 
 static const char *keep(struct snapshot *snapshot, const char *text)
 {
@@ -136,7 +137,9 @@ struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError
         return NULL;
     struct runtime_process *process = runtime_process_attach(host, &target);
     struct visit visit = {snapshot, process, error};
+    sigset_t mask = stopper_defer_suspension();
     bool has_threads = g_thread_join(thread_start("visit", visit_threads, &visit));
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     runtime_process_destroy(process, RUNTIME_LEFT);
     runtime_host_conclude(host);
     return has_threads ? g_steal_pointer(&snapshot) : NULL;

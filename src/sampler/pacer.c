@@ -13,6 +13,7 @@
 #define WAKING_TIME (25 * MICROSECOND)
 /* So much lateness is made up for by earlier samples, and only the rest by weight. */
 #define CATCH_UP_TIME (400 * MICROSECOND)
+#define LONG_SLEEP (20 * MILLISECOND)
 #define REFUSAL_INTERVAL SECOND
 /* In case a SIGCHLD goes astray. */
 #define HOLD_INTERVAL (500 * MICROSECOND)
@@ -30,6 +31,7 @@ struct subject {
     uint64_t paid_time;    /* the CPU time that samples stand for; 0: not known yet */
     uint64_t resumed_runs; /* how often it had run when we last let it go */
     uint64_t slept_at;     /* its CPU time when we last found it asleep */
+    uint64_t slept_runs;
     bool was_refused;
 };
 
@@ -225,9 +227,7 @@ static void finish_holds(struct pacer *pacer, struct batch *batch)
 
 static void interrupt(struct pacer *pacer, struct subject *subject, struct batch *batch)
 {
-    struct hold hold = {
-        subject->task.pid,
-        {subject->task.tid, .restart_broken_call = arch_host()->restart_broken_call}};
+    struct hold hold = {subject->task.pid, {subject->task.tid, .abi = arch_host()->call_abi}};
     g_autoptr(GError) error = NULL;
     if (stopper_interrupt(&hold.stopper, &error) == STOPPER_DONE) {
         set_hold(pacer, pacer->held_count++, hold);
@@ -261,10 +261,18 @@ static void look_at(struct pacer *pacer, struct subject *subject, uint64_t now, 
     bool has_schedule = task_read_schedule(&subject->task, &schedule);
     /* Amid an exec or an exit it has no stack, and cannot be traced. */
     bool is_runnable = subject->status.state == 'R' && subject->status.program;
+    /* It is still in the call where it slept, and a stop would lose that call's deadline. */
+    if (is_runnable && has_schedule && now - subject->last_active > LONG_SLEEP &&
+        schedule.runs == subject->slept_runs && schedule.run_time == subject->slept_at) {
+        agenda_set(pacer->agenda, &subject->appointment, now + pacer->period);
+        return;
+    }
     if (is_runnable || schedule.run_time != subject->slept_at)
         subject->last_active = now;
-    if (!is_runnable)
+    if (!is_runnable) {
         subject->slept_at = schedule.run_time;
+        subject->slept_runs = schedule.runs;
+    }
     /* One that has not had a processor since its last stop has nothing new to show. */
     if (is_runnable && !(has_schedule && schedule.runs == subject->resumed_runs) &&
         pacer->held_count < MAX_HELD) {

@@ -25,8 +25,7 @@ static bool stop_others(struct freeze *freeze, GError **error)
     g_autoptr(GArray) asked = g_array_new(false, false, sizeof(struct stopper));
     enum stopper_result result = STOPPER_DONE;
     for (size_t i = 0; i < tids->len && result != STOPPER_REFUSED; i++) {
-        struct stopper thread = {g_array_index(tids, pid_t, i),
-                                 .restart_broken_call = freeze->restart_broken_call,
+        struct stopper thread = {g_array_index(tids, pid_t, i), .abi = freeze->abi,
                                  .may_be_waiting = true};
         if (!is_held(freeze, thread.tid) &&
             (result = stopper_interrupt(&thread, error)) == STOPPER_DONE)
@@ -81,15 +80,7 @@ bool freeze_write(const struct freeze *freeze, uint64_t address, const void *byt
     return pwrite(freeze->memory, bytes, size, address) == (ssize_t)size;
 }
 
-static int64_t count_filters(pid_t pid)
-{
-    g_autofree char *status = status_read(pid);
-    if (!status_number(status, "Seccomp", 0))
-        return 0;
-    return status_number(status, "Seccomp_filters", 1) ?: INT64_MAX;
-}
-
 bool freeze_is_sandboxed(pid_t pid)
 {
-    return count_filters(pid) > count_filters(getpid());
+    return status_has_own_filter(pid);
 }

@@ -9,7 +9,10 @@
 
 struct freeze {
     const struct target *target;
-    stopper_restarter *restart_broken_call;
+    union {
+        const struct call_abi *abi;
+        const struct call_abi *restart_broken_call;
+    };
 
     GArray *threads; /* of struct stopper */
 

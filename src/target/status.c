@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <string.h>
+#include <unistd.h>
 
 char *status_read(pid_t tid)
 {
@@ -42,4 +43,17 @@ int64_t status_read_number(pid_t tid, const char *key)
 {
     g_autofree char *status = status_read(tid);
     return status_number(status, key, -1);
+}
+
+static int64_t count_filters(pid_t tid)
+{
+    g_autofree char *status = status_read(tid);
+    if (!status_number(status, "Seccomp", 0))
+        return 0;
+    return status_number(status, "Seccomp_filters", 1) ?: INT64_MAX;
+}
+
+bool status_has_own_filter(pid_t tid)
+{
+    return count_filters(tid) > count_filters(getpid());
 }

@@ -1,6 +1,7 @@
 /* The fields of /proc/TID/status, by keys such as "Tgid". The kernel is slow to write that file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -18,3 +19,6 @@ char status_state(const char *status);
 
 /* Reads the file for one number; -1 if there is none. */
 int64_t status_read_number(pid_t tid, const char *key);
+
+/* Whether it has a seccomp filter that we lack. */
+bool status_has_own_filter(pid_t tid);

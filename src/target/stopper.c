@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/auto.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "target/blocked.h"
 #include "target/status.h"
 
 /* A running thread stops within microseconds. One that takes longer is waiting for something. */
@@ -19,7 +19,8 @@
 #define PAUSE (200 * MICROSECOND)
 
 enum {
-    MAX_QUEUED_SIGNALS = 32
+    MAX_QUEUED_SIGNALS = 32,
+    CALL_STOP = SIGTRAP | 0x80,
 };
 
 enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
@@ -39,26 +40,38 @@ enum stopper_result stopper_explain_refusal(pid_t tid, GError **error)
     return STOPPER_REFUSED;
 }
 
-/* No handler can start behind the back of a tracer, so only its stop can fail this call. */
 void stopper_note_call(struct stopper *thread)
 {
-    struct blocked_thread blocked;
-    bool is_in_call = blocked_thread_read(thread->tid, thread->tid, &blocked) && blocked.call >= 0;
-    thread->waiting_sp = is_in_call ? blocked.sp : 0;
+    AUTO_CLEAR(task) task;
+    task_init(&task, thread->tid, thread->tid);
+    broken_call_note(&thread->call, &task);
 }
 
-void stopper_restart_call(struct stopper *thread)
+static bool is_ignored(pid_t tid, int signal)
 {
-    memcpy(thread->failed_words, thread->words, thread->words_size);
-    thread->has_restarted_call =
-        thread->restart_broken_call(thread->tid, thread->words, thread->waiting_sp) &&
-        stopper_write_registers(thread);
+    const uint64_t by_default = STATUS_SIGNAL(SIGCHLD) | STATUS_SIGNAL(SIGCONT) |
+                                STATUS_SIGNAL(SIGURG) | STATUS_SIGNAL(SIGWINCH);
+    g_autofree char *status = status_read(tid);
+    uint64_t ignored =
+        status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
+    return ignored & STATUS_SIGNAL(signal);
 }
 
-static bool is_handler_due(pid_t tid, int signal)
+/* Being traced wakes a thread for signals that it ignores. Any other ends its call by right. */
+void stopper_take_call(struct stopper *thread)
+{
+    bool is_due = thread->signal && !is_ignored(thread->tid, thread->signal);
+    if (thread->words_size == thread->abi->words_size &&
+        broken_call_take(&thread->call, thread->abi, thread->tid, thread->words, is_due))
+        stopper_write_registers(thread);
+    if (thread->call.is_broken)
+        thread->signal = 0;
+}
+
+static bool is_handler_due(pid_t tid)
 {
     g_autofree char *status = status_read(tid);
-    uint64_t due = status_signals(status, "SigPnd") | (signal ? STATUS_SIGNAL(signal) : 0);
+    uint64_t due = status_signals(status, "SigPnd");
     /* The kernel offers a signal for the whole process to its first thread. */
     if (status_number(status, "Tgid", 0) == tid)
         due |= status_signals(status, "ShdPnd");
@@ -68,12 +81,21 @@ static bool is_handler_due(pid_t tid, int signal)
 /* A signal that came during the stop would have ended the wait, and the program may count on it. */
 void stopper_yield_to_handler(struct stopper *thread)
 {
-    if (thread->has_restarted_call && is_handler_due(thread->tid, thread->signal)) {
-        memcpy(thread->words, thread->failed_words, thread->words_size);
+    if (thread->call.is_broken &&
+        broken_call_resume(&thread->call, thread->abi, thread->tid, thread->words,
+                           thread->signal || is_handler_due(thread->tid)))
         stopper_write_registers(thread);
-    }
-    thread->has_restarted_call = false;
-    thread->waiting_sp = 0;
+}
+
+sigset_t stopper_defer_suspension(void)
+{
+    sigset_t suspension, before;
+    sigemptyset(&suspension);
+    sigaddset(&suspension, SIGTSTP);
+    sigaddset(&suspension, SIGTTIN); /* for another process of our job */
+    sigaddset(&suspension, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspension, &before);
+    return before;
 }
 
 enum stopper_result stopper_interrupt(struct stopper *thread, GError **error)
@@ -131,8 +153,8 @@ enum stopper_result stopper_await(struct stopper *thread, uint64_t patience)
     bool is_delivery = event.si_status >> 8 != PTRACE_EVENT_STOP;
     bool was_suspended = !is_delivery && signal != SIGTRAP;
     thread->signal = is_delivery ? signal : 0;
-    if (!was_suspended)
-        stopper_restart_call(thread);
+    if (!was_suspended && signal != CALL_STOP)
+        stopper_take_call(thread);
     return STOPPER_DONE;
 }
 

@@ -6,37 +6,38 @@
  * calls for one thread must come from one thread of ours. To hold several at once, interrupt them
  * all and then await each.
  *
- * A stop disturbs some system calls even so: target/blocked.h says which.
+ * A system call that the stop breaks is taken up again: see target/broken_call.h.
  */
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "target/broken_call.h"
 
 enum {
     STOPPER_MAX_WORDS = 64
 };
 
-/* From struct arch. */
-typedef bool stopper_restarter(pid_t tid, uint64_t *words, uint64_t waiting_sp);
-
 struct stopper {
     pid_t tid;
-    stopper_restarter *restart_broken_call;
+    union {
+        const struct call_abi *abi;
+        const struct call_abi *restart_broken_call;
+    };
     bool may_be_waiting; /* so that it is worth a look in /proc before it is stopped */
 
     /* Once it is stopped. */
     uint64_t words[STOPPER_MAX_WORDS]; /* its general registers */
     int signal;                        /* that it gets when it goes on, or 0 */
+    struct broken_call call;
 
     /* Private. */
     size_t words_size;
     bool is_our_child;
-    uint64_t waiting_sp;
-    bool has_restarted_call;
-    uint64_t failed_words[STOPPER_MAX_WORDS]; /* from before that */
 };
 
 enum stopper_result {
@@ -45,6 +46,12 @@ enum stopper_result {
     STOPPER_REFUSED, /* `error` is set */
     STOPPER_LATE,    /* it will stop when it leaves the kernel: await it again, or exit */
 };
+
+/*
+ * Ctrl-Z would leave the threads that we hold stopped, so this makes it wait until the mask that it
+ * returns is restored. Threads that the caller starts inherit that.
+ */
+sigset_t stopper_defer_suspension(void);
 
 /* Asks it to stop. Fill in the first three fields, and zero the rest. */
 enum stopper_result stopper_interrupt(struct stopper *thread, GError **error);
@@ -81,12 +88,12 @@ enum stopper_trap stopper_queued_trap(const struct stopper *thread);
 
 /*
  * For a tracer that stays attached and waits for its stops itself, the steps that keep a system
- * call from failing. The first comes before it interrupts a thread, the next two at a stop, and the
- * last before it lets the thread go on with `signal`.
+ * call whole. The first comes before it interrupts a thread, the next two at a stop, and the last
+ * before it lets the thread go on with `signal`.
  */
 void stopper_note_call(struct stopper *thread);
 bool stopper_read_registers(struct stopper *thread);
-void stopper_restart_call(struct stopper *thread);
+void stopper_take_call(struct stopper *thread);
 void stopper_yield_to_handler(struct stopper *thread);
 
 /* Why a PTRACE_SEIZE has just failed: STOPPER_GONE, or STOPPER_REFUSED with the cure. */

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/id_table.h"
+#include "target/call_stub.h"
 
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
@@ -24,6 +25,7 @@ enum {
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_PROCESSOR = 39,
 };
 
 enum {
@@ -83,14 +85,15 @@ bool task_read_status(struct task *task, struct task_status *status)
     char *name = strchr(line, '('), *name_end = strrchr(line, ')');
     if (!name || name_end < name || strlen(name_end) < strlen(") R "))
         return false;
-    uint64_t fields[STAT_STACK_START + 1] = {0};
-    parse_numbers(name_end + strlen(") R"), &fields[STAT_STATE + 1], STAT_STACK_START - STAT_STATE);
+    uint64_t fields[STAT_PROCESSOR + 1] = {0};
+    parse_numbers(name_end + strlen(") R"), &fields[STAT_STATE + 1], STAT_PROCESSOR - STAT_STATE);
     *status = (struct task_status){
         .state = name_end[2],
         .parent = fields[STAT_PARENT],
         .group = fields[STAT_GROUP],
         .session = fields[STAT_SESSION],
         .thread_count = fields[STAT_THREADS],
+        .processor = fields[STAT_PROCESSOR],
         .children_time = (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_KERNEL]) *
                          (SECOND / sysconf(_SC_CLK_TCK)),
         .children_faults = fields[STAT_CHILDREN_FAULTS],
@@ -122,7 +125,9 @@ enum task_whereabouts task_locate(struct task *task, struct task_call *call)
     size_t count = parse_numbers(line, numbers, G_N_ELEMENTS(numbers));
     if (count < 3)
         return TASK_RUNNABLE;
-    *call = (struct task_call){numbers[0], .sp = numbers[count - 2], .pc = numbers[count - 1]};
-    memcpy(call->arguments, &numbers[1], (count - 3) * sizeof *numbers);
+    struct call_exit place = {{.number = numbers[0]}, .pc = numbers[count - 1], numbers[count - 2]};
+    memcpy(place.call.arguments, &numbers[1], (count - 3) * sizeof *numbers);
+    stub_leave(task->tid, &place, &(struct stub_step){0});
+    *call = (struct task_call){place.call, place.sp, place.pc};
     return call->sp ? TASK_BLOCKED : TASK_GONE;
 }

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "target/call_abi.h"
+
 enum task_file {
     TASK_STAT,
     TASK_SCHEDSTAT,
@@ -25,6 +27,7 @@ struct task_status {
     char state; /* its letter in ps(1) */
     pid_t parent, group, session;
     uint32_t thread_count;
+    uint32_t processor; /* that it last ran on */
     uint64_t memory_size;
     uint64_t children_time;   /* the CPU time of those that its process has waited for */
     uint64_t children_faults; /* rises with each of those */
@@ -39,8 +42,7 @@ struct task_schedule {
 
 /* Where a blocked thread is. */
 struct task_call {
-    int64_t number; /* of its system call, or -1 */
-    uint64_t arguments[6];
+    struct system_call call; /* its number is -1 if it is in none */
     uint64_t sp, pc;
 };
 

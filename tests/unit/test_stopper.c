@@ -27,7 +27,7 @@ static int handler_fd, handler_result;
 
 static enum stopper_result stop(pid_t pid, struct stopper *thread)
 {
-    *thread = (struct stopper){pid, arch_host()->restart_broken_call, .may_be_waiting = true};
+    *thread = (struct stopper){pid, .abi = arch_host()->call_abi, .may_be_waiting = true};
     enum stopper_result result = stopper_interrupt(thread, NULL);
     return result == STOPPER_DONE ? stopper_await(thread, PATIENCE) : result;
 }
@@ -119,7 +119,7 @@ static void check_restart(waiter *wait_for, bool may_be_waiting)
         assert_true(blocked_thread_read(pid, pid, &blocked));
         assert_false(blocked_thread_can_be_stopped(pid, &blocked));
 
-        struct stopper thread = {pid, arch_host()->restart_broken_call,
+        struct stopper thread = {pid, .abi = arch_host()->call_abi,
                                  .may_be_waiting = may_be_waiting};
         struct registers registers;
         assert_int_equal(stopper_interrupt(&thread, NULL), STOPPER_DONE);
@@ -198,7 +198,7 @@ UNIT_TEST(a_call_that_a_handler_has_ended_is_not_restarted)
         int release;
         char byte;
         pid_t pid = start_waiter(waiters[i], &release);
-        struct stopper thread = {pid, .restart_broken_call = arch_host()->restart_broken_call};
+        struct stopper thread = {pid, .abi = arch_host()->call_abi};
         kill(pid, SIGUSR1);
         assert_int_equal(read(release, &byte, 1), 1);
         assert_int_equal(ptrace(PTRACE_SEIZE, pid, NULL, NULL), 0);

@@ -13,7 +13,7 @@ enum aarch64_register {
 };
 
 extern const struct arch aarch64_arch;
+extern const struct call_abi aarch64_call_abi;
 
-bool aarch64_restart_broken_call(pid_t tid, uint64_t *words, uint64_t waiting_sp);
 bool aarch64_trace_frame(const struct trace_request *request, struct frame_rule *rule);
 void aarch64_correct_rule(const struct trace_request *request, struct frame_rule *rule);

@@ -1,7 +1,6 @@
 #include "arch/x86_64/x86_64.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <string.h>
 
 #include "arch/mover.h"
@@ -32,30 +31,16 @@ static void registers_from_perf(uint64_t mask, const uint64_t *values, struct re
 
 /* Places in the kernel's struct user_regs_struct. */
 enum {
-    PTRACE_RAX = 10,
-    PTRACE_CALL_NUMBER = 15,
     PTRACE_RIP = 16
 };
 
 static void registers_from_ptrace(const uint64_t *words, struct registers *registers)
 {
-    static const uint8_t places[X86_64_REGISTER_COUNT] = {PTRACE_RAX, 12, 11, 5, 13, 14, 4, 19,
-                                                          9,          8,  7,  6, 3,  2,  1, 0};
+    static const uint8_t places[X86_64_REGISTER_COUNT] = {10, 12, 11, 5, 13, 14, 4, 19,
+                                                          9,  8,  7,  6, 3,  2,  1, 0};
     *registers = (struct registers){.pc = words[PTRACE_RIP]};
     for (unsigned number = 0; number < X86_64_REGISTER_COUNT; number++)
         registers_set(registers, number, words[places[number]]);
-}
-
-/* On its way out the kernel restarts a call with this result, or gives EINTR if a handler runs. */
-static bool restart_broken_call(G_GNUC_UNUSED pid_t tid, uint64_t *words,
-                                G_GNUC_UNUSED uint64_t waiting_sp)
-{
-    const int64_t restart_unless_handled = -514, call_close = 3;
-    int64_t call = words[PTRACE_CALL_NUMBER];
-    if (call < 0 || call == call_close || (int64_t)words[PTRACE_RAX] != -EINTR)
-        return false;
-    words[PTRACE_RAX] = restart_unless_handled;
-    return true;
 }
 
 /* The length of an `ff /2` call without prefixes, from the two bytes after its opcode. */
@@ -134,7 +119,7 @@ const struct arch x86_64_arch = {
     .registers_from_perf = registers_from_perf,
     .registers_from_ptrace = registers_from_ptrace,
     .ptrace_program_counter = PTRACE_RIP,
-    .restart_broken_call = restart_broken_call,
+    .call_abi = &x86_64_call_abi,
     .trace_frame = x86_64_trace_frame,
     .ends_in_call = ends_in_call,
     .call_target = call_target,

@@ -25,5 +25,6 @@ enum x86_64_register {
 };
 
 extern const struct arch x86_64_arch;
+extern const struct call_abi x86_64_call_abi;
 
 bool x86_64_trace_frame(const struct trace_request *request, struct frame_rule *rule);
