@@ -1,17 +1,14 @@
 """Stacks of real JVMs, started with no flag for our sake."""
 
 import json
-import os
 import re
-import shutil
-import signal
 import time
 
 import pytest
 
 from support import machine
-from support.java import HOMES, classes, home, java, javac_on_itself, library
-from support.sandbox import PROGRAMS, Sandbox, stall, wait_until
+from support.java import HOMES, altered_jdk, classes, java, javac_on_itself, library
+from support.sandbox import PROGRAMS, Sandbox, wait_until
 
 HZ = 2048
 THREAD = "a name of more than 15 bytes ✓"
@@ -171,67 +168,6 @@ def test_javac_on_real_sources(box, version):
     assert stacks.percent(stacks.unknown()) < 1
 
 
-under_each_collector = pytest.mark.parametrize(
-    ("version", "flags"),
-    [
-        (17, "-XX:+UseParallelGC"),
-        (17, "-XX:+UseZGC"),
-        (21, "-XX:+UseShenandoahGC"),
-        (21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
-        (25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders"),
-        (25, "-XX:+UseZGC"),
-    ],
-)
-
-
-def churn(box, version, flags, milliseconds):
-    small = ["-Xmx64m", "-XX:ReservedCodeCacheSize=3m"]
-    return java(box, version, *flags.split(), *small, "Churn", milliseconds)
-
-
-def is_misnamed(stack):
-    text = ";".join(stack)
-    host = re.search(r"host(\d)", text)
-    return any(int(guest) % 3 != int(host[1]) for guest in re.findall(r"Guest(\d+)", text))
-
-
-@under_each_collector
-def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
-    box.record(*churn(box, version, flags, 400), hz=HZ)
-    assert int(box.recorded.stdout.split()[-1]) >= 5, "classes were not unloaded"
-    stacks = box.stacks("--thread", "main").through("Churn.main")
-    assert stacks.percent(stacks.whole()) > 99
-
-    upset = stacks.through("Churn.upset")
-    assert upset.share("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset") > 99
-
-    hosted = stacks.through("Churn.host?", "Churn.run")
-    assert hosted.share("Churn$Guest*") > 10
-    assert not hosted.where(is_misnamed)
-
-
-@under_each_collector
-def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
-    recorder = box.start_jitscope("record", "-F", HZ, "--", *churn(box, version, flags, 900))
-    assert recorder.stdout.readline() == "churning\n"
-    stall(recorder, 15, 0.01, 0.07)
-    time.sleep(0.1)
-
-    # The last samples are read after the JVM has gone.
-    recorder.send_signal(signal.SIGSTOP)
-    assert int(recorder.stdout.readline()) >= 5, "classes were not unloaded"
-    time.sleep(0.2)
-    recorder.send_signal(signal.SIGCONT)
-    assert recorder.wait() == 0
-
-    stacks = box.stacks("--thread", "main")
-    hosted = stacks.through("Churn.host?", "Churn.run")
-    assert hosted.total() > 50
-    assert not hosted.where(is_misnamed)
-    # What cannot be unloaded keeps its name.
-    assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60
-
-
 @pytest.mark.parametrize("version", [21, 25])
 def test_virtual_threads_reach_their_carrier(box, version):
     stacks = box.record(*java(box, version, "Virtual"), hz=HZ).through("Virtual.compute")
@@ -302,19 +238,9 @@ def test_each_compilation_is_logged(box, version):
 
 def test_an_unknown_layout_falls_back_to_the_perf_map(box):
     """The JDK is Debian's, with one field renamed."""
-    jdk = box.path("jdk")
-    shutil.copytree(
-        home(17),
-        jdk,
-        copy_function=os.symlink,
-        ignore_dangling_symlinks=True,
-        ignore=shutil.ignore_patterns("src.zip", "docs"),
-    )
-    for name in ("bin/java", "lib/libjli.so", "lib/server/libjvm.so"):
-        (jdk / name).unlink()
-        content = (home(17) / name).read_bytes()
-        (jdk / name).write_bytes(content.replace(b"_scopes_pcs_offset\0", b"_scopes_pcs_renamd\0"))
-        (jdk / name).chmod(0o755)
+    jdk = altered_jdk(box, 17)
+    vm = jdk / "lib/server/libjvm.so"
+    vm.write_bytes(vm.read_bytes().replace(b"_scopes_pcs_offset\0", b"_scopes_pcs_renamd\0"))
     advice = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"
     command = [jdk / "bin/java", *advice.split(), "-cp", classes(box.toolbox), "Churn", 1]
     stacks = box.record(*command, hz=HZ)
@@ -322,6 +248,14 @@ def test_an_unknown_layout_falls_back_to_the_perf_map(box):
     assert "nmethod::_scopes_pcs_offset" in warning
     assert advice in warning
     assert stacks.through("Work.spin").total() > 20
+
+
+@pytest.mark.parametrize("version", [8, 11])
+def test_an_old_jvm_is_offered_no_flag_that_it_lacks(box, optional_runtime, version):
+    command = optional_runtime(f"jdk{version}/bin/java")
+    box.record(command, "-XshowSettings", "-help", hz=HZ)
+    (warning,) = [line for line in box.recorded.stderr.splitlines() if "warning: Java" in line]
+    assert "JDK 17 or later" in warning and "DumpPerfMapAtExit" not in box.recorded.stderr
 
 
 def test_without_permission_the_native_profile_is_kept(box):

@@ -1,6 +1,7 @@
 """The JDKs, the Java test programs, and a real job for javac."""
 
 import os
+import shutil
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,23 @@ def home(version):
     if not HOMES[version].exists():
         pytest.skip(f"JDK {version} is not installed; ./dev runtimes installs it")
     return HOMES[version]
+
+
+def altered_jdk(box, version):
+    """A JDK of links, except for its launcher and its libjvm.so, which may be changed."""
+    jdk = box.path("jdk")
+    shutil.copytree(
+        home(version),
+        jdk,
+        copy_function=os.symlink,
+        ignore_dangling_symlinks=True,
+        ignore=shutil.ignore_patterns("src.zip", "docs"),
+    )
+    for name in ("bin/java", "lib/libjli.so", "lib/server/libjvm.so"):
+        (jdk / name).unlink()
+        shutil.copyfile(home(version) / name, jdk / name)
+        (jdk / name).chmod(0o755)
+    return jdk
 
 
 @cache

@@ -10,14 +10,11 @@
 #include "runtime/hotspot/scopes.h"
 #include "runtime/hotspot/settings.h"
 #include "runtime/hotspot/threads.h"
-#include "runtime/hotspot/walk.h"
+#include "runtime/hotspot/warnings.h"
 #include "runtime/perf_files/perf_files.h"
 
 #define PRECISE_INLINING "hotspot.precise-inlining"
 #define PRECISE_FLAG "DebugNonSafepoints"
-#define USE_PERF_MAP \
-    "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " \
-    "-XX:+PreserveFramePointer to get names from its perf map"
 
 enum {
     SCAN_PATIENCE = 20 /* thorough scans take at most one part in this many of our time */
@@ -38,7 +35,6 @@ struct hotspot {
 
     struct hotspot_walker walker;
     struct hotspot_objects objects;
-    struct hotspot_unloading unloading;
     struct hotspot_threads *threads;
     GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
@@ -80,9 +76,7 @@ static void describe(void *state, struct hotspot_blob *blob)
                                                   hotspot->walker.methods, meet_callee, hotspot},
                       blob);
 
-    struct hotspot_header now;
-    if (!blob->header.compile_id || (hotspot_header_read(vm, blob->header.block, &now) &&
-                                     hotspot_header_same(&blob->header, &now)))
+    if (!blob->header.compile_id || hotspot_header_is_unchanged(vm, &blob->header))
         return;
     /* It was freed before we were done, so what we read may be another method's. */
     g_clear_pointer(&code->bytes, g_bytes_unref);
@@ -130,16 +124,18 @@ static void begin_reading(struct hotspot *hotspot)
     struct hotspot_walker *walker = &hotspot->walker;
     struct runtime_process *process = hotspot->process;
     hotspot->objects.vm = vm;
-    hotspot->unloading.objects = &hotspot->objects;
-    walker->methods = hotspot_methods_create(&hotspot->unloading, process->space.displaced);
-    walker->cache = hotspot_code_cache_create(vm, walker->methods, process,
+    vm->version = hotspot_read_static(vm, vm->layout.version);
+    walker->history = hotspot_history_create(vm, runtime_options(process->host)->is_one_look);
+    walker->methods =
+        hotspot_methods_create(&hotspot->objects, walker->history, process->space.displaced);
+    walker->cache = hotspot_code_cache_create(vm, walker->history, walker->methods, process,
                                               (struct hotspot_describer){describe, hotspot});
     if (!walker->cache) {
         g_clear_pointer(&walker->methods, hotspot_methods_destroy);
+        g_clear_pointer(&walker->history, hotspot_history_destroy);
         return;
     }
     hotspot->phase = READING;
-    vm->version = hotspot_read_static(vm, vm->layout.version);
     vm->flags = hotspot_flags_read(vm);
     vm->uses_jvmci = hotspot_flag_is_on(vm, "UseJVMCICompiler");
     ask_for_precise_inlining(hotspot);
@@ -148,7 +144,6 @@ static void begin_reading(struct hotspot *hotspot)
     hotspot->objects = hotspot_objects_of(vm);
     hotspot->threads = hotspot_threads_create(&hotspot->objects);
     hotspot->last_poll = process->was_running ? 0 : process->time;
-    hotspot_code_cache_poll(walker->cache, false, clock_now());
     hotspot->needs_thorough_scan = true;
 }
 
@@ -182,9 +177,7 @@ static bool insist(struct hotspot *hotspot)
         try_to_begin(hotspot);
     if (hotspot->phase == STARTING && hotspot->lacking && !hotspot_has_ended(&hotspot->vm)) {
         hotspot->phase = GIVEN_UP;
-        runtime_warn(hotspot->process->host,
-                     "this JVM's layout is new to jitscope (it has no %.*s); " USE_PERF_MAP,
-                     (int)strcspn(hotspot->lacking, "|"), hotspot->lacking);
+        hotspot_warn_of_layout(hotspot->process->host, &hotspot->vm, hotspot->lacking);
     }
     return hotspot->phase == READING;
 }
@@ -198,7 +191,7 @@ static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_proc
         return state;
     const struct hotspot_frames *frames = hotspot_frames_for(mapping->elf->arch);
     if (!frames) {
-        runtime_warn(process->host, "jitscope cannot yet walk Java frames on %s; " USE_PERF_MAP,
+        runtime_warn(process->host, "jitscope cannot yet walk Java frames on %s",
                      mapping->elf->arch->name);
         return NULL;
     }
@@ -214,9 +207,10 @@ static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_proc
     return hotspot;
 }
 
-static void publish_new_methods(struct hotspot *hotspot, bool has_changed, uint64_t now)
+static void publish_new_methods(struct hotspot *hotspot, uint64_t now)
 {
     struct hotspot_code_cache *cache = hotspot->walker.cache;
+    bool has_changed = hotspot_code_cache_has_changed(cache);
     hotspot->needs_thorough_scan |= has_changed;
     if (hotspot->needs_thorough_scan && now >= hotspot->next_thorough_scan) {
         hotspot_code_cache_scan(cache, HOTSPOT_SCAN_METHODS, hotspot->last_poll);
@@ -243,10 +237,12 @@ static void poll_vm(void *state)
     if (!hotspot->objects.is_settled)
         hotspot->objects = hotspot_objects_of(&hotspot->vm);
     now = clock_now();
-    bool is_unloading = hotspot_methods_poll(hotspot->walker.methods, now);
-    bool has_changed = hotspot_code_cache_poll(hotspot->walker.cache, is_unloading, now);
-    if (runtime_options(hotspot->process->host)->wants_all_code)
-        publish_new_methods(hotspot, has_changed, now);
+    const struct runtime_options *options = runtime_options(hotspot->process->host);
+    hotspot_history_poll(hotspot->walker.history);
+    if (!options->is_one_look)
+        hotspot_code_cache_poll(hotspot->walker.cache);
+    if (options->wants_all_code)
+        publish_new_methods(hotspot, now);
     publish_callees(hotspot);
     hotspot->last_poll = now;
 }
@@ -256,7 +252,7 @@ static void find_code(void *state, uint64_t address)
     struct hotspot *hotspot = state;
     struct hotspot_blob *blob =
         insist(hotspot) ? hotspot_code_cache_find(hotspot->walker.cache, address) : NULL;
-    if (blob)
+    if (blob && hotspot_code_cache_proves(hotspot->walker.cache, blob, hotspot->process->time))
         hotspot_code_cache_publish(hotspot->walker.cache, blob, hotspot->process->time);
 }
 
@@ -270,7 +266,7 @@ static void list_code(void *state)
 
 static enum unwind_step step(void *state, struct unwind_walk *walk)
 {
-    const struct hotspot *hotspot = state;
+    struct hotspot *hotspot = state;
     return hotspot->phase == READING ? hotspot_walker_step(&hotspot->walker, walk)
                                      : UNWIND_DECLINED;
 }
@@ -303,11 +299,13 @@ static void finish(void *state, enum runtime_end end)
     if (hotspot->has_set_flag && end == RUNTIME_LEFT)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
+        hotspot_warn_of_unknown_methods(hotspot->process->host, &hotspot->walker);
         g_ptr_array_unref(hotspot->callees);
         hotspot_threads_destroy(hotspot->threads);
         hotspot_walker_clear(&hotspot->walker);
         hotspot_code_cache_destroy(hotspot->walker.cache);
         hotspot_methods_destroy(hotspot->walker.methods);
+        hotspot_history_destroy(hotspot->walker.history);
         g_hash_table_unref(hotspot->vm.flags);
     }
     image_release(hotspot->vm.library);

@@ -17,6 +17,7 @@ static struct hotspot_blob *create(const struct hotspot_header *header, struct e
     struct hotspot_blob *blob = g_new(struct hotspot_blob, 1);
     *blob = (struct hotspot_blob){.type = type, .header = *header};
     blob->code = code_create(kind, extent.start, extent.end - extent.start);
+    blob->code->is_punctual = true; /* earlier samples were judged when they were unwound */
     blob->code->origin = (struct code_origin){.release = destroy, .data = blob};
     return blob;
 }
@@ -34,11 +35,10 @@ static const char *tier_of(const struct hotspot_vm *vm, const struct hotspot_hea
 
 static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                             struct hotspot_methods *methods,
-                                            const struct hotspot_header *header)
+                                            const struct hotspot_header *header, uint64_t time)
 {
-    struct hotspot_sighting sighting = hotspot_methods_sight(methods);
     const struct hotspot_method *method =
-        hotspot_methods_find_sighted(methods, header->method, sighting);
+        hotspot_methods_find_referenced(methods, header->method, time);
     enum code_kind kind = !method                     ? CODE_UNKNOWN
                           : header->level == 0        ? CODE_JIT
                           : header->level == C2_LEVEL ? CODE_OPTIMIZED
@@ -49,11 +49,6 @@ static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                          : (struct function_name){.name = HOTSPOT_UNKNOWN_METHOD});
     blob->code->module = HOTSPOT_MODULE;
     blob->code->tier = tier_of(vm, header);
-    blob->code->is_punctual =
-        true; /* had it been there at an earlier sample, we would have met it */
-    blob->sighting = sighting;
-    blob->tenure.from = sighting.last_unloading;
-    blob->may_unload = method && method->may_unload;
     return blob;
 }
 
@@ -90,7 +85,8 @@ static struct hotspot_blob *create_stub(const struct hotspot_vm *vm, struct hots
     bool is_interpreter = g_str_equal(whole, "Interpreter");
     struct extent extent = header->code;
     const char *piece = NULL;
-    if (is_interpreter || g_str_has_prefix(whole, "StubRoutines"))
+    bool has_pieces = is_interpreter || g_str_has_prefix(whole, "StubRoutines");
+    if (has_pieces)
         piece = hotspot_stubs_find(stubs, vm, is_interpreter, address, &extent);
 
     enum hotspot_blob_type type = is_interpreter ? type_of_codelet(piece) : type_of_stub(whole);
@@ -101,6 +97,7 @@ static struct hotspot_blob *create_stub(const struct hotspot_vm *vm, struct hots
                                                     : g_strdup(piece ? piece : whole);
     code_set_function(blob->code, (struct function_name){.name = name});
     blob->code->module = "HotSpot";
+    blob->is_original = has_pieces;
     blob->is_padding = !piece && blob->code->size < header->code.end - header->code.start;
     return blob;
 }
@@ -108,8 +105,9 @@ static struct hotspot_blob *create_stub(const struct hotspot_vm *vm, struct hots
 struct hotspot_blob *hotspot_blob_create(const struct hotspot_vm *vm,
                                          struct hotspot_methods *methods,
                                          struct hotspot_stubs *stubs,
-                                         const struct hotspot_header *header, uint64_t address)
+                                         const struct hotspot_header *header, uint64_t address,
+                                         uint64_t time)
 {
-    return header->compile_id ? create_compiled(vm, methods, header)
+    return header->compile_id ? create_compiled(vm, methods, header, time)
                               : create_stub(vm, stubs, header, address);
 }

@@ -25,17 +25,14 @@ struct hotspot_blob {
     struct code *code;
     enum hotspot_blob_type type;
     struct hotspot_header header;
-    struct hotspot_tenure tenure;
-    struct hotspot_sighting sighting;
-    bool may_unload;   /* with its own class, or with one that it has inlined */
+    struct hotspot_presence presence;
+    bool is_original;  /* the VM made it as it started, and never frees it */
     bool is_padding;   /* it lies between named pieces */
     GArray *described; /* offsets that have a PcDesc, ascending; NULL until the code is complete */
 
     /* The cache's. */
     struct hotspot_code_cache *cache; /* NULL once it has left it */
-    const struct hotspot_heap *heap;
-    uint64_t checked; /* when it was last known to be there */
-    bool is_listed_as_recent, is_published;
+    bool is_published;
 };
 
 /* For code that hotspot_blob_create() made. */
@@ -56,9 +53,10 @@ static inline bool hotspot_blob_is_interpreter(const struct hotspot_blob *blob)
 
 /*
  * The blob with this header, or the piece of it that holds the address. The caller gets the
- * reference to its code. NULL for a compiler's scratch space.
+ * reference to its code. The header was there at `time`. NULL for a compiler's scratch space.
  */
 struct hotspot_blob *hotspot_blob_create(const struct hotspot_vm *vm,
                                          struct hotspot_methods *methods,
                                          struct hotspot_stubs *stubs,
-                                         const struct hotspot_header *header, uint64_t address);
+                                         const struct hotspot_header *header, uint64_t address,
+                                         uint64_t time);

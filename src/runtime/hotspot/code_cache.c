@@ -1,30 +1,32 @@
 #include "runtime/hotspot/code_cache.h"
 
 #include "base/clock.h"
-#include "runtime/hotspot/heaps.h"
+#include "runtime/hotspot/inventory.h"
+
+#define LONGEST_SWEEP (2 * SECOND)
 
 enum {
-    SHORTCUTS = 4096,
-    MUCH_NEARER = 8
+    SHORTCUTS = 4096
 };
 
 struct hotspot_code_cache {
     const struct hotspot_vm *vm;
+    struct hotspot_history *history;
     struct hotspot_methods *methods;
     struct runtime_process *process;
     struct hotspot_describer describer;
 
     struct hotspot_heaps heaps;
+    uint64_t heaps_version; /* when last asked whether they have changed */
+    struct hotspot_inventory inventory;
     struct hotspot_stubs stubs;
     struct range_map *codes;
     struct hotspot_blob *shortcuts[SHORTCUTS]; /* into `codes`, by a hash of the address */
-    GPtrArray *recent;                         /* the codes that were asked for since the poll */
-    uint64_t polled;
-    bool has_interpreter, has_vm_ended;
-    uint8_t *batch; /* room for HOTSPOT_MAX_BATCH headers */
+    bool has_interpreter;
 };
 
 struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm,
+                                                     struct hotspot_history *history,
                                                      struct hotspot_methods *methods,
                                                      struct runtime_process *process,
                                                      struct hotspot_describer describer)
@@ -33,12 +35,11 @@ struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm
     if (!hotspot_heaps_init(&cache->heaps, vm))
         return NULL;
     cache->vm = vm;
+    cache->history = history;
     cache->methods = methods;
     cache->process = process;
     cache->describer = describer;
     cache->codes = range_map_create(image_retain, image_release);
-    cache->recent = g_ptr_array_new_with_free_func(image_release);
-    cache->batch = g_malloc(HOTSPOT_MAX_BATCH * hotspot_header_size(vm));
     return g_steal_pointer(&cache);
 }
 
@@ -48,9 +49,8 @@ void hotspot_code_cache_destroy(struct hotspot_code_cache *cache)
          range = range_map_next(cache->codes, range->end))
         hotspot_blob_of(range->value)->cache = NULL;
     range_map_destroy(cache->codes);
-    g_ptr_array_unref(cache->recent);
+    hotspot_inventory_clear(&cache->inventory);
     hotspot_stubs_clear(&cache->stubs);
-    g_free(cache->batch);
     g_free(cache);
 }
 
@@ -81,23 +81,29 @@ static void fetch(struct code *code)
         blob->cache->describer.describe(blob->cache->describer.context, blob);
 }
 
-static struct hotspot_blob *add(struct hotspot_code_cache *cache,
-                                const struct hotspot_header *header, uint64_t address,
-                                uint64_t time)
+/* A header, and when it was there. */
+struct sighting {
+    struct hotspot_header header;
+    uint64_t time;
+};
+
+static struct hotspot_blob *add(struct hotspot_code_cache *cache, const struct sighting *sighting,
+                                uint64_t address, uint64_t time)
 {
-    struct hotspot_blob *blob =
-        hotspot_blob_create(cache->vm, cache->methods, &cache->stubs, header, address);
+    const struct hotspot_header *header = &sighting->header;
+    uint64_t now = clock_now();
+    struct hotspot_blob *blob = hotspot_blob_create(cache->vm, cache->methods, &cache->stubs,
+                                                    header, address, sighting->time);
     if (!blob)
         return NULL;
     AUTO(code) code = blob->code;
     /* A method's name is good only if its code outlasted our reading it. */
-    struct hotspot_header again;
-    if (header->compile_id && (!hotspot_header_read(cache->vm, header->block, &again) ||
-                               !hotspot_header_same(header, &again)))
+    if (header->compile_id && !hotspot_header_is_unchanged(cache->vm, header))
         return NULL;
     code->origin.fetch = fetch;
     blob->cache = cache;
-    blob->heap = hotspot_heap_at(&cache->heaps, header->block);
+    blob->presence.first_seen =
+        MIN(now, hotspot_inventory_first_seen(&cache->inventory, &cache->heaps, header));
     forget(cache, (struct extent){code->address, code->address + code->size}, time);
     range_map_insert(cache->codes, code->address, code->address + code->size, code);
     return blob;
@@ -122,144 +128,78 @@ static struct hotspot_blob *look_up(struct hotspot_code_cache *cache, uint64_t a
     return range ? *shortcut = hotspot_blob_of(range->value) : NULL;
 }
 
-/* The piece at an address of a blob whose header has just been read, or NULL past its end. */
-static struct hotspot_blob *hold(struct hotspot_code_cache *cache,
-                                 const struct hotspot_header *header, uint64_t address,
-                                 uint64_t time)
+/* The piece at an address of a blob that has just been seen, or NULL past its end. */
+static struct hotspot_blob *hold(struct hotspot_code_cache *cache, const struct sighting *sighting,
+                                 uint64_t address, uint64_t time)
 {
-    if (address >= header->code.end)
+    if (address >= sighting->header.code.end)
         return NULL;
     struct hotspot_blob *blob = look_up(cache, address);
-    if (!blob || !hotspot_header_same(&blob->header, header))
-        blob = add(cache, header, address, time);
+    if (!blob || !hotspot_header_same(&blob->header, &sighting->header))
+        blob = add(cache, sighting, address, time);
     if (blob)
-        blob->checked = cache->polled;
+        blob->presence.last_seen = sighting->time;
     return blob;
 }
 
 /* Any piece of it may turn up in the last samples, when the VM can no longer be read. */
-static void hold_interpreter(struct hotspot_code_cache *cache, const struct hotspot_header *header)
+static void hold_interpreter(struct hotspot_code_cache *cache, const struct sighting *sighting)
 {
     cache->has_interpreter = true;
     struct hotspot_blob *blob;
-    for (uint64_t at = header->code.start;
-         (blob = hold(cache, header, at, cache->process->time));) {
+    for (uint64_t at = sighting->header.code.start;
+         (blob = hold(cache, sighting, at, cache->process->time));) {
         code_complete(blob->code, (struct memory){0});
         at = blob->code->address + blob->code->size;
     }
 }
 
-/* Only these are ever freed. */
-static bool is_mortal(const struct hotspot_blob *blob)
+static bool has_stayed(const struct hotspot_code_cache *cache, const struct hotspot_blob *blob,
+                       uint64_t time)
 {
-    return blob->header.compile_id || blob->type == HOTSPOT_ADAPTER || blob->type == HOTSPOT_STUB;
+    bool is_mortal = !blob->is_original && blob->type != HOTSPOT_DISPATCH;
+    return !is_mortal ||
+           hotspot_history_has_stayed(cache->history, HOTSPOT_UNTIL_SWEPT, &blob->presence, time);
 }
 
-static bool is_current(const struct hotspot_blob *blob, uint64_t time)
+bool hotspot_code_cache_proves(struct hotspot_code_cache *cache, const struct hotspot_blob *blob,
+                               uint64_t time)
 {
-    return blob->checked >= MIN(blob->heap->changed, time) || !is_mortal(blob);
-}
-
-static struct hotspot_blob *keep(struct hotspot_code_cache *cache, struct hotspot_blob *blob)
-{
-    if (blob->checked >= blob->heap->changed)
-        blob->checked = cache->polled;
-    if (!blob->is_listed_as_recent && is_mortal(blob)) {
-        blob->is_listed_as_recent = true;
-        g_ptr_array_add(cache->recent, image_retain(blob->code));
-    }
-    return blob;
-}
-
-/*
- * Others may have come and gone in its place since we last saw it. If only the VM's end hides it,
- * we take it to have stayed, unless its class could unload.
- */
-static struct hotspot_blob *recall(struct hotspot_code_cache *cache, struct hotspot_blob *lost)
-{
-    cache->has_vm_ended = cache->has_vm_ended || hotspot_has_ended(cache->vm);
-    if (lost && lost->header.compile_id && (lost->may_unload || !cache->has_vm_ended))
-        lost->tenure.until = lost->checked;
-    return lost;
+    return blob->is_original ||
+           (has_stayed(cache, blob, time) &&
+            hotspot_history_had_come(cache->history, HOTSPOT_UNTIL_SWEPT, &blob->presence, time));
 }
 
 struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, uint64_t address)
 {
     uint64_t time = cache->process->time;
     struct hotspot_blob *known = look_up(cache, address);
-    if (known && is_current(known, time))
-        return keep(cache, known);
-    if (cache->has_vm_ended)
-        return recall(cache, known);
+    if ((known && has_stayed(cache, known, time)) || hotspot_history_has_ended(cache->history))
+        return known;
 
-    struct hotspot_header header;
-    if (known && hotspot_header_read(cache->vm, known->header.block, &header) &&
-        hotspot_header_same(&known->header, &header)) {
-        known->checked = cache->polled;
-        return keep(cache, known);
-    }
-    if (!read_header_around(cache, address, &header))
-        return recall(cache, known);
-    /* If it was replaced between two looks, the one that is much the nearer has the likelier frame.
-     */
-    bool is_replaced = known && !hotspot_header_same(&known->header, &header);
-    uint64_t now = clock_now(), since_old = known ? time - known->checked : 0,
-             until_new = now - time;
-    if (is_replaced && since_old < until_new / MUCH_NEARER)
-        return recall(cache, known);
-    struct hotspot_blob *blob = hold(cache, &header, address, time);
-    if (blob && is_replaced && header.compile_id && until_new > since_old / MUCH_NEARER)
-        blob->tenure.from = now;
+    struct sighting sighting = {.time = clock_now()};
+    bool is_same = known && hotspot_header_read(cache->vm, known->header.block, &sighting.header) &&
+                   hotspot_header_same(&known->header, &sighting.header);
+    if (!is_same && !read_header_around(cache, address, &sighting.header))
+        return known;
+    struct hotspot_blob *blob = hold(cache, &sighting, address, time);
     if (blob && hotspot_blob_is_interpreter(blob) && !cache->has_interpreter)
-        hold_interpreter(cache, &header);
-    return blob ? keep(cache, blob) : NULL;
+        hold_interpreter(cache, &sighting);
+    return blob;
 }
 
-/* Reads headers into the batch, and returns how many. */
-static size_t read_batch(struct hotspot_code_cache *cache, const uint64_t *blocks, size_t count)
+void hotspot_code_cache_poll(struct hotspot_code_cache *cache)
 {
-    return hotspot_copy_each(cache->vm, blocks, count, hotspot_header_size(cache->vm),
-                             cache->batch);
+    hotspot_inventory_update(&cache->inventory, cache->vm, &cache->heaps);
 }
 
-static bool parse_batched(const struct hotspot_code_cache *cache, const uint64_t *blocks,
-                          size_t index, struct hotspot_header *header)
+bool hotspot_code_cache_has_changed(struct hotspot_code_cache *cache)
 {
-    size_t size = hotspot_header_size(cache->vm);
-    struct cursor copy = cursor_over(cache->batch + index * size, size);
-    return hotspot_header_parse(cache->vm, blocks[index], copy, header);
-}
-
-/* What was on the stacks just now will be again, and one system call can check it all. */
-static void check_recent(struct hotspot_code_cache *cache)
-{
-    struct hotspot_blob *blobs[HOTSPOT_MAX_BATCH];
-    uint64_t blocks[HOTSPOT_MAX_BATCH] = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < cache->recent->len; i++) {
-        struct hotspot_blob *blob = hotspot_blob_of(cache->recent->pdata[i]);
-        blob->is_listed_as_recent = false;
-        if (blob->checked < blob->heap->changed && count < HOTSPOT_MAX_BATCH) {
-            blobs[count] = blob;
-            blocks[count++] = blob->header.block;
-        }
-    }
-    size_t copied = read_batch(cache, blocks, count);
-    for (size_t i = 0; i < MIN(count, copied); i++) {
-        struct hotspot_header header;
-        if (parse_batched(cache, blocks, i, &header) &&
-            hotspot_header_same(&blobs[i]->header, &header))
-            blobs[i]->checked = cache->polled;
-    }
-    g_ptr_array_set_size(cache->recent, 0);
-}
-
-bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, bool is_unloading, uint64_t now)
-{
-    cache->polled = now;
-    bool has_changed = hotspot_heaps_poll(&cache->heaps, cache->vm, is_unloading, now);
-    check_recent(cache);
-    return has_changed;
+    uint64_t known = cache->heaps_version, now = clock_now();
+    cache->heaps_version = hotspot_heaps_poll(&cache->heaps, cache->vm);
+    return cache->heaps_version != known ||
+           hotspot_history_may_free(cache->history, HOTSPOT_UNTIL_SWEPT,
+                                    now - MIN(now, LONGEST_SWEEP), now);
 }
 
 void hotspot_code_cache_publish(struct hotspot_code_cache *cache, struct hotspot_blob *blob,
@@ -279,57 +219,62 @@ static bool is_published_method(const struct hotspot_code_cache *cache, uint64_t
     return blob && blob->header.block == block && blob->is_published;
 }
 
-static void publish_block(struct hotspot_code_cache *cache, const struct hotspot_header *header,
-                          uint64_t load_time)
+struct heap_scan {
+    struct hotspot_code_cache *cache;
+    const struct hotspot_heap *heap;
+    enum hotspot_scan scan;
+    uint64_t began, load_time;
+};
+
+static void publish_block(void *context, G_GNUC_UNUSED size_t index,
+                          const struct hotspot_header *header)
 {
+    const struct heap_scan *scan = context;
+    if (header->code.end > scan->heap->reserved.end ||
+        !(header->compile_id ? header->is_alive : scan->scan == HOTSPOT_SCAN_EVERYTHING))
+        return;
+    const struct sighting sighting = {*header, scan->began};
     struct hotspot_blob *blob;
-    for (uint64_t address = header->code.start; (blob = hold(cache, header, address, load_time));) {
+    for (uint64_t address = header->code.start;
+         (blob = hold(scan->cache, &sighting, address, scan->load_time));) {
         address = blob->code->address + blob->code->size;
         if (!blob->is_padding)
-            hotspot_code_cache_publish(cache, blob, load_time);
+            hotspot_code_cache_publish(scan->cache, blob, scan->load_time);
     }
 }
 
 /* Returns whether the whole heap could be read. */
-static bool scan_heap(struct hotspot_code_cache *cache, const struct hotspot_heap *heap,
-                      enum hotspot_scan scan, uint64_t load_time)
+static bool scan_heap(struct heap_scan *scan)
 {
-    g_autoptr(GArray) all = hotspot_heap_list(heap, cache->vm);
+    const struct hotspot_vm *vm = scan->cache->vm;
+    g_autoptr(GArray) all = hotspot_heap_list(scan->heap, vm);
     uint64_t *blocks = (uint64_t *)all->data;
-    size_t left = 0;
+    size_t count = 0;
     for (size_t i = 0; i < all->len; i++)
-        if (scan != HOTSPOT_SCAN_NEW_METHODS || !is_published_method(cache, blocks[i]))
-            blocks[left++] = blocks[i];
-
-    for (size_t count; (count = read_batch(cache, blocks, left)); blocks += count, left -= count) {
-        for (size_t i = 0; i < count; i++) {
-            struct hotspot_header header;
-            if (parse_batched(cache, blocks, i, &header) && header.code.end <= heap->reserved.end &&
-                (header.compile_id ? header.is_alive : scan == HOTSPOT_SCAN_EVERYTHING))
-                publish_block(cache, &header, load_time);
-        }
-    }
-    return all->len > 0 && left == 0;
+        if (scan->scan != HOTSPOT_SCAN_NEW_METHODS || !is_published_method(scan->cache, blocks[i]))
+            blocks[count++] = blocks[i];
+    return all->len > 0 && hotspot_header_read_each(vm, blocks, count, publish_block, scan);
 }
 
-static void retire_unseen(struct hotspot_code_cache *cache, const struct hotspot_heap *heap,
-                          uint64_t time)
+static void retire_unseen(const struct heap_scan *scan)
 {
+    const struct extent reserved = scan->heap->reserved;
     const struct range *range;
-    for (uint64_t at = heap->reserved.start;
-         (range = range_map_next(cache->codes, at)) && range->start < heap->reserved.end;) {
+    for (uint64_t at = reserved.start;
+         (range = range_map_next(scan->cache->codes, at)) && range->start < reserved.end;) {
         const struct hotspot_blob *blob = hotspot_blob_of(range->value);
         at = range->end;
-        if (blob->header.compile_id && blob->checked < cache->polled)
-            forget(cache, blob->header.code, time);
+        if (blob->header.compile_id && blob->presence.last_seen < scan->began)
+            forget(scan->cache, blob->header.code, scan->load_time);
     }
 }
 
 void hotspot_code_cache_scan(struct hotspot_code_cache *cache, enum hotspot_scan scan,
                              uint64_t load_time)
 {
-    for (size_t i = 0; i < cache->heaps.count; i++)
-        if (scan_heap(cache, &cache->heaps.each[i], scan, load_time) &&
-            scan != HOTSPOT_SCAN_NEW_METHODS)
-            retire_unseen(cache, &cache->heaps.each[i], load_time);
+    for (size_t i = 0; i < cache->heaps.count; i++) {
+        struct heap_scan heap_scan = {cache, &cache->heaps.each[i], scan, clock_now(), load_time};
+        if (scan_heap(&heap_scan) && scan != HOTSPOT_SCAN_NEW_METHODS)
+            retire_unseen(&heap_scan);
+    }
 }

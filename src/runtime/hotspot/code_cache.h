@@ -1,6 +1,6 @@
 /*
  * What is in the code cache, read when first asked for and then kept. The VM frees and reuses its
- * blocks, so what we keep is checked again whenever its heap has changed.
+ * blocks, so what we keep is read again when its history allows that it has gone.
  */
 #pragma once
 
@@ -15,17 +15,20 @@ struct hotspot_describer {
 
 /* NULL if the VM has no code cache yet. */
 struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm,
+                                                     struct hotspot_history *history,
                                                      struct hotspot_methods *methods,
                                                      struct runtime_process *process,
                                                      struct hotspot_describer describer);
 void hotspot_code_cache_destroy(struct hotspot_code_cache *cache);
 
-/* Returns whether blocks may have been taken or freed since the last call. */
-bool hotspot_code_cache_poll(struct hotspot_code_cache *cache, bool is_unloading, uint64_t now);
+void hotspot_code_cache_poll(struct hotspot_code_cache *cache);
+
+/* Whether blocks may have been taken or freed since the last call. */
+bool hotspot_code_cache_has_changed(struct hotspot_code_cache *cache);
 
 bool hotspot_code_cache_holds(const struct hotspot_code_cache *cache, uint64_t address);
 
-/* The blob likeliest to have had the address at the process's time, or NULL. See its tenure. */
+/* The blob likeliest to have had the address at the process's time, or NULL. */
 struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, uint64_t address);
 
 /* The same, with its details. */
@@ -37,6 +40,10 @@ hotspot_code_cache_find_complete(struct hotspot_code_cache *cache, uint64_t addr
         code_complete(blob->code, (struct memory){0});
     return blob;
 }
+
+/* Whether a frame that was in the blob's range at this time was certainly in this blob. */
+bool hotspot_code_cache_proves(struct hotspot_code_cache *cache, const struct hotspot_blob *blob,
+                               uint64_t time);
 
 /* Tells the process of a blob, once. */
 void hotspot_code_cache_publish(struct hotspot_code_cache *cache, struct hotspot_blob *blob,

@@ -80,8 +80,8 @@ static bool parse_nmethod(const struct blob_copy *copy, struct hotspot_header *h
     return header->compile_id != 0 && header->level <= TOP_LEVEL;
 }
 
-bool hotspot_header_parse(const struct hotspot_vm *vm, uint64_t block, struct cursor copy,
-                          struct hotspot_header *header)
+static bool parse(const struct hotspot_vm *vm, uint64_t block, struct cursor copy,
+                  struct hotspot_header *header)
 {
     const struct hotspot_layout *layout = &vm->layout;
     if (!hotspot_get(copy, layout->block_is_used))
@@ -111,9 +111,39 @@ bool hotspot_header_parse(const struct hotspot_vm *vm, uint64_t block, struct cu
     return is_ordered && (!is_nmethod || parse_nmethod(blob, header));
 }
 
+static size_t header_size(const struct hotspot_vm *vm)
+{
+    return vm->layout.size_of.block + vm->layout.size_of.nmethod;
+}
+
 bool hotspot_header_read(const struct hotspot_vm *vm, uint64_t block, struct hotspot_header *header)
 {
-    uint8_t bytes[HOTSPOT_MAX_HEADER];
-    size_t size = target_read_some(vm->target, block, bytes, hotspot_header_size(vm));
-    return hotspot_header_parse(vm, block, cursor_over(bytes, size), header);
+    uint8_t bytes[2 * HOTSPOT_MAX_STRUCT];
+    size_t size = target_read_some(vm->target, block, bytes, header_size(vm));
+    return parse(vm, block, cursor_over(bytes, size), header);
+}
+
+bool hotspot_header_read_each(const struct hotspot_vm *vm, const uint64_t *blocks, size_t count,
+                              void (*visit)(void *context, size_t index,
+                                            const struct hotspot_header *header),
+                              void *context)
+{
+    size_t size = header_size(vm), done = 0;
+    g_autofree uint8_t *batch = g_malloc(MIN(count, HOTSPOT_MAX_BATCH) * size);
+    for (size_t got; (got = hotspot_copy_each(vm, blocks + done, count - done, size, batch));) {
+        for (size_t i = 0; i < got; i++, done++) {
+            struct hotspot_header header;
+            if (parse(vm, blocks[done], cursor_over(batch + i * size, size), &header))
+                visit(context, done, &header);
+        }
+    }
+    return done == count;
+}
+
+/* JDK 17 keeps the code of an unloaded class for two more sweeps, without its method. */
+bool hotspot_header_is_unchanged(const struct hotspot_vm *vm, const struct hotspot_header *header)
+{
+    struct hotspot_header now;
+    return hotspot_header_read(vm, header->block, &now) && hotspot_header_same(header, &now) &&
+           now.method == header->method;
 }

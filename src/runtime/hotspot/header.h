@@ -25,21 +25,18 @@ struct hotspot_header {
     struct extent relocations, oops, metadata, pc_descs, scopes, handlers, null_checks;
 };
 
-static inline size_t hotspot_header_size(const struct hotspot_vm *vm)
-{
-    return vm->layout.size_of.block + vm->layout.size_of.nmethod;
-}
-
-enum {
-    HOTSPOT_MAX_HEADER = 2 * HOTSPOT_MAX_STRUCT
-};
-
-/* From a copy of the first hotspot_header_size() bytes. False if the block is free, or garbled. */
-bool hotspot_header_parse(const struct hotspot_vm *vm, uint64_t block, struct cursor copy,
-                          struct hotspot_header *header);
-
+/* False if the block is free, or garbled. */
 bool hotspot_header_read(const struct hotspot_vm *vm, uint64_t block,
                          struct hotspot_header *header);
+
+/* Reads many in few system calls, and visits those in use. False if not all could be read. */
+bool hotspot_header_read_each(const struct hotspot_vm *vm, const uint64_t *blocks, size_t count,
+                              void (*visit)(void *context, size_t index,
+                                            const struct hotspot_header *header),
+                              void *context);
+
+/* Whether the blob is still there, and so are the methods that it refers to. */
+bool hotspot_header_is_unchanged(const struct hotspot_vm *vm, const struct hotspot_header *header);
 
 /* Whether two readings are of one blob. */
 static inline bool hotspot_header_same(const struct hotspot_header *a,

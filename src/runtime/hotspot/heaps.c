@@ -5,7 +5,6 @@
 #include "runtime/hotspot/heaps.h"
 
 #include "base/bytes.h"
-#include "base/clock.h"
 
 enum {
     UNUSED_SEGMENT = 255,
@@ -15,9 +14,6 @@ enum {
     /* The allocator's counters and free list follow the last field that the tables give. */
     ALLOCATOR_STATE = 96
 };
-
-/* Freeing a block and taking it again between two polls leaves the allocator as it was. */
-#define LONGEST_TRUST (250 * MILLISECOND)
 
 bool hotspot_heaps_init(struct hotspot_heaps *heaps, const struct hotspot_vm *vm)
 {
@@ -44,8 +40,7 @@ bool hotspot_heaps_init(struct hotspot_heaps *heaps, const struct hotspot_vm *vm
     return heaps->count > 0;
 }
 
-bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm, bool is_unloading,
-                        uint64_t now)
+uint64_t hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm)
 {
     uint8_t copies[HOTSPOT_MAX_HEAPS][HOTSPOT_MAX_STRUCT];
     uint64_t addresses[HOTSPOT_MAX_HEAPS];
@@ -54,18 +49,17 @@ bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm
         addresses[i] = heaps->each[i].address;
     size_t count = hotspot_copy_each(vm, addresses, heaps->count, size, copies);
 
-    bool has_changed = false;
+    uint64_t sum = 0;
     for (size_t i = 0; i < heaps->count; i++) {
         struct hotspot_heap *heap = &heaps->each[i];
         const uint8_t *copy = (const uint8_t *)copies + i * size;
-        if (i < count && memcmp(heap->seen, copy, size) != 0)
+        if (i < count && memcmp(heap->seen, copy, size) != 0) {
             memcpy(heap->seen, copy, size);
-        else if (!is_unloading && now - heap->changed < LONGEST_TRUST)
-            continue;
-        heap->changed = now;
-        has_changed = true;
+            heap->version++;
+        }
+        sum += heap->version;
     }
-    return has_changed;
+    return sum;
 }
 
 uint64_t hotspot_heap_block(const struct hotspot_heap *heap, const struct hotspot_vm *vm,

@@ -13,7 +13,7 @@ struct hotspot_heap {
     uint64_t segment_map;
     uint8_t segment_shift;
     uint8_t seen[HOTSPOT_MAX_STRUCT]; /* its CodeHeap at the last poll */
-    uint64_t changed;                 /* the last poll before which blocks may have changed */
+    uint64_t version;                 /* rises when a poll finds that changed */
 };
 
 struct hotspot_heaps {
@@ -23,9 +23,8 @@ struct hotspot_heaps {
 
 bool hotspot_heaps_init(struct hotspot_heaps *heaps, const struct hotspot_vm *vm);
 
-/* Returns whether any may have changed. While classes unload, all may. */
-bool hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm, bool is_unloading,
-                        uint64_t now);
+/* Returns the sum of their versions. A block that was freed and taken again may leave no trace. */
+uint64_t hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm *vm);
 
 static inline const struct hotspot_heap *hotspot_heap_at(const struct hotspot_heaps *heaps,
                                                          uint64_t address)

@@ -1,5 +1,6 @@
 #include "runtime/hotspot/judge.h"
 
+#include "base/clock.h"
 #include "base/search.h"
 
 enum {
@@ -76,6 +77,16 @@ static enum verdict check_frame(const struct hotspot_judge *judge, struct positi
     return is_just_above(at->sp, fp + 16) ? verdict : FALSE_FRAME;
 }
 
+static bool may_be_replaced(const struct hotspot_judge *judge, uint64_t pc)
+{
+    uint64_t time = judge->search.walk->time;
+    const struct hotspot_blob *blob = hotspot_code_cache_find(judge->cache, pc - 1);
+    if (blob)
+        return !hotspot_code_cache_proves(judge->cache, blob, time);
+    return hotspot_code_cache_holds(judge->cache, pc) &&
+           hotspot_history_may_free(judge->history, HOTSPOT_UNTIL_SWEPT, time, clock_now());
+}
+
 /* How many frames from this position on look right, up to CHECKED_FRAMES. */
 static int credit(const struct hotspot_judge *judge, struct position at)
 {
@@ -87,7 +98,10 @@ static int credit(const struct hotspot_judge *judge, struct position at)
         return serves_native_code && unwind_follows_call(walk, at.pc) ? CHECKED_FRAMES : 0;
     }
     for (int count = 0; count < CHECKED_FRAMES; count++) {
+        uint64_t pc = at.pc;
         enum verdict verdict = check_frame(judge, &at);
+        if (verdict == FALSE_FRAME && judge->excuses_replaced && may_be_replaced(judge, pc))
+            verdict = LAST_FRAME;
         if (verdict != TRUE_FRAME)
             return verdict == LAST_FRAME ? CHECKED_FRAMES : count;
     }
@@ -132,7 +146,9 @@ static bool is_in_carrier(const struct hotspot_judge *judge, struct position at)
     if (blob && hotspot_blob_is_interpreter(blob)) {
         bool is_copied = glance(judge->search.walk, at.fp + judge->frames->method_offset, &address);
         const struct hotspot_method *method =
-            is_copied ? hotspot_methods_find(judge->methods, address) : NULL;
+            is_copied
+                ? hotspot_methods_find_running(judge->methods, address, judge->search.walk->time)
+                : NULL;
         name = method ? method->function.name : NULL;
     } else if (blob) {
         uint32_t id = source_table_find(blob->code->sources, at.pc - 1 - blob->code->address);
@@ -146,6 +162,7 @@ static bool is_in_carrier(const struct hotspot_judge *judge, struct position at)
 static bool scan(struct hotspot_judge *judge)
 {
     const struct hotspot_search *search = &judge->search;
+    judge->excuses_replaced = false;
     for (int word = 1; word <= SCANNED_WORDS; word++) {
         struct hotspot_link link = hotspot_link_at(search->sp + word * sizeof(uint64_t));
         for (int tries = 0; tries < 2; tries++, link.fp_slot = 0) {

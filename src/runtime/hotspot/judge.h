@@ -11,8 +11,11 @@ struct hotspot_judge {
     struct hotspot_search search; /* first, so that one converts to the other */
     const struct hotspot_frames *frames;
     struct hotspot_code_cache *cache;
+    struct hotspot_history *history;
     struct hotspot_methods *methods;
-    bool seeks_carrier; /* the caller must be where a virtual thread was mounted */
+    bool
+        excuses_replaced; /* a caller is not doubted just because its code may have been replaced */
+    bool seeks_carrier;   /* the caller must be where a virtual thread was mounted */
 
     struct hotspot_link chosen; /* until one is accepted: the first that was half credible */
     uint64_t missing_slot;      /* it lies beyond our copy of the stack */

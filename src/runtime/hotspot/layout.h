@@ -94,6 +94,7 @@
     FIELD(OPTIONAL, counter_value,        "PerfDataEntry::data_offset") \
     FIELD(OPTIONAL, collector,            "Universe::_collectedHeap") \
     FIELD(OPTIONAL, collections,          "CollectedHeap::_total_collections") \
+    FIELD(OPTIONAL, may_redefine,         "JvmtiExport::_can_hotswap_or_post_breakpoint") \
     FIELD(OPTIONAL, class_loader_data,    "Klass::_class_loader_data") \
     FIELD(OPTIONAL, loader_handle,        "ClassLoaderData::_class_loader") \
     FIELD(OPTIONAL, loader_is_single,     "ClassLoaderData::_has_class_mirror_holder") \

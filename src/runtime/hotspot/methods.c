@@ -12,16 +12,15 @@ enum {
     LONG_LINE_STEP = 255
 };
 
-/* Redefining a class frees methods too, and nothing counts that. */
-#define LONGEST_TRUST SECOND
+/* An unloaded class can still be read for a while after it is counted. */
+#define FREEING_TIME (2 * SECOND)
 
 struct hotspot_methods {
     const struct hotspot_vm *vm;
+    struct hotspot_history *history;
     GPtrArray *displaced;
     GHashTable *by_address;
-    struct hotspot_unloading *unloading;
-    uint64_t polled;
-    uint64_t distrust; /* a method that was last read before this time is read again */
+    struct hotspot_unloading unloading;
 };
 
 static void destroy_method(void *pointer)
@@ -36,13 +35,15 @@ static void destroy_method(void *pointer)
     g_free(method);
 }
 
-struct hotspot_methods *hotspot_methods_create(struct hotspot_unloading *unloading,
+struct hotspot_methods *hotspot_methods_create(const struct hotspot_objects *objects,
+                                               struct hotspot_history *history,
                                                GPtrArray *displaced)
 {
     struct hotspot_methods *methods = g_new(struct hotspot_methods, 1);
     *methods = (struct hotspot_methods){
-        .vm = unloading->objects->vm,
-        .unloading = unloading,
+        .vm = objects->vm,
+        .history = history,
+        .unloading.objects = objects,
         .displaced = displaced,
         .by_address = g_hash_table_new_full(NULL, NULL, NULL, destroy_method),
     };
@@ -61,17 +62,6 @@ static gboolean displace(G_GNUC_UNUSED void *address, void *pointer, void *displ
     if (method->interpreted)
         g_ptr_array_add(displaced, g_steal_pointer(&method->interpreted));
     return true;
-}
-
-bool hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now)
-{
-    methods->polled = now;
-    bool is_unloading = hotspot_unloading_look(methods->unloading);
-    if (is_unloading || now - methods->distrust > LONGEST_TRUST)
-        methods->distrust = now;
-    if (g_hash_table_size(methods->by_address) > MAX_METHODS)
-        g_hash_table_foreach_remove(methods->by_address, displace, methods->displaced);
-    return is_unloading;
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -188,65 +178,68 @@ static struct hotspot_method *read_method(const struct hotspot_vm *vm, struct id
 static struct hotspot_method *replace(struct hotspot_methods *methods, uint64_t address,
                                       struct hotspot_method *known, struct identity *found)
 {
-    struct hotspot_method *method = read_method(methods->vm, found);
-    if (known)
+    if (known) {
         displace(NULL, known, methods->displaced);
-    if (!method) {
         g_hash_table_remove(methods->by_address, (void *)address);
-        return NULL;
     }
-    method->may_unload = hotspot_unloading_may_take(methods->unloading, found->class);
-    hotspot_unloading_look(methods->unloading);
-    method->tenure.from = methods->unloading->last_seen;
+    if (g_hash_table_size(methods->by_address) == MAX_METHODS)
+        g_hash_table_foreach_remove(methods->by_address, displace, methods->displaced);
+    struct hotspot_method *method = read_method(methods->vm, found);
+    if (!method)
+        return NULL;
+    method->lifetime = hotspot_unloading_may_take(&methods->unloading, found->class)
+                           ? HOTSPOT_UNTIL_UNLOADED
+                           : HOTSPOT_UNTIL_REDEFINED;
+    method->presence.first_seen = clock_now();
     g_hash_table_insert(methods->by_address, (void *)address, method);
     return method;
 }
 
+/* The method that is there now, or NULL. */
 static struct hotspot_method *read_again(struct hotspot_methods *methods, uint64_t address,
                                          struct hotspot_method *method)
 {
-    uint64_t now = clock_now();
+    uint64_t began = clock_now();
     AUTO_CLEAR(identity) found = {0};
-    bool is_there = address % sizeof address == 0 && read_identity(methods->vm, address, &found);
-    if (is_there && !(method && is_same(&methods->vm->layout, method, &found)))
-        method = replace(methods, address, method, &found);
-    if (!method)
+    if (address % sizeof address != 0 || !read_identity(methods->vm, address, &found))
         return NULL;
-    method->last_read = now;
-    /* Others may have come and gone in its place since we last knew it to be there. */
-    method->tenure.until = !is_there && method->may_unload ? method->last_known : 0;
+    if (!method || !is_same(&methods->vm->layout, method, &found))
+        method = replace(methods, address, method, &found);
+    else if (hotspot_history_may_reload(methods->history, method->lifetime,
+                                        method->presence.last_ran, clock_now()))
+        method->presence.first_seen = clock_now();
+    if (method) {
+        method->presence.last_seen = began;
+        method->presence.last_ran =
+            MAX(method->presence.last_ran, began - MIN(began, FREEING_TIME));
+    }
     return method;
 }
 
-static struct hotspot_method *find(struct hotspot_methods *methods, uint64_t address,
-                                   uint64_t distrust)
+/* The method that had the address at the time or later. */
+static struct hotspot_method *find(struct hotspot_methods *methods, uint64_t address, uint64_t time)
 {
     struct hotspot_method *method = g_hash_table_lookup(methods->by_address, (void *)address);
-    if (!method || method->last_read < distrust)
-        method = read_again(methods, address, method);
-    if (method && !method->tenure.until)
-        method->last_known = MAX(method->last_read, methods->polled);
+    bool has_stayed = method && hotspot_history_has_stayed(methods->history, method->lifetime,
+                                                           &method->presence, time);
+    return has_stayed ? method : read_again(methods, address, method);
+}
+
+struct hotspot_method *hotspot_methods_find_running(struct hotspot_methods *methods,
+                                                    uint64_t address, uint64_t time)
+{
+    struct hotspot_method *method = find(methods, address, time);
+    if (!method || !hotspot_history_had_come(methods->history, HOTSPOT_UNTIL_UNLOADED,
+                                             &method->presence, time))
+        return NULL;
+    method->presence.last_ran = MAX(method->presence.last_ran, time);
     return method;
 }
 
-struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address)
+const struct hotspot_method *hotspot_methods_find_referenced(struct hotspot_methods *methods,
+                                                             uint64_t address, uint64_t time)
 {
-    return find(methods, address, methods->distrust);
-}
-
-struct hotspot_sighting hotspot_methods_sight(struct hotspot_methods *methods)
-{
-    bool is_unloading = hotspot_unloading_look(methods->unloading);
-    return (struct hotspot_sighting){is_unloading ? clock_now() : methods->distrust,
-                                     methods->unloading->last_seen};
-}
-
-const struct hotspot_method *hotspot_methods_find_sighted(struct hotspot_methods *methods,
-                                                          uint64_t address,
-                                                          struct hotspot_sighting sighting)
-{
-    const struct hotspot_method *method = find(methods, address, sighting.distrust);
-    return method && !method->tenure.until ? method : NULL;
+    return find(methods, address, time);
 }
 
 uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bci)

@@ -1,7 +1,8 @@
-/* Java methods by the address of their Method, which may be reused once a class unloads. */
+/* Java methods by the address of their Method, which unloading and redefinition give to others. */
 #pragma once
 
 #include "code/code.h"
+#include "runtime/hotspot/history.h"
 #include "runtime/hotspot/unloading.h"
 
 #define HOTSPOT_MODULE "Java"
@@ -17,43 +18,34 @@ struct hotspot_method {
     uint64_t bytecode; /* its address */
     uint32_t bytecode_size;
     GArray *lines; /* of struct hotspot_line, ascending */
-    struct hotspot_tenure tenure;
-    bool may_unload;
 
     /* The cache's. */
     uint64_t body, class_symbol;
     uint16_t name_index, signature_index;
     char *class_name;
-    uint64_t last_read, last_known; /* the second needs no reading while no class unloads */
+    enum hotspot_lifetime lifetime;
+    struct hotspot_presence presence;
     struct code *interpreted;
 };
 
 /* Code that it lets go of is added to `displaced`, since frames may still point at it. */
-struct hotspot_methods *hotspot_methods_create(struct hotspot_unloading *unloading,
+struct hotspot_methods *hotspot_methods_create(const struct hotspot_objects *objects,
+                                               struct hotspot_history *history,
                                                GPtrArray *displaced);
 void hotspot_methods_destroy(struct hotspot_methods *methods);
 
-/* Returns whether classes may be unloading. */
-bool hotspot_methods_poll(struct hotspot_methods *methods, uint64_t now);
+/* What these two return is valid until the next call of either. */
+
+/* The method that a frame had at this address at that time, or NULL if that cannot be proved. */
+struct hotspot_method *hotspot_methods_find_running(struct hotspot_methods *methods,
+                                                    uint64_t address, uint64_t time);
 
 /*
- * The method at an address, or the last that was known there, or NULL. Its tenure says which
- * samples up to the last poll it can name. The result is valid until the next call.
+ * A method that code refers to, or NULL. That code was seen at `time`, and must afterwards be found
+ * to have outlasted this call.
  */
-struct hotspot_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t address);
-
-/* For code that has just been read, and so may be newer than the last poll. */
-struct hotspot_sighting {
-    uint64_t distrust;       /* its methods must have been read since this time */
-    uint64_t last_unloading; /* before which another class's code may have had its place */
-};
-
-struct hotspot_sighting hotspot_methods_sight(struct hotspot_methods *methods);
-
-/* A method that such code refers to, or NULL. The result is valid until the next call. */
-const struct hotspot_method *hotspot_methods_find_sighted(struct hotspot_methods *methods,
-                                                          uint64_t address,
-                                                          struct hotspot_sighting sighting);
+const struct hotspot_method *hotspot_methods_find_referenced(struct hotspot_methods *methods,
+                                                             uint64_t address, uint64_t time);
 
 /* 0 if its class has no line numbers. */
 uint32_t hotspot_method_line(const struct hotspot_method *method, uint32_t bci);

@@ -10,7 +10,7 @@ struct writer {
     const struct hotspot_annotator *annotator;
     const struct hotspot_vm *vm;
     const struct hotspot_header *header;
-    struct hotspot_sighting sighting;
+    uint64_t seen; /* when the code was last seen */
     struct code *code;
     GHashTable *remarks; /* by address: code refers to the same few constants again and again */
 };
@@ -54,11 +54,11 @@ static char *name_metadata(const struct writer *writer, uint64_t address)
 {
     const struct hotspot_vm *vm = writer->vm;
     struct hotspot_methods *methods = writer->annotator->methods;
-    const struct hotspot_method *method = hotspot_methods_find_sighted(
-        methods, hotspot_read(vm, address, vm->layout.profile_method), writer->sighting);
+    const struct hotspot_method *method = hotspot_methods_find_referenced(
+        methods, hotspot_read(vm, address, vm->layout.profile_method), writer->seen);
     if (method)
         return g_strconcat("profile of ", method->function.name, NULL);
-    method = hotspot_methods_find_sighted(methods, address, writer->sighting);
+    method = hotspot_methods_find_referenced(methods, address, writer->seen);
     if (method)
         return g_strconcat("method ", method->function.name, NULL);
     g_autofree char *class = name_class(vm, address);
@@ -220,7 +220,7 @@ static void note_codelet(const struct writer *writer)
 
 void hotspot_notes_add(const struct hotspot_annotator *annotator, struct hotspot_blob *blob)
 {
-    struct writer writer = {annotator, annotator->vm, &blob->header, blob->sighting,
+    struct writer writer = {annotator, annotator->vm, &blob->header, blob->presence.last_seen,
                             .code = blob->code};
     if (blob->header.compile_id)
         note_method(&writer);

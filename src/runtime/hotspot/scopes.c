@@ -25,14 +25,13 @@ static uint32_t intern_source(struct decoder *decoder, uint32_t index, uint32_t 
 {
     struct cursor metadata = decoder->metadata;
     cursor_bytes(&metadata, (index - UINT64_C(1)) * sizeof(uint64_t));
-    const struct hotspot_method *method = hotspot_methods_find_sighted(
-        decoder->methods, cursor_u64(&metadata), decoder->blob->sighting);
+    const struct hotspot_method *method = hotspot_methods_find_referenced(
+        decoder->methods, cursor_u64(&metadata), decoder->blob->presence.last_seen);
     struct source source = {.function.name = HOTSPOT_UNKNOWN_METHOD, .caller = caller};
     if (method) {
         source.function = method->function;
         source.file = method->function.file;
         source.line = hotspot_method_line(method, bci);
-        decoder->blob->may_unload |= method->may_unload;
     }
     if (!caller)
         source.function = (struct function_name){0};

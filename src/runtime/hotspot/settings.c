@@ -64,7 +64,8 @@ bool hotspot_flag_set(const struct hotspot_vm *vm, const char *name, bool value)
     return process_vm_writev(vm->target->pid, &ours, 1, &theirs, 1, 0) == 1;
 }
 
-uint64_t hotspot_counter_find(const struct hotspot_vm *vm, const char *name)
+void hotspot_jstat_find(const struct hotspot_vm *vm, const char *const *names, size_t count,
+                        uint64_t *addresses)
 {
     const struct hotspot_layout *layout = &vm->layout;
     AUTO(hotspot_pages) pages = hotspot_pages_create(vm->target);
@@ -74,9 +75,11 @@ uint64_t hotspot_counter_find(const struct hotspot_vm *vm, const char *name)
     for (int i = 0; i < MAX_COUNTERS && counter < end; i++) {
         uint64_t name_at = hotspot_pages_number(pages, counter + layout->counter_name.offset, 4);
         g_autofree char *found = hotspot_pages_string(pages, counter + name_at);
-        if (g_strcmp0(found, name) == 0)
-            return counter + hotspot_read(vm, counter, layout->counter_value);
+        uint64_t value =
+            counter + hotspot_pages_number(pages, counter + layout->counter_value.offset, 4);
+        for (size_t j = 0; found && value < end && j < count; j++)
+            if (g_str_equal(found, names[j]))
+                addresses[j] = value;
         counter += hotspot_pages_number(pages, counter + layout->counter_size.offset, 4);
     }
-    return 0;
 }

@@ -15,5 +15,6 @@ bool hotspot_flag_was_chosen(const struct hotspot_vm *vm, const char *name);
 /* Writes a boolean flag. This is the only write that recording ever makes to a VM. */
 bool hotspot_flag_set(const struct hotspot_vm *vm, const char *name, bool value);
 
-/* The address of a 64-bit counter, or 0. */
-uint64_t hotspot_counter_find(const struct hotspot_vm *vm, const char *name);
+/* Sets the address of each of these 64-bit counters that the VM has. */
+void hotspot_jstat_find(const struct hotspot_vm *vm, const char *const *names, size_t count,
+                        uint64_t *addresses);

@@ -1,38 +1,5 @@
 #include "runtime/hotspot/unloading.h"
 
-#include "base/clock.h"
-#include "runtime/hotspot/settings.h"
-
-/* A class's memory is freed a while after it is counted as unloaded. */
-#define FREEING_TIME (2 * SECOND)
-#define SEARCH_INTERVAL SECOND
-
-/* A VM that keeps no count of unloaded classes still counts the collections that unload them. */
-static uint64_t find_counter(const struct hotspot_vm *vm)
-{
-    uint64_t counter = hotspot_counter_find(vm, "java.cls.unloadedClasses");
-    uint64_t collector = counter ? 0 : hotspot_read_static(vm, vm->layout.collector);
-    return collector ? collector + vm->layout.collections.offset : counter;
-}
-
-bool hotspot_unloading_look(struct hotspot_unloading *unloading)
-{
-    const struct hotspot_vm *vm = unloading->objects->vm;
-    if (!unloading->counter && clock_now() >= unloading->next_search) {
-        unloading->next_search = clock_now() + SEARCH_INTERVAL;
-        unloading->counter = find_counter(vm);
-        unloading->count = hotspot_read_number(vm, unloading->counter, sizeof unloading->count);
-    }
-    uint32_t count = unloading->count;
-    bool has_ended =
-        unloading->counter && !hotspot_copy(vm, unloading->counter, &count, sizeof count);
-    uint64_t now = clock_now();
-    if (has_ended || count != unloading->count)
-        unloading->last_seen = now;
-    unloading->count = count;
-    return unloading->last_seen && now < unloading->last_seen + FREEING_TIME;
-}
-
 static bool is_built_in(const struct hotspot_objects *objects, uint64_t loader_data)
 {
     const struct hotspot_vm *vm = objects->vm;

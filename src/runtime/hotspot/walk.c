@@ -55,9 +55,9 @@ static void show_interpreted(const struct hotspot_walker *walker, const struct h
         registers_get(&walk->registers, walker->frames->method_register, &address);
     else
         unwind_read(walk, judge->search.fp + walker->frames->method_offset, &address);
-    struct hotspot_method *method = hotspot_methods_find(walker->methods, address);
-    if (method && hotspot_tenure_covers(method->tenure, walk->time) &&
-        find_bytecode(judge, method, &bci))
+    struct hotspot_method *method =
+        hotspot_methods_find_running(walker->methods, address, walk->time);
+    if (method && find_bytecode(judge, method, &bci))
         show_as(walk, hotspot_method_interpreted(method), bci);
     else
         show_as(walk, walker->unknown_method, 0);
@@ -80,16 +80,24 @@ static bool has_called_java(const struct unwind_walk *walk)
     return walk->is_return && code && code->kind != CODE_STUB && code->kind != CODE_UNKNOWN;
 }
 
-static void search_blob(const struct hotspot_walker *walker, struct hotspot_judge *judge,
-                        struct hotspot_blob *blob)
+/* The blob may not be the one that made the frame, so its layout is only a first guess. */
+static void search_unproved(const struct hotspot_walker *walker, struct hotspot_search *search,
+                            const struct hotspot_blob *blob)
+{
+    show_as(search->walk, blob->code, search->pc - search->walk->is_return);
+    unwind_current(search->walk)->guessed = true;
+    search->has_called_java = false;
+    search->blob = blob;
+    hotspot_find_caller(walker->frames, search);
+}
+
+static void search_proved(const struct hotspot_walker *walker, struct hotspot_judge *judge,
+                          struct hotspot_blob *blob)
 {
     struct hotspot_search *search = &judge->search;
     struct unwind_walk *walk = search->walk;
-    if (walk->is_return && blob->header.compile_id &&
-        !hotspot_returns_into(walk, blob, search->pc)) {
-        show_as(walk, walker->unknown_method, 0);
-        return;
-    }
+    if (walk->frames->len == 1 || !unwind_current(walk)[-1].guessed)
+        blob->presence.last_ran = MAX(blob->presence.last_ran, walk->time);
     hotspot_code_cache_publish(walker->cache, blob, walk->time);
     show_as(walk, blob->code, search->pc - walk->is_return);
     if (blob->type == HOTSPOT_CONTINUATION) {
@@ -103,17 +111,48 @@ static void search_blob(const struct hotspot_walker *walker, struct hotspot_judg
         return;
     }
     search->blob = blob;
+    judge->excuses_replaced = true;
     hotspot_find_caller(walker->frames, search);
     /* A frame that is being rebuilt may still hold another's method. */
     if (search->activation != HOTSPOT_NO_METHOD && blob->type != HOTSPOT_REBUILDING)
         show_interpreted(walker, judge);
-    else if (!hotspot_tenure_covers(blob->tenure, walk->time))
-        show_as(walk, walker->unknown_method, 0);
     else if (hotspot_blob_is_deopt_handler(blob, search->pc))
         show_deoptimized(search);
 }
 
-enum unwind_step hotspot_walker_step(const struct hotspot_walker *walker, struct unwind_walk *walk)
+static void search_frame(const struct hotspot_walker *walker, struct hotspot_judge *judge)
+{
+    struct unwind_walk *walk = judge->search.walk;
+    uint64_t pc = judge->search.pc;
+    struct hotspot_blob *blob =
+        hotspot_code_cache_find_complete(walker->cache, pc - walk->is_return);
+    if (blob && walk->is_return && blob->header.compile_id && !hotspot_returns_into(walk, blob, pc))
+        blob = NULL;
+    if (blob && hotspot_code_cache_proves(walker->cache, blob, walk->time)) {
+        search_proved(walker, judge, blob);
+        return;
+    }
+    if (blob)
+        search_unproved(walker, &judge->search, blob);
+    show_as(walk, walker->unknown_method, 0);
+}
+
+static void count_stack(struct hotspot_tally *tally, uint64_t time)
+{
+    tally->count += time != tally->last_time;
+    tally->last_time = time;
+}
+
+static void count_frame(struct hotspot_walker *walker, const struct unwind_walk *walk)
+{
+    count_stack(&walker->stacks, walk->time);
+    if (code_of(unwind_current(walk)->image)->kind == CODE_UNKNOWN)
+        count_stack(hotspot_history_has_ended(walker->history) ? &walker->unknown_after_end
+                                                               : &walker->unknown_while_running,
+                    walk->time);
+}
+
+enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwind_walk *walk)
 {
     const struct unwind_frame *frame = unwind_current(walk);
     if (!hotspot_code_cache_holds(walker->cache, frame->pc))
@@ -127,12 +166,11 @@ enum unwind_step hotspot_walker_step(const struct hotspot_walker *walker, struct
                    .propose = hotspot_judge_consider},
         .frames = walker->frames,
         .cache = walker->cache,
+        .history = walker->history,
         .methods = walker->methods,
     };
     registers_get(&walk->registers, walk->arch->frame_pointer, &judge.search.fp);
-    struct hotspot_blob *blob =
-        hotspot_code_cache_find_complete(walker->cache, frame->pc - walk->is_return);
-    if (blob)
-        search_blob(walker, &judge, blob);
+    search_frame(walker, &judge);
+    count_frame(walker, walk);
     return hotspot_judge_conclude(&judge);
 }

@@ -1,10 +1,13 @@
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.function.LongUnaryOperator;
 
 /**
  * Loads, compiles and drops classes that differ only in name, so that each takes the memory and the
  * code cache of the last. Class GuestN is called by host0() if N % 3 is 0, and so on. First a
- * compiled caller is deoptimised under its callee. usage: Churn MILLISECONDS
+ * compiled caller is deoptimised under its callee. With few NAMES, a class comes back at its old
+ * address. It reads a line each time that it prints "waiting". Then it prints its pid, churns, and
+ * after another line churns a little more. usage: Churn MILLISECONDS [NAMES]
  */
 public final class Churn {
     public static final class GuestNNN implements LongUnaryOperator {
@@ -25,7 +28,7 @@ public final class Churn {
 
     static final class Loader extends ClassLoader {
         LongUnaryOperator guest(String template, int number) throws ReflectiveOperationException {
-            String renamed = template.replace("GuestNNN", "Guest" + (100 + number % 900));
+            String renamed = template.replace("GuestNNN", "Guest" + number);
             byte[] bytes = renamed.getBytes(StandardCharsets.ISO_8859_1);
             Class<?> guest = defineClass(null, bytes, 0, bytes.length);
             return (LongUnaryOperator) guest.getConstructor().newInstance();
@@ -91,23 +94,47 @@ public final class Churn {
         trusting(new Shape(), Churn::upset);
     }
 
+    static void host(String template, int number) throws ReflectiveOperationException {
+        LongUnaryOperator guest = new Loader().guest(template, number);
+        switch (number % 3) {
+            case 0 -> host0(guest);
+            case 1 -> host1(guest);
+            default -> host2(guest);
+        }
+    }
+
+    static void await() throws IOException {
+        System.out.println("waiting");
+        System.in.read();
+    }
+
+    static void hostSlowly(String template) throws Exception {
+        for (int number = 100; number < 104; number++) {
+            await();
+            host(template, number);
+            await();
+            System.gc();
+        }
+    }
+
+    static void churn(String template, long milliseconds, int names) throws Exception {
+        long end = Work.now() + 1000 * milliseconds;
+        for (int round = 0; Work.now() < end; round++) {
+            host(template, 100 + round % names);
+            System.gc();
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         byte[] bytes = Churn.class.getResourceAsStream("Churn$GuestNNN.class").readAllBytes();
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
+        int names = arguments.length > 1 ? Integer.parseInt(arguments[1]) : 900;
         deoptimize();
-        Thread.sleep(300); // so that a recorder that lags has read it all before classes unload
-        System.out.println("churning");
-        long end = Work.now() + 1000 * Long.parseLong(arguments[0]);
-        for (int round = 0; Work.now() < end; round++) {
-            LongUnaryOperator guest = new Loader().guest(template, round);
-            switch ((100 + round) % 3) {
-                case 0 -> host0(guest);
-                case 1 -> host1(guest);
-                default -> host2(guest);
-            }
-            guest = null;
-            System.gc();
-        }
+        hostSlowly(template);
+        System.out.println(ProcessHandle.current().pid());
+        churn(template, Long.parseLong(arguments[0]), names);
+        System.in.read();
+        churn(template, 50, names);
         var classes = java.lang.management.ManagementFactory.getClassLoadingMXBean();
         System.out.println(classes.getUnloadedClassCount());
     }

@@ -1,0 +1,236 @@
+"""A JVM gives the addresses of freed code and methods to others, and we read it late."""
+
+import re
+import signal
+import zipfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from support import machine
+from support.java import BUILD_JDK, altered_jdk, home, java
+from support.sandbox import stall, wait_until
+
+HZ = 2048
+CHAINS = 300
+CURE = "-Xnoclassgc and -XX:ReservedCodeCacheSize=512m"
+breadth = pytest.mark.breadth
+
+
+@contextmanager
+def stopped(recorder):
+    recorder.send_signal(signal.SIGSTOP)
+    yield
+    recorder.send_signal(signal.SIGCONT)
+
+
+def await_idle(recorder):
+    """The thread that unwinds sleeps once for each batch, but only when it has caught up."""
+    threads = Path(f"/proc/{recorder.pid}/task").iterdir()
+    unwinder = next(thread for thread in threads if (thread / "comm").read_text() == "unwind\n")
+
+    def sleeps():
+        status = (unwinder / "status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+    enough = sleeps() + 20
+    wait_until(lambda: sleeps() >= enough)
+
+
+def await_exit(pid):
+    wait_until(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text())
+
+
+def mixing(pattern, modulus=CHAINS):
+    """Whether a stack holds the frames of two numbers that never call each other."""
+    return lambda stack: len({int(n) % modulus for n in re.findall(pattern, ";".join(stack))}) > 1
+
+
+def chain_source(n):
+    """outerN is interpreted. It calls middleN, which calls innerN. Frames are of several sizes."""
+    values = [f"v{i}" for i in range(4 + n % 3 * 6)]
+    steps = "".join(f"{v} += k / (k | {i + 1});" for i, v in enumerate(values * 2))
+    loop = (
+        f"long {', '.join(f'{v} = x' for v in values)}; for (int k = 0; k < 5000; k++) {{{steps}}}"
+    )
+    total = " + ".join(values)
+    return f"""
+        static long inner{n}(long x) {{ {loop} return {total}; }}
+        static long middle{n}(long x) {{ {loop} return inner{n}(x) + {total}; }}
+        static void outer{n}() {{ sum += middle{n}(sum); }}"""
+
+
+@cache
+def chains(toolbox):
+    """A program with more code than its cache holds. It runs a round for each line, and prints its pid."""
+    folder = toolbox.folder / "chains"
+    folder.mkdir()
+    (folder / "Chains.java").write_text(f"""
+        public class Chains {{
+            static long sum;
+            {"".join(map(chain_source, range(CHAINS)))}
+            public static void main(String[] arguments) throws Exception {{
+                while (System.in.read() >= 0) {{
+                    {"".join(f"outer{n}();" for n in range(CHAINS))}
+                    System.out.println(ProcessHandle.current().pid());
+                }}
+            }}
+        }}""")
+    machine.build(BUILD_JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", folder / "Chains.java")
+    return folder
+
+
+def record_chains(box, jdk, *flags, misses_end=True):
+    """The recorder is stopped for whole rounds."""
+    only = [f"-XX:CompileCommand=compileonly,Chains::{name}*" for name in ("middle", "inner")]
+    compiler = ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-Inline", "-XX:CompileCommand=quiet"]
+    small = ["-XX:InitialCodeCacheSize=1600k", "-XX:ReservedCodeCacheSize=1600k", "-Xlog:disable"]
+    command = [jdk / "bin/java", "-cp", chains(box.toolbox), *compiler, *only, *small, *flags]
+    recorder = box.start_jitscope("record", "-F", HZ, "--", *command, "Chains")
+    pids = (int(line) for line in recorder.stdout if line.strip().isdigit())
+
+    def run_round():
+        print(file=recorder.stdin, flush=True)
+        return next(pids)
+
+    pid = run_round()
+    with stopped(recorder):
+        run_round()
+        run_round()
+    await_idle(recorder)
+    with stopped(recorder):
+        if misses_end:
+            run_round()
+        recorder.stdin.close()
+        await_exit(pid)
+    warnings = recorder.stderr.read()
+    assert recorder.wait() == 0
+    return box.stacks("--thread", "main").through("Chains.main"), warnings
+
+
+def assert_true_chains(stacks):
+    assert stacks.ending("Chains.outer*", "Chains.middle*", "Chains.inner*").total() > 20
+    assert not stacks.where(mixing(r"Chains\.[a-z]+(\d+)"))
+    callers = {"outer": "Chains.main", "middle": "Chains.outer", "inner": "Chains.middle"}
+    for stack in stacks:
+        for caller, frame in zip(stack, stack[1:]):
+            role = re.fullmatch(r"Chains\.([a-z]+)\d+", frame)
+            assert not role or caller.startswith((callers[role[1]], "[unknown Java")), stack
+
+
+@pytest.mark.parametrize(
+    ("version", "flags"),
+    [
+        (17, "-XX:+UseSerialGC"),
+        (25, "-XX:+UseSerialGC"),
+        pytest.param(21, "-XX:+UseG1GC -XX:-UsePerfData", marks=breadth),
+    ],
+)
+def test_replaced_code_does_not_lend_its_name(box, version, flags):
+    stacks, _ = record_chains(box, home(version), *flags.split())
+    assert_true_chains(stacks)
+    assert stacks.unknown(), "no code was replaced unseen"
+
+
+@breadth
+@pytest.mark.parametrize("version", [17, 25])
+def test_nor_does_it_in_a_library_without_symbols(box, version):
+    jdk = altered_jdk(box, version)
+    machine.build("strip", jdk / "lib/server/libjvm.so")
+    assert_true_chains(record_chains(box, jdk, "-XX:+UseSerialGC")[0])
+
+
+@pytest.mark.parametrize("version", [17, 25])
+def test_with_room_for_all_code_a_late_reading_names_it(box, version):
+    stacks, warnings = record_chains(box, home(version), *CURE.split(" and "), misses_end=False)
+    assert_true_chains(stacks)
+    assert stacks.percent(stacks.unknown()) < 1 and "unknown Java" not in warnings
+
+
+under_each_collector = pytest.mark.parametrize(
+    ("version", "flags"),
+    [
+        (17, "-XX:+UseParallelGC"),
+        (17, "-XX:+UseZGC"),
+        (21, "-XX:+UseShenandoahGC"),
+        (21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
+        (25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders"),
+        (25, "-XX:+UseZGC"),
+    ],
+)
+is_misnamed = mixing(r"(?:host|Guest)(\d+)", 3)
+
+
+def start_churning(box, version, flags, *arguments):
+    """Until it churns, the program lets the recorder catch up before each collection."""
+    small = ["-Xmx64m", "-XX:ReservedCodeCacheSize=3m"]
+    command = java(box, version, *small, *flags.split(), "Churn", *arguments)
+    recorder = box.start_jitscope("record", "-F", HZ, "--", *command)
+    while (line := recorder.stdout.readline()) == "waiting\n":
+        await_idle(recorder)
+        print(file=recorder.stdin, flush=True)
+    return recorder, int(line)
+
+
+@under_each_collector
+def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
+    recorder, _ = start_churning(box, version, flags, 400)
+    assert int(recorder.communicate()[0]) >= 5, "classes were not unloaded"
+    stacks = box.stacks("--thread", "main").through("Churn.main")
+    assert stacks.percent(stacks.whole()) > 99
+
+    upset = stacks.through("Churn.upset")
+    assert upset.share("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset") > 99
+
+    assert not stacks.through("Churn.host?").where(is_misnamed)
+    read_in_time = stacks.through("Churn.hostSlowly", "Churn.host?")
+    assert read_in_time.share("Churn.run", "Churn$Guest*") > 50
+    assert not read_in_time.unknown()
+
+
+def record_stalled_churn(box, version, flags, names):
+    recorder, pid = start_churning(box, version, flags, 900, names)
+    stall(recorder, 15, 0.01, 0.07)
+    await_idle(recorder)
+    with stopped(recorder):
+        print(file=recorder.stdin, flush=True)
+        await_exit(pid)
+    unloaded, warnings = recorder.communicate()
+    assert recorder.returncode == 0
+    return box.stacks("--thread", "main"), int(unloaded), warnings
+
+
+@under_each_collector
+def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
+    stacks, unloaded, warnings = record_stalled_churn(box, version, flags, 900)
+    assert unloaded >= 5 and CURE in warnings
+    hosted = stacks.through("Churn.host?", "Churn.run")
+    assert hosted.total() > 200
+    assert not hosted.where(is_misnamed)
+    # What cannot be unloaded keeps its name.
+    assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60
+
+
+def test_a_class_that_comes_back_is_not_taken_to_have_stayed(box):
+    stacks, unloaded, _ = record_stalled_churn(box, 17, "-XX:+UseSerialGC -Xint", 2)
+    assert unloaded >= 5 and stacks.through("Churn.host?", "Churn$Guest*")
+    assert not stacks.through("Churn.host?").where(is_misnamed)
+
+
+def test_classes_that_cannot_unload_keep_their_names(box):
+    stacks, unloaded, warnings = record_stalled_churn(box, 17, CURE.replace(" and", ""), 900)
+    assert unloaded == 0 and CURE not in warnings
+    assert stacks.through("Churn.host?").share("Churn$Guest*") > 50
+
+
+@pytest.mark.parametrize("version", [17, pytest.param(25, marks=breadth)])
+def test_a_redefined_method_does_not_lend_its_name(box, version):
+    with zipfile.ZipFile(box.path("agent.jar"), "w") as jar:
+        manifest = "Premain-Class: Redefined\nCan-Redefine-Classes: true\n"
+        jar.writestr("META-INF/MANIFEST.MF", manifest)
+    flags = ["-Xint", "-XX:+UseSerialGC", "-javaagent:agent.jar"]
+    calls = box.record(*java(box, version, *flags, "Redefined", 800), hz=HZ).through("*.call?")
+    assert calls.ending("*.work?").total() > 40
+    assert not calls.where(mixing(r"Redefined.*?\.(?:call|work)(\d)"))
