@@ -3,7 +3,7 @@
 import pytest
 
 from support import machine
-from support.sandbox import stall
+from support.sandbox import SANITIZED, Sandbox, stall
 
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
@@ -121,14 +121,33 @@ def wrongly_joined(stacks):
     return stacks.through("left", "right_leaf") + stacks.through("right", "left_leaf")
 
 
+def joinable_rate(hz):
+    """A recorder that falls far behind its samples has no look as old as they are."""
+    return hz // 8 if SANITIZED else machine.rate(hz)
+
+
+@pytest.fixture(scope="module")
+def slow_callers(toolbox):
+    """The stacks of 200 KB whose callers take long turns, and how many were joined."""
+    box = Sandbox(toolbox)
+    command = [box.compile("deep.c"), 200, 1000, 120_000_000, 120_000_000, 2000]
+    yield box.record(*command, hz=joinable_rate(8192)), box.json("info")["joined_stacks"]
+    box.close()
+
+
 @pytest.mark.arm64
-def test_200_kb_of_stack_is_joined_to_the_right_caller(box):
-    deep = box.compile("deep.c")
-    stacks = box.record(deep, 200, 1000, 120_000_000, 120_000_000, 2000, hz=machine.rate(8192))
-    assert stacks.percent(stacks.whole()) >= 90
+def test_200_kb_of_stack_is_joined_to_the_right_caller(slow_callers):
+    stacks, joined = slow_callers
+    assert joined > 0
     assert stacks.percent(wrongly_joined(stacks)) <= 0.2
     assert {stack.count("recurse") for stack in stacks.whole().through("*_leaf")} == {200}
-    assert box.json("info")["joined_stacks"] > 0
+
+
+@pytest.mark.arm64
+@pytest.mark.statistical
+def test_most_stacks_of_200_kb_are_joined(slow_callers):
+    stacks, _ = slow_callers
+    assert stacks.percent(stacks.whole()) >= 90
 
 
 @pytest.mark.parametrize("steps", [(30_000, 30_000), (1_000_000, 1_000_000), (5_000_000, 100_000)])
@@ -147,11 +166,23 @@ def test_looks_that_come_late_do_not_make_fast_callers_seem_slow(box):
     assert stacks.percent(wrongly_joined(stacks)) <= 0.03
 
 
-@pytest.mark.parametrize(("depth", "frame_bytes"), [(5000, 16), (1, 128 << 10)])
-def test_very_many_frames_or_one_huge_one_reach_main_or_are_marked(box, depth, frame_bytes):
-    deep = box.compile("deep.c")
-    stacks = box.record(deep, depth, frame_bytes, 50_000_000, 0, 700, hz=machine.rate(1000))
+@pytest.fixture(scope="module", params=[(5000, 16), (1, 128 << 10)], ids=["many", "huge"])
+def extreme(toolbox, request):
+    """The stacks of very many frames, or of one huge one, and their depth."""
+    box, (depth, frame_bytes) = Sandbox(toolbox), request.param
+    command = [box.compile("deep.c"), depth, frame_bytes, 50_000_000, 0, 700]
+    yield box.record(*command, hz=joinable_rate(1000)), depth
+    box.close()
+
+
+def test_extreme_stacks_reach_main_or_are_marked(extreme):
+    stacks, depth = extreme
     whole = stacks.whole().through("left_leaf")
-    assert stacks.percent(whole) > 50
     assert whole.through("_start", "main", "left") == whole
     assert {stack.count("recurse") for stack in whole} == {depth}
+
+
+@pytest.mark.statistical
+def test_most_extreme_stacks_are_joined(extreme):
+    stacks, _ = extreme
+    assert stacks.percent(stacks.whole().through("left_leaf")) > 50

@@ -11,6 +11,8 @@ enum {
     WARM_UP_LOOKS = 12,
     LOOKS_FOR_EACH_BLIP = 1000, /* a blip is a change so brief that a look only just caught it */
     REMEMBERED_LOOKS = 16384,
+    LOOKS_FOR_EACH_CHANGE = 10,
+    MAX_STEADINESS = 40,
 };
 
 #define CALM_INTERVAL MILLISECOND
@@ -42,8 +44,11 @@ struct join {
     uint64_t last_needed, last_change, next_look;
     uint64_t shortest_absence; /* of a chain that came back */
     unsigned look_count, blips;
-    /* Looks at a thread that is not running prove nothing, so these are the ones after a sample. */
-    unsigned telling_looks;
+    /*
+     * Looks at a thread that is not running prove nothing, and make a brief absence seem long. This
+     * rises for each look after a sample that showed no change, and falls further for the others.
+     */
+    int steadiness;
     uint64_t last_telling_look;
 };
 
@@ -282,9 +287,16 @@ static bool is_trusted(struct join *join, const struct look *before, const struc
                        uint64_t overlap)
 {
     uint64_t gap = after->ended - before->began;
-    return join->telling_looks >= WARM_UP_LOOKS &&
+    return join->steadiness >= WARM_UP_LOOKS &&
            join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
            gap <= join->shortest_absence / 2 && has_held(join, before, overlap, gap / 2);
+}
+
+static void count_telling_look(struct join *join, const struct look *look, bool is_unchanged)
+{
+    join->last_telling_look = look->began;
+    join->steadiness += is_unchanged ? 1 : -LOOKS_FOR_EACH_CHANGE;
+    join->steadiness = CLAMP(join->steadiness, -MAX_STEADINESS, MAX_STEADINESS);
 }
 
 bool join_finish(struct join *join, const struct unwind_walk *start, struct unwind_walk *walk)
@@ -300,11 +312,7 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
         return false;
     }
 
-    if (join->serial && after->began > join->last_telling_look) {
-        join->last_telling_look = after->began;
-        join->telling_looks += join->telling_looks < WARM_UP_LOOKS;
-    }
-
+    bool is_telling = join->serial && after->began > join->last_telling_look;
     size_t covered = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(join->chains) && !covered; i++) {
         if (join->chains[i].serial && agrees(after, &join->chains[i], overlap))
@@ -316,8 +324,10 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
         covered = match(&join->chains[0], walk, overlap);
 
     const struct chain *chain = &join->chains[0];
-    if (!covered || !agrees(after, chain, overlap) || !agrees(before, chain, overlap) ||
-        !is_trusted(join, before, after, overlap))
+    bool is_unchanged = covered && agrees(after, chain, overlap) && agrees(before, chain, overlap);
+    if (is_telling)
+        count_telling_look(join, after, is_unchanged);
+    if (!is_unchanged || !is_trusted(join, before, after, overlap))
         return false;
     /* The last frame is taken from the chain too: a runtime could not finish describing it. */
     g_array_set_size(walk->frames, walk->frames->len - 1);
