@@ -8,6 +8,8 @@ import pytest
 from support import dotnet
 from support.dotnet import ENVIRONMENT
 
+WAYS = ("Heavy", "Light")
+
 
 @pytest.fixture(scope="module")
 def program(module_box, optional_runtime):
@@ -20,14 +22,20 @@ def test_methods_are_named_in_whole_stacks(box, program):
     assert box.recorded.stdout == box.run(*program, env=ENVIRONMENT).stdout
     assert stacks.percent(stacks.whole()) >= 98
     assert stacks.percent(stacks.unknown()) < 1
-    spin = stacks.ending("Program::Spin")
-    assert spin.whole().share("Program::Main", "Program::Heavy") == pytest.approx(75, abs=3)
-    assert spin.whole().share("Program::Main", "Program::Light") == pytest.approx(25, abs=3)
+    spin = stacks.ending("Program::Spin").whole()
+    heavy, light = (spin.ending("Program::Main", f"Program::{way}", "*") for way in WAYS)
+    assert heavy and light and spin.percent(heavy + light) > 99
     assert {"tier0", "precompiled", "optimized"} <= {
         function["tier"] for function in box.json("code")["functions"]
     }
     assert not box.json("info")["warnings"]
     assert not list(box.path("tmp").iterdir())
+
+
+@pytest.mark.statistical
+def test_callers_have_their_shares(box, program):
+    spin = box.record(*program, env=ENVIRONMENT).ending("Program::Spin").whole()
+    assert [spin.share(f"Program::{way}") for way in WAYS] == pytest.approx([75, 25], abs=3)
 
 
 def test_the_users_own_settings_stand(box, program):

@@ -3,7 +3,7 @@
 import pytest
 
 from support import machine
-from support.sandbox import PROGRAMS
+from support.sandbox import PROGRAMS, stall
 
 MULTIPLY = {"x86_64": "mulsd", "aarch64": "mul"}[machine.ARCH]
 LINES = (PROGRAMS / "luajit/mixed.lua").read_text().splitlines()
@@ -35,6 +35,7 @@ def test_stacks_are_whole_with_the_right_callers(stacks, module_box):
 
 
 @pytest.mark.arm64
+@pytest.mark.statistical
 def test_traces_are_named_by_where_they_start(stacks):
     assert stacks.share("lua_pcall", ARITHMETIC) == pytest.approx(100 / 6, abs=2)
     assert stacks.share("lua_pcall", FOREIGN) == pytest.approx(100 / 6, abs=2)
@@ -79,11 +80,30 @@ def test_attach(box):
     assert traces[0]["name"].startswith("arithmetic")
 
 
+@pytest.mark.statistical
 def test_a_flushed_trace_gives_way_to_the_next_with_its_number(box):
     stacks = box.record("luajit", box.copy("luajit/flushes.lua"))
-    assert stacks.through("*cbrt*").share("first (*") > 75
-    assert stacks.through("*erf*").share("second (*") > 75
-    assert not stacks.through("first (*", "erf*") and not stacks.through("second (*", "*cbrt*")
+    assert stacks.through("*cbrt*").share("first (*") > 95
+    assert stacks.through("*erf*").share("second (*") > 95
+
+
+def test_a_trace_that_is_flushed_before_it_is_read_is_unknown_and_never_misnamed(box):
+    recorder = box.start_jitscope("record", "--", "luajit", box.copy("luajit/flushes.lua"))
+    stall(recorder, 10, 0.01, 0.08)
+    assert recorder.wait() == 0
+    stacks = box.stacks()
+    for callee, caller in (("*cbrt*", "first (*"), ("*erf*", "second (*")):
+        calls = stacks.through(callee)
+        unnamed = calls.unknown() + calls.through("[[]LuaJIT interpreter]")
+        assert calls and not calls - calls.through(caller) - unnamed
+    assert box.json("info")["unknown_stacks"] == stacks.unknown().total()
+
+
+def test_a_luajit_of_another_layout_is_told_of_one_that_works(box):
+    box.record(box.compile("shares.c", "-Wl,--defsym=luaJIT_setmode=main"), 10)
+    assert "run it on LuaJIT 2.1 with 64-bit references" in box.warnings()
+    script = "assert(jit.version:find'2.1' and require'ffi'.abi'gc64') for i = 1, 3e8 do end"
+    assert box.record("luajit", "-e", script).through("main chunk *") and not box.warnings()
 
 
 def test_a_chunk_without_a_file(box):

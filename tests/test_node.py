@@ -195,9 +195,15 @@ def test_code_that_is_entered_in_a_loop_has_its_name_and_tier(box, node):
     assert box.stacks("--tier", "optimized").share("spin ([[]eval]:1)") > 90
 
 
+def test_closures_with_one_name_on_one_line_stay_two_functions(box, node):
+    closure = "function work() { for (let i = 0; i < 1e8; i++); }"
+    box.record(node, "-e", f"for (const f of [{closure}, {closure}]) f()", hz=1000)
+    assert len([f for f in box.json("report")["functions"] if f["name"].startswith("work")]) == 2
+
+
 def test_a_killed_node_keeps_the_names_of_its_last_code(box, node):
     box.copy("node/family.js")
-    stacks = box.record(node, "family.js", "untilKilled", status=137).through("untilKilled *")
+    stacks = box.record(node, "family.js", "untilKilled", status=-9).through("untilKilled *")
     assert stacks.percent(stacks.unknown()) < 1
     assert not box.json("info")["warnings"]
     assert not maps_left(box)

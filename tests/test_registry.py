@@ -12,8 +12,11 @@ def check_sums(stacks):
     assert stacks.percent(stacks.whole()) >= 99.5
     assert stacks.percent(stacks.unknown()) <= 0.5
     assert not stacks.where(is_misnamed)
-    assert stacks.share("_start", "main", "fib") > 1
-    assert stacks.share("_start", "main", "pyramids", "squares") > 1
+    # How much time the compiler takes beside its code depends on the build and the machine's load.
+    generated = stacks.through("_start", "main", "main")
+    assert generated.total() > 100
+    assert generated.share("main", "main", "fib") > 10
+    assert generated.share("main", "main", "pyramids", "squares") > 5
 
 
 def loaded(box, pattern):
@@ -77,7 +80,7 @@ def test_a_recorder_that_falls_behind_says_so_and_misnames_nothing(box, script, 
 @pytest.mark.parametrize("static", [False, True])
 def test_code_that_lived_for_a_moment_before_a_crash(box, library, static):
     program = library.compile("script.c", "-s", static=static)
-    box.jitscope("record", "--", program, "brief", 5000, "crash", status=128 + signal.SIGKILL)
+    box.jitscope("record", "--", program, "brief", 5000, "crash", status=-signal.SIGKILL)
     assert sorted(loaded(box, "brief_*")) == sorted(numbered("brief", 5000))
 
 
@@ -123,7 +126,7 @@ def test_without_a_journal_lasting_code_is_still_named(box, script):
 
 def test_a_corrupt_registry_is_reported(box, script):
     result = box.jitscope(
-        "record", "--", script, "lasting", 20, "detailed", "corrupt", "crash", status=137
+        "record", "--", script, "lasting", 20, "detailed", "corrupt", "crash", status=-9
     )
     assert "is corrupt" in result.stderr
     box.jitscope("code", "--disassemble", "profile.jitscope", "*")

@@ -1,7 +1,6 @@
 #include "code/elf_names.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,6 +11,7 @@
 #include "code/elf_frames.h"
 #include "code/elf_linkage.h"
 #include "code/label_extent.h"
+#include "code/signature.h"
 #include "code/symbols.h"
 
 /* Code with neither symbol nor unwind entry is named by blocks of this size. */
@@ -205,9 +205,10 @@ GArray *elf_names_search(struct elf_image *image, const char *pattern)
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     for (size_t i = 0; i < symbols->len; i++) {
         const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-        g_autofree char *name = symbol->is_data ? NULL : display_name(symbol, NULL);
-        if (name && (g_str_equal(pattern, name) || g_str_equal(pattern, symbol->name) ||
-                     fnmatch(pattern, name, 0) == 0))
+        g_autofree char *linkage_name = NULL;
+        g_autofree char *name = symbol->is_data ? NULL : display_name(symbol, &linkage_name);
+        if (name &&
+            (g_str_equal(pattern, symbol->name) || signature_matches(pattern, name, linkage_name)))
             g_array_append_val(addresses, symbol->address);
     }
     return addresses;

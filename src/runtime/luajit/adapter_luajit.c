@@ -101,7 +101,7 @@ static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_proc
     if (!interpreter || !frames->find_exit_handler(interpreter, &exit_handler)) {
         runtime_warn(process->host,
                      "%s holds a LuaJIT whose layout is not known, so its traces have no names; "
-                     "a build with LUAJIT_USE_GDBJIT or LUAJIT_USE_PERFTOOLS announces them",
+                     "run it on LuaJIT 2.1 with 64-bit references, as distributions build it",
                      mapping->elf->path);
         return NULL;
     }
