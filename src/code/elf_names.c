@@ -84,6 +84,7 @@ static struct elf_names *names_of(struct elf_image *image)
         close(fd);
         return names;
     }
+    debug_file_bind(module, image);
     names->elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
     add_symbols(module, g_str_equal(image->path, "[vdso]"), names->symbols);
     FOR_EACH_IN (names->symbols, struct symbol, symbol)

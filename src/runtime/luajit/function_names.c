@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/user.h"
 #include "base/span.h"
 
 enum {
@@ -68,7 +69,10 @@ static void read_file(const struct luajit_names *names, const char *name, struct
     if (!g_path_is_absolute(name) && (!folder || !g_path_is_absolute(folder)))
         return;
     g_autofree char *path = g_canonicalize_filename(name, g_path_is_absolute(name) ? NULL : folder);
-    AUTO_CLOSE int fd = target_open(names->target, path);
+    const struct target *target = names->target;
+    g_autofree char *root =
+        target->has_own_root ? g_strdup_printf("/proc/%d/root", target->pid) : NULL;
+    AUTO_CLOSE int fd = user_open_regular(target->uid, root, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return;
