@@ -3,15 +3,14 @@
 
 #include <fnmatch.h>
 
+#include "code/signature.h"
 #include "code/source_table.h"
 
 static inline bool selection_lists(const char *const *patterns,
                                    const struct function_name *function)
 {
     for (; patterns && *patterns; patterns++)
-        if (g_strcmp0(*patterns, function->name) == 0 ||
-            g_strcmp0(*patterns, function->linkage_name) == 0 ||
-            (function->name && fnmatch(*patterns, function->name, 0) == 0))
+        if (signature_matches(*patterns, function->name, function->linkage_name))
             return true;
     return false;
 }

@@ -53,6 +53,8 @@ static struct patch_plan *write_down(const struct layout *layout, const struct s
     record->address = subject->code->address;
     record->gate = find_gate(layout);
     record->name = g_strdup(subject->code->function.name);
+    record->linkage_name = g_strdup(subject->code->function.linkage_name ?: "");
+    record->file = g_strdup(subject->code->function.file ?: "");
     if (!layout_emit(layout, record, error))
         return NULL;
     for (size_t i = 0; record->changes->len && i < layout->regions->len; i++) {
@@ -70,8 +72,10 @@ static struct patch_plan *write_down(const struct layout *layout, const struct s
 static uint64_t mapping_size(const struct layout *layout, const struct subject *subject)
 {
     const uint64_t bytes_for_each_row = 96;
+    const struct function_name *function = &subject->code->function;
     uint64_t size = 2 * EDIT_DETOURS_OFFSET + 2 * subject->code->size + layout->edited->bytes->len +
-                    strlen(subject->code->function.name) + layout->rows->len * bytes_for_each_row;
+                    strlen(function->name) + strlen(function->linkage_name ?: "") +
+                    strlen(function->file ?: "") + layout->rows->len * bytes_for_each_row;
     return size + -size % sysconf(_SC_PAGESIZE);
 }
 

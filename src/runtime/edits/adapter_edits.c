@@ -126,8 +126,9 @@ static struct code *create_version(const struct edit *edit, uint64_t address,
 {
     const struct code *original = code_of(edit->original);
     struct code *code = code_create(original ? original->kind : CODE_NATIVE, address, bytes->len);
-    code_set_function(code, original ? original->function
-                                     : (struct function_name){.name = edit->record->name});
+    struct function_name native = {edit->record->name, edit->record->linkage_name,
+                                   .file = edit->record->file};
+    code_set_function(code, original ? original->function : native);
     g_autofree char *tier = g_strdup_printf(
         "%s%s", original && original->tier ? original->tier : code_kind_name(code->kind), word);
     code->tier = g_intern_string(tier);

@@ -11,7 +11,7 @@ enum {
     LARGEST_RECORD = 256 << 20
 };
 
-/* Then come the detours, original, edited function, changes, origins and name. */
+/* Then come the detours, original, edited function, changes, origins and names. */
 struct header {
     char magic[8];
     uint64_t time, address, gate;
@@ -41,6 +41,8 @@ void edit_record_destroy(struct edit_record *record)
     g_array_unref(record->changes);
     g_array_unref(record->origins);
     g_free(record->name);
+    g_free(record->linkage_name);
+    g_free(record->file);
     g_free(record);
 }
 
@@ -64,7 +66,10 @@ GByteArray *edit_record_encode(const struct edit_record *record)
                         header.change_count * sizeof(struct disasm_range));
     g_byte_array_append(bytes, (void *)record->origins->data,
                         header.origin_count * sizeof(struct edit_origin));
-    return g_byte_array_append(bytes, (void *)record->name, strlen(record->name) + 1);
+    const char *names[] = {record->name, record->linkage_name, record->file};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        g_byte_array_append(bytes, (void *)names[i], strlen(names[i]) + 1);
+    return bytes;
 }
 
 bool edit_record_is_in(const struct map_entry *entry)
@@ -124,6 +129,8 @@ struct edit_record *edit_record_read(const struct target *target, uint64_t start
     take_rows(&cursor, record->changes, header.change_count);
     take_rows(&cursor, record->origins, header.origin_count);
     record->name = g_strdup(cursor_string(&cursor));
+    record->linkage_name = g_strdup(cursor_left(&cursor) ? cursor_string(&cursor) : "");
+    record->file = g_strdup(cursor_left(&cursor) ? cursor_string(&cursor) : "");
     return !cursor.failed && has_sound_changes(record) ? g_steal_pointer(&record) : NULL;
 }
 
