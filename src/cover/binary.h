@@ -15,7 +15,6 @@ struct binary_pointer {
     uint64_t slot;
     uint64_t value;   /* an address in this file, unless another file takes its place; or 0 */
     const char *name; /* the symbol that it is bound to, or NULL */
-    uint8_t *field;   /* where the file holds `value`, if it has no symbol */
 };
 
 struct binary_symbol {

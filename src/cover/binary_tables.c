@@ -55,7 +55,6 @@ static void bind_to_symbol(const struct binary *binary, const Elf64_Shdr *reloca
     bool is_here = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
     pointer->name = binary_linked_string(binary, section, symbol.st_name);
     pointer->value = is_here ? symbol.st_value + pointer->value : 0;
-    pointer->field = NULL;
 }
 
 static void read_relocations(struct binary *binary, const Elf64_Shdr *section,
@@ -63,8 +62,7 @@ static void read_relocations(struct binary *binary, const Elf64_Shdr *section,
 {
     struct cursor table = binary_content(binary, section);
     for (Elf64_Rela row; cursor_copy(&table, &row, sizeof row);) {
-        struct binary_pointer pointer = {row.r_offset, row.r_addend,
-                                         .field = (uint8_t *)table.next - sizeof row.r_addend};
+        struct binary_pointer pointer = {row.r_offset, row.r_addend, NULL};
         if (ELF64_R_SYM(row.r_info))
             bind_to_symbol(binary, section, ELF64_R_SYM(row.r_info), &pointer);
         else if (ELF64_R_TYPE(row.r_info) != relative_type)
@@ -76,8 +74,7 @@ static void read_relocations(struct binary *binary, const Elf64_Shdr *section,
 static void add_pointer_in_place(struct binary *binary, uint64_t slot)
 {
     struct cursor word = binary_at(binary, slot);
-    struct binary_pointer pointer = {.slot = slot, .field = (uint8_t *)word.next};
-    pointer.value = cursor_u64(&word);
+    struct binary_pointer pointer = {slot, cursor_u64(&word), NULL};
     if (!word.failed)
         g_array_append_val(binary->pointers, pointer);
 }

@@ -37,14 +37,9 @@ static const struct step *first_step(const struct copy *copy, uint32_t block)
     return program_step(copy->program, program_block(copy->program, block)->first_step);
 }
 
-static struct referent landing_of(const struct copy *copy, const struct step *step)
-{
-    return AT_LABEL(block_label(copy, step->block, LABEL_LANDING));
-}
-
 uint64_t copy_landing(const struct copy *copy, const struct step *step)
 {
-    return assembly_address(copy->assembly, landing_of(copy, step).label);
+    return assembly_address(copy->assembly, block_label(copy, step->block, LABEL_LANDING));
 }
 
 /* Where a call of an address is to go. */
@@ -110,6 +105,15 @@ static void put_target_probe(const struct copy *copy, const struct step *jump)
               is_call ? &(struct step){0} : step_at(copy, jump->value));
 }
 
+static void put_table_load(const struct copy *copy, const struct step *load)
+{
+    const struct program *program = copy->program;
+    assembly_set_origin(copy->assembly, load->address, 0);
+    program->prober->redirect_load(
+        copy->assembly, binary_at(program->binary, load->address).next, load->length,
+        (struct referent){copy->tables, load->value - program->tables.start});
+}
+
 static void put_instruction(const struct copy *copy, const struct step *step)
 {
     bool has_probe =
@@ -120,8 +124,8 @@ static void put_instruction(const struct copy *copy, const struct step *step)
         put_step(copy, step, AT_LABEL(block_label(copy, step->block, LABEL_DETOUR)));
     else if (step_has_target(step))
         put_step(copy, step, destination_of(copy, step));
-    else if (step->marks & STEP_TAKES_LABEL)
-        put_step(copy, step, landing_of(copy, step_at(copy, step->value)));
+    else if (step->marks & STEP_READS_TABLE)
+        put_table_load(copy, step);
     else if (!(step->flags & INSTRUCTION_NOP))
         put_step(copy, step, AT_ADDRESS(step->value));
 }
@@ -297,7 +301,8 @@ void copy_init(struct copy *copy, const struct program *program, const struct pl
     copy->function_labels =
         assembly_labels(assembly, program->functions->len * FUNCTION_LABEL_COUNT);
     copy->block_labels = assembly_labels(assembly, program->blocks->len * BLOCK_LABEL_COUNT);
-    uint32_t *own_labels[] = {&copy->start, &copy->lanes, &copy->probe_enter, &copy->probe_start};
+    uint32_t *own_labels[] = {&copy->start, &copy->lanes, &copy->probe_enter, &copy->probe_start,
+                              &copy->tables};
     for (size_t i = 0; i < G_N_ELEMENTS(own_labels); i++)
         *own_labels[i] = assembly_labels(assembly, 1);
 

@@ -20,8 +20,8 @@ struct copy {
     uint32_t function_labels, block_labels;
     uint32_t start; /* the new entry point of a static program */
 
-    /* To be defined: row 0 of the lanes, and the two ways into the probe code. */
-    uint32_t lanes, probe_enter, probe_start;
+    /* To be defined: row 0 of the lanes, the two ways into the probe code, and the tables. */
+    uint32_t lanes, probe_enter, probe_start, tables;
 };
 
 void copy_init(struct copy *copy, const struct program *program, const struct plan *plan,
@@ -34,8 +34,12 @@ uint32_t copy_label(const struct copy *copy, const struct function *function,
 /* After the layout: where an indirect jump, or the unwinder, is to go in the place of a step. */
 uint64_t copy_landing(const struct copy *copy, const struct step *step);
 
-/* After the layout: points the old entries and jump tables at the copy, if they can reach it. */
+/* After the layout: puts jumps to the copy at the old entries and cases, if they can reach it. */
 bool copy_divert(const struct copy *copy);
+
+/* After the layout: the program's `tables`, with their entries leading to the copy. May be empty.
+ */
+GBytes *copy_make_tables(const struct copy *copy);
 
 struct copy_unwind {
     uint64_t address;

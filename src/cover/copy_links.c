@@ -1,4 +1,4 @@
-/* What leads into the copy: the old entries, jump tables, and the unwinder. */
+/* What leads into the copy: the old entries and cases, the tables, and the unwinder. */
 #include "cover/copy.h"
 
 #include "base/bytes.h"
@@ -12,41 +12,61 @@ static uint64_t address_of(const struct copy *copy, const struct function *funct
     return assembly_address(copy->assembly, copy_label(copy, function, label));
 }
 
-/* Indirect branches must still land on an endbr64 or a bti, if there is room for both. */
-static bool put_jump(const struct program *program, const struct step *step, bool has_room,
-                     uint64_t target)
+/* Indirect branches must still land on an endbr64 or a bti. */
+static bool put_jump(const struct program *program, bool has_landing, struct placement placement)
 {
     uint8_t code[sizeof program->prober->landing + MOVER_MAX_SIZE];
-    size_t landing = step->flags & INSTRUCTION_LANDING && has_room ? step->length : 0;
+    struct cursor old = binary_at(program->binary, placement.address);
+    size_t landing = has_landing ? sizeof program->prober->landing : 0;
     memcpy(code, program->prober->landing, sizeof program->prober->landing);
-    struct placement placement = {step->address + landing, target, REACH_NEAR};
+    placement.address += landing;
     size_t size = program->binary->arch->mover->jump(placement, code + landing);
-    struct cursor old = binary_at(program->binary, step->address);
     memcpy((uint8_t *)old.next, code, MIN(landing + size, cursor_left(&old)));
     return size > 0;
+}
+
+static bool divert_case(const struct copy *copy, const struct diversion *diversion)
+{
+    const struct program *program = copy->program;
+    const struct step *step = program_step(program, diversion->step);
+    if (step->block == OUTSIDE)
+        return true;
+    if (diversion->jump != step->address)
+        put_jump(program, false, (struct placement){step->address, diversion->jump, REACH_SHORT});
+    return put_jump(program, diversion->keeps_landing,
+                    (struct placement){diversion->jump, copy_landing(copy, step), REACH_NEAR});
 }
 
 bool copy_divert(const struct copy *copy)
 {
     const struct program *program = copy->program;
     bool reaches = true;
-    FOR_EACH_IN (program->blocks, struct block, block) {
-        const struct step *first = program_step(program, block->first_step);
-        const struct function *function = program_function(program, block->function);
-        if (block->is_entry)
-            reaches &=
-                put_jump(program, first, true, address_of(copy, function, LABEL_FROM_OUTSIDE));
-        else if (block->is_landing && program->prober->list_cases)
-            reaches &= put_jump(program, first, block->step_count > 1, copy_landing(copy, first));
+    FOR_EACH_IN (program->functions, struct function, function) {
+        if (function->skipped || !function->is_head)
+            continue;
+        uint64_t entry = address_of(copy, function, LABEL_FROM_OUTSIDE);
+        reaches &= put_jump(
+            program, program_step(program, function->first_step)->flags & INSTRUCTION_LANDING,
+            (struct placement){function->start, entry, REACH_NEAR});
     }
-    FOR_EACH_IN (program->words, struct code_word, word) {
-        const struct step *step = program_step(program, word->step);
+    FOR_EACH_IN (program->diversions, struct diversion, diversion)
+        reaches &= divert_case(copy, diversion);
+    return reaches;
+}
+
+GBytes *copy_make_tables(const struct copy *copy)
+{
+    const struct program *program = copy->program;
+    size_t size = program->entries->len ? program->tables.end - program->tables.start : 0;
+    uint8_t *bytes = g_memdup2(binary_at(program->binary, program->tables.start).next, size);
+    FOR_EACH_IN (program->entries, struct table_entry, entry) {
+        const struct step *step = program_step(program, entry->step);
         if (step->block == OUTSIDE)
             continue;
-        uint64_t value = copy_landing(copy, step) - word->base;
-        memcpy(word->field, &value, word->size);
+        uint64_t value = copy_landing(copy, step) - entry->base;
+        memcpy(bytes + (entry->address - program->tables.start), &value, entry->size);
     }
-    return reaches;
+    return g_bytes_new_take(bytes, size);
 }
 
 static GArray *spans_of(const struct copy *copy, const struct function *function)

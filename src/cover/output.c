@@ -1,7 +1,7 @@
 /*
  * The old segments stay where they are, and four follow them:
  *
- *     program headers, map | probe code, the copy | unwind tables | lanes
+ *     program headers, map | probe code, the copy | jump tables, unwind tables | lanes
  *
  * Debug sections are left out, since they describe code that no longer runs.
  */
@@ -15,6 +15,7 @@ extern const size_t probe_code_size;
 
 enum {
     NEW_SEGMENTS = 5, /* with the index of the unwind tables, which a static program may lack */
+    CACHE_LINE = 64,
     LARGEST_HOLE = 64 << 20,
 };
 
@@ -23,7 +24,8 @@ struct layout {
     struct binary *binary;
     uint64_t kept;  /* how much of the old file */
     uint64_t shift; /* from a new byte's offset in the file to its address */
-    uint64_t headers, map, code, copy, code_end, state, end;
+    uint64_t headers, map, code, copy, code_end, tables, state, end;
+    GBytes *table_bytes;
     struct copy_unwind unwind;
     GByteArray *file;
 };
@@ -37,6 +39,12 @@ static uint64_t counters_size(const struct layout *layout)
 {
     const struct map_values *values = &layout->parts->copy->plan->values;
     return values->counter_count * map_values_counter_size(values);
+}
+
+/* They are aligned as the program's own are. */
+static uint64_t tables_start(const struct layout *layout)
+{
+    return layout->tables + layout->parts->copy->program->tables.start % CACHE_LINE;
 }
 
 static void lay_out(struct layout *layout)
@@ -56,9 +64,12 @@ static void lay_out(struct layout *layout)
 
     layout->map = layout->headers + (binary->segments->len + NEW_SEGMENTS) * sizeof(Elf64_Phdr);
     layout->code = align(layout->map + g_bytes_get_size(layout->parts->map), page);
-    layout->copy = align(layout->code + probe_code_size, 64);
+    layout->copy = align(layout->code + probe_code_size, CACHE_LINE);
     layout->code_end = layout->copy + assembly_lay_out(copy->assembly, layout->copy);
-    layout->unwind.address = align(layout->code_end, page);
+    layout->tables = align(layout->code_end, page);
+    layout->table_bytes = copy_make_tables(copy);
+    layout->unwind.address =
+        align(tables_start(layout) + g_bytes_get_size(layout->table_bytes), CACHE_LINE);
     copy_make_unwind(copy, &layout->unwind);
     layout->state = align(layout->unwind.address + layout->unwind.bytes->len, PROBE_STATE_SIZE);
     uint64_t rows = 1 + align(counters_size(layout), PROBE_LANE_SIZE) / PROBE_LANE_SIZE;
@@ -93,6 +104,7 @@ static bool put_code(struct layout *layout, GError **error)
     assembly_define(copy->assembly, copy->lanes, layout->code + header.lanes);
     assembly_define(copy->assembly, copy->probe_enter, layout->code + header.enter);
     assembly_define(copy->assembly, copy->probe_start, layout->code + header.start);
+    assembly_define(copy->assembly, copy->tables, tables_start(layout));
     uint64_t offset =
         put(layout->file, layout->copy - layout->shift, NULL, layout->code_end - layout->copy);
     return assembly_emit(copy->assembly, layout->file->data + offset, NULL, error);
@@ -114,7 +126,7 @@ static void put_segments(struct layout *layout, Elf64_Ehdr *header)
         segment_over(layout, PT_LOAD, PF_R, layout->headers,
                      layout->map + g_bytes_get_size(layout->parts->map)),
         segment_over(layout, PT_LOAD, PF_R | PF_X, layout->code, layout->code_end),
-        segment_over(layout, PT_LOAD, PF_R, unwind, unwind_end),
+        segment_over(layout, PT_LOAD, PF_R, layout->tables, unwind_end),
         segment_over(layout, PT_LOAD, PF_R | PF_W, layout->state, layout->end),
         segment_over(layout, PT_GNU_EH_FRAME, PF_R, unwind + layout->unwind.index, unwind_end),
     };
@@ -207,6 +219,7 @@ static void put_sections(struct layout *layout, Elf64_Ehdr *header)
                layout->map + g_bytes_get_size(layout->parts->map));
     uint16_t code = headers->len;
     add_loaded(layout, &sections, ".jitscope.text", SHF_EXECINSTR, layout->code, layout->code_end);
+    add_loaded(layout, &sections, ".jitscope.tables", 0, layout->tables, unwind);
     add_loaded(layout, &sections, ".jitscope.except_table", 0, unwind, frames);
     add_loaded(layout, &sections, ".eh_frame", 0, frames, index);
     add_loaded(layout, &sections, ".eh_frame_hdr", 0, index, unwind + layout->unwind.bytes->len);
@@ -242,6 +255,7 @@ bool output_write(const struct output_parts *parts, FILE *stream, GError **error
     struct layout layout = {.parts = parts, .binary = binary, .file = file};
     lay_out(&layout);
     g_autoptr(GByteArray) unwind = layout.unwind.bytes;
+    g_autoptr(GBytes) tables = layout.table_bytes;
     if (layout.end - binary->start > INT32_MAX)
         return error_set(error, "it needs more counters than its code can reach; choose functions "
                                 "with --only");
@@ -254,6 +268,8 @@ bool output_write(const struct output_parts *parts, FILE *stream, GError **error
         g_bytes_get_size(parts->map));
     if (!put_code(&layout, error))
         return false;
+    put(file, tables_start(&layout) - layout.shift, g_bytes_get_data(tables, NULL),
+        g_bytes_get_size(tables));
     put(file, layout.unwind.address - layout.shift, unwind->data, unwind->len);
 
     Elf64_Ehdr header = binary->header;

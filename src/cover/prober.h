@@ -5,9 +5,11 @@
 
 #include "rewrite/assembly.h"
 
-enum jump_kind {
-    JUMP_THROUGH_POINTER,
-    JUMP_COMPUTED, /* to a sum, as of a table's address and one of its 32-bit entries */
+/* Where an indirect jump gets its destination. */
+struct jump_source {
+    bool is_sum;    /* as of a table's address and one of its 32-bit entries */
+    uint64_t table; /* or 0 */
+    uint64_t load;  /* the instruction that reads an entry for this jump and nothing else; or 0 */
 };
 
 struct prober {
@@ -19,19 +21,19 @@ struct prober {
     /* Whether an instruction uses what the probes keep for themselves. May be NULL. */
     bool (*conflicts)(const struct instruction *instruction, const uint8_t *bytes);
 
-    /*
-     * `code` is a run of instructions that ends in an indirect jump. Sets `*table` if the run
-     * itself takes the address of one.
-     */
-    enum jump_kind (*classify_jump)(const uint8_t *code, size_t size, uint64_t address,
-                                    uint64_t *table);
+    /* `code` is a run of instructions that ends in an indirect jump. */
+    struct jump_source (*trace_jump)(const uint8_t *code, size_t size, uint64_t address);
+    /* Appends such a `load`, with another number added to its registers. */
+    void (*redirect_load)(struct assembly *assembly, const uint8_t *bytes, size_t length,
+                          struct referent displacement);
 
     /*
-     * In the place of that, where every instruction has room for a jump. `code` is a function up to
-     * an indirect jump. Appends where a table may send that, or returns false if it cannot tell.
+     * In the place of those, where every instruction has room for a jump. `code` is a function up
+     * to an indirect jump. Appends where a table may send that, or returns false if it cannot tell.
+     * Sets `*table` to the address of the table, or 0.
      */
     bool (*list_cases)(struct memory memory, const uint8_t *code, size_t size, uint64_t address,
-                       GArray *cases);
+                       GArray *cases, uint64_t *table);
 
     /* Probes. They keep every register, the stack, and the flags if those are live. */
     void (*mark)(struct assembly *assembly, struct referent byte);

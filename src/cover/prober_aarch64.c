@@ -144,9 +144,10 @@ static struct value find_destination(const uint8_t *code, size_t size, uint64_t 
 }
 
 static bool list_cases(struct memory memory, const uint8_t *code, size_t size, uint64_t address,
-                       GArray *cases)
+                       GArray *cases, uint64_t *table)
 {
     struct value jump = find_destination(code, size, address);
+    *table = jump.table;
     if (!jump.is_sum)
         return true;
     if (!jump.table || !jump.address || !jump.limit)

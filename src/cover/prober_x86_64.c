@@ -2,6 +2,7 @@
 #include "cover/prober.h"
 
 #include "arch/x86_64/decode.h"
+#include "cover/jumps_x86_64.h"
 
 enum {
     RED_ZONE = 128,
@@ -17,69 +18,6 @@ static bool conflicts(const struct instruction *instruction, const uint8_t *byte
         return false;
     return decoded.instruction.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS ||
            decoded.instruction.mnemonic == ZYDIS_MNEMONIC_WRGSBASE;
-}
-
-static ZydisRegister whole(ZydisRegister part)
-{
-    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
-}
-
-/* What is known of a register's value. */
-struct value {
-    bool is_sum;
-    uint64_t address; /* that it is, or that is a term of it; or 0 */
-};
-
-static struct value value_of(const struct value *values, ZydisRegister name)
-{
-    name = whole(name);
-    bool is_general = name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
-    return is_general ? values[name - ZYDIS_REGISTER_RAX] : (struct value){0};
-}
-
-static struct value sum_of(const struct value *values, ZydisRegister one, ZydisRegister other)
-{
-    return (struct value){true, value_of(values, one).address ?: value_of(values, other).address};
-}
-
-static struct value result_of(const struct value *values, const struct x86_64_decoded *decoded,
-                              uint64_t end)
-{
-    const ZydisDecodedOperand *to = &decoded->operands[0], *from = &decoded->operands[1];
-    bool is_register = from->type == ZYDIS_OPERAND_TYPE_REGISTER;
-    switch (decoded->instruction.mnemonic) {
-    case ZYDIS_MNEMONIC_LEA:
-        if (from->mem.base == ZYDIS_REGISTER_RIP)
-            return (struct value){.address = end + from->mem.disp.value};
-        return sum_of(values, from->mem.base, from->mem.index);
-    case ZYDIS_MNEMONIC_ADD:
-    case ZYDIS_MNEMONIC_SUB:
-        return sum_of(values, to->reg.value, is_register ? from->reg.value : ZYDIS_REGISTER_NONE);
-    case ZYDIS_MNEMONIC_MOV:
-        return is_register ? value_of(values, from->reg.value) : (struct value){0};
-    default:
-        return (struct value){0};
-    }
-}
-
-static enum jump_kind classify_jump(const uint8_t *code, size_t size, uint64_t address,
-                                    uint64_t *table)
-{
-    struct value values[16] = {0}, destination = {0};
-    struct x86_64_decoded decoded;
-    for (size_t at = 0; at < size && x86_64_decode_fully(code + at, size - at, &decoded);) {
-        at += decoded.instruction.length;
-        const ZydisDecodedOperand *first = &decoded.operands[0];
-        bool is_register =
-            decoded.instruction.operand_count > 0 && first->type == ZYDIS_OPERAND_TYPE_REGISTER;
-        ZydisRegister name = is_register ? whole(first->reg.value) : ZYDIS_REGISTER_NONE;
-        destination = value_of(values, name);
-        if (name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15 &&
-            first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-            values[name - ZYDIS_REGISTER_RAX] = result_of(values, &decoded, address + at);
-    }
-    *table = destination.address;
-    return destination.is_sum ? JUMP_COMPUTED : JUMP_THROUGH_POINTER;
 }
 
 #define INSERT(assembly, text) assembly_insert(assembly, text, sizeof(text) - 1)
@@ -151,7 +89,8 @@ const struct prober x86_64_prober = {
     .fork_calls = {56, 57, 435},
     .landing = {0xf3, 0x0f, 0x1e, 0xfa}, /* endbr64 */
     .conflicts = conflicts,
-    .classify_jump = classify_jump,
+    .trace_jump = x86_64_trace_jump,
+    .redirect_load = x86_64_redirect_load,
     .mark = mark,
     .count = count,
     .check_lane = check_lane,

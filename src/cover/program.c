@@ -7,7 +7,9 @@ void program_destroy(struct program *program)
     g_array_unref(program->functions);
     g_array_unref(program->steps);
     g_array_unref(program->blocks);
-    g_array_unref(program->words);
+    g_array_unref(program->entries);
+    g_array_unref(program->diversions);
+    g_array_unref(program->possible_pointers);
     g_free(program);
 }
 
@@ -50,12 +52,17 @@ const struct binary_pointer *program_import(const struct program *program, const
                              binary->arch->plt_slot(stub.next, cursor_left(&stub), step->value));
 }
 
-bool program_has_room_for_jump(const struct program *program, const struct function *function)
+size_t program_entry_jump_size(const struct program *program, const struct function *function)
 {
     const struct step *first = program_step(program, function->first_step);
     uint8_t code[MOVER_MAX_SIZE];
     size_t size = program->binary->arch->mover->jump((struct placement){.reach = REACH_NEAR}, code);
-    return (first->flags & INSTRUCTION_LANDING ? first->length : 0) + size <= function->room;
+    return (first->flags & INSTRUCTION_LANDING ? first->length : 0) + size;
+}
+
+bool program_has_room_for_jump(const struct program *program, const struct function *function)
+{
+    return program_entry_jump_size(program, function) <= function->room;
 }
 
 struct function *program_family(const struct program *program, const struct function *function)
@@ -73,5 +80,6 @@ void program_join(struct program *program, const struct function *one, const str
     kept->jumps_indirectly |= joined->jumps_indirectly;
     kept->has_lost_table |= joined->has_lost_table;
     kept->has_table |= joined->has_table;
+    kept->needs_diversions |= joined->needs_diversions;
     joined->family = kept->family;
 }

@@ -1,10 +1,11 @@
 /*
  * A binary's code, as functions, instructions and blocks. It is built in this order:
  *
- *   program_discover.c   where the functions are, and their instructions
- *   program_links.c      who calls, jumps into or points at whom, and what therefore cannot move
- *   program_tables.c     where indirect jumps go; on some processors, program_cases.c
- *   program_blocks.c     blocks, and where the flags are free
+ *   program_discover.c     where the functions are, and their instructions
+ *   program_links.c        who calls, jumps into or points at whom, and what therefore cannot move
+ *   program_tables.c       where indirect jumps go; on some processors, program_cases.c
+ *   program_diversions.c   the jumps from those places to the moved code
+ *   program_blocks.c       blocks, and where the flags are free
  */
 #pragma once
 
@@ -17,9 +18,10 @@
 enum step_mark {
     STEP_LEADS = 1 << 0,        /* a jump comes here */
     STEP_IS_LANDING = 1 << 1,   /* a jump table, a pointer or the unwinder leads here */
-    STEP_TAKES_LABEL = 1 << 2,  /* its operand is the address of such a place */
+    STEP_IS_CASE = 1 << 2,      /* one of the first two may, and then leads to its old address */
     STEP_FLAGS_LIVE = 1 << 3,   /* before it */
     STEP_IS_EXCLUSIVE = 1 << 4, /* it follows a load-exclusive, so no probe may come before it */
+    STEP_READS_TABLE = 1 << 5,  /* for a jump; its copy reads the copy of the table */
 };
 
 /* An instruction, with the one operand that may be an address. */
@@ -55,6 +57,7 @@ struct function {
 
     /* Of the whole family, in the member that stands for it. */
     bool jumps_indirectly, has_lost_table, has_table;
+    bool needs_diversions; /* a jump may go by a word that is not in the copy of the tables */
 };
 
 struct block {
@@ -67,19 +70,27 @@ struct block {
     bool is_aligned; /* the compiler put padding before it */
 };
 
-/* A word of data that holds the place of an instruction, less `base`. */
-struct code_word {
-    uint8_t *field;
-    uint64_t base;
+/* A word of `tables` that seems to hold the address of a step, less `base`. */
+struct table_entry {
+    uint64_t address, base;
     uint32_t step;
     uint8_t size;
+};
+
+/* How a case's old address leads to its copy. */
+struct diversion {
+    uint32_t step;
+    bool keeps_landing; /* its endbr64 or bti stays, before the jump */
+    uint64_t jump;      /* where that lies; if not at the step, a short jump there leads to it */
 };
 
 struct program {
     struct binary *binary;
     const struct prober *prober;
     GArray *functions, *steps, *blocks; /* ascending */
-    GArray *words;
+    struct extent tables; /* the read-only data that has the jump tables; may be empty */
+    GArray *entries, *diversions;
+    GArray *possible_pointers; /* words of a fixed-address file's data that equal a code address */
     bool stays; /* it is to get traps where it is, so what keeps it from moving is no matter */
 };
 
@@ -141,6 +152,8 @@ void program_analyse(struct program *program);
 void program_link(struct program *program);
 void program_follow_tables(struct program *program);
 void program_mark_cases(struct program *program);
+/* Adds the function's diversions; false if its cases lie too close together. */
+bool program_divert_cases(struct program *program, const struct function *function);
 /* Settles which functions move, and cuts those into blocks. */
 void program_make_blocks(struct program *program);
 
@@ -153,6 +166,7 @@ const struct binary_pointer *program_import(const struct program *program, const
 
 /* Code that nothing leads to is the sign of a jump table that we missed. */
 bool program_has_stranded_code(const struct program *program, const struct function *function);
+size_t program_entry_jump_size(const struct program *program, const struct function *function);
 bool program_has_room_for_jump(const struct program *program, const struct function *function);
 
 /* The member that stands for a function's family. */

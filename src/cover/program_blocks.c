@@ -19,13 +19,13 @@ bool program_has_stranded_code(const struct program *program, const struct funct
     return false;
 }
 
-static void judge(const struct program *program, struct function *function)
+static void judge(struct program *program, struct function *function)
 {
     if (function->skipped)
         return;
     const struct step *first = program_step(program, function->first_step);
-    bool is_reached = function->is_head || function->is_jumped_to || first->marks & STEP_IS_LANDING;
-    if (!function->entry && !is_reached)
+    /* A pointer to it proves nothing: data may lie among the code. */
+    if (!function->entry && !function->is_head && !function->is_jumped_to)
         function->skipped = "nothing shows that it is code";
     else if (program->stays)
         return;
@@ -36,6 +36,8 @@ static void judge(const struct program *program, struct function *function)
     else if (program_family(program, function)->jumps_indirectly &&
              program_has_stranded_code(program, function))
         function->skipped = "it jumps to places that we cannot list";
+    else if (!program_divert_cases(program, function))
+        function->skipped = "the places that it jumps to lie too close together";
 }
 
 static void settle_families(struct program *program)

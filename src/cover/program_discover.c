@@ -201,7 +201,9 @@ struct program *program_discover(struct binary *binary, struct progress progress
         .functions = g_array_new(false, false, sizeof(struct function)),
         .steps = g_array_sized_new(false, false, sizeof(struct step), 1),
         .blocks = g_array_sized_new(false, false, sizeof(struct block), 1),
-        .words = g_array_new(false, false, sizeof(struct code_word)),
+        .entries = g_array_new(false, false, sizeof(struct table_entry)),
+        .diversions = g_array_new(false, false, sizeof(struct diversion)),
+        .possible_pointers = g_array_new(false, false, sizeof(uint64_t)),
     };
     FOR_EACH_IN (binary->code, struct extent, section)
         find_functions(program, *section);

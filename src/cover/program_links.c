@@ -46,9 +46,14 @@ static void note_possible_pointers(struct program *program)
     FOR_EACH_IN (program->binary->sections, Elf64_Shdr, section) {
         if (!(section->sh_flags & SHF_ALLOC) || section->sh_flags & SHF_EXECINSTR)
             continue;
-        for (struct cursor words = binary_content(program->binary, section); cursor_left(&words);)
-            note_pointer(program, cursor_u64(&words));
+        for (struct cursor words = binary_content(program->binary, section); cursor_left(&words);) {
+            uint64_t word = cursor_u64(&words);
+            if (binary_is_code(program->binary, word))
+                g_array_append_val(program->possible_pointers, word);
+        }
     }
+    FOR_EACH_IN (program->possible_pointers, uint64_t, address)
+        note_pointer(program, *address);
 }
 
 static void note_outside_uses(struct program *program)

@@ -1,14 +1,19 @@
 /*
- * Finds the words that indirect jumps go by, so that they can be pointed at the moved code.
+ * Finds the instructions that indirect jumps may lead to, by the tables and pointers that name
+ * them.
  *
- * Nothing says how long a table is. It is taken to last while its entries lead to instructions of
- * the function, and at most to the next address that something refers to.
+ * Nothing says how long a table is, nor whether a number in a fixed-address program is an address.
+ * So the program's data is never changed, and it is safe to take too many words for addresses.
+ * Where an instruction reads an entry only to jump by it, its copy reads from a copy of all the
+ * read-only data, which nothing else sees. Other jumps lead to the old code, and are diverted from
+ * there.
  */
 #include "cover/program.h"
 
 #include "base/search.h"
 
 #define UNKNOWN_JUMP "it jumps to places that we cannot list"
+#define KEPT_ADDRESS "the program keeps addresses inside it"
 
 struct finder {
     struct program *program;
@@ -16,18 +21,31 @@ struct finder {
     struct id_table seen; /* tables */
 };
 
-static uint64_t next_referent(const struct finder *finder, uint64_t address)
+struct table {
+    struct function *owner;
+    uint64_t address;
+    size_t entry_size; /* 4 for distances from the table, 8 for addresses */
+    bool may_join;     /* whether a function that it leads into may be a part of the owner */
+    bool is_copied;
+};
+
+static uint64_t read_entry(const struct table *table, struct cursor *entries)
+{
+    return table->entry_size == 4 ? table->address + (int32_t)cursor_u32(entries)
+                                  : cursor_u64(entries);
+}
+
+static bool is_referent(const struct finder *finder, uint64_t address)
 {
     const uint64_t *all = (const uint64_t *)finder->referents->data;
     size_t count = SEARCH_COUNT(finder->referents->len, i, all[i] <= address);
-    return count < finder->referents->len ? all[count] : UINT64_MAX;
+    return count && all[count - 1] == address;
 }
 
-static void add_word(struct program *program, struct step *step, struct code_word word)
+static bool may_be_table(const struct program *program, uint64_t address)
 {
-    step->marks |= STEP_IS_LANDING;
-    word.step = step - program_step(program, 0);
-    g_array_append_val(program->words, word);
+    struct cursor entries = binary_at(program->binary, address);
+    return binary_is_code(program->binary, address + (int32_t)cursor_u32(&entries));
 }
 
 enum entry_kind {
@@ -36,63 +54,94 @@ enum entry_kind {
     ENTRY_CASE,
 };
 
-static enum entry_kind take_entry(struct program *program, struct function *owner, uint64_t address,
-                                  struct code_word word)
+/* Where its owner has an unwind entry, what has none may be data that lies among the code. */
+static bool may_be_part(const struct program *program, const struct table *table,
+                        const struct function *function)
+{
+    return table->may_join && !function->is_called && !function->is_pointed_at &&
+           (!function->is_guessed || !table->owner->entry) &&
+           (!function->is_head || program_family(program, table->owner)->has_table);
+}
+
+static enum entry_kind take_entry(struct program *program, const struct table *table,
+                                  uint64_t entry, uint64_t address)
 {
     struct function *function = program_function_at(program, address);
     struct step *step = program_step_at(program, function, address);
     if (!step || (function->is_head && address == function->start))
         return step || program_function_at(program, address - 1) ? ENTRY_UNUSED : ENTRY_FOREIGN;
-    bool may_be_part = !function->is_called && !function->is_pointed_at;
-    bool is_kin = program_family(program, function) == program_family(program, owner);
-    if (!is_kin &&
-        (!may_be_part || (function->is_head && !program_family(program, owner)->has_table)))
+    if (program_family(program, function) != program_family(program, table->owner) &&
+        !may_be_part(program, table, function))
         return ENTRY_FOREIGN;
-    program_join(program, owner, function);
-    program_family(program, owner)->has_table = function->is_jumped_to = true;
-    add_word(program, step, word);
+    program_join(program, table->owner, function);
+    program_family(program, table->owner)->has_table = function->is_jumped_to = true;
+    step->marks |= STEP_IS_LANDING | STEP_IS_CASE;
+    if (table->is_copied && entry + table->entry_size <= program->tables.end)
+        g_array_append_val(
+            program->entries,
+            ((struct table_entry){entry, table->entry_size == 4 ? table->address : 0,
+                                  step - program_step(program, 0), table->entry_size}));
+    else
+        program_family(program, function)->needs_diversions = true;
     return ENTRY_CASE;
 }
 
-/* Entries of 4 bytes are distances from the table, and entries of 8 are addresses. */
-static bool follow_table(struct finder *finder, struct function *owner, uint64_t table, size_t size)
+/* It lasts while its entries lead into the owner's family, or until another table starts. */
+static bool follow_table(struct finder *finder, struct table table)
 {
     struct program *program = finder->program;
-    if (binary_is_code(program->binary, table))
+    if (binary_is_code(program->binary, table.address))
         return false;
-    if (id_table_get(&finder->seen, table, size))
-        return program_family(program, owner)->has_table = true;
-    struct cursor entries = binary_at(program->binary, table);
-    uint64_t count = (size == 4 ? next_referent(finder, table) - table : UINT64_MAX) / size;
+    uint64_t key = 2 * table.entry_size + table.is_copied;
+    if (id_table_get(&finder->seen, table.address, key))
+        return program_family(program, table.owner)->has_table = true;
+    struct cursor entries = binary_at(program->binary, table.address);
     bool has_case = false;
-    for (uint64_t i = 0; i < count && cursor_left(&entries) >= size; i++) {
-        struct code_word word = {(uint8_t *)entries.next, size == 4 ? table : 0, .size = size};
-        uint64_t address = size == 4 ? table + (int32_t)cursor_u32(&entries) : cursor_u64(&entries);
-        enum entry_kind kind = take_entry(program, owner, address, word);
+    for (uint64_t at = table.address; cursor_left(&entries) >= table.entry_size;
+         at += table.entry_size) {
+        if (table.entry_size == 4 && at > table.address && is_referent(finder, at)) {
+            if (may_be_table(program, at))
+                break;
+            table.may_join = table.is_copied = false;
+        }
+        enum entry_kind kind = take_entry(program, &table, at, read_entry(&table, &entries));
         if (kind == ENTRY_FOREIGN)
             break;
         has_case |= kind == ENTRY_CASE;
     }
     if (has_case)
-        *id_table_slot(&finder->seen, table, size) = 1;
+        *id_table_slot(&finder->seen, table.address, key) = 1;
     return has_case;
+}
+
+static struct jump_source trace_jump(const struct program *program, const struct function *function,
+                                     const struct step *jump)
+{
+    const struct step *first = jump, *limit = program_step(program, function->first_step);
+    while (first > limit && !(first->marks & STEP_LEADS) &&
+           (first[-1].flow == FLOW_NEXT || first[-1].flow == FLOW_BRANCH))
+        first--;
+    return program->prober->trace_jump(binary_at(program->binary, first->address).next,
+                                       jump->address + jump->length - first->address,
+                                       first->address);
 }
 
 static void follow_jump(struct finder *finder, struct function *function, const struct step *jump)
 {
     struct program *program = finder->program;
-    const struct step *first = jump, *limit = program_step(program, function->first_step);
-    while (first > limit && !(first->marks & (STEP_LEADS | STEP_IS_LANDING)) &&
-           (first[-1].flow == FLOW_NEXT || first[-1].flow == FLOW_BRANCH))
-        first--;
-    uint64_t table = 0;
-    if (program->prober->classify_jump(binary_at(program->binary, first->address).next,
-                                       jump->address + jump->length - first->address,
-                                       first->address, &table) != JUMP_COMPUTED)
-        return;
-    if (!table)
+    struct jump_source source = trace_jump(program, function, jump);
+    struct step *load = program_step_at(program, function, source.load);
+    struct table table = {function, source.table, source.is_sum ? 4 : 8, .may_join = true,
+                          .is_copied = load && source.table >= program->tables.start &&
+                                       source.table < program->tables.end};
+    bool has_case = source.table && follow_table(finder, table);
+    if (has_case && table.is_copied)
+        load->marks |= STEP_READS_TABLE;
+    else if (!program_import(program, jump))
+        program_family(program, function)->needs_diversions = true;
+    if (source.is_sum && !source.table)
         program_family(program, function)->has_lost_table = true;
-    else if (!follow_table(finder, function, table, 4))
+    else if (source.is_sum && !has_case)
         function_cannot_move(program, function, UNKNOWN_JUMP);
 }
 
@@ -102,55 +151,87 @@ static void try_referents(struct finder *finder, struct function *function)
     struct program *program = finder->program;
     FOR_EACH_STEP (program, function, step) {
         const struct function *family = program_family(program, function);
-        if (!step->value || step->kind == OPERAND_TARGET || !family->jumps_indirectly)
+        if (!step->value || step->kind == OPERAND_TARGET || !family->needs_diversions)
             continue;
-        if (family->has_lost_table && step->kind == OPERAND_ADDRESS)
-            follow_table(finder, function, step->value, 4);
+        if (step->kind == OPERAND_ADDRESS)
+            follow_table(finder, (struct table){function, step->value, 4,
+                                                .may_join = family->has_lost_table});
         if (program->binary->header.e_type == ET_EXEC)
-            follow_table(finder, function, step->value, 8);
+            follow_table(finder, (struct table){function, step->value, 8, .may_join = true});
     }
 }
 
-static void follow_pointer(struct program *program, const struct binary_pointer *pointer)
+static bool is_inside(const struct function *function, uint64_t address)
 {
-    struct function *function = program_function_at(program, pointer->value);
-    if (!function || (function->start == pointer->value && function->is_head))
-        return;
-    struct step *step = program_step_at(program, function, pointer->value);
-    if (step && pointer->field && program_family(program, function)->jumps_indirectly)
-        add_word(program, step, (struct code_word){pointer->field, .size = 8});
-    else
-        function_skip(function, "the program keeps addresses inside it");
+    return function && (function->start != address || !function->is_head);
 }
 
-static void follow_label(struct program *program, struct function *user, struct step *step)
+/* If an indirect jump can go to that address, marks it as a case and returns true. */
+static bool mark_label(struct program *program, struct function *function, uint64_t address)
+{
+    struct step *step = program_step_at(program, function, address);
+    if (!step || !program_family(program, function)->jumps_indirectly)
+        return false;
+    step->marks |= STEP_IS_LANDING | STEP_IS_CASE;
+    return true;
+}
+
+/* For what is certainly an address. */
+static void follow_pointer(struct program *program, uint64_t address)
+{
+    struct function *function = program_function_at(program, address);
+    if (!is_inside(function, address))
+        return;
+    if (mark_label(program, function, address))
+        program_family(program, function)->needs_diversions = true;
+    else
+        function_skip(function, KEPT_ADDRESS);
+}
+
+/* For a number that may be one. */
+static void follow_number(struct program *program, uint64_t address)
+{
+    struct function *function = program_function_at(program, address);
+    if (is_inside(function, address) && program_family(program, function)->needs_diversions)
+        mark_label(program, function, address);
+}
+
+static void follow_label(struct program *program, struct function *user, const struct step *step)
 {
     struct function *function = program_function_at(program, step->value);
-    if (!function || (function->start == step->value && function->is_head))
+    if (!is_inside(function, step->value))
         return;
-    struct step *label = program_step_at(program, function, step->value);
+    const struct step *label = program_step_at(program, function, step->value);
     const struct function *family = program_family(program, function);
-    bool is_own = label && family == program_family(program, user) && family->jumps_indirectly;
-    /* A constant is an address only if a table has it too. A label may be the base of sums. */
-    if (is_own &&
-        (label->marks & STEP_IS_LANDING || (step->is_relative && !family->has_lost_table))) {
-        label->marks |= STEP_IS_LANDING;
-        step->marks |= STEP_TAKES_LABEL;
-    } else if (step->is_relative || is_own) {
-        function_skip(function, "the program keeps addresses inside it");
-    }
+    bool is_own = label && family == program_family(program, user);
+    bool may_be_base_of_sums = is_own && family->has_lost_table && !(label->marks & STEP_IS_CASE);
+    if (may_be_base_of_sums || (step->is_relative && !is_own))
+        function_skip(function, KEPT_ADDRESS);
+    else
+        (step->is_relative ? follow_pointer : follow_number)(program, step->value);
+}
+
+static struct extent find_read_only_data(const struct binary *binary)
+{
+    const Elf64_Shdr *section = binary_section(binary, ".rodata");
+    if (!section || section->sh_flags & SHF_WRITE)
+        return (struct extent){0};
+    struct cursor bytes = binary_at(binary, section->sh_addr);
+    return (struct extent){section->sh_addr,
+                           section->sh_addr + MIN(section->sh_size, cursor_left(&bytes))};
 }
 
 void program_follow_tables(struct program *program)
 {
     g_autoptr(GArray) referents = g_array_new(false, false, sizeof(uint64_t));
     FOR_EACH_IN (program->steps, struct step, step)
-        if (step->value && step->kind != OPERAND_TARGET && step->is_relative)
+        if (step->value && step->kind != OPERAND_TARGET)
             g_array_append_val(referents, step->value);
     FOR_EACH_IN (program->binary->pointers, struct binary_pointer, pointer)
         g_array_append_val(referents, pointer->value);
     sort_by_address(referents);
 
+    program->tables = find_read_only_data(program->binary);
     struct finder finder = {program, referents, {0}};
     FOR_EACH_IN (program->functions, struct function, function)
         FOR_EACH_STEP (program, function, step)
@@ -161,7 +242,9 @@ void program_follow_tables(struct program *program)
     id_table_clear(&finder.seen);
 
     FOR_EACH_IN (program->binary->pointers, struct binary_pointer, pointer)
-        follow_pointer(program, pointer);
+        follow_pointer(program, pointer->value);
+    FOR_EACH_IN (program->possible_pointers, uint64_t, address)
+        follow_number(program, *address);
     FOR_EACH_IN (program->functions, struct function, function) {
         const struct function *family = program_family(program, function);
         if (family->has_lost_table && !family->has_table)
