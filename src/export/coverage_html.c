@@ -55,9 +55,7 @@ static void put_modules(const struct page *page)
 {
     put_heading(page, "Modules", "functions", "blocks", "branch ways");
     FOR_EACH_IN (page->coverage->modules, struct coverage_module, module) {
-        struct tallies tallies = {0};
-        FOR_EACH_IN (module->functions, struct coverage_function, function)
-            tallies_add_function(&tallies, function);
+        struct tallies tallies = tallies_of_module(module);
         put(page, "<div class=row><code>%s</code>", module->path);
         put_tally(page, tallies.functions);
         put_tally(page, tallies.blocks);
@@ -131,6 +129,8 @@ static void put_listing(const struct page *page, const struct coverage_listing *
     g_auto(GStrv) rows = g_strsplit(text, "\n", 0);
     free(text);
     fputs("<pre>", page->stream);
+    if (*coverage_listing_suffix(subject))
+        put(page, "<div class=muted>%s</div>", coverage_listing_suffix(subject));
     for (char **row = rows; *row; row++) {
         bool never_ran = g_str_has_prefix(*row + strspn(*row, " "), "never ");
         put(page, "<div%s>%s</div>", never_ran ? " class=never" : "", *row);
@@ -142,8 +142,10 @@ static void put_function(struct page *page, const struct coverage_listing *subje
 {
     const struct coverage_function *function = subject->function;
     const struct profile_code *code = coverage_code(page->coverage, function);
-    uint64_t count = coverage_function_count(function);
-    bool is_listed = coverage_ran(count) && page->listed_bytes + code->size <= MOST_LISTED_BYTES;
+    uint64_t count = coverage_function_count(subject->module, function), size = 0;
+    FOR_EACH_PIECE(function, piece)
+    size += coverage_code(page->coverage, piece)->size;
+    bool is_listed = coverage_ran(count) && page->listed_bytes + size <= MOST_LISTED_BYTES;
     struct tallies tallies = {0};
     tallies_add_function(&tallies, function);
     fputs(is_listed ? "<details><summary class=row>" : "<div class=row>", page->stream);
@@ -155,8 +157,10 @@ static void put_function(struct page *page, const struct coverage_listing *subje
     put_tally(page, tallies.ways);
     fputs(is_listed ? "</summary>" : "</div>\n", page->stream);
     if (is_listed) {
-        page->listed_bytes += code->size;
-        put_listing(page, subject);
+        page->listed_bytes += size;
+        FOR_EACH_PIECE(function, piece)
+        put_listing(page, &(struct coverage_listing){subject->coverage, subject->index,
+                                                     subject->module, piece});
         fputs("</details>\n", page->stream);
     }
 }
@@ -183,7 +187,8 @@ static bool write_page(const struct coverage *coverage, const struct export_opti
         g_autofree char *title = g_strconcat("Functions of ", module->path, NULL);
         put_heading(&page, title, "entries", "blocks", "branch ways");
         FOR_EACH_IN (module->functions, struct coverage_function, function)
-            put_function(&page, &(struct coverage_listing){coverage, index, module, function});
+            if (function->is_first)
+                put_function(&page, &(struct coverage_listing){coverage, index, module, function});
     }
     fputs("</main></html>\n", stream);
     return true;

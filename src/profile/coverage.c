@@ -5,6 +5,8 @@
 #include "base/search.h"
 #include "base/unpacking.h"
 #include "profile/coverage_map.h"
+#include "profile/coverage_pieces.h"
+#include "profile/identity.h"
 
 static void clear_module(void *row)
 {
@@ -139,6 +141,9 @@ bool coverage_solve(struct coverage *coverage, GError **error)
                          "or threads had to share counters",
                          module->path);
     }
+    identity_settle(coverage->profile);
+    FOR_EACH_IN (coverage->modules, struct coverage_module, module)
+        coverage_pieces_link(coverage, module);
     return true;
 }
 

@@ -22,13 +22,28 @@ struct coverage_block {
     uint64_t taken, not_taken;
 };
 
+/* What a piece of native code is to its function in the source. */
+enum coverage_role {
+    COVERAGE_COPY,  /* the function, or a clone of it such as .isra.0 or .constprop.0 */
+    COVERAGE_SPLIT, /* .part.0: the rest of it, which a copy calls after its first checks */
+    COVERAGE_COLD,  /* .cold: the unlikely blocks of a copy or a split part */
+};
+
+/* One piece of code. The pieces of one native function form a list, which the first stands for. */
 struct coverage_function {
     uint32_t code;       /* in the profile, which has its name, bytes and sources */
     const char *skipped; /* why nothing is known of it, or NULL */
     bool is_late;        /* it may have run before its probes were in place */
     uint64_t entries;
     GArray *blocks; /* ascending */
+
+    enum coverage_role role;
+    bool is_first;
+    struct coverage_function *next; /* a cold part comes after the piece that it is from */
 };
+
+#define FOR_EACH_PIECE(first, name) \
+    for (const struct coverage_function *(name) = (first); (name); (name) = (name)->next)
 
 struct coverage_module {
     const char *path, *build_id;
@@ -76,6 +91,12 @@ static inline const struct profile_function *coverage_name(const struct coverage
                                                            const struct coverage_function *function)
 {
     return profile_function(coverage->profile, coverage_code(coverage, function)->function);
+}
+
+/* As the linker or the runtime knows it. */
+static inline const char *coverage_symbol(const struct profile_function *name)
+{
+    return *name->linkage_name ? name->linkage_name : name->name;
 }
 
 DEFINE_AUTO(coverage, coverage_destroy)

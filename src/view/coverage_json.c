@@ -1,4 +1,7 @@
 /* A large program has millions of blocks, so the document is written an element at a time. */
+#include <string.h>
+
+#include "code/signature.h"
 #include "view/coverage_lines.h"
 #include "view/coverage_report.h"
 #include "view/json_values.h"
@@ -11,6 +14,7 @@ json_t *coverage_json_count(uint64_t count)
 struct list {
     FILE *stream;
     const struct coverage *coverage;
+    const struct coverage_module *module;
     size_t length;
 };
 
@@ -19,17 +23,36 @@ static void add(struct list *list, json_t *element)
     json_write_element(list->stream, element, list->length++ == 0);
 }
 
+static json_t *list_other_pieces(const struct coverage *coverage,
+                                 const struct coverage_function *function)
+{
+    json_t *pieces = json_array();
+    FOR_EACH_PIECE(function->next, piece)
+    {
+        const struct profile_code *code = coverage_code(coverage, piece);
+        json_array_append_new(pieces, json_pack("{s:s, s:o, s:I}", "symbol",
+                                                coverage_symbol(coverage_name(coverage, piece)),
+                                                "address", json_address(code->address), "size",
+                                                (json_int_t)code->size));
+    }
+    return pieces;
+}
+
 static json_t *identify(const struct coverage *coverage, const struct coverage_function *function)
 {
     const struct profile_code *code = coverage_code(coverage, function);
-    return json_pack("{s:s, s:o, s:I, s:s}", "name", coverage_name(coverage, function)->name,
-                     "address", json_address(code->address), "size", (json_int_t)code->size, "tier",
-                     code->tier);
+    const char *name = coverage_name(coverage, function)->name;
+    size_t length = strlen(name);
+    FOR_EACH_PIECE(function->next, piece)
+    length = piece->role == COVERAGE_COLD ? length : signature_stem_length(name);
+    return json_pack("{s:s%, s:o, s:I, s:s, s:o}", "name", name, length, "address",
+                     json_address(code->address), "size", (json_int_t)code->size, "tier",
+                     code->tier, "parts", list_other_pieces(coverage, function));
 }
 
 static void list_function(struct list *list, const struct coverage_function *function)
 {
-    if (function->skipped)
+    if (function->skipped || !function->is_first)
         return;
     const struct profile_function *name = coverage_name(list->coverage, function);
     struct tallies tallies = {0};
@@ -37,8 +60,8 @@ static void list_function(struct list *list, const struct coverage_function *fun
     json_t *object = identify(list->coverage, function);
     json_object_update_new(
         object, json_pack("{s:o, s:I, s:I, s:b, s:o, s:o}", "entries",
-                          coverage_json_count(function->entries), "blocks_run",
-                          (json_int_t)tallies.blocks.ran, "blocks_known",
+                          coverage_json_count(coverage_function_entries(list->module, function)),
+                          "blocks_run", (json_int_t)tallies.blocks.ran, "blocks_known",
                           (json_int_t)tallies.blocks.known, "armed_late", function->is_late, "file",
                           json_text_or_null(name->file), "line", json_number_or_null(name->line)));
     add(list, object);
@@ -46,7 +69,7 @@ static void list_function(struct list *list, const struct coverage_function *fun
 
 static void list_skipped(struct list *list, const struct coverage_function *function)
 {
-    if (!function->skipped)
+    if (!function->skipped || !function->is_first)
         return;
     json_t *object = identify(list->coverage, function);
     json_object_set_new(object, "reason", json_string(function->skipped));
@@ -97,7 +120,7 @@ static void write_module(const struct coverage *coverage, const struct coverage_
     json_dumpf(head, stream, JSON_EMBED);
     json_decref(head);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        struct list list = {stream, coverage, 0};
+        struct list list = {stream, coverage, module, 0};
         fprintf(stream, ",\n\"%s\": [", lists[i].key);
         FOR_EACH_IN (module->functions, struct coverage_function, function)
             lists[i].fill(&list, function);
@@ -108,7 +131,7 @@ static void write_module(const struct coverage *coverage, const struct coverage_
 
 static void write_files(const struct coverage *coverage, FILE *stream)
 {
-    struct list list = {stream, coverage, 0};
+    struct list list = {stream, coverage, NULL, 0};
     g_autoptr(GArray) files = coverage_files(coverage);
     fputs(",\n\"files\": [", stream);
     FOR_EACH_IN (files, struct coverage_file, file) {

@@ -1,6 +1,7 @@
 #include "view/coverage_listing.h"
 
 #include "base/error.h"
+#include "code/signature.h"
 #include "profile/focus.h"
 #include "view/coverage_lines.h"
 #include "view/coverage_report.h"
@@ -30,6 +31,13 @@ static const char *write_margin(void *context, const struct listing_line *line, 
     return block ? coverage_count_text(margin->buffer, block->count, has_counts) : "";
 }
 
+const char *coverage_listing_suffix(const struct coverage_listing *subject)
+{
+    const char *symbol = coverage_symbol(coverage_name(subject->coverage, subject->function));
+    bool is_native = coverage_code(subject->coverage, subject->function)->kind == CODE_NATIVE;
+    return is_native ? symbol + signature_stem_length(symbol) : "";
+}
+
 void coverage_listing_print(const struct coverage_listing *subject, struct listing_printer printer)
 {
     const struct coverage_function *function = subject->function;
@@ -50,12 +58,18 @@ static void print_text(const struct coverage_listing *subject,
                        const struct listing_printer *printer, bool is_first)
 {
     struct tallies tallies = {0};
-    tallies_add_function(&tallies, subject->function);
+    tallies_add_piece(&tallies, subject->function);
     fputs(is_first ? "" : "\n", printer->stream);
-    listing_print_title(printer, "%s  (entries: %s; blocks: %s)",
-                        coverage_name(subject->coverage, subject->function)->label,
-                        COVERAGE_COUNT(subject->function->entries, subject->module->has_counts),
-                        TALLY_TEXT(tallies.blocks));
+    const char *label = coverage_name(subject->coverage, subject->function)->label;
+    const char *suffix = coverage_listing_suffix(subject);
+    suffix = g_str_has_suffix(label, suffix) ? "" : suffix;
+    if (subject->function->role == COVERAGE_COLD)
+        listing_print_title(printer, "%s%s  (blocks: %s)", label, suffix,
+                            TALLY_TEXT(tallies.blocks));
+    else
+        listing_print_title(printer, "%s%s  (entries: %s; blocks: %s)", label, suffix,
+                            COVERAGE_COUNT(subject->function->entries, subject->module->has_counts),
+                            TALLY_TEXT(tallies.blocks));
     coverage_listing_print(subject, *printer);
 }
 
@@ -65,9 +79,11 @@ static void print_json(const struct coverage_listing *subject,
     const struct coverage_function *function = subject->function;
     AUTO(listing) listing = listing_create(subject->index, function->code);
     json_t *object = listing_json_code(subject->index, function->code);
-    json_object_update_new(object, json_pack("{s:o, s:s?, s:b}", "entries",
-                                             coverage_json_count(function->entries), "skipped",
-                                             function->skipped, "armed_late", function->is_late));
+    uint64_t entries = function->role == COVERAGE_COLD ? COVERAGE_UNKNOWN : function->entries;
+    json_object_update_new(
+        object, json_pack("{s:o, s:o, s:s?, s:b}", "entries", coverage_json_count(entries), "part",
+                          json_text_or_null(coverage_listing_suffix(subject)), "skipped",
+                          function->skipped, "armed_late", function->is_late));
     listing_json_add_lines(object, listing, printer->sources);
     for (uint32_t i = 0; i < listing->lines->len; i++) {
         json_t *instruction = json_array_get(json_object_get(object, "instructions"), i);
@@ -102,11 +118,13 @@ bool coverage_annotate(const struct coverage *coverage, const char *pattern, boo
     size_t shown = 0;
     FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
         FOR_EACH_IN (module->functions, struct coverage_function, function) {
-            if (pattern ? holds_match(coverage, function, pattern, matching_sources)
-                        : coverage_ran(coverage_function_count(function)))
+            if (!function->is_first)
+                continue;
+            bool has_run = coverage_ran(coverage_function_count(module, function));
+            FOR_EACH_PIECE(function, piece)
+            if (pattern ? holds_match(coverage, piece, pattern, matching_sources) : has_run)
                 (as_json ? print_json : print_text)(
-                    &(struct coverage_listing){coverage, index, module, function}, printer,
-                    !shown++);
+                    &(struct coverage_listing){coverage, index, module, piece}, printer, !shown++);
         }
     }
     if (shown == 0)

@@ -11,6 +11,9 @@ struct coverage_listing {
     const struct coverage_function *function;
 };
 
+/* What tells the piece from the others of its function, such as ".cold"; or "". */
+const char *coverage_listing_suffix(const struct coverage_listing *subject);
+
 void coverage_listing_print(const struct coverage_listing *subject, struct listing_printer printer);
 
 /* Shows the functions that match or have a match inlined; without a pattern, those that ran. */

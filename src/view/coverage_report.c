@@ -42,9 +42,7 @@ static void print_modules(const struct printer *printer)
     ink_print(printer->ink, INK_FAINT, "%22s %24s %24s  module\n", "functions", "blocks",
               "branch ways");
     FOR_EACH_IN (printer->coverage->modules, struct coverage_module, module) {
-        struct tallies tallies = {0};
-        FOR_EACH_IN (module->functions, struct coverage_function, function)
-            tallies_add_function(&tallies, function);
+        struct tallies tallies = tallies_of_module(module);
         ink_print(printer->ink, INK_PLAIN, "%22s %24s %24s  %s\n", TALLY_TEXT(tallies.functions),
                   TALLY_TEXT(tallies.blocks), TALLY_TEXT(tallies.ways), module->path);
         print_caveats(printer->ink, &tallies);
@@ -68,9 +66,11 @@ static GArray *rank_functions(const struct coverage *coverage)
     GArray *rows = g_array_new(false, false, sizeof(struct function_row));
     FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
         FOR_EACH_IN (module->functions, struct coverage_function, function) {
+            if (!function->is_first)
+                continue;
             struct tallies tallies = {0};
             tallies_add_function(&tallies, function);
-            uint64_t count = coverage_function_count(function);
+            uint64_t count = coverage_function_count(module, function);
             struct function_row row = {module, function, count == 0};
             if (coverage_ran(count))
                 row.weight = 1 + (module->has_counts ? count : tallies.blocks.ran);
@@ -94,7 +94,8 @@ static void print_functions(struct printer *printer)
             continue;
         const struct profile_code *code = coverage_code(printer->coverage, row->function);
         ink_print(printer->ink, INK_PLAIN, "%15s %18s %18s  %s",
-                  COVERAGE_COUNT(row->function->entries, row->module->has_counts),
+                  COVERAGE_COUNT(coverage_function_entries(row->module, row->function),
+                                 row->module->has_counts),
                   TALLY_TEXT(tallies.blocks), TALLY_TEXT(tallies.ways),
                   coverage_name(printer->coverage, row->function)->label);
         if (code->kind != CODE_NATIVE)
@@ -127,9 +128,10 @@ static void print_branches(struct printer *printer)
               "block");
     g_autoptr(GArray) rows = rank_functions(printer->coverage);
     FOR_EACH_IN (rows, struct function_row, row)
-        FOR_EACH_IN (row->function->blocks, struct coverage_block, block)
-            if (block->is_branch && admit(printer, !block->taken || !block->not_taken))
-                print_branch(printer, row->module, row->function, block);
+        FOR_EACH_PIECE(row->function, piece)
+    FOR_EACH_IN (piece->blocks, struct coverage_block, block)
+        if (block->is_branch && admit(printer, !block->taken || !block->not_taken))
+            print_branch(printer, row->module, piece, block);
 }
 
 static void print_sources(struct printer *printer, bool by_line)
