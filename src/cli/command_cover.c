@@ -5,6 +5,7 @@
 #include "base/output_file.h"
 #include "base/thread.h"
 #include "cli/cli.h"
+#include "cli/extension.h"
 #include "cli/shield.h"
 #include "cli/signal_relay.h"
 #include "cover/watch.h"
@@ -54,6 +55,10 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {0},
     };
     return cli_parse(command, argc, argv, options, NULL, &request->arguments, error) &&
+           extension_check(request->output, NULL,
+                           "cover writes coverage (.jitscope), which 'jitscope export' turns into "
+                           ".html, .info or .drcov",
+                           error) &&
            (!request->pid || cli_parse_pid(request->pid, &request->process, error)) &&
            (!request->duration ||
             cli_parse_duration("-d", request->duration, &request->limit, error));

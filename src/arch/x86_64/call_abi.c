@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/ptrace.h>
 
 #include "arch/x86_64/x86_64.h"
 #include "target/call_stub.h"
@@ -17,10 +18,17 @@ enum {
 static const uint8_t argument_words[CALL_ARGUMENT_COUNT] = {14, 13, 12, 7, 9, 8};
 
 enum {
-    ERESTARTSYS = 512
+    ERESTARTSYS = 512,
+    SYSCALL_CODE = 0x050f,
+    SYSCALL_SIZE = 2,
 };
 
-static bool read_exit(G_GNUC_UNUSED pid_t tid, const uint64_t *words, struct call_exit *exit)
+static bool is_call_at(pid_t tid, uint64_t address)
+{
+    return (uint16_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == SYSCALL_CODE;
+}
+
+static bool read_exit(pid_t tid, const uint64_t *words, struct call_exit *exit)
 {
     *exit = (struct call_exit){{.number = words[WORD_CALL_NUMBER]},
                                words[WORD_RAX],
@@ -29,9 +37,16 @@ static bool read_exit(G_GNUC_UNUSED pid_t tid, const uint64_t *words, struct cal
                                words[WORD_FLAGS]};
     for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++)
         exit->call.arguments[i] = words[argument_words[i]];
-    if (exit->result >= CALL_RESTARTS && exit->result <= -ERESTARTSYS)
+    if (exit->call.number < 0)
+        return false;
+    /* A second stop may come after the kernel has set the thread back to make its call again. */
+    if (exit->result == exit->call.number && is_call_at(tid, exit->pc)) {
+        exit->pc += SYSCALL_SIZE;
         exit->result = CALL_RESTARTS;
-    return exit->call.number >= 0;
+    } else if (exit->result >= CALL_RESTARTS && exit->result <= -ERESTARTSYS) {
+        exit->result = CALL_RESTARTS;
+    }
+    return is_call_at(tid, exit->pc - SYSCALL_SIZE);
 }
 
 /* On its way out the kernel acts on CALL_RESTARTS, and makes it EINTR if a handler runs. */
