@@ -13,10 +13,10 @@ def check_sums(stacks):
     assert stacks.percent(stacks.unknown()) <= 0.5
     assert not stacks.where(is_misnamed)
     # How much time the compiler takes beside its code depends on the build and the machine's load.
-    generated = stacks.through("_start", "main", "main")
+    generated = stacks.through("_start", "main (*", "main (*")
     assert generated.total() > 100
-    assert generated.share("main", "main", "fib") > 10
-    assert generated.share("main", "main", "pyramids", "squares") > 5
+    assert generated.share("main (*", "main (*", "fib") > 10
+    assert generated.share("main (*", "main (*", "pyramids", "squares") > 5
 
 
 def loaded(box, pattern):
@@ -46,7 +46,7 @@ def test_the_unread_end_of_a_journal_in_memory_is_not_misnamed(box, library):
     command = library.calc("--seconds", 0.3, "--replace", 20000)
     flags = ["--runtime-option", "registry.journal=memory"]
     stacks = box.record(*command, flags=flags, env=library.env)
-    assert stacks.through("main", "fib") and not stacks.where(is_misnamed)
+    assert stacks.through("main (*", "fib") and not stacks.where(is_misnamed)
 
 
 def test_two_recorders_attach_to_changing_code(box, library):
@@ -57,7 +57,7 @@ def test_two_recorders_attach_to_changing_code(box, library):
     for recorder in recorders:
         assert recorder.wait() == 0
     for stacks in map(box.stacks, ["after0.3", "after0.6"]):
-        assert stacks.through("main", "fib") and not stacks.where(is_misnamed)
+        assert stacks.through("main (*", "fib") and not stacks.where(is_misnamed)
 
 
 @pytest.mark.parametrize("ending", ["wait", "crash"])

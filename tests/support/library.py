@@ -25,7 +25,9 @@ GENERATED = {callee for _, callee in CALLS}
 
 
 def is_misnamed(stack):
-    pairs = [(a, b) for a, b in itertools.pairwise(stack) if b in GENERATED or a in GENERATED]
+    # The generated main and calc's own are told apart by their modules.
+    names = [frame.split(" (")[0] for frame in stack]
+    pairs = [(a, b) for a, b in itertools.pairwise(names) if b in GENERATED or a in GENERATED]
     return any(pair not in CALLS and not "".join(pair).count("[") for pair in pairs)
 
 
