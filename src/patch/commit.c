@@ -175,7 +175,7 @@ static bool attempt(const struct change *change, uint64_t run, pid_t *obstacle,
     *obstacle = 0;
     AUTO_CLEAR(versions) versions = {0};
     AUTO_CLEAR(freeze)
-    freeze = {&change->process->target, .restart_broken_call = arch_host()->restart_broken_call};
+    freeze = {&change->process->target, .abi = arch_host()->call_abi};
     if (!freeze_begin(&freeze, error))
         return true;
     size_t gate_bytes = VACATE_GATE_COUNT * arch_editing(arch_host())->self_jump_size;

@@ -111,10 +111,10 @@ GPtrArray *subject_native_code(const struct runtime_process *process, const char
     return codes;
 }
 
-/* 0 unless the thread is running, so that no system call is disturbed. */
+/* 0 unless the thread is running. */
 static uint64_t glance_at(pid_t pid, pid_t tid)
 {
-    struct stopper thread = {tid, .restart_broken_call = arch_host()->restart_broken_call};
+    struct stopper thread = {tid, .abi = arch_host()->call_abi};
     if (blocked_thread_state(pid, tid) != 'R' || stopper_interrupt(&thread, NULL) != STOPPER_DONE ||
         stopper_await(&thread, UINT64_MAX) != STOPPER_DONE)
         return 0;
@@ -148,8 +148,10 @@ static unsigned standing(const struct subject *subject)
 struct subject *subject_in_use(const GPtrArray *subjects)
 {
     g_autofree unsigned *sightings = g_new0(unsigned, subjects->len);
+    sigset_t mask = stopper_defer_suspension();
     for (int i = 0; i < GLANCES && subjects->len > 1; i++, g_usleep(MILLISECOND / MICROSECOND))
         count_sightings(subjects, sightings);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     size_t best = 0;
     for (size_t i = 1; i < subjects->len; i++) {
         const struct subject *subject = subjects->pdata[i], *rival = subjects->pdata[best];
