@@ -10,6 +10,7 @@ import pytest
 
 from support.coverage import entries, instrument, modules
 from support.machine import CALL
+from support.sandbox import IS_ROOT
 
 ODD_NAME = "<script>alert(1)</script>"
 
@@ -111,3 +112,16 @@ def test_a_file_that_is_cut_short_keeps_its_whole_records(covered):
     assert entries(modules(covered, "cut")["lines"])["steps"] == 100
     covered.path("cut").write_bytes(whole[:-9])
     assert "no whole results" in covered.refusal("report", "cut")
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root has rights to give up")
+def test_root_reads_another_users_sources_with_that_users_rights(box):
+    source = box.copy("coverage/lines.c")
+    box.run("gcc", "-g", source, "-o", "lines")
+    box.run(instrument(box, box.path("lines"))[0])
+    box.jitscope("export", "coverage.jitscope", "-o", "merged.cov", root=True)
+    for mode, is_shown in [(0o644, True), (0o600, False)]:
+        source.chmod(mode)
+        for results in ("coverage.jitscope", "merged.cov"):
+            text = box.jitscope("annotate", results, "main", root=True).stdout
+            assert ("complain(count);" in text) == is_shown

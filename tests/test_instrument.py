@@ -233,6 +233,7 @@ def test_bad_input_is_refused_and_leaves_no_output(box):
         assert set(box.folder.iterdir()) == before
         assert box.path("input").read_bytes() == content
     assert "overwrite" in box.refusal("instrument", "input", "-o", "./input", status=2)
+    assert "writes a program" in box.refusal("instrument", "input", "-o", "out.html", status=2)
 
 
 def test_damaged_binaries_and_results_never_crash_us(box):

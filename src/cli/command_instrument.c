@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/extension.h"
 #include "cover/instrument.h"
 #include "profile/coverage_format.h"
 #include "view/figure.h"
@@ -127,6 +128,8 @@ static int run(const struct command *command, int argc, char **argv)
         return cli_fail(error);
     if (find_fault(&request))
         return cli_usage(command, "%s", find_fault(&request));
+    if (!extension_check(request.output, NULL, "instrument writes a program", &error))
+        return cli_fail(error);
     AUTO(profile) profile =
         request.profile ? cli_open_profile(request.profile, NULL, &error) : NULL;
     AUTO(output_file) file = error ? NULL : output_file_create(request.output, &error);

@@ -42,6 +42,7 @@ static struct coverage *open_coverage(char *const *paths, int count, GError **er
         g_autoptr(GBytes) content = file_read_whole(path, error);
         if (!content || !coverage_add(coverage, content, path, error))
             return NULL;
+        cli_heed_owner(coverage->profile, path);
     }
     if (!coverage_solve(coverage, error))
         return NULL;

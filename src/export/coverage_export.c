@@ -8,6 +8,7 @@ static bool write_merged(const struct coverage *coverage,
 {
     FOR_EACH_IN (coverage->modules, struct coverage_module, module)
         coverage_write_module(stream, module->identity, module->map, module->runs->pdata[0]);
+    coverage_write_user(stream, coverage->profile->info.user);
     return true;
 }
 

@@ -1,9 +1,10 @@
 #include "profile/coverage.h"
 
-#include "base/cursor.h"
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/search.h"
 #include "base/unpacking.h"
+#include "base/user.h"
 #include "profile/coverage_map.h"
 #include "profile/coverage_pieces.h"
 #include "profile/identity.h"
@@ -51,6 +52,10 @@ static void add_record(struct coverage *coverage, const struct coverage_record *
                        GBytes *body)
 {
     struct coverage_module *module = find_module(coverage, record->identity.map);
+    if (record->kind == COVERAGE_USER) {
+        struct cursor user = cursor_of(body);
+        coverage->profile->info.user = user_narrow(coverage->profile->info.user, cursor_u64(&user));
+    }
     if (record->kind == COVERAGE_COUNTERS && module) {
         g_ptr_array_add(module->runs, body);
     } else if (record->kind == COVERAGE_MAP && !module) {
@@ -162,6 +167,13 @@ void coverage_write_module(FILE *stream, struct coverage_identity identity, GByt
 {
     write_record(stream, COVERAGE_MAP, identity, map);
     write_record(stream, COVERAGE_COUNTERS, identity, counters);
+}
+
+void coverage_write_user(FILE *stream, uid_t user)
+{
+    g_autoptr(GBytes) body = g_bytes_new(&(uint64_t){user}, sizeof(uint64_t));
+    if (user != 0)
+        write_record(stream, COVERAGE_USER, (struct coverage_identity){0}, body);
 }
 
 const struct coverage_block *coverage_block_at(const struct coverage_function *function,

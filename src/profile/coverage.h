@@ -77,6 +77,9 @@ bool coverage_solve(struct coverage *coverage, GError **error);
 void coverage_write_module(FILE *stream, struct coverage_identity identity, GBytes *map,
                            GBytes *counters);
 
+/* Says whose programs named the source files, so that root reads those with their rights. */
+void coverage_write_user(FILE *stream, uid_t user);
+
 /* The block that holds an offset, or NULL. */
 const struct coverage_block *coverage_block_at(const struct coverage_function *function,
                                                uint32_t offset);

@@ -16,6 +16,7 @@ enum coverage_record_kind {
     COVERAGE_UNFINISHED,
     COVERAGE_MAP,
     COVERAGE_COUNTERS,
+    COVERAGE_USER, /* the id of a user whose program named the source files, in 8 bytes */
 };
 
 struct coverage_identity {
