@@ -74,3 +74,10 @@ def test_a_wrong_description_of_a_frame_is_overruled_and_told(box, library, sour
     assert leaves.ending("main", "outer", "relay", "inner", "leaf") == leaves
     assert box.json("info")["guessed_stacks"] >= leaves.total()
     assert "describes them, first in inner;" in box.warnings()
+
+
+@pytest.mark.arm64
+def test_a_false_caller_of_code_that_never_returns_is_marked(box, library):
+    program = library.compile("../callers/misdescribed.c", "-g0")
+    leaves = box.record(program, "endless", hz=2000).through("inner", "leaf")
+    assert box.json("info")["guessed_stacks"] >= leaves.total() > 100

@@ -53,14 +53,30 @@ static bool are_one_frame(const struct arch *arch, const struct registers *a,
            (a->sp_is_loose || b->sp_is_loose || may_be_equal(a, b, arch->stack_pointer));
 }
 
+/* Where the caller's call went, if it was a direct one; else 0. */
+static uint64_t callee_of(const struct unwind_walk *walk, const struct registers *caller)
+{
+    uint8_t call[ARCH_LONGEST_CALL];
+    site_read_call(walk->space, caller->pc, call);
+    return walk->arch->call_target(call, caller->pc);
+}
+
 static bool called_this_function(const struct unwind_walk *walk, const struct registers *caller)
 {
     const struct code *code = code_of(unwind_current(walk)->image);
-    if (!code || !caller)
+    return code && caller && callee_of(walk, caller) == code->address;
+}
+
+/* It made no call, or called another of the JIT's functions, which may have jumped here or not. */
+static bool is_doubtful(struct unwind_walk *walk, const struct registers *caller)
+{
+    if (!unwind_follows_call(walk, caller->pc))
+        return true;
+    if (!address_space_code(walk->space, caller->pc - 1))
         return false;
-    uint8_t call[ARCH_LONGEST_CALL];
-    site_read_call(walk->space, caller->pc, call);
-    return walk->arch->call_target(call, caller->pc) == code->address;
+    const struct code *own = code_of(unwind_current(walk)->image);
+    const struct code *callee = address_space_code(walk->space, callee_of(walk, caller));
+    return callee && callee != own && callee->kind != CODE_STUB;
 }
 
 static enum caller_verdict compare(const struct unwind_walk *walk, const struct registers *claimed,
@@ -114,7 +130,7 @@ bool caller_check_description(struct unwind_walk *walk, const struct registers *
     struct unwind_frame *frame = unwind_current(walk);
     if (verdict == CALLER_WRONG)
         address_space_note_wrong_frame(walk->space, code_of(frame->image));
-    else if (verdict != CALLER_RIGHT && claimed && !unwind_follows_call(walk, claimed->pc))
+    else if (verdict != CALLER_RIGHT && claimed && is_doubtful(walk, claimed))
         frame->guessed = true;
     return verdict != CALLER_WRONG;
 }

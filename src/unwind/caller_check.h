@@ -16,6 +16,6 @@ const struct image_site *caller_check_site(struct unwind_walk *walk);
 /*
  * Checks the caller that a JIT or a plug-in gives for the current frame, or NULL for none. If it is
  * wrong, that is noted for a warning, the site changes as above, and the result is false. One that
- * cannot be verified, and follows no call, marks the frame as guessed.
+ * cannot be verified, and does not seem to have called this code, marks the frame as guessed.
  */
 bool caller_check_description(struct unwind_walk *walk, const struct registers *claimed);

@@ -36,6 +36,7 @@ static const struct {
     {"--snapshot-blob*", NODE_SHUNS_PRELOAD | NODE_SHUNS_FLAGS},
     {"--build-snapshot*", NODE_SHUNS_PRELOAD | NODE_SHUNS_FLAGS},
     {"--experimental-sea-config*", NODE_SHUNS_PRELOAD | NODE_SHUNS_FLAGS},
+    {"--build-sea*", NODE_SHUNS_PRELOAD | NODE_SHUNS_FLAGS},
 };
 
 static unsigned wishes_of_word(const char *word)

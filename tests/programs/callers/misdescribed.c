@@ -1,14 +1,21 @@
 /*
- * misdescribed registry|dump|plug-in: runs main > outer > relay > inner > leaf, where `outer` and
- * `inner` are generated. The description of `inner` takes in the frame of `relay`, so it leads to
- * a true return address of the wrong caller. With PLUGIN, this is a plug-in that makes that
- * mistake.
+ * misdescribed registry|dump|plug-in|endless: runs main > outer > relay > inner > leaf, where
+ * `outer` and `inner` are generated. The description of `inner` takes in the frame of `relay`, so
+ * it leads to a true return address of the wrong caller. With PLUGIN, this is a plug-in that makes
+ * that mistake.
  */
 #include <jitscope/plugin.h>
 
 #include "burn.h"
 #include "library/thunk.h"
 #include "perf_files/toy.h"
+
+/* From a thunk's call to the start of the next thunk. */
+#if defined(__aarch64__)
+#define CALL_NEXT "\x0e\0\0\x94"
+#else
+#define CALL_NEXT "\xe8\x38\0\0\0"
+#endif
 
 enum {
     THUNK_FRAME = 16,
@@ -30,18 +37,44 @@ KEPT static void relay(void)
     ((thunk_function *)(thunks + THUNK_SPACING))(leaf);
 }
 
-static void tell_registry(void)
+/* Registers a function that starts as a thunk does, with a frame that is too large. */
+static void misdescribe_inner(const void *code, size_t size)
 {
     const size_t count = sizeof thunk_steps / sizeof *thunk_steps;
     struct jitscope_frame_step steps[sizeof thunk_steps / sizeof *thunk_steps];
     memcpy(steps, thunk_steps, sizeof steps);
     steps[count / 2] = (struct jitscope_frame_step){thunk_steps[0].offset,
                                                     JITSCOPE_STEP_ADJUST_STACK, 0, -RELAY_FRAME};
-    struct jitscope_code_desc inner = thunk_desc("inner", thunks + THUNK_SPACING, NULL);
+    struct jitscope_code_desc inner = thunk_desc("inner", code, NULL);
+    inner.code_size = size;
     inner.frame_steps = steps;
     inner.frame_step_count = count / 2 + 1;
     REQUIRE(jitscope_register(&inner, NULL) == 0);
-    thunk_register("outer", thunks, NULL);
+}
+
+KEPT static void leaf_and_exit(void)
+{
+    while (cpu_milliseconds() < 200)
+        leaf();
+    exit(0);
+}
+
+/* Here all three are generated, call each other directly, and have no return to be checked by. */
+static void run_endless(void)
+{
+    const char *const names[] = {"outer", "relay"};
+    const struct function caller = FUNCTION(NULL, CALL_NEXT);
+    uint8_t *code = thunk_map(3);
+    for (size_t i = 0; i < 2; i++, code += THUNK_SPACING) {
+        struct jitscope_code_desc desc = thunk_desc(names[i], code, NULL);
+        memcpy(code + THUNK_CALL, caller.bytes, caller.size);
+        __builtin___clear_cache((char *)code, (char *)code + THUNK_SPACING);
+        desc.code_size = THUNK_CALL + caller.size;
+        desc.frame_step_count /= 2;
+        REQUIRE(jitscope_register(&desc, NULL) == 0);
+    }
+    misdescribe_inner(code, THUNK_CALL_END);
+    ((thunk_function *)(code - 2 * THUNK_SPACING))(leaf_and_exit);
 }
 
 static void tell_dump(int dump, const char *name, const uint8_t *code, int frame_size)
@@ -65,8 +98,12 @@ int main(int argc, char **argv)
 {
     REQUIRE(argc == 2);
     thunks = thunk_map(2);
-    if (strcmp(argv[1], "registry") == 0)
-        tell_registry();
+    if (strcmp(argv[1], "endless") == 0)
+        run_endless();
+    if (strcmp(argv[1], "registry") == 0) {
+        thunk_register("outer", thunks, NULL);
+        misdescribe_inner(thunks + THUNK_SPACING, sizeof thunk_code);
+    }
     if (strcmp(argv[1], "dump") == 0) {
         int dump = open_dump(0);
         tell_dump(dump, "outer", thunks, THUNK_FRAME);
