@@ -1,13 +1,12 @@
 """The GDB JIT interface: LLVM's JITs, and a toy that makes it as hard as it can."""
 
-import os
 import re
-import signal
 import subprocess
 
 import pytest
 
 from support import machine
+from support.lag import await_idle, stopped
 from support.sandbox import PROGRAMS, wait_until
 
 ENGINES = {
@@ -19,6 +18,7 @@ ENGINES = {
 if machine.ARCH == "aarch64":
     del ENGINES["jitlink"]  # LLVM 14's lacks relocations that its own compiler uses there
 ON_ARM = {"mcjit": [pytest.mark.arm64]}
+JIT_MAIN = "main (GDB JIT interface)"
 SOURCE = PROGRAMS / "gdb_jit/mixed.c"
 HOT_LINE = 1 + SOURCE.read_text().split("the hot line")[0].count("\n")
 
@@ -39,14 +39,15 @@ def test_stacks_are_whole_through_generated_code_and_libc(stacks):
     assert stacks.percent(stacks.whole()) >= 99
     callbacks = stacks.ending("*compare*").where(lambda stack: "::" not in stack[-1])
     assert callbacks.total() > 50
-    assert callbacks.share("_start", "main", "main", "sorting", "qsort*", "*compare*") >= 99
+    assert callbacks.share("_start", "main (lli)", JIT_MAIN, "sorting", "qsort*", "*compare*") >= 99
 
 
+@pytest.mark.statistical
 def test_shares_and_inlined_calls(stacks):
     arithmetic, sorting = stacks.share("arithmetic"), stacks.share("sorting")
     assert 100 * arithmetic / (arithmetic + sorting) == pytest.approx(60, abs=2)
     work = stacks.through("arithmetic")
-    assert work.percent(work.ending("main", "arithmetic", "scramble")) > 95
+    assert work.percent(work.ending(JIT_MAIN, "arithmetic", "scramble")) > 95
 
 
 @pytest.mark.usefixtures("stacks")
@@ -71,8 +72,8 @@ def test_attach_finds_what_was_compiled_before(box, mixed):
     assert listed == {"main", "arithmetic", "sorting", "compare"}
     box.jitscope("record", "-F", 8192, "-d", 0.5, "-p", lli.pid)
     stacks = box.stacks()
-    assert stacks.share("_start", "main", "main") >= 99
-    assert stacks.share("main", "arithmetic") > 95  # the rest reads the clock
+    assert stacks.share("_start", "main (lli)", JIT_MAIN) >= 99
+    assert stacks.share(JIT_MAIN, "arithmetic") > 95  # the rest reads the clock
     assert lli.poll() is None
 
 
@@ -82,21 +83,52 @@ def test_inlined_names_as_julia_writes_them(box, mixed):
     assert box.record("lli", "julia.ll", 0.1).ending("arithmetic", "mix").total() > 100
 
 
+def go_on(recorder):
+    print(file=recorder.stdin, flush=True)
+
+
+def finish(box, recorder):
+    """Each time that the program is ready, it goes on only once the recorder has caught up."""
+    while recorder.stdout.readline() == "ready\n":
+        await_idle(recorder)
+        go_on(recorder)
+    box.stderr = recorder.communicate()[1]
+    assert recorder.returncode == 0
+    return box.stacks()
+
+
+def record_paced(box, *command):
+    return finish(box, box.start_jitscope("record", "-F", 8192, "--", *command))
+
+
+def record_toy(box, way):
+    return record_paced(box, box.compile("gdb_jit/toy.c"), "paced", way)
+
+
 def count_missed(box):
-    if "hardware breakpoint" in box.recorded.stderr:
+    if "hardware breakpoint" in box.stderr:
         pytest.skip("this machine has no hardware breakpoint, or is too busy to keep up with one")
-    missed = re.search(r"before they could be read \((\d+)\)", box.recorded.stderr)
+    missed = re.search(r"before they could be read \((\d+)\)", box.stderr)
     return int(missed[1]) if missed else 0
 
 
-def test_short_lived_functions_are_named_or_counted(box):
+def record_short_lived(box):
     flags = subprocess.check_output(["llvm-config", "--cflags", "--ldflags", "--libs"], text=True)
-    stacks = box.record(box.compile("gdb_jit/short_lived.c", *flags.split()))
-    missed = count_missed(box)
-    named = len(box.json("code", "profile.jitscope")["functions"])
-    assert named >= 100 and 180 <= named + missed <= 200
-    assert stacks.ending("run_even", "even_*").total() > 100
+    stacks = record_paced(box, box.compile("gdb_jit/short_lived.c", *flags.split()))
+    return stacks, len(box.json("code", "profile.jitscope")["functions"]), count_missed(box)
+
+
+def test_short_lived_functions_are_named_or_counted(box):
+    stacks, named, missed = record_short_lived(box)
+    assert 199 <= named + missed <= 200, "the last may be freed as the process ends"
+    assert stacks.ending("run_even", "even_*")
     assert not stacks.ending("run_even", "odd_*") and not stacks.ending("run_odd", "even_*")
+
+
+@pytest.mark.statistical
+def test_most_short_lived_functions_are_named(box):
+    stacks, named, _ = record_short_lived(box)
+    assert named >= 100 and stacks.ending("run_even", "even_*").total() > 100
 
 
 def misnamed(stacks):
@@ -108,24 +140,78 @@ def has_seen_left(box):
 
 
 def test_a_reused_address_belongs_to_the_function_of_the_moment(box):
-    stacks = box.record(box.compile("gdb_jit/toy.c"), "reuse")
+    stacks = record_toy(box, "reuse")
     count_missed(box)
-    assert stacks.share("run_left", "left") > 15 and stacks.share("run_right", "right") > 15
+    assert stacks.through("run_left", "left") and stacks.through("run_right", "right")
     assert misnamed(stacks) == 0
 
 
+@pytest.mark.statistical
+def test_functions_that_take_turns_at_an_address_have_their_shares(box):
+    stacks = record_toy(box, "reuse")
+    count_missed(box)
+    assert stacks.share("run_left", "left") > 15 and stacks.share("run_right", "right") > 15
+
+
+def assert_early_samples_are_counted(box, stacks):
+    assert misnamed(stacks) == 0 and stacks.through("run_right", "right")
+    counted = re.search(r"before its objects could first be read.*\((\d+)\)", box.stderr)
+    assert int(counted[1]) == stacks.unknown().total() > 0
+
+
+def test_what_was_replaced_before_the_first_look_is_counted(box):
+    command = ["sh", "-c", 'echo; read _; exec "$@"', "sh", box.compile("gdb_jit/toy.c")]
+    recorder = box.start_jitscope("record", "--", *command, "paced", "early")
+    recorder.stdout.readline()
+    await_idle(recorder)
+    with stopped(recorder):
+        for _ in range(2):
+            go_on(recorder)
+            assert recorder.stdout.readline() == "ready\n"
+    await_idle(recorder)
+    go_on(recorder)
+    assert_early_samples_are_counted(box, finish(box, recorder))
+
+
+def start_child_unwatched(box, *, ends):
+    command = [box.compile("gdb_jit/toy.c"), "paced", "early-in-child"]
+    recorder = box.start_jitscope("record", "--", *command)
+    recorder.stdout.readline()
+    go_on(recorder)
+    recorder.stdout.readline()
+    await_idle(recorder)
+    with stopped(recorder):
+        go_on(recorder)
+        assert recorder.stdout.readline() == "ready\n"
+        if ends:
+            go_on(recorder)
+            assert recorder.stdout.readline() == "done\n"
+            assert recorder.stdout.readline() == "done\n"
+    return recorder
+
+
+def test_what_a_child_replaced_before_the_first_look_is_counted(box):
+    recorder = start_child_unwatched(box, ends=False)
+    await_idle(recorder)
+    go_on(recorder)
+    assert_early_samples_are_counted(box, finish(box, recorder))
+
+
+def test_inherited_names_are_ambiguous_in_a_child_that_ended_unseen(box):
+    named = finish(box, start_child_unwatched(box, ends=True)).through("left")
+    assert box.json("info")["ambiguous_stacks"] == named.total() > 0
+
+
 def test_what_was_replaced_unseen_before_the_exit_is_not_misnamed(box):
-    box.record(box.compile("gdb_jit/toy.c"), "reuse")
+    record_toy(box, "early")
     count_missed(box)
     box.path("profile.jitscope").unlink()
     toy = box.start(box.compile("gdb_jit/toy.c"), "at-exit")
     toy.stdout.readline()
     recorder = box.start_jitscope("record", "-F", 1000, "-p", toy.pid)
     wait_until(lambda: has_seen_left(box))
-    recorder.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
-    toy.communicate()
-    recorder.send_signal(signal.SIGCONT)
+    with stopped(recorder):
+        toy.communicate()
     assert "before they could be read (1)" in recorder.communicate()[1]
     stacks = box.stacks()
     assert stacks.through("run_left", "left") and stacks.through("run_right")
@@ -135,30 +221,31 @@ def test_what_was_replaced_unseen_before_the_exit_is_not_misnamed(box):
 def test_without_a_breakpoint_reuse_is_called_ambiguous(box):
     toy = box.path("toy")
     box.run("objcopy", "-N", "__jit_debug_register_code", box.compile("gdb_jit/toy.c"), toy)
-    stacks = box.record(toy, "reuse")
-    assert "hardware breakpoint" in box.recorded.stderr
+    stacks = record_paced(box, toy, "paced", "reuse")
+    assert "hardware breakpoint" in box.stderr
     assert stacks.through("left") and stacks.through("right")
     assert box.json("info")["ambiguous_stacks"] > stacks.total() / 2
 
 
 def test_a_forked_child_runs_inherited_code_and_its_own(box):
-    stacks = box.record(box.compile("gdb_jit/toy.c"), "fork")
+    stacks = record_toy(box, "fork")
+    assert misnamed(stacks) == 0
     assert stacks.share("run_left", "left") == pytest.approx(33, abs=4)
     assert stacks.share("run_right", "right") == pytest.approx(66, abs=4)
 
 
 def test_garbage_costs_only_itself(box):
-    stacks = box.record(box.compile("gdb_jit/toy.c"), "garbage")
-    assert "not readable ELF" in box.recorded.stderr and "is damaged" in box.recorded.stderr
+    stacks = record_toy(box, "garbage")
+    assert "not readable ELF" in box.stderr and "is damaged" in box.stderr
     work = stacks.through("run_left")
     assert work.share("left") > 90
     assert "liar" not in {row["name"] for row in box.json("code", "profile.jitscope")["functions"]}
 
 
 def test_a_storm_of_changes_loses_no_lasting_function(box):
-    work = box.record(box.compile("gdb_jit/toy.c"), "storm").through("run_left")
+    work = record_toy(box, "storm").through("run_left")
     assert work.share("left") > 95
-    assert "damaged" not in box.recorded.stderr
+    assert "damaged" not in box.stderr
 
 
 def test_the_program_outlives_a_killed_recorder(box):

@@ -1,46 +1,20 @@
 """A JVM gives the addresses of freed code and methods to others, and we read it late."""
 
 import re
-import signal
 import zipfile
-from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from support import machine
 from support.java import BUILD_JDK, altered_jdk, home, java
-from support.sandbox import stall, wait_until
+from support.lag import await_exit, await_idle, stopped
+from support.sandbox import stall
 
 HZ = 2048
 CHAINS = 300
 CURE = "-Xnoclassgc and -XX:ReservedCodeCacheSize=512m"
 breadth = pytest.mark.breadth
-
-
-@contextmanager
-def stopped(recorder):
-    recorder.send_signal(signal.SIGSTOP)
-    yield
-    recorder.send_signal(signal.SIGCONT)
-
-
-def await_idle(recorder):
-    """The thread that unwinds sleeps once for each batch, but only when it has caught up."""
-    threads = Path(f"/proc/{recorder.pid}/task").iterdir()
-    unwinder = next(thread for thread in threads if (thread / "comm").read_text() == "unwind\n")
-
-    def sleeps():
-        status = (unwinder / "status").read_text()
-        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
-
-    enough = sleeps() + 20
-    wait_until(lambda: sleeps() >= enough)
-
-
-def await_exit(pid):
-    wait_until(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text())
 
 
 def mixing(pattern, modulus=CHAINS):

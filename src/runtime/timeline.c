@@ -19,6 +19,7 @@ struct timeline {
     uint64_t order;
     struct range_map *unknown; /* addresses that were sampled without a name */
     size_t unknown_count;
+    bool has_advanced;
 };
 
 static int compare_changes(const void *a, const void *b, G_GNUC_UNUSED void *context)
@@ -185,8 +186,14 @@ static void apply_pending(struct runtime_process *process, struct change *change
     free_change(change);
 }
 
+bool timeline_has_advanced(const struct runtime_process *process)
+{
+    return process->state->timeline->has_advanced;
+}
+
 void timeline_advance(struct runtime_process *process)
 {
+    process->state->timeline->has_advanced = true;
     for (GTreeNode *node; (node = g_tree_node_first(process->state->timeline->pending));) {
         struct change *change = g_tree_node_key(node);
         if (change->time > process->time)

@@ -5,14 +5,15 @@
  */
 #include <errno.h>
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "runtime/gdb_jit/functions.h"
-#include "runtime/gdb_jit/watcher.h"
+#include "runtime/gdb_jit/stubs.h"
+#include "runtime/gdb_jit/warnings.h"
 #include "runtime/pins.h"
+#include "runtime/timeline.h"
 
 enum {
-    MAX_LISTS = 8,
-    STUB_SIZE = 6,
+    MAX_LISTS = 8
 };
 
 /* Where a file has the interface's two symbols. Either may be 0. */
@@ -25,6 +26,7 @@ struct object_list {
     struct interface at;
     struct gdb_jit_watcher *watcher;
     struct gdb_jit_descriptor inherited; /* while there is no watcher: what the parent had */
+    struct gdb_jit_beginning beginning;
 };
 
 struct gdb_jit {
@@ -32,7 +34,9 @@ struct gdb_jit {
     struct object_list lists[MAX_LISTS];
     size_t list_count;
     bool has_objects;
-    uint64_t last_unknown; /* when a sample last fell in code that we did not know */
+    bool is_unwatched_child;
+    bool has_ended_unwatched; /* so it may have replaced what it inherited */
+    uint64_t last_unknown;    /* when a sample last fell in code that we did not know */
 };
 
 static bool start(G_GNUC_UNUSED struct runtime_host *host, void **interfaces,
@@ -70,10 +74,17 @@ static void watch(struct gdb_jit *jit, struct object_list *list)
                      "cannot read the memory of process %d, so its JIT's functions have no names; "
                      "let jitscope start it, or allow ptrace (kernel.yama.ptrace_scope=0)",
                      process->target.pid);
-    list->watcher = gdb_jit_watcher_create(&process->target, list->at.descriptor,
-                                           process->was_running ? 0 : process->time);
+    bool is_attaching =
+        process->was_running && !jit->is_unwatched_child && !timeline_has_advanced(process);
+    list->watcher = gdb_jit_watcher_create(&process->target, list->at.descriptor, is_attaching);
     if (!runtime_options(process->host)->is_one_look)
         gdb_jit_watcher_start(list->watcher, list->at.hook);
+    if (is_attaching)
+        return;
+    struct gdb_jit_beginning *beginning = &list->beginning;
+    beginning->is_readable =
+        gdb_jit_descriptor_read(&process->target, list->at.descriptor, &beginning->descriptor);
+    beginning->time = clock_now();
 }
 
 static void *mapped(void *interfaces, void *state, struct runtime_process *process,
@@ -106,33 +117,38 @@ static void *fork_state(void *state, struct runtime_process *child)
 {
     struct gdb_jit *jit = g_memdup2(state, sizeof *jit);
     jit->process = child;
+    jit->is_unwatched_child = true;
+    jit->has_ended_unwatched = false;
     for (size_t i = 0; i < jit->list_count; i++) {
         struct object_list *list = &jit->lists[i];
-        list->watcher = NULL;
+        *list = (struct object_list){.at = list->at};
         gdb_jit_descriptor_read(&child->target, list->at.descriptor, &list->inherited);
     }
     return jit;
 }
 
-/* A child lists again what it inherited. A damaged object may claim a file's code. */
-static bool is_taken(const struct address_space *space, const struct code *code, bool is_inherited)
+/* A child lists again what it inherited and still has. That is taken out of `inherited`. */
+static bool is_inherited(const struct address_space *space, const struct code *code,
+                         GHashTable *inherited)
 {
-    const struct mapping *mapping = address_space_mapping(space, code->address);
-    const struct code *held = address_space_code(space, code->address);
-    return (mapping && mapping->elf) ||
-           (is_inherited && held && held->address == code->address && held->size == code->size &&
-            g_strcmp0(held->function.name, code->function.name) == 0);
+    const struct code *held = inherited ? address_space_code(space, code->address) : NULL;
+    return held && held->address == code->address && held->size == code->size &&
+           g_strcmp0(held->function.name, code->function.name) == 0 &&
+           g_hash_table_remove(inherited, held);
 }
 
-static void publish(struct gdb_jit *jit, const struct gdb_jit_change *change, bool is_inherited)
+static void publish(struct gdb_jit *jit, const struct gdb_jit_change *change, GHashTable *inherited)
 {
+    const struct address_space *space = &jit->process->space;
     g_autoptr(GPtrArray) codes = gdb_jit_functions_list(change->object);
     for (size_t i = 0; i < codes->len; i++) {
         struct code *code = codes->pdata[i];
         code->load_time = change->time;
         code->is_punctual = change->is_time_exact;
         code->is_ambiguous = change->is_ambiguous;
-        if (!is_taken(&jit->process->space, code, is_inherited))
+        /* A damaged object may claim a file's code. */
+        const struct mapping *mapping = address_space_mapping(space, code->address);
+        if (!(mapping && mapping->elf) && !is_inherited(space, code, inherited))
             runtime_publish(jit->process, code);
     }
     jit->has_objects = true;
@@ -146,19 +162,50 @@ static void retire(struct gdb_jit *jit, const struct gdb_jit_change *change)
     }
 }
 
-static void take_changes(struct gdb_jit *jit, struct object_list *list, bool awaits_linking)
+static void take_changes(struct gdb_jit *jit, struct object_list *list, bool awaits_linking,
+                         GHashTable *inherited)
 {
-    bool is_inherited = !list->watcher;
-    if (is_inherited)
-        watch(jit, list);
     g_autoptr(GArray) changes = gdb_jit_watcher_take(list->watcher, awaits_linking);
     for (size_t i = 0; changes && i < changes->len; i++) {
         const struct gdb_jit_change *change = &g_array_index(changes, struct gdb_jit_change, i);
         if (change->object && change->is_removal)
             retire(jit, change);
         else if (change->object)
-            publish(jit, change, is_inherited);
+            publish(jit, change, inherited);
     }
+}
+
+static GHashTable *functions_in(const struct address_space *space)
+{
+    GHashTable *functions = g_hash_table_new_full(NULL, NULL, image_release, NULL);
+    for (const struct range *range = range_map_next(space->codes->map, 0); range;
+         range = range_map_next(space->codes->map, range->end))
+        if (gdb_jit_functions_text_of(range->value))
+            g_hash_table_add(functions, image_retain(range->value));
+    return functions;
+}
+
+/* No sample of the child has been named yet, so what it has freed loses its names in time. */
+static void watch_child(struct gdb_jit *jit)
+{
+    struct runtime_process *child = jit->process;
+    if (!jit->is_unwatched_child)
+        return;
+    g_autoptr(GHashTable) inherited = functions_in(&child->space);
+    for (size_t i = 0; i < jit->list_count; i++) {
+        struct object_list *list = &jit->lists[i];
+        if (list->watcher)
+            continue;
+        watch(jit, list);
+        take_changes(jit, list, false, inherited);
+        jit->has_ended_unwatched |= !list->beginning.is_readable;
+    }
+    jit->is_unwatched_child = false;
+    GHashTableIter freed;
+    g_hash_table_iter_init(&freed, inherited);
+    for (struct code *code;
+         !jit->has_ended_unwatched && g_hash_table_iter_next(&freed, (void **)&code, NULL);)
+        runtime_retire(child, code->address, code->address + code->size, child->time);
 }
 
 static void poll_lists(void *state)
@@ -169,71 +216,57 @@ static void poll_lists(void *state)
     for (size_t i = 0; i < jit->list_count; i++) {
         struct object_list *list = &jit->lists[i];
         struct gdb_jit_descriptor now;
-        if (list->watcher ||
-            (gdb_jit_descriptor_read(&jit->process->target, list->at.descriptor, &now) &&
-             memcmp(&now, &list->inherited, sizeof now) != 0))
-            take_changes(jit, list, awaits_linking);
+        if (list->watcher)
+            take_changes(jit, list, awaits_linking, NULL);
+        else if (gdb_jit_descriptor_read(&jit->process->target, list->at.descriptor, &now) &&
+                 memcmp(&now, &list->inherited, sizeof now) != 0)
+            watch_child(jit);
     }
 }
 
 static void list_code(void *state)
 {
     struct gdb_jit *jit = state;
+    watch_child(jit);
     for (size_t i = 0; i < jit->list_count; i++)
-        take_changes(jit, &jit->lists[i], false);
-}
-
-static const char stub_tier[] = "call stub";
-
-/* A JIT's linker reaches far or lazy functions through one-jump stubs, which no object lists. */
-static void publish_stub(struct runtime_process *process, uint64_t address)
-{
-    uint8_t bytes[STUB_SIZE];
-    uint64_t slot, destination;
-    if (!target_read(&process->target, address, bytes, sizeof bytes) ||
-        !(slot = arch_host()->plt_slot(bytes, sizeof bytes, address)) ||
-        !target_read(&process->target, slot, &destination, sizeof destination) ||
-        !address_space_mapping(&process->space, destination))
-        return;
-    const struct code *callee = address_space_code(&process->space, destination);
-    g_autofree char *name = callee && callee->address == destination
-                                ? g_strconcat(callee->function.name, "@stub", NULL)
-                                : g_strdup("[call stub]");
-    AUTO(code) stub = code_create(CODE_STUB, address, sizeof bytes);
-    code_set_function(stub, (struct function_name){.name = name});
-    stub->module = GDB_JIT_MODULE;
-    stub->tier = stub_tier;
-    stub->load_time = process->time;
-    stub->bytes = g_bytes_new(bytes, sizeof bytes);
-    runtime_publish(process, stub);
-}
-
-/* Has the next poll start to watch the lists of a forked child. */
-static void wake(struct gdb_jit *jit)
-{
-    for (size_t i = 0; i < jit->list_count; i++)
-        jit->lists[i].inherited = (struct gdb_jit_descriptor){0};
+        take_changes(jit, &jit->lists[i], false, NULL);
 }
 
 static void find_code(void *state, uint64_t address)
 {
     struct gdb_jit *jit = state;
-    wake(jit);
+    watch_child(jit);
     jit->last_unknown = jit->process->time;
     if (jit->has_objects)
-        publish_stub(jit->process, address);
+        gdb_jit_stub_publish(jit->process, address);
+}
+
+/* The frame has the name that the child inherited, which may no longer hold. */
+static void check_inherited(struct gdb_jit *jit, struct unwind_frame *frame)
+{
+    struct runtime_process *child = jit->process;
+    const struct code *code = code_of(frame->image);
+    watch_child(jit);
+    if (jit->has_ended_unwatched && !code->is_ambiguous) {
+        AUTO(code) copy = gdb_jit_functions_copy_as_ambiguous(code);
+        copy->load_time = child->time;
+        copy->is_punctual = true;
+        runtime_publish(child, copy);
+    }
+    struct code *held = address_space_code(&child->space, frame->address);
+    frame->image = &(held ?: address_space_unknown(&child->space, frame->address))->image;
 }
 
 static enum unwind_step step(void *state, struct unwind_walk *walk)
 {
-    const struct code *code = code_of(unwind_current(walk)->image);
-    struct registers caller;
-    if (gdb_jit_functions_text_of(code))
-        wake(state);
-    if (code->tier != stub_tier || !unwind_apply_rule(walk, &walk->arch->entry_rule, &caller) ||
-        !unwind_follows_call(walk, caller.pc))
-        return UNWIND_DECLINED;
-    return unwind_return_to(walk, &caller);
+    struct gdb_jit *jit = state;
+    struct unwind_frame *frame = unwind_current(walk);
+    if ((jit->is_unwatched_child || jit->has_ended_unwatched) &&
+        gdb_jit_functions_text_of(code_of(frame->image)))
+        check_inherited(jit, frame);
+    for (size_t i = 0; code_of(frame->image)->kind == CODE_UNKNOWN && i < jit->list_count; i++)
+        gdb_jit_beginning_count(&jit->lists[i].beginning, walk->time);
+    return gdb_jit_stub_step(walk);
 }
 
 /* An object is linked once, and then only unwinders look at it. */
@@ -253,44 +286,14 @@ static bool find_pins(G_GNUC_UNUSED void *state, const struct code *code, struct
     return true;
 }
 
-static void report(const struct gdb_jit *jit, const struct gdb_jit_tally *tally)
-{
-    const struct runtime_process *process = jit->process;
-    pid_t pid = process->target.pid;
-    /* ORC makes and frees an object as it shuts down, in which no sample is likely to fall. */
-    if (tally->missed &&
-        (jit->last_unknown >= tally->first_miss || runtime_options(process->host)->wants_all_code))
-        runtime_warn(process->host,
-                     "process %d freed JIT objects before they could be read (%s); their samples "
-                     "count as unknown code, and a less busy machine misses fewer",
-                     pid, TEXT_COUNT(tally->missed));
-    if (tally->may_miss)
-        runtime_warn(
-            process->host,
-            "process %d replaces JIT objects, too fast for a hardware breakpoint or with none to "
-            "be had; those that lived less than 4 ms may be missed, and reused addresses count as "
-            "ambiguous",
-            pid);
-    if (tally->unusable)
-        runtime_warn(process->host,
-                     "process %d registered JIT objects that are not readable ELF (%s); their code "
-                     "has no names unless it also writes a jitdump or a perf map",
-                     pid, TEXT_COUNT(tally->unusable));
-    if (tally->is_damaged)
-        runtime_warn(process->host,
-                     "the GDB JIT list of process %d is damaged; functions beyond the damage have "
-                     "no names",
-                     pid);
-}
-
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct gdb_jit *jit = state;
     for (size_t i = 0; i < jit->list_count; i++) {
         if (jit->lists[i].watcher) {
-            take_changes(jit, &jit->lists[i], false);
+            take_changes(jit, &jit->lists[i], false, NULL);
             struct gdb_jit_tally tally = gdb_jit_watcher_finish(jit->lists[i].watcher);
-            report(jit, &tally);
+            gdb_jit_warn(jit->process, &tally, &jit->lists[i].beginning, jit->last_unknown);
         }
     }
     g_free(jit);

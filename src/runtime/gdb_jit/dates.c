@@ -15,7 +15,7 @@ static void date_warily(struct gdb_jit_change *change, const struct gdb_jit_evid
 {
     const GArray *hits = evidence->hits;
     size_t before = SEARCH_COUNT(hits->len, i, hit_at(hits, i) <= change->seen);
-    change->is_time_exact = before > 0;
+    change->is_time_exact = true;
     if (change->is_removal)
         change->time =
             before < hits->len ? hit_at(hits, before) : MAX(evidence->this_look, change->seen);

@@ -60,20 +60,34 @@ const struct gdb_jit_text *gdb_jit_functions_text_of(const struct code *code)
     return code->origin.fetch == fetch ? ((const struct origin *)code->origin.data)->text : NULL;
 }
 
+static struct code *create(struct origin origin, uint64_t address, uint64_t size,
+                           struct function_name function)
+{
+    struct code *code = code_create(CODE_JIT, address, size);
+    code_set_function(code, function);
+    code->module = GDB_JIT_MODULE;
+    code->authority = CODE_FROM_OBJECT;
+    gdb_jit_object_retain(origin.object);
+    code->origin = (struct code_origin){fetch, release, g_memdup2(&origin, sizeof origin)};
+    return code;
+}
+
+struct code *gdb_jit_functions_copy_as_ambiguous(const struct code *code)
+{
+    const struct origin *origin = code->origin.data;
+    struct code *copy = create(*origin, code->address, code->size, code->function);
+    copy->is_ambiguous = true;
+    return copy;
+}
+
 static void add_function(GPtrArray *codes, struct origin origin, uint64_t start, uint64_t end,
                          const char *symbol)
 {
     g_autofree char *name =
         symbol ? symbol_demangle(symbol)
                : g_strdup_printf("%s+0x%" PRIx64, origin.text->name, start - origin.text->address);
-    struct code *code = code_create(CODE_JIT, start, end - start);
-    code_set_function(
-        code, (struct function_name){.name = name ?: symbol, .linkage_name = name ? symbol : NULL});
-    code->module = GDB_JIT_MODULE;
-    code->authority = CODE_FROM_OBJECT;
-    gdb_jit_object_retain(origin.object);
-    code->origin = (struct code_origin){fetch, release, g_memdup2(&origin, sizeof origin)};
-    g_ptr_array_add(codes, code);
+    struct function_name function = {.name = name ?: symbol, .linkage_name = name ? symbol : NULL};
+    g_ptr_array_add(codes, create(origin, start, end - start, function));
 }
 
 static GArray *read_symbols(const struct gdb_jit_object *object)

@@ -9,6 +9,9 @@
 /* An array of struct code, which it owns. Text without a symbol is named by its section. */
 GPtrArray *gdb_jit_functions_list(struct gdb_jit_object *object);
 
+/* The same function as new code, which is marked as ambiguous. */
+struct code *gdb_jit_functions_copy_as_ambiguous(const struct code *code);
+
 /*
  * The text that holds the code, with the relocations that pin its instructions; it lives as long as
  * the code. NULL for code that came by another way.

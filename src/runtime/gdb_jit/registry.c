@@ -5,8 +5,6 @@
 #include "base/clock.h"
 
 enum {
-    ACTION_REGISTER = 1,
-    ACTION_UNREGISTER = 2,
     MAX_ENTRIES = 1 << 20,
     MAX_OBJECT_BYTES = 256 << 20,
     MAX_HELD_BYTES = 2000 << 20,
@@ -225,9 +223,9 @@ static bool relevant_entry_has_left(const struct gdb_jit_registry *registry,
     const struct gdb_jit_descriptor *descriptor = &registry->descriptor;
     const struct known_entry *known =
         g_hash_table_lookup(registry->known, (void *)descriptor->relevant_entry);
-    if (descriptor->action == ACTION_UNREGISTER)
+    if (descriptor->action == GDB_JIT_UNREGISTER)
         return descriptor->relevant_entry != descriptor->first_entry;
-    return descriptor->action == ACTION_REGISTER && known &&
+    return descriptor->action == GDB_JIT_REGISTER && known &&
            known->seen < forecast->last_hit_but_one;
 }
 

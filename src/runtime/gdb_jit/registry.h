@@ -9,6 +9,11 @@ struct gdb_jit_descriptor {
     uint64_t relevant_entry, first_entry;
 };
 
+enum {
+    GDB_JIT_REGISTER = 1,
+    GDB_JIT_UNREGISTER = 2
+};
+
 struct gdb_jit_change {
     struct gdb_jit_object *object; /* a reference; NULL for an entry that we cannot use */
     bool is_removal;
@@ -16,7 +21,7 @@ struct gdb_jit_change {
 
     /* Not set by a scan. */
     uint64_t time;
-    bool is_time_exact; /* the code cannot have run before `time` */
+    bool is_time_exact; /* samples before `time` must not get its names */
     bool is_ambiguous;  /* other code left at about that time, so their samples may be mixed */
 };
 

@@ -34,7 +34,8 @@ struct gdb_jit_watcher {
     struct gdb_jit_registry *registry;
     GArray *changes;     /* that nobody has taken yet */
     GPtrArray *unlinked; /* objects whose code is still to be relocated */
-    uint64_t first_date, last_look, look_cost, last_change;
+    bool is_attaching;
+    uint64_t last_look, look_cost, last_change;
 
     bool gets_hits;
     GArray *hits; /* their times, since the list was last seen at rest */
@@ -99,8 +100,8 @@ static bool scan(struct gdb_jit_watcher *watcher, enum gdb_jit_scan *result)
 static void note_change(struct gdb_jit_watcher *watcher, struct gdb_jit_change *change)
 {
     if (!watcher->last_look) {
-        change->time = watcher->first_date;
-        change->is_time_exact = false;
+        change->time = watcher->is_attaching ? 0 : change->seen;
+        change->is_time_exact = true;
     }
     watcher->has_seen_removal |= change->is_removal;
     if (change->is_removal)
@@ -133,7 +134,7 @@ static void settle(struct gdb_jit_watcher *watcher, enum gdb_jit_scan result)
 {
     if (result == GDB_JIT_SCAN_TORN)
         return;
-    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1 && watcher->last_look)
+    if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1)
         note_missed(watcher, watcher->owed / 2);
     watcher->owed = watcher->owed == -1 && watcher->last_look && watcher->gets_hits ? -1 : 0;
     g_array_set_size(watcher->hits, 0);
@@ -224,7 +225,7 @@ static void *run(void *context)
 }
 
 struct gdb_jit_watcher *gdb_jit_watcher_create(const struct target *target, uint64_t descriptor,
-                                               uint64_t time)
+                                               bool is_attaching)
 {
     struct gdb_jit_watcher *watcher = g_new(struct gdb_jit_watcher, 1);
     *watcher = (struct gdb_jit_watcher){
@@ -234,7 +235,7 @@ struct gdb_jit_watcher *gdb_jit_watcher_create(const struct target *target, uint
         .hits = g_array_new(false, false, sizeof(uint64_t)),
         .changes = gdb_jit_changes_create(),
         .unlinked = g_ptr_array_new_with_free_func(gdb_jit_object_release),
-        .first_date = time,
+        .is_attaching = is_attaching,
     };
     g_mutex_init(&watcher->lock);
     return watcher;

@@ -15,9 +15,12 @@ struct gdb_jit_tally {
     bool may_miss;       /* objects came and went while we had no breakpoint */
 };
 
-/* What is registered already is dated `time`. */
+/*
+ * What the first look finds may have taken the place of other objects, so it dates from that look.
+ * With `is_attaching` no sample precedes that, and it dates from 0.
+ */
 struct gdb_jit_watcher *gdb_jit_watcher_create(const struct target *target, uint64_t descriptor,
-                                               uint64_t time);
+                                               bool is_attaching);
 
 /* `hook` is the address of `__jit_debug_register_code`, or 0. Until this, only take() looks. */
 void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook);

@@ -1,6 +1,6 @@
 /*
  * Has MCJIT compile a function, runs it for well under a millisecond, and frees it, over and over.
- * `even_N` is only ever called by `run_even`, and `odd_N` by `run_odd`.
+ * `even_N` is only ever called by `run_even`, and `odd_N` by `run_odd`. It first reads a byte.
  */
 #include <llvm-c/Core.h>
 #include <llvm-c/ExecutionEngine.h>
@@ -36,6 +36,9 @@ __attribute__((noinline)) void run_odd(void (*function)(long))
 
 int main(void)
 {
+    puts("ready");
+    fflush(stdout);
+    getchar();
     LLVMLinkInMCJIT();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();

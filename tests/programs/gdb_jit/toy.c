@@ -1,10 +1,12 @@
 /*
- * A JIT that speaks the GDB JIT interface in the most awkward ways. Its one argument is the way.
+ * A JIT that speaks the GDB JIT interface in the most awkward ways. Its last argument is the way.
+ * After `paced`, it reads a byte each time that it has said "ready".
  * Function `left` is only ever called by `run_left`, and `right` by `run_right`.
  */
 #include <elf.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +53,15 @@ static const uint8_t countdown[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
 #endif
 static uint8_t *memory;
 static volatile int runs[2];
+static bool is_paced;
+
+static void say_ready(void)
+{
+    puts("ready");
+    fflush(stdout);
+    if (is_paced && read(STDIN_FILENO, &(char){0}, 1) != 1)
+        exit(1);
+}
 
 static void describe(struct object *object, const char *name, const void *code)
 {
@@ -145,10 +156,33 @@ static void reuse_in_child(void)
         return;
     }
     run_left(100000);
+    say_ready();
     drop(&object.entry);
     describe(&object, "right", memory);
     add(&object.entry);
     run_right(300000);
+}
+
+/* `right` takes the place of `left` at once, and leaves a list that shows nothing of that. */
+static void reuse_early(bool in_child)
+{
+    static struct object object;
+    describe(&object, "left", memory);
+    add(&object.entry);
+    if (in_child) {
+        say_ready();
+        if (fork() > 0) {
+            wait(NULL);
+            return;
+        }
+    }
+    run_left(30000);
+    drop(&object.entry);
+    describe(&object, "right", memory);
+    add(&object.entry);
+    run_right(30000);
+    say_ready();
+    run_right(30000);
 }
 
 static void reuse_until_input_ends(void)
@@ -217,9 +251,8 @@ int main(int argc, char **argv)
         mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, countdown, sizeof countdown);
     __builtin___clear_cache((char *)memory, (char *)memory + sizeof countdown);
-    puts("ready");
-    fflush(stdout);
-    usleep(100000);
+    is_paced = argc > 2;
+    say_ready();
     const char *way = argv[argc - 1];
     pthread_t thread;
     if (strcmp(way, "reuse") == 0 && pthread_create(&thread, NULL, reuse, NULL) == 0)
@@ -228,6 +261,8 @@ int main(int argc, char **argv)
         reuse_until_input_ends();
     else if (strcmp(way, "at-exit") == 0)
         reuse_at_exit();
+    else if (strncmp(way, "early", strlen("early")) == 0)
+        reuse_early(strcmp(way, "early-in-child") == 0);
     else if (strcmp(way, "fork") == 0)
         reuse_in_child();
     else if (strcmp(way, "garbage") == 0)
