@@ -17,8 +17,8 @@ enum {
     STACK_ALIGNMENT = 16,
     RECORDS_SIZE = 4096,
 
-    FPSIMD_MAGIC = 0x46508001,
-    SVE_MAGIC = 0x53564501,
+    FPSIMD_RECORD = 0x46508001,
+    SVE_RECORD = 0x53564501,
     REGSET_FPSIMD = 2,
     REGSET_SVE = 0x405,
     REGSET_STREAMING_SVE = 0x40b,
@@ -57,7 +57,7 @@ static bool read_live_sve(pid_t tid, int regset, struct sve_state *state)
 
 static void put_fpsimd(GByteArray *frame, const struct fpsimd_state *state)
 {
-    const uint32_t head[] = {FPSIMD_MAGIC, sizeof(uint32_t[4]) + sizeof state->vectors,
+    const uint32_t head[] = {FPSIMD_RECORD, sizeof(uint32_t[4]) + sizeof state->vectors,
                              state->status, state->control};
     g_byte_array_append(frame, (const uint8_t *)head, sizeof head);
     g_byte_array_append(frame, (const uint8_t *)state->vectors, sizeof state->vectors);
@@ -70,7 +70,7 @@ static bool put_sve(GByteArray *frame, const struct sve_state *state)
     size += -size % STACK_ALIGNMENT;
     if (size > sizeof state->registers)
         return false;
-    const uint32_t head[] = {SVE_MAGIC, sizeof(uint32_t[4]) + size, state->vector_size, 0};
+    const uint32_t head[] = {SVE_RECORD, sizeof(uint32_t[4]) + size, state->vector_size, 0};
     g_byte_array_append(frame, (const uint8_t *)head, sizeof head);
     g_byte_array_append(frame, state->registers, size);
     return true;
