@@ -9,7 +9,7 @@ import pytest
 
 from support import perf
 from support.editing import Program
-from support.sandbox import IS_ROOT, wait_until
+from support.sandbox import IS_ROOT, PROGRAMS, wait_until
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="needs root and a second user")
 
@@ -185,3 +185,69 @@ def test_all_that_is_written_is_private_whatever_the_umask(box, toy):
         path for path in made if stat.S_IMODE(path.stat().st_mode) & 0o77
     ]
     assert not list(box.path("tmp").iterdir())
+
+
+PRIVATE = "only root may read this"
+
+
+@pytest.fixture
+def pointing(box):
+    """The plain user's program, whose debug information says that its source is a file of root's."""
+    source = box.copy("shares.c")
+    box.run("sh", "-c", "mkdir own; cp shares.c own")
+    flags = [f"-I{box.folder}", "-O2", "-g", "-pthread", "-D_GNU_SOURCE"]
+    for header in PROGRAMS.glob("*.h"):
+        box.copy(header)
+    box.run("gcc", *flags, source, "-o", "pointing")
+    box.run("gcc", *flags, box.path("own/shares.c"), "-o", "honest")
+    source.write_text(f"{PRIVATE}\n" * 500)
+    source.chmod(0o640)
+    return box.path("pointing")
+
+
+@pytest.mark.parametrize("how", ["attached", "launched", "users-own", "merged"])
+def test_root_shows_no_source_that_the_user_could_not_read(box, pointing, how):
+    files = ["profile.jitscope"]
+    if how == "attached":
+        process = box.start(pointing, 600000)
+        process.stdout.readline()
+        box.jitscope("record", "-F", 4000, "-d", 0.5, "-p", process.pid, root=True)
+    elif how == "users-own":
+        box.jitscope("record", "--", pointing, 50)
+    else:
+        box.jitscope("record", "--", *AS_NOBODY, pointing, 50, root=True)
+    if how == "merged":
+        box.jitscope("record", "-o", "first.jitscope", "--", "true", root=True)
+        files.insert(0, "first.jitscope")
+    for view in (["annotate"], ["annotate", "--json"], ["annotate", "--source-path", "."]):
+        shown = box.jitscope(*view, *files, "sixty", root=True).stdout
+        assert "shares.c" in shown and PRIVATE not in shown
+
+
+def test_root_still_shows_the_users_source_and_its_own(box, pointing):
+    box.run("chmod", "700", "own")
+    box.jitscope("record", "--", *AS_NOBODY, "./honest", 50, root=True)
+    assert "shares.c:10  }" in box.jitscope("annotate", "sixty", root=True).stdout
+    box.jitscope("record", "--", pointing, 50, root=True)
+    assert PRIVATE in box.jitscope("annotate", "sixty", root=True).stdout
+
+
+def test_coverage_and_dumps_show_no_source_that_the_user_could_not_read(box, pointing):
+    box.jitscope("cover", "--", *AS_NOBODY, pointing, 1, root=True)
+    box.jitscope("cover", "-o", "users.jitscope", "--", pointing, 1)
+    for name in ("coverage.jitscope", "users.jitscope"):
+        shown = box.jitscope("export", name, "-f", "html", root=True).stdout
+        assert "shares.c" in shown and PRIVATE not in shown
+    process = box.start(pointing, 600000)
+    process.stdout.readline()
+    assert PRIVATE not in box.jitscope("dump", "-p", process.pid, "sixty", root=True).stdout
+
+
+@pytest.mark.parametrize(("mode", "is_named"), [(0o600, False), (0o644, True)])
+def test_a_debug_link_is_followed_with_the_users_rights(box, mode, is_named):
+    program = box.compile("shares.c")
+    box.run("objcopy", "--only-keep-debug", program, "roots.debug", root=True)
+    box.run("objcopy", "-S", "--add-gnu-debuglink=roots.debug", program, "linked")
+    box.path("roots.debug").chmod(mode)
+    stacks = box.record(*AS_NOBODY, "./linked", 50, root=True)
+    assert (stacks.share("sixty") > 0) == is_named

@@ -6,6 +6,7 @@
 #include "cli/record_series.h"
 #include "cli/record_summary.h"
 #include "cli/supervise.h"
+#include "code/debuginfod.h"
 #include "target/launch.h"
 
 enum {
@@ -214,6 +215,8 @@ static int run(const struct command *command, int argc, char **argv)
         supervision.tend = record_series_tend;
         supervision.context = &series;
     }
+    if (request.is_quiet)
+        debuginfod_listen(NULL);
     supervision_begin(&supervision);
     AUTO(recorder) recorder = recorder_start(&options, &error);
     if (!recorder)

@@ -6,8 +6,10 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/exhaustion.h"
+#include "cli/fetching.h"
 #include "cli/manual.h"
 #include "cli/signal_relay.h"
+#include "code/debuginfod_fetch.h"
 #include "runtime/host.h"
 
 static void print_help(FILE *stream)
@@ -25,8 +27,13 @@ static int run_command(int argc, char **argv)
 {
     const struct command *command = commands_find(argv[0]);
     if (command) {
+        g_autoptr(GError) error = NULL;
+        if (!fetching_begin(&error))
+            return cli_fail(error);
         command = commands_form(command, argc, argv);
-        return command->run(command, argc, argv);
+        int status = command->run(command, argc, argv);
+        fetching_end();
+        return status;
     }
     g_autofree char *near = commands_near(argv[0]);
     if (near)
@@ -42,7 +49,9 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
-    /* These two serve the shells' scripts and the build, and are no part of the interface. */
+    /* These serve ourselves, the shells' scripts and the build, and are no part of the interface. */
+    if (g_str_equal(argv[1], DEBUGINFOD_FETCH_COMMAND) && argc == 3)
+        debuginfod_fetch_serve(argv[2]);
     if (g_str_equal(argv[1], "__complete"))
         return completion_print(argc - 2, argv + 2);
     if (g_str_equal(argv[1], "__manual"))

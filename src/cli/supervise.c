@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/shield.h"
+#include "code/debuginfod.h"
 
 #define TICK (50 * MILLISECOND)
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -50,6 +51,8 @@ static int await_signal(struct supervision *supervision, struct recorder *record
         signal_relay_clear(&supervision->relay);
         supervision->is_launched = false; /* it is no longer ours to signal or wait for */
     }
+    if (asks_to_end(number))
+        debuginfod_hurry();
     if (asks_to_end(number) || number == SIGTSTP)
         signal_relay_pass_on(&supervision->relay, &info);
     int status;

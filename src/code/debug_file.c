@@ -1,183 +1,168 @@
 /*
- * libdwfl does this by itself, but slowly: it loads debuginfod's client with all of curl even when
- * no server is named, and inflates every section with zlib. For the C library alone that costs more
- * than ten thousand samples do.
+ * libdwfl's own search waits for debuginfod without a limit, and opens whatever a debug link names,
+ * even a pipe, with our rights.
  */
 #include "code/debug_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <libdeflate.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <zlib.h>
 
 #include "base/file.h"
+#include "base/user.h"
+#include "code/debug_copy.h"
+#include "code/debuginfod.h"
 #include "code/elf_parts.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
-enum {
-    LARGEST_COPY = 256 << 20 /* a larger file is left to libdw */
+struct search {
+    struct elf_image *image;
+    const char *build_id; /* or, if that is NULL, the checksum */
+    GElf_Word checksum;
+    char *found_path;
+    int fd;
 };
 
-/* These describe variables and macros. */
-static const char *const unused_sections[] = {".debug_loc", ".debug_loclists", ".debug_macro",
-                                              ".debug_macinfo", NULL};
-
-struct copier {
-    Elf *elf;
-    const uint8_t *file;
-    size_t file_size, names, limit;
-    int copy;
-    size_t copy_size;
-    struct libdeflate_decompressor *inflater;
-};
-
-/* Appends a section's plain bytes to the copy, and points its header at them. */
-static bool inflate_section(struct copier *copier, Elf_Scn *section, GElf_Shdr *header)
+static bool is_wanted(const struct search *search, Elf *elf)
 {
-    GElf_Chdr plain;
-    if (!gelf_getchdr(section, &plain) || plain.ch_type != ELFCOMPRESS_ZLIB ||
-        header->sh_offset > copier->file_size ||
-        header->sh_size > copier->file_size - header->sh_offset || header->sh_size < sizeof plain ||
-        plain.ch_size > copier->limit - copier->copy_size)
-        return false;
-    g_autofree void *bytes = g_try_malloc(plain.ch_size);
-    const uint8_t *stored = copier->file + header->sh_offset + sizeof plain;
-    if (!bytes ||
-        libdeflate_zlib_decompress(copier->inflater, stored, header->sh_size - sizeof plain, bytes,
-                                   plain.ch_size, NULL) != LIBDEFLATE_SUCCESS ||
-        !file_write_all(copier->copy, bytes, plain.ch_size))
-        return false;
-    header->sh_offset = copier->copy_size;
-    header->sh_size = plain.ch_size;
-    header->sh_addralign = 1;
-    copier->copy_size += plain.ch_size;
-    return true;
-}
-
-static bool is_compressed(Elf_Scn *section, GElf_Shdr *header)
-{
-    return gelf_getshdr(section, header) && header->sh_flags & SHF_COMPRESSED;
-}
-
-static bool has_compressed_section(Elf *elf)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (is_compressed(section, &(GElf_Shdr){0}))
-            return true;
-    return false;
-}
-
-static bool fill_copy(struct copier *copier, uint64_t headers)
-{
-    if (!file_write_all(copier->copy, copier->file, copier->file_size))
-        return false;
-    copier->copy_size = copier->file_size;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(copier->elf, section));) {
-        if (!is_compressed(section, &header))
-            continue;
-        const char *name = elf_strptr(copier->elf, copier->names, header.sh_name);
-        if (name && g_strv_contains(unused_sections, name))
-            header.sh_type = SHT_NOBITS;
-        else if (!inflate_section(copier, section, &header))
-            return false;
-        header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-        off_t place = headers + elf_ndxscn(section) * sizeof header;
-        if (pwrite(copier->copy, &header, sizeof header, place) != sizeof header)
-            return false;
+    if (search->build_id) {
+        g_autofree char *id = elf_build_id(elf);
+        return g_strcmp0(id, search->build_id) == 0;
     }
+    size_t size;
+    const char *bytes = search->checksum ? elf_rawfile(elf, &size) : NULL;
+    return !search->checksum ||
+           (bytes && crc32_z(0, (const uint8_t *)bytes, size) == search->checksum);
+}
+
+/* Takes the descriptor. A copy has no folder, which relative paths in the file would need. */
+static bool try_file(struct search *search, int descriptor, const char *path, bool may_copy)
+{
+    AUTO_CLOSE int fd = descriptor;
+    if (fd < 0)
+        return false;
+    errno = 0;
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    bool is_right = elf_kind(elf) == ELF_K_ELF && is_wanted(search, elf);
+    search->image->lacks_memory |= !is_right && errno == ENOMEM;
+    int copy = is_right && may_copy ? debug_copy_inflate(elf) : -1;
+    elf_end(elf);
+    if (!is_right)
+        return false;
+    search->fd = copy >= 0 ? copy : g_steal_fd(&fd);
+    search->found_path = realpath(path, NULL);
     return true;
 }
 
-/* A copy in memory with its sections inflated, or -1 if the file should be used as it is. */
-static int inflated_copy(Elf *elf)
+/* A path as the image's process would see it. */
+static bool try_path(struct search *search, const char *first, const char *second,
+                     const char *third)
 {
-    struct copier copier = {.elf = elf};
-    struct rlimit file_limit; /* it holds for files in memory too */
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_ident[EI_DATA] != ELFDATA2LSB || !has_compressed_section(elf) ||
-        elf_getshdrstrndx(elf, &copier.names) != 0 || getrlimit(RLIMIT_FSIZE, &file_limit) < 0)
-        return -1;
-    copier.limit = MIN(file_limit.rlim_cur, LARGEST_COPY);
-    copier.file = (const uint8_t *)elf_rawfile(elf, &copier.file_size);
-    if (!copier.file || copier.file_size > copier.limit)
-        return -1;
-    copier.copy = memfd_create("debug", MFD_CLOEXEC);
-    copier.inflater = libdeflate_alloc_decompressor();
-    if (!copier.inflater || !fill_copy(&copier, header.e_shoff))
-        file_close(&copier.copy);
-    libdeflate_free_decompressor(copier.inflater);
-    return copier.copy;
-}
-
-static bool exists(const char *first, const char *second, const char *third)
-{
+    const struct elf_image *image = search->image;
+    size_t root_length = strlen(image->lookup_path) - strlen(image->path);
+    g_autofree char *root = root_length ? g_strndup(image->lookup_path, root_length) : NULL;
     g_autofree char *path = g_build_filename(first, second, third, NULL);
-    return access(path, F_OK) == 0;
+    return try_file(search, user_open_regular(image->user, root, path), path, false);
 }
 
-/* Whether something lies in any of the places where libdwfl would look for a debug link. */
-static bool may_be_linked(const char *path, const char *link)
+/* Where a debug package installs it, here or in the process's container. */
+static bool try_build_id(struct search *search)
+{
+    const char *id = search->build_id;
+    if (!id || strlen(id) < 3)
+        return false;
+    g_autofree char *path = g_strdup_printf(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+    return try_file(search, file_open_regular(path), path, true) ||
+           (!g_str_equal(search->image->path, search->image->lookup_path) &&
+            try_path(search, path, NULL, NULL));
+}
+
+/* The places are GDB's. `link` may be NULL. */
+static bool try_link(struct search *search, const char *path, const char *link)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *name = link ? g_strdup(link) : g_strconcat(base, ".debug", NULL);
-    bool is_found = strchr(name, '/') || exists(folder, name, NULL) ||
-                    exists(folder, ".debug", NULL) || exists(SYSTEM_FOLDER, name, NULL);
+    bool is_found = (!g_str_equal(name, base) && try_path(search, folder, name, NULL)) ||
+                    try_path(search, folder, ".debug", name) ||
+                    (!link && try_path(search, folder, ".debug", base));
     for (const char *tail = folder; tail && !is_found; tail = strchr(tail + 1, '/'))
-        is_found = exists(SYSTEM_FOLDER, tail, name) || exists(SYSTEM_FOLDER, tail, base);
-    return is_found;
+        is_found = try_path(search, SYSTEM_FOLDER, tail, name) ||
+                   (!link && try_path(search, SYSTEM_FOLDER, tail, base));
+    return is_found || try_path(search, SYSTEM_FOLDER, name, NULL);
 }
 
-/* The file that a debug package has installed for the module, or -1. */
-static int open_by_build_id(Elf *module, char **found_path)
+static bool try_server(struct search *search)
 {
-    g_autofree char *id = elf_build_id(module);
-    if (!id)
-        return -1;
-    g_autofree char *path = g_strdup_printf(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
-    AUTO_CLOSE int fd = file_open_regular(path);
-    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    g_autofree char *its_id = elf ? elf_build_id(elf) : NULL;
-    bool is_right = g_strcmp0(id, its_id) == 0;
-    int copy = is_right ? inflated_copy(elf) : -1;
-    elf_end(elf);
-    if (!is_right)
-        return -1;
-    *found_path = realpath(path, NULL);
-    return copy >= 0 ? copy : g_steal_fd(&fd);
+    struct elf_image *image = search->image;
+    bool is_pending = false;
+    g_autofree char *path =
+        search->build_id ? debuginfod_ask(search->build_id, image->path, &is_pending) : NULL;
+    if (is_pending && !image->awaited_id)
+        image->awaited_id = g_strdup(search->build_id);
+    return path && try_file(search, file_open_regular(path), path, true);
 }
 
-static bool needs_search(const char *path, const char *link)
+static bool find_own(struct search *search, const char *link)
 {
-    g_autofree char *real_path = path ? realpath(path, NULL) : NULL;
-    const char *servers = g_getenv("DEBUGINFOD_URLS");
-    return (servers && *servers) || (path && may_be_linked(path, link)) ||
-           (real_path && may_be_linked(real_path, link));
+    const struct elf_image *image = search->image;
+    g_autofree char *real_path =
+        g_str_equal(image->path, image->lookup_path) ? realpath(image->path, NULL) : NULL;
+    search->build_id = image->build_id;
+    return try_build_id(search) || try_link(search, image->path, link) ||
+           (real_path && !g_str_equal(real_path, image->path) &&
+            try_link(search, real_path, link)) ||
+           try_server(search);
 }
 
-static int find(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
-                const char *path, const char *link, GElf_Word checksum, char **found_path)
+/* The file that dwz has made of what several modules share. `path` is of the file that names it. */
+static bool find_shared(struct search *search, Dwfl_Module *module, const char *path)
 {
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
+    const char *link;
+    const void *bytes;
+    ssize_t size = dwarf ? dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &bytes) : 0;
+    if (size <= 0)
+        return false;
+    g_autofree char *id = elf_format_build_id(bytes, size);
+    g_autofree char *folder = g_path_get_dirname(path ?: search->image->path);
+    g_autofree char *base = g_path_get_basename(link);
+    search->build_id = id;
+    return try_build_id(search) || try_path(search, *link == '/' ? "/" : folder, link, NULL) ||
+           try_path(search, SYSTEM_FOLDER, ".dwz", base) || try_server(search);
+}
+
+static int find(Dwfl_Module *module, void **context, G_GNUC_UNUSED const char *name,
+                G_GNUC_UNUSED Dwarf_Addr base, const char *path, const char *link,
+                GElf_Word checksum, char **found_path)
+{
+    int cause = errno; /* which may tell our caller of a lack of memory */
+    struct search search = {*context, .checksum = checksum, .fd = -1};
     Elf *elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
-    /* We are also asked for the file that dwz has made of what several modules share. */
     bool is_own = g_strcmp0(link, dwelf_elf_gnu_debuglink(elf, &(GElf_Word){0})) == 0;
-    int fd = is_own ? open_by_build_id(elf, found_path) : -1;
-    if (fd >= 0 || (is_own && !needs_search(path, link)))
-        return fd;
-    return dwfl_standard_find_debuginfo(module, context, name, base, path, link, checksum,
-                                        found_path);
+    if (is_own ? find_own(&search, link) : find_shared(&search, module, path))
+        *found_path = search.found_path;
+    errno = cause;
+    return search.fd;
 }
 
 const Dwfl_Callbacks debug_file_callbacks = {.find_debuginfo = find};
 
-void debug_file_bind(Dwfl_Module *module, struct elf_image *image)
+static void **context_of(Dwfl_Module *module)
 {
     void **context;
     dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
-    *context = image;
+    return context;
+}
+
+void debug_file_bind(Dwfl_Module *module, struct elf_image *image)
+{
+    *context_of(module) = image;
+}
+
+struct elf_image *debug_file_image(Dwfl_Module *module)
+{
+    return *context_of(module);
 }

@@ -1,9 +1,12 @@
 #include "code/debug_info.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 #include "base/range_map.h"
 #include "base/search.h"
+#include "base/user.h"
+#include "code/debug_file.h"
 #include "code/dwarf_signature.h"
 #include "code/symbols.h"
 
@@ -20,10 +23,12 @@ struct unit {
 
 struct debug_info {
     Dwfl_Module *module;
+    uid_t user; /* with whose rights libdw opens the files that the DWARF names */
     Dwarf *dwarf;
     Dwarf_Addr bias;
     GHashTable *units;             /* by offset; NULL until the DWARF is opened */
     struct range_map *unit_ranges; /* NULL until .debug_aranges fails us */
+    bool was_short;                /* of memory, when the sections were read */
 };
 
 static void free_unit(void *pointer)
@@ -36,7 +41,8 @@ static void free_unit(void *pointer)
 
 struct debug_info *debug_info_create(Dwfl_Module *module)
 {
-    return g_memdup2(&(struct debug_info){.module = module}, sizeof(struct debug_info));
+    struct debug_info info = {module, .user = debug_file_image(module)->user};
+    return g_memdup2(&info, sizeof info);
 }
 
 struct debug_info *debug_info_create_from_dwarf(Dwarf *dwarf)
@@ -109,13 +115,23 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, int depth)
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static Dwarf_Die *find_function(struct unit *unit, Dwarf_Addr address)
+static Dwarf_Die find_entries(const struct unit *unit, uid_t user)
+{
+    uint8_t type;
+    struct user_rights own;
+    Dwarf_Die other_half = {0};
+    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && user_enter(&own, user)) {
+        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &other_half, NULL, NULL, NULL);
+        user_leave(&own);
+    }
+    return other_half.addr ? other_half : unit->die;
+}
+
+static Dwarf_Die *find_function(struct unit *unit, uid_t user, Dwarf_Addr address)
 {
     if (!unit->functions) {
-        uint8_t type;
-        if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->entries, NULL, NULL, NULL) != 0 ||
-            type != DW_UT_skeleton || !unit->entries.addr)
-            unit->entries = unit->die;
+        unit->entries = find_entries(unit, user);
         unit->functions = range_map_create(NULL, NULL);
         unit->function_dies = g_ptr_array_new_with_free_func(g_free);
         index_functions(unit, &unit->entries, 0);
@@ -270,14 +286,39 @@ static void mark_positions(struct describer *describer, const struct scope *own,
     }
 }
 
+/* Left alone, libdw would look for dwz's shared file at some later time, with our own rights. */
+static void open_module(struct debug_info *info)
+{
+    errno = 0;
+    Dwarf *dwarf = dwfl_module_getdwarf(info->module, &info->bias);
+    info->was_short = errno == ENOMEM;
+    struct user_rights own;
+    if (!dwarf || !user_enter(&own, info->user))
+        return;
+    dwarf_getalt(dwarf);
+    user_leave(&own);
+    info->dwarf = dwarf;
+}
+
+/* libdw takes a section that it has no memory for as one that is not there. */
+static void note_gap(const struct debug_info *info)
+{
+    if (info->module && (info->was_short || errno == ENOMEM))
+        debug_file_image(info->module)->lacks_memory = true;
+}
+
 static struct unit *open_and_find_unit(struct debug_info *info, uint64_t address)
 {
     if (!info->units) {
         info->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
         if (info->module)
-            info->dwarf = dwfl_module_getdwarf(info->module, &info->bias);
+            open_module(info);
     }
-    return info->dwarf ? find_unit(info, address - info->bias) : NULL;
+    errno = 0;
+    struct unit *unit = info->dwarf ? find_unit(info, address - info->bias) : NULL;
+    if (!unit || dwarf_getsrclines(&unit->die, &(Dwarf_Lines *){0}, &(size_t){0}) != 0)
+        note_gap(info);
+    return unit;
 }
 
 void debug_info_describe(struct debug_info *info, struct code *code)
@@ -299,7 +340,7 @@ void debug_info_describe(struct debug_info *info, struct code *code)
 
     Dwarf_Addr start = code->address - info->bias;
     const struct scope own = {0};
-    Dwarf_Die *die = find_function(unit, start);
+    Dwarf_Die *die = find_function(unit, info->user, start);
     if (die) {
         struct function_name declared = name_function(&describer, die);
         declared.name = code->function.name;

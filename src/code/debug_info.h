@@ -5,7 +5,7 @@
 
 #include "code/code.h"
 
-/* It reads nothing until it is asked. The module must outlive it. */
+/* It reads nothing until it is asked. The module must be bound (debug_file.h) and outlive it. */
 struct debug_info *debug_info_create(Dwfl_Module *module);
 /* For DWARF whose addresses need no bias. That too must outlive it. */
 struct debug_info *debug_info_create_from_dwarf(Dwarf *dwarf);

@@ -19,6 +19,7 @@ static void destroy(struct image *base)
     g_free(image->path);
     g_free(image->lookup_path);
     g_free(image->build_id);
+    g_free(image->awaited_id);
     g_free(image);
 }
 
@@ -88,6 +89,11 @@ static size_t read_memory(void *image, uint64_t address, void *buffer, size_t si
 struct memory elf_image_memory(const struct elf_image *image)
 {
     return (struct memory){read_memory, (void *)image};
+}
+
+void elf_image_forget_names(struct elf_image *image)
+{
+    elf_names_destroy(g_steal_pointer(&image->names));
 }
 
 struct cfi *elf_image_cfi(struct elf_image *image)

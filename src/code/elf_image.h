@@ -21,6 +21,8 @@ struct elf_image {
 
     /* The naming thread's. */
     struct elf_names *names;
+    char *awaited_id;  /* of a debug file that `names` lacks, and debuginfod may yet bring */
+    bool lacks_memory; /* so some of its debug information was not read */
     uint32_t stored_module, stored_file_number;
 };
 
@@ -34,6 +36,9 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64
 /* Returns how many bytes the file has there. Any thread may call it. */
 size_t elf_image_read(const struct elf_image *image, uint64_t address, void *buffer, size_t size);
 struct memory elf_image_memory(const struct elf_image *image);
+
+/* For the naming thread: names are read anew when they are next needed. */
+void elf_image_forget_names(struct elf_image *image);
 
 /* For the unwinding thread. */
 struct cfi *elf_image_cfi(struct elf_image *image);

@@ -27,6 +27,28 @@ static bool read_location(struct recording_rows *rows, struct cursor *columns)
     return true;
 }
 
+/* The row changes in place, so the stacks through it follow. Its old code is left unused. */
+static bool read_rename(struct recording_rows *rows, struct cursor *columns)
+{
+    struct profile *profile = rows->profile;
+    uint32_t id = read_id(rows, RECORD_LOCATIONS, &columns[0]);
+    struct profile_location location = {
+        .code = read_id(rows, RECORD_CODE, &columns[1]),
+        .offset = cursor_uleb(&columns[2]),
+        .source = read_optional_id(rows, RECORD_SOURCE, &columns[3]),
+        .guessed = profile_location(profile, id)->guessed,
+    };
+    struct profile_code *old = profile_code(profile, profile_location(profile, id)->code);
+    const struct profile_code *code = profile_code(profile, location.code);
+    if (any_failed(columns, 4) || old->kind != CODE_NATIVE || code->kind != CODE_NATIVE)
+        return false;
+    if (old != code)
+        g_clear_pointer(&old->bytes, g_bytes_unref);
+    uint32_t renamed = profile_intern_location(profile, location);
+    *profile_location(profile, id) = *profile_location(profile, renamed);
+    return rows->has_renamed = true;
+}
+
 static bool read_stack(struct recording_rows *rows, struct cursor *columns)
 {
     uint64_t caller_id = rows->ids[RECORD_STACKS]->len - cursor_uleb(&columns[0]);
@@ -36,9 +58,7 @@ static bool read_stack(struct recording_rows *rows, struct cursor *columns)
         return false;
     uint32_t id = profile_intern_stack(rows->profile, caller, location);
     add_id(rows, RECORD_STACKS, id);
-    uint32_t own = depth_of(rows->source_depths, profile_location(rows->profile, location)->source);
-    return note_depth(rows, rows->stack_depths, id,
-                      depth_of(rows->stack_depths, caller) + MAX(own, 1));
+    return note_stack_depth(rows, id);
 }
 
 static bool read_sample(struct recording_rows *rows, struct cursor *columns, uint32_t index)
@@ -82,6 +102,11 @@ static void read_columns(struct recording_rows *rows, struct cursor *cursor,
 void recording_read_locations(struct recording_rows *rows, struct cursor *cursor)
 {
     read_columns(rows, cursor, read_location);
+}
+
+void recording_read_renames(struct recording_rows *rows, struct cursor *cursor)
+{
+    read_columns(rows, cursor, read_rename);
 }
 
 void recording_read_stacks(struct recording_rows *rows, struct cursor *cursor)

@@ -33,7 +33,7 @@ enum recording_record {
     RECORD_END,
     RECORD_EVENT,
     RECORD_USER,
-    RECORD_RENAME,
+    RECORD_RENAMES,
     RECORD_TYPE_COUNT,
 };
 

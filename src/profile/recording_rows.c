@@ -3,8 +3,12 @@
 #include "base/user.h"
 #include "profile/recording_rows_state.h"
 
-bool recording_rows_are_too_deep(const struct recording_rows *rows)
+bool recording_rows_are_too_deep(struct recording_rows *rows)
 {
+    /* A new name may bring inlined calls with it. */
+    for (uint32_t id = 1; rows->has_renamed && id < rows->profile->stacks->len; id++)
+        if (!note_stack_depth(rows, id))
+            break;
     return rows->is_too_deep;
 }
 
@@ -264,6 +268,7 @@ bool recording_rows_read(struct recording_rows *rows, struct cursor records, boo
         [RECORD_WARNING] = read_warning,
         [RECORD_TOTALS] = read_totals,
         [RECORD_EVENT] = read_event,
+        [RECORD_RENAMES] = recording_read_renames,
         [RECORD_USER] = read_user,
     };
     while (cursor_left(&records)) {

@@ -11,6 +11,6 @@ void recording_rows_destroy(struct recording_rows *rows);
 bool recording_rows_read(struct recording_rows *rows, struct cursor records, bool *has_ended);
 
 /* Whether reading failed at a stack of more than RECORDING_MAX_DEPTH frames. */
-bool recording_rows_are_too_deep(const struct recording_rows *rows);
+bool recording_rows_are_too_deep(struct recording_rows *rows);
 
 DEFINE_AUTO(recording_rows, recording_rows_destroy)

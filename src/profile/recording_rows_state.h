@@ -10,7 +10,7 @@ struct recording_rows {
     GPtrArray *strings;
     GArray *ids[RECORD_TYPE_COUNT];
     GArray *source_depths, *stack_depths; /* in frames, by the profile's ids */
-    bool is_too_deep;
+    bool is_too_deep, has_renamed;
     uint64_t time;
 };
 
@@ -33,6 +33,15 @@ static inline bool note_depth(struct recording_rows *rows, GArray *depths, uint3
     g_array_index(depths, uint32_t, id) = depth;
     rows->is_too_deep |= depth > RECORDING_MAX_DEPTH;
     return !rows->is_too_deep;
+}
+
+static inline bool note_stack_depth(struct recording_rows *rows, uint32_t id)
+{
+    const struct profile_stack *stack = profile_stack(rows->profile, id);
+    uint32_t own =
+        depth_of(rows->source_depths, profile_location(rows->profile, stack->location)->source);
+    return note_depth(rows, rows->stack_depths, id,
+                      depth_of(rows->stack_depths, stack->caller) + MAX(own, 1));
 }
 
 static inline uint64_t below(struct cursor *cursor, uint64_t number, uint64_t limit)
@@ -65,5 +74,6 @@ static inline uint32_t read_id(const struct recording_rows *rows, enum recording
 }
 
 void recording_read_locations(struct recording_rows *rows, struct cursor *cursor);
+void recording_read_renames(struct recording_rows *rows, struct cursor *cursor);
 void recording_read_stacks(struct recording_rows *rows, struct cursor *cursor);
 void recording_read_samples(struct recording_rows *rows, struct cursor *cursor);

@@ -21,7 +21,7 @@ struct columns {
 struct recording_writer {
     struct chunk_writer chunks;
     GByteArray *records, *payload;
-    struct columns locations, stacks, samples;
+    struct columns locations, renames, stacks, samples;
     uint32_t last_id[RECORD_TYPE_COUNT];
     int64_t last_time;
     bool has_states;
@@ -68,7 +68,7 @@ static uint32_t string_id(struct recording_writer *writer, const char *text)
 
 static void for_each_column(struct recording_writer *writer, void (*visit)(GByteArray **column))
 {
-    struct columns *tables[] = {&writer->locations, &writer->stacks, &writer->samples};
+    struct columns *tables[] = {&writer->locations, &writer->renames, &writer->stacks, &writer->samples};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (size_t j = 0; j < MAX_COLUMNS; j++)
             visit(&tables[i]->column[j]);
@@ -256,6 +256,17 @@ uint32_t recording_add_location(struct recording_writer *writer, struct profile_
     return ++writer->last_id[RECORD_LOCATIONS];
 }
 
+void recording_rename_location(struct recording_writer *writer, uint32_t id,
+                               struct profile_location location)
+{
+    struct columns *table = &writer->renames;
+    table->rows++;
+    bytes_put_uleb(table->column[0], id);
+    bytes_put_uleb(table->column[1], location.code);
+    bytes_put_uleb(table->column[2], location.offset);
+    bytes_put_uleb(table->column[3], location.source);
+}
+
 uint32_t recording_add_stack(struct recording_writer *writer, uint32_t caller, uint32_t location)
 {
     uint32_t id = ++writer->last_id[RECORD_STACKS];
@@ -314,6 +325,7 @@ bool recording_flush(struct recording_writer *writer, const struct profile_total
                      bool is_last)
 {
     put_columns(writer, RECORD_LOCATIONS, &writer->locations);
+    put_columns(writer, RECORD_RENAMES, &writer->renames);
     put_columns(writer, RECORD_STACKS, &writer->stacks);
     put_columns(writer, RECORD_SAMPLES, &writer->samples);
     put_numbers(writer->payload, (const uint64_t *)totals, sizeof *totals / sizeof(uint64_t));

@@ -24,6 +24,9 @@ uint32_t recording_add_stack(struct recording_writer *writer, uint32_t caller, u
 /* Stores those of `bytes`, `positions`, `notes` and `references` that are set. */
 void recording_add_details(struct recording_writer *writer, uint32_t code,
                            const struct profile_code *details);
+/* Gives an earlier location in native code another code, offset and source. */
+void recording_rename_location(struct recording_writer *writer, uint32_t id,
+                               struct profile_location location);
 void recording_add_unload(struct recording_writer *writer, uint32_t code, uint64_t time);
 void recording_add_source_file(struct recording_writer *writer, const char *path,
                                struct profile_source_file file);

@@ -11,7 +11,8 @@
 
 enum {
     LARGEST_SOURCE_FILE = 64 << 20,
-    MAX_SOURCE_FILES = 1 << 16
+    MAX_SOURCE_FILES = 1 << 16,
+    MAX_LISTED_FILES = 3,
 };
 
 struct code_store {
@@ -22,6 +23,7 @@ struct code_store {
     uid_t user; /* see base/user.h */
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
+    GHashTable *short_files;  /* paths of those whose debug information did not fit in memory */
 };
 
 /* Code, and what it belongs to. */
@@ -35,12 +37,15 @@ struct code_store *code_store_create(struct recording_writer *writer, uint64_t s
                                      const char *directory, uint32_t file_number)
 {
     struct code_store *store = g_new(struct code_store, 1);
-    *store = (struct code_store){writer,
-                                 start_time,
-                                 file_number,
-                                 g_strdup(directory),
-                                 .module_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                 .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *store = (struct code_store){
+        writer,
+        start_time,
+        file_number,
+        g_strdup(directory),
+        .module_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .short_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
     return store;
 }
 
@@ -48,6 +53,7 @@ void code_store_destroy(struct code_store *store)
 {
     g_hash_table_unref(store->module_ids);
     g_hash_table_unref(store->source_files);
+    g_hash_table_unref(store->short_files);
     g_free(store->directory);
     g_free(store);
 }
@@ -264,7 +270,8 @@ void code_store_unload(struct code_store *store, const struct item *item)
         recording_add_unload(store->writer, id, MAX(since_start(store, item->unload_time), 1));
 }
 
-const struct code *code_store_site(struct code_store *store, const struct item *item)
+static const struct code *store_place(struct code_store *store, const struct item *item,
+                                      struct profile_location *location)
 {
     struct elf_image *file = elf_image_of(item->image);
     bool is_generated = code_of(item->image);
@@ -277,10 +284,36 @@ const struct code *code_store_site(struct code_store *store, const struct item *
     if (item->mappings || (file && item->site.is_leaf))
         store_details(store, &subject, item->mappings);
 
-    struct profile_location location = {code->stored.id, address - code->address,
-                                        .guessed = item->site.guessed};
-    location.source =
-        store_source(store, &subject, source_table_find(code->sources, location.offset));
-    recording_add_location(store->writer, location);
+    *location = (struct profile_location){code->stored.id, address - code->address,
+                                          .guessed = item->site.guessed};
+    location->source =
+        store_source(store, &subject, source_table_find(code->sources, location->offset));
+    if (file && file->lacks_memory && !g_hash_table_contains(store->short_files, file->path))
+        g_hash_table_add(store->short_files, g_strdup(file->path));
     return code;
+}
+
+const struct code *code_store_site(struct code_store *store, const struct item *item, uint32_t *id)
+{
+    struct profile_location location;
+    const struct code *code = store_place(store, item, &location);
+    if (*id)
+        recording_rename_location(store->writer, *id, location);
+    else
+        *id = recording_add_location(store->writer, location);
+    return code;
+}
+
+char *code_store_complaint(const struct code_store *store)
+{
+    guint count;
+    g_autofree char **paths = (char **)g_hash_table_get_keys_as_array(store->short_files, &count);
+    if (count == 0)
+        return NULL;
+    paths[MIN(count, MAX_LISTED_FILES)] = NULL;
+    g_autofree char *list = g_strjoinv(", ", paths);
+    return g_strdup_printf("there was no memory for the debug information of %u file%s, so names, "
+                           "lines and inlined calls are missing in %s%s; raise 'ulimit -v'",
+                           count, count == 1 ? "" : "s", list,
+                           count > MAX_LISTED_FILES ? " and others" : "");
 }

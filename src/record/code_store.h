@@ -19,5 +19,8 @@ uid_t code_store_add_user(struct code_store *store, uid_t user);
 void code_store_load(struct code_store *store, const struct item *item);
 void code_store_resident(struct code_store *store, const struct item *item);
 void code_store_unload(struct code_store *store, const struct item *item);
-/* Returns the code that the site is in. */
-const struct code *code_store_site(struct code_store *store, const struct item *item);
+/* Returns the code that the site is in. `id` is that of its location, to rename; or 0, and is set. */
+const struct code *code_store_site(struct code_store *store, const struct item *item, uint32_t *id);
+
+/* NULL, or a warning about debug information that could not be read. */
+char *code_store_complaint(const struct code_store *store);

@@ -1,5 +1,6 @@
 #include "record/focus_filter.h"
 
+#include "base/each.h"
 #include "base/text.h"
 #include "profile/focus.h"
 
@@ -10,11 +11,19 @@ enum {
 enum verdict {
     MATCHES = 1 << 0,
     MAY_MATCH = 1 << 1,
+    AWAITS_NAME = 1 << 2, /* from a debug file */
+};
+
+struct stack {
+    uint32_t caller, site;
+    uint64_t held; /* the weight of the samples that were kept only while it awaited a name */
+    uint8_t verdict;
 };
 
 struct focus_filter {
     char *pattern, *directory;
-    GByteArray *sites, *stacks; /* a verdict for each id */
+    GByteArray *sites; /* a verdict for each id */
+    GArray *stacks;
     GHashTable *names;          /* to suggest from */
     bool has_matched;
 };
@@ -23,18 +32,17 @@ struct focus_filter *focus_filter_create(const char *pattern, const char *direct
 {
     struct focus_filter *filter = g_new(struct focus_filter, 1);
     *filter = (struct focus_filter){
-        g_strdup(pattern), g_strdup(directory ?: ""), g_byte_array_new(), g_byte_array_new(),
+        g_strdup(pattern), g_strdup(directory ?: ""), g_byte_array_new(), g_array_new(false, true, sizeof(struct stack)),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    const uint8_t fixed_rows[PROFILE_TRUNCATED_STACK + 1] = {0};
-    g_byte_array_append(filter->sites, fixed_rows, 1);
-    g_byte_array_append(filter->stacks, fixed_rows, sizeof fixed_rows);
+    g_byte_array_append(filter->sites, &(uint8_t){0}, 1);
+    focus_filter_restart(filter);
     return filter;
 }
 
 void focus_filter_restart(struct focus_filter *filter)
 {
     g_byte_array_set_size(filter->sites, 1);
-    g_byte_array_set_size(filter->stacks, PROFILE_TRUNCATED_STACK + 1);
+    g_array_set_size(filter->stacks, PROFILE_TRUNCATED_STACK + 1);
 }
 
 void focus_filter_destroy(struct focus_filter *filter)
@@ -42,7 +50,7 @@ void focus_filter_destroy(struct focus_filter *filter)
     g_free(filter->pattern);
     g_free(filter->directory);
     g_byte_array_unref(filter->sites);
-    g_byte_array_unref(filter->stacks);
+    g_array_unref(filter->stacks);
     g_hash_table_unref(filter->names);
     g_free(filter);
 }
@@ -61,20 +69,37 @@ static bool matches(struct focus_filter *filter, const struct function_name *nam
     return focus_matches(&function, filter->pattern);
 }
 
-void focus_filter_add_site(struct focus_filter *filter, const struct code *code, uint32_t offset)
+void focus_filter_set_site(struct focus_filter *filter, uint32_t site, const struct code *code, uint32_t offset, bool awaits_name)
 {
     bool is_match = matches(filter, &code->function);
     for (uint32_t id = source_table_find(code->sources, offset); id && !is_match;
          id = source_table_get(code->sources, id)->caller)
         is_match = matches(filter, &source_table_get(code->sources, id)->function);
     uint8_t verdict = is_match ? MATCHES : code->kind == CODE_UNKNOWN ? MAY_MATCH : 0;
-    g_byte_array_append(filter->sites, &verdict, 1);
+    g_byte_array_set_size(filter->sites, MAX(filter->sites->len, site + 1));
+    filter->sites->data[site] = verdict | (awaits_name ? AWAITS_NAME : 0);
+}
+
+static struct stack *stack_at(const struct focus_filter *filter, uint32_t id)
+{
+    return &g_array_index(filter->stacks, struct stack, id);
+}
+
+static uint8_t judge(const struct focus_filter *filter, uint32_t caller, uint32_t site)
+{
+    return stack_at(filter, caller)->verdict | filter->sites->data[site];
 }
 
 void focus_filter_add_stack(struct focus_filter *filter, uint32_t caller, uint32_t site)
 {
-    uint8_t verdict = filter->stacks->data[caller] | filter->sites->data[site];
-    g_byte_array_append(filter->stacks, &verdict, 1);
+    struct stack stack = {caller, site, .verdict = judge(filter, caller, site)};
+    g_array_append_val(filter->stacks, stack);
+}
+
+void focus_filter_review(struct focus_filter *filter)
+{
+    FOR_EACH_IN (filter->stacks, struct stack, stack)
+        stack->verdict = judge(filter, stack->caller, stack->site);
 }
 
 void focus_filter_add_late_code(struct focus_filter *filter, const struct code *code)
@@ -84,10 +109,28 @@ void focus_filter_add_late_code(struct focus_filter *filter, const struct code *
         filter->has_matched |= matches(filter, &source_table_get(code->sources, id)->function);
 }
 
-bool focus_filter_keeps(struct focus_filter *filter, uint32_t stack)
+enum focus_choice focus_filter_choose(struct focus_filter *filter, uint32_t id, uint64_t weight)
 {
-    filter->has_matched |= filter->stacks->data[stack] & MATCHES;
-    return filter->stacks->data[stack];
+    struct stack *stack = stack_at(filter, id);
+    filter->has_matched |= stack->verdict & MATCHES;
+    if (stack->verdict != AWAITS_NAME)
+        return stack->verdict ? FOCUS_KEEP : FOCUS_DROP;
+    stack->held += weight;
+    return FOCUS_HOLD;
+}
+
+uint64_t focus_filter_release(struct focus_filter *filter, struct quality_meter *kept)
+{
+    uint64_t dropped = 0;
+    for (uint32_t id = 0; id < filter->stacks->len; id++) {
+        const struct stack *stack = stack_at(filter, id);
+        filter->has_matched |= stack->held && stack->verdict & MATCHES;
+        if (stack->verdict & ~AWAITS_NAME)
+            quality_meter_add_sample(kept, id, stack->held);
+        else
+            dropped += stack->held;
+    }
+    return dropped;
 }
 
 char *focus_filter_complaint(const struct focus_filter *filter)

@@ -14,7 +14,7 @@ struct pending_site {
     uint32_t id;
 };
 
-/* A stack through such a site. Its samples are counted when the file ends. */
+/* A stack through such a site, or one that awaits a symbol. Its samples are counted when the file ends. */
 struct pending_stack {
     uint32_t id, caller, site;
     uint64_t weight;
@@ -26,6 +26,7 @@ struct quality_meter {
     struct id_table pending_index; /* from a stack to its place there, counted from 1 */
     GHashTable *late_code;         /* from a pid to a range map of struct quality */
     struct quality_counts counts;
+    uint8_t may_change; /* the flags that make a stack pending */
 };
 
 static struct quality *quality_at(GArray *table, uint32_t id)
@@ -53,6 +54,7 @@ struct quality_meter *quality_meter_create(void)
         .pending_sites = g_array_new(false, false, sizeof(struct pending_site)),
         .pending_stacks = g_array_new(false, false, sizeof(struct pending_stack)),
         .late_code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)range_map_destroy),
+        .may_change = QUALITY_UNKNOWN,
     };
     restart(meter);
     return meter;
@@ -75,17 +77,31 @@ static struct quality quality_of_code(const struct code *code, const char *modul
                                                     code->function.is_script, code->is_ambiguous});
 }
 
-void quality_meter_add_site(struct quality_meter *meter, const struct item *site,
-                            const struct code *code)
+static struct quality rate_site(const struct item *site, const struct code *code)
 {
     const struct elf_image *file = elf_image_of(site->image);
     struct quality quality = quality_of_code(code, file ? file->path : code->module);
     quality.flags |= site->site.guessed ? QUALITY_GUESSED : 0;
+    return quality;
+}
+
+void quality_meter_add_site(struct quality_meter *meter, const struct item *site,
+                            const struct code *code)
+{
+    const struct elf_image *file = elf_image_of(site->image);
+    meter->may_change |= file && file->awaited_id ? QUALITY_NO_SYMBOL : 0;
+    struct quality quality = rate_site(site, code);
     if (quality.flags & QUALITY_UNKNOWN && meter->pending_sites->len < MAX_PENDING) {
         struct pending_site pending = {site->site.address, site->pid, meter->sites->len};
         g_array_append_val(meter->pending_sites, pending);
     }
     g_array_append_val(meter->sites, quality);
+}
+
+void quality_meter_rename_site(struct quality_meter *meter, uint32_t id, const struct item *site,
+                               const struct code *code)
+{
+    *quality_at(meter->sites, id) = rate_site(site, code);
 }
 
 static struct quality rate_stack(const struct quality_meter *meter, uint32_t caller, uint32_t site)
@@ -96,7 +112,7 @@ static struct quality rate_stack(const struct quality_meter *meter, uint32_t cal
 void quality_meter_add_stack(struct quality_meter *meter, uint32_t caller, uint32_t site)
 {
     struct quality quality = rate_stack(meter, caller, site);
-    if (quality.flags & QUALITY_UNKNOWN && meter->pending_stacks->len < MAX_PENDING) {
+    if (quality.flags & meter->may_change && meter->pending_stacks->len < MAX_PENDING) {
         struct pending_stack pending = {meter->stacks->len, caller, site, .weight = 0};
         g_array_append_val(meter->pending_stacks, pending);
         *id_table_slot(&meter->pending_index, pending.id, 0) = meter->pending_stacks->len;
@@ -121,7 +137,7 @@ void quality_meter_add_sample(struct quality_meter *meter, uint32_t stack, uint6
 {
     struct quality quality = *quality_at(meter->stacks, stack);
     uint32_t place =
-        quality.flags & QUALITY_UNKNOWN ? id_table_get(&meter->pending_index, stack, 0) : 0;
+        quality.flags & meter->may_change ? id_table_get(&meter->pending_index, stack, 0) : 0;
     if (place)
         g_array_index(meter->pending_stacks, struct pending_stack, place - 1).weight += weight;
     else

@@ -15,6 +15,9 @@ void quality_meter_add_site(struct quality_meter *meter, const struct item *site
                             const struct code *code);
 void quality_meter_add_stack(struct quality_meter *meter, uint32_t caller, uint32_t site);
 
+void quality_meter_rename_site(struct quality_meter *meter, uint32_t id, const struct item *site,
+                               const struct code *code);
+
 /* Code that was announced after its samples. */
 void quality_meter_add_late_code(struct quality_meter *meter, pid_t pid, const struct code *code);
 

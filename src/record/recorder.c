@@ -323,12 +323,10 @@ bool recorder_finish(struct recorder *recorder, GError **error)
     g_clear_pointer(&recorder->sampler, sampler_destroy);
     if (!recorder->scribe)
         return true;
-    struct scribe_outcome outcome;
+    struct scribe_outcome outcome = {.complaints = recorder->warnings};
     bool is_written = scribe_finish(g_steal_pointer(&recorder->scribe), &outcome, error);
     recorder->status.totals.unfocused = outcome.unfocused;
     recorder->status.stacks = outcome.stacks;
-    if (outcome.complaint)
-        g_ptr_array_add(recorder->warnings, outcome.complaint);
     return is_written;
 }
 

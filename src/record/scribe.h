@@ -1,6 +1,6 @@
 /*
- * The thread that names frames and writes the recording. Symbols, debug files and disks can take
- * seconds, and nothing else waits for them.
+ * The thread that names frames and writes the recording. Symbols and disks can take seconds, and
+ * nothing else waits for them. It waits for debuginfod only once every sample is written.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct scribe_header {
 struct scribe_outcome {
     struct quality_counts stacks;
     uint64_t unfocused; /* samples that the focus left out */
-    char *complaint;    /* a warning of its own, or NULL; the caller frees it */
+    GPtrArray *complaints; /* the caller's, or NULL; warnings of the scribe's own are added */
 };
 
 /* Writes the recording's header at once. `path` is for messages. */
