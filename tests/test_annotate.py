@@ -168,3 +168,9 @@ def test_calls_variables_and_constants_keep_their_names(box):
     assert remarks >= {"total", "0.7251", '"a \\"string\\"\\n"'}
     texts = {line["text"] for line in function["instructions"]}
     assert {f"{CALL} puts@plt", f"{CALL} never_sampled"} <= texts
+
+
+def test_a_tier_keeps_the_samples_in_its_calls(box):
+    box.path("lines.folded").write_text("caller_[j];callee 7\ncaller_[j] 3\n")
+    (caller,) = box.json("annotate", "lines.folded", "caller", "--tier", "jit")["functions"]
+    assert [(line["samples"], line["call_samples"]) for line in caller["instructions"]] == [(3, 7)]

@@ -44,7 +44,7 @@ function countMatches(counts, marks) {
 async function readBaseline() {
   if (!document.getElementById("baseline-data")) return undefined;
   const block = await readBlock("baseline-data");
-  return new Baseline(new Profile(block), block.head.terms);
+  return new Baseline(new Profile(block), block.head.terms, block.head.verdicts);
 }
 
 /** @param {Profile} profile @param {Listings} listings @param {Baseline} [baseline] */

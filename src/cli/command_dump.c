@@ -5,6 +5,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/extension.h"
 #include "cli/look.h"
 #include "patch/dump.h"
 #include "patch/subject.h"
@@ -80,7 +81,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
     if ((request->all || request->json) && (!request->output || g_str_equal(request->output, "-")))
         return error_set_code(error, ERROR_USAGE, "%s needs -o and a path",
                               request->all ? "--all" : "--json");
-    return true;
+    return request->all || extension_check(request->output, ".txt",
+                                           "dump writes assembly text, as in -o bar.s", error);
 }
 
 static void add_live_code(struct stock *stock, struct code_log *log,
@@ -114,6 +116,7 @@ static void stock_from_process(struct stock *stock, struct runtime_process *proc
                                struct code_choice choice)
 {
     stock->profile = profile_create();
+    stock->profile->info.user = process->target.uid;
     stock->subjects = subject_array_new();
     AUTO_CLEAR(code_log) log = {stock->profile, choice, .with_sources = true};
     g_autofree char *directory = target_link(&process->target, "cwd");

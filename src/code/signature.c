@@ -52,19 +52,36 @@ char *signature_of(const char *name, const char *linkage_name)
     return g_strdup(strstr(linkage_name, opening));
 }
 
+/* A part or a clone is a piece of its function; the others rename a whole static function. */
+static const struct {
+    const char *text;
+    bool marks_part;
+} suffixes[] = {
+    {".cold", true},       {".part.", true},        {".isra.", true},      {".constprop.", true},
+    {".localalias", true}, {".specialized.", true}, {".lto_priv.", false}, {".llvm.", false},
+};
+
 size_t signature_stem_length(const char *name)
 {
-    static const char *const suffixes[] = {".cold", ".part.", ".isra.", ".constprop.",
-                                           ".localalias"};
     const char *dot = strchr(name, '.');
     for (size_t i = 0; dot && dot != name && i < G_N_ELEMENTS(suffixes); i++) {
-        if (!g_str_has_prefix(dot, suffixes[i]))
+        const char *suffix = suffixes[i].text;
+        if (!g_str_has_prefix(dot, suffix))
             continue;
-        char next = dot[strlen(suffixes[i])];
-        if (g_str_has_suffix(suffixes[i], ".") ? g_ascii_isdigit(next) : !next || next == '.')
+        char next = dot[strlen(suffix)];
+        if (g_str_has_suffix(suffix, ".") ? g_ascii_isdigit(next) : !next || next == '.')
             return dot - name;
     }
     return strlen(name);
+}
+
+bool signature_is_of_part(const char *symbol)
+{
+    const char *rest = symbol + signature_stem_length(symbol);
+    for (size_t i = 0; *rest && i < G_N_ELEMENTS(suffixes); i++)
+        if (suffixes[i].marks_part && strstr(rest, suffixes[i].text))
+            return true;
+    return false;
 }
 
 bool signature_glob_matches(const char *pattern, const char *name)

@@ -14,6 +14,9 @@ char *signature_of(const char *name, const char *linkage_name);
 /* The length of a symbol without the suffixes of its parts and clones: `.cold`, `.isra.0`. */
 size_t signature_stem_length(const char *name);
 
+/* Whether the symbol is of such a part or clone, and so not where its function starts. */
+bool signature_is_of_part(const char *symbol);
+
 /* A name also matches itself, whatever signs it holds. */
 bool signature_glob_matches(const char *pattern, const char *name);
 

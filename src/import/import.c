@@ -79,7 +79,7 @@ struct profile *import_open(const char *path, GError **error)
 }
 
 /* Overlapping globs would otherwise count its samples twice, unseen. */
-static bool check_distinct(const char *const *paths, GError **error)
+bool import_check_distinct(const char *const *paths, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     for (; *paths; paths++) {
@@ -93,7 +93,7 @@ static bool check_distinct(const char *const *paths, GError **error)
 
 struct profile *import_open_all(const char *const *paths, GError **error)
 {
-    AUTO(profile) whole = check_distinct(paths, error) ? import_open(paths[0], error) : NULL;
+    AUTO(profile) whole = import_check_distinct(paths, error) ? import_open(paths[0], error) : NULL;
     AUTO(merger) merger = whole && paths[1] ? merger_create(whole) : NULL;
     for (size_t i = 1; merger && paths[i]; i++) {
         AUTO(profile) part = import_open(paths[i], error);

@@ -23,5 +23,8 @@ bool import_finish(struct profile *profile, GError **error);
 
 struct profile *import_open(const char *path, GError **error);
 
+/* Fails if two of the paths are one file. NULL ends the list. */
+bool import_check_distinct(const char *const *paths, GError **error);
+
 /* Opens one file or more, and merges them in that order (profile/merge.h). NULL ends the list. */
 struct profile *import_open_all(const char *const *paths, GError **error);

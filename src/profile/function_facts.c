@@ -110,7 +110,10 @@ static void add_codes(const struct profile *profile, struct function_facts *all)
         const struct profile_code *code = profile_code(profile, id);
         struct function_facts *facts = &all[code->function];
         facts->has_code = true;
-        if (profile_code_is_known_by_address(profile, code))
+        const struct profile_function *function = profile_function(profile, code->function);
+        if (profile_code_is_known_by_address(profile, code) && !facts->is_known_by_type &&
+            !signature_is_of_part(*function->linkage_name ? function->linkage_name
+                                                          : function->name))
             facts->of[FACT_DETAIL] = code->address;
     }
 }

@@ -96,18 +96,6 @@ static void join_equal(GPtrArray *list, unsigned mask)
         join_all(group);
 }
 
-/* A clone or a .cold part has an address of its own, which says nothing. */
-static void forget_addresses_of_parts(struct side *side, const struct fact_texts *texts)
-{
-    for (uint32_t id = 1; id < side->profile->functions->len; id++) {
-        struct function_facts *facts = &side->rows[id];
-        const struct profile_function *function = profile_function(side->profile, id);
-        if (!facts->is_script && (facts->is_known_by_type || strchr(function->linkage_name, '.') ||
-                                  !g_str_equal(function->name, fact_text(texts, facts, FACT_NAME))))
-            facts->of[FACT_DETAIL] = 0;
-    }
-}
-
 static bool is_in_each_build_once(struct fact_group group)
 {
     AUTO_CLEAR(id_table) seen = {0};
@@ -181,7 +169,6 @@ static struct side find_functions(struct profile *profile, struct fact_texts *te
     GPtrArray *list = side.functions;
     for (uint32_t id = 1; id < profile->functions->len; id++)
         g_ptr_array_add(list, &side.rows[id]);
-    forget_addresses_of_parts(&side, texts);
     name_inlined_copies(list, texts);
 
     /* Most names have one row, and need no more thought. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/user.h"
 #include "profile/capacity.h"
 #include "profile/identity.h"
 
@@ -255,6 +256,7 @@ static void add_facts(const struct transfer *transfer)
     struct profile *whole = transfer->whole;
     const struct profile *part = transfer->part;
     profile_totals_add(&whole->totals, &part->totals);
+    whole->info.user = user_narrow(whole->info.user, part->info.user);
     whole->info.has_times &= part->info.has_times;
     whole->info.has_kernel_stacks |= part->info.has_kernel_stacks;
     whole->info.is_weighted |= part->info.is_weighted;

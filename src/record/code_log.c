@@ -176,6 +176,7 @@ bool code_log_look(struct code_log *log, pid_t pid, struct runtime_options optio
         return false;
     g_autofree char *directory = target_link(&target, "cwd");
     log->profile->info.directory = keep(log->profile, directory);
+    log->profile->info.user = target.uid;
     log->start_time = target.start_time;
     struct runtime_process *process = runtime_process_attach(host, &target);
     runtime_process_list_code(process);

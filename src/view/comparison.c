@@ -3,96 +3,118 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "view/breakdown.h"
+#include "view/stack_walk.h"
+#include "view/verdict.h"
 
-/* How often two runs of one program may show a change somewhere. */
-#define FALSE_ALARMS 0.01
-/* The rest of the program is a yardstick only if it has this share. */
-#define LEAST_YARDSTICK 0.05
 #define LEAST_REGRESSION 0.01
 
-static double sample_variance(const struct comparison *comparison, int side, uint64_t samples)
+/* Finds the stacks in which each function is innermost, or else outermost among its calls. */
+struct collector {
+    const struct profile *profile;
+    struct comparison *comparison;
+    GHashTable *rows_by_label;
+    uint32_t *rows_by_function; /* from 1 */
+    GArray *depths;             /* for each row, how often the stack at hand holds it */
+    GArray *found;
+};
+
+static uint32_t row_of(struct collector *collector, uint32_t source)
 {
-    /* One is added so that a count of 0 is not taken for certain. */
-    double rest = 1 - (double)samples / (comparison->whole.samples[side] + 1);
-    return (samples + 1.0) * rest * pow(comparison->per_sample[side], 2);
+    uint32_t function = profile_source(collector->profile, source)->function;
+    uint32_t *number = &collector->rows_by_function[function];
+    const char *label = profile_function(collector->profile, function)->label;
+    if (!*number)
+        *number = GPOINTER_TO_UINT(g_hash_table_lookup(collector->rows_by_label, label));
+    if (!*number) {
+        GArray *rows = collector->comparison->rows;
+        *number = g_array_append_vals(rows, &(struct comparison_row){.name = label}, 1)->len;
+        g_hash_table_insert(collector->rows_by_label, (char *)label, GUINT_TO_POINTER(*number));
+        g_array_set_size(collector->depths, *number);
+    }
+    return *number - 1;
 }
 
-/* Whether the row also differs, the same way, when both runs are scaled to agree on all else. */
-static bool stands_out(const struct comparison *comparison, const struct comparison_row *row)
+static uint32_t innermost_source(const struct profile *profile, uint32_t stack)
 {
-    double share[2], variance = 0;
+    return profile_location(profile, profile_stack(profile, stack)->location)->source;
+}
+
+static void enter_for_self(void *context, uint32_t stack, bool is_sampled)
+{
+    struct collector *collector = context;
+    if (!is_sampled)
+        return;
+    struct contribution found = {stack,
+                                 row_of(collector, innermost_source(collector->profile, stack))};
+    g_array_append_val(collector->found, found);
+}
+
+/* "[truncated]" is no function, and calls nothing. */
+static void count_frames(struct collector *collector, uint32_t stack, int step)
+{
+    const struct profile *profile = collector->profile;
+    for (uint32_t source = innermost_source(profile, stack);
+         source && stack != PROFILE_TRUNCATED_STACK;
+         source = profile_source(profile, source)->caller) {
+        struct contribution found = {stack, row_of(collector, source)};
+        int *depth = &g_array_index(collector->depths, int, found.row);
+        if (*depth == 0)
+            g_array_append_val(collector->found, found);
+        *depth += step;
+    }
+}
+
+static void enter_for_total(void *collector, uint32_t stack, G_GNUC_UNUSED bool is_sampled)
+{
+    count_frames(collector, stack, 1);
+}
+
+static void leave(void *context, uint32_t stack)
+{
+    struct collector *collector = context;
+    if (collector->comparison->options.by_total)
+        count_frames(collector, stack, -1);
+}
+
+static void judge_functions(struct comparison *comparison)
+{
+    bool by_total = comparison->options.by_total;
+    g_autoptr(GHashTable) rows_by_label = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) depths = g_array_new(false, true, sizeof(int));
+    struct contributions contributions[2];
     for (int side = BEFORE; side <= AFTER; side++) {
-        double all = comparison->whole.samples[side];
-        share[side] = row->samples[side] / all;
-        variance += share[side] * (1 - share[side]) / all;
+        const struct profile *profile = comparison->sides[side].profile;
+        g_autofree uint32_t *rows_by_function = g_new0(uint32_t, profile->functions->len);
+        GArray *found = g_array_new(false, false, sizeof(struct contribution));
+        struct collector collector = {profile,          comparison, rows_by_label,
+                                      rows_by_function, depths,     found};
+        stack_walk(profile, (struct stack_visitor){by_total ? enter_for_total : enter_for_self,
+                                                   leave, &collector});
+        contributions[side] = (struct contributions){found, by_total};
     }
-    double shift = copysign(1, comparison_difference(row)) * (share[AFTER] - share[BEFORE]);
-    return MIN(share[BEFORE], share[AFTER]) > 1 - LEAST_YARDSTICK || shift > 2 * sqrt(variance);
-}
-
-struct comparison_row comparison_judge(const struct comparison *comparison, uint64_t before,
-                                       uint64_t after, size_t tried)
-{
-    struct comparison_row row = {.samples = {before, after}};
-    double variance = 0;
-    for (int side = BEFORE; side <= AFTER; side++) {
-        row.amount[side] = row.samples[side] * comparison->per_sample[side];
-        variance += sample_variance(comparison, side, row.samples[side]);
-    }
-    /* Close to the normal quantile for a two-sided FALSE_ALARMS / tried. */
-    double deviations = sqrt(2 * log(MAX(tried, 1) / FALSE_ALARMS)) - 0.4;
-    double grain = 2 * MAX(comparison->per_sample[BEFORE], comparison->per_sample[AFTER]);
-    row.noise = MAX(deviations * sqrt(variance) + grain,
-                    comparison->options.tolerance * row.amount[BEFORE]);
-    double difference = comparison_difference(&row);
-    if (fabs(difference) > row.noise && stands_out(comparison, &row))
-        row.verdict = difference > 0 ? COMPARISON_SLOWER : COMPARISON_FASTER;
-    return row;
-}
-
-/* Leaves out what differs between runs of the same function: addresses, and a script's line. */
-static const char *matching_key(struct comparison *comparison, const struct profile *profile,
-                                const struct breakdown_row *row)
-{
-    const struct profile_function *function = profile_function(profile, row->frame.function);
-    const char *name = row->name, *colon = strrchr(name, ':');
-    bool is_anonymous = !g_ascii_isalpha(function->name[0]) && function->name[0] != '_';
-    g_autofree char *shorter = NULL;
-    if (g_str_has_prefix(name, "[unknown code at "))
-        name = "[unknown code]";
-    else if (function->is_script && function->line && colon && !is_anonymous)
-        shorter = g_strdup_printf("%.*s)", (int)(colon - name), name);
-    name = shorter ?: name;
-    return text_table_add(&comparison->names, name, strlen(name));
-}
-
-/* Until they are ranked, the rows are in the order of their names' numbers. */
-static void add_side(struct comparison *comparison, const struct profile *profile, int side)
-{
-    AUTO(breakdown) breakdown = breakdown_create(profile, BREAKDOWN_FUNCTION, BREAKDOWN_BY_SELF);
-    comparison->whole.samples[side] = breakdown->samples;
-    for (size_t i = 0; i < breakdown->rows->len; i++) {
-        const struct breakdown_row *found = breakdown_row(breakdown, i);
-        uint64_t samples = comparison->options.by_total ? found->total : found->self;
-        if (samples == 0)
-            continue;
-        const char *key = matching_key(comparison, profile, found);
-        if (text_table_number(key) > comparison->rows->len)
-            g_array_append_vals(comparison->rows, &(struct comparison_row){.name = key}, 1);
-        uint64_t *sum = &comparison_row(comparison, text_table_number(key) - 1)->samples[side];
-        *sum = MIN(*sum + samples, breakdown->samples);
+    verdict_judge(comparison, contributions, (void *)comparison->rows->data, comparison->rows->len);
+    g_array_unref(contributions[BEFORE].list);
+    g_array_unref(contributions[AFTER].list);
+    for (size_t i = comparison->rows->len; i-- > 0;) {
+        const struct comparison_row *row = comparison_row(comparison, i);
+        comparison->changed += row->verdict != COMPARISON_NOISE;
+        if (!row->samples[BEFORE] && !row->samples[AFTER])
+            g_array_remove_index_fast(comparison->rows, i);
     }
 }
 
-static void choose_unit(struct comparison *comparison, const struct profile *const profiles[2])
+static void choose_unit(struct comparison *comparison)
 {
-    int rates = !!profiles[BEFORE]->info.requested_hz + !!profiles[AFTER]->info.requested_hz;
+    const struct runs *sides = comparison->sides;
+    int rates =
+        !!sides[BEFORE].profile->info.requested_hz + !!sides[AFTER].profile->info.requested_hz;
     comparison->unit = comparison->options.by_shares || rates == 1 ? COMPARISON_SHARES
                        : rates == 2                                ? COMPARISON_SECONDS
                                                                    : COMPARISON_SAMPLES;
     for (int side = BEFORE; side <= AFTER; side++) {
-        const struct profile *profile = profiles[side];
+        const struct profile *profile = sides[side].profile;
+        for (size_t i = 0; i < profile->samples->len; i++)
+            comparison->whole.samples[side] += profile_sample(profile, i)->weight;
         double *per_sample = &comparison->per_sample[side];
         /* Lost samples took time too, or a busy recorder would look like a faster program. */
         double taken = comparison->whole.samples[side];
@@ -100,7 +122,27 @@ static void choose_unit(struct comparison *comparison, const struct profile *con
             *per_sample = (1 + profile->totals.lost / taken) / profile->info.requested_hz;
         else
             *per_sample = comparison->unit == COMPARISON_SHARES ? 1 / taken : 1;
+        if (comparison->unit != COMPARISON_SHARES)
+            *per_sample /= sides[side].ends->len;
     }
+}
+
+static bool are_within(double left, double right, double fraction)
+{
+    return fabs(left - right) <= fraction * MAX(left, right);
+}
+
+/* Runs of one length are windows on a program that goes on, and what falls into them is chance. */
+static void choose_kind(struct comparison *comparison)
+{
+    const struct runs *sides = comparison->sides;
+    double mean[2], slack = comparison->unit == COMPARISON_SHARES ? 0.1 : 0.02;
+    for (int side = BEFORE; side <= AFTER; side++)
+        mean[side] = (double)comparison->whole.samples[side] / sides[side].ends->len /
+                     MAX(sides[side].profile->info.requested_hz, 1);
+    comparison->is_fixed_length = are_within(sides[BEFORE].duration, sides[AFTER].duration, 0.02);
+    comparison->is_same_work =
+        !comparison->is_fixed_length && !are_within(mean[BEFORE], mean[AFTER], slack);
 }
 
 static int compare_rows(const void *a, const void *b, G_GNUC_UNUSED void *context)
@@ -113,39 +155,30 @@ static int compare_rows(const void *a, const void *b, G_GNUC_UNUSED void *contex
                       : strcmp(left->name, right->name);
 }
 
-struct comparison *comparison_create(const struct profile *before, const struct profile *after,
+struct comparison *comparison_create(const struct runs sides[2],
                                      const struct comparison_options *options)
 {
     struct comparison *comparison = g_new(struct comparison, 1);
     *comparison = (struct comparison){
         .options = *options,
+        .sides = sides,
+        .shift = common_shift_find(sides),
+        .whole.name = "the whole program",
         .rows = g_array_new(false, false, sizeof(struct comparison_row)),
     };
-    add_side(comparison, before, BEFORE);
-    add_side(comparison, after, AFTER);
-    choose_unit(comparison, (const struct profile *[]){before, after});
-
-    for (size_t i = 0; i < comparison->rows->len; i++) {
-        struct comparison_row *row = comparison_row(comparison, i);
-        const char *name = row->name;
-        *row = comparison_judge(comparison, row->samples[BEFORE], row->samples[AFTER],
-                                comparison->rows->len);
-        row->name = name;
-        comparison->changed += row->verdict != COMPARISON_NOISE;
-    }
+    choose_unit(comparison);
+    choose_kind(comparison);
+    verdict_judge_whole(comparison);
+    judge_functions(comparison);
     size_t limit = options->limit;
     comparison->shown = limit ? MIN(limit, comparison->rows->len) : comparison->rows->len;
     sort_first(comparison->rows, MAX(comparison->shown, comparison->changed), compare_rows, NULL);
-    const uint64_t *all = comparison->whole.samples;
-    comparison->whole = comparison_judge(comparison, all[BEFORE], all[AFTER], 1);
-    comparison->whole.name = "the whole program";
     return comparison;
 }
 
 void comparison_destroy(struct comparison *comparison)
 {
     g_array_unref(comparison->rows);
-    text_table_clear(&comparison->names);
     g_free(comparison);
 }
 

@@ -1,12 +1,13 @@
 /*
  * Two profiles, function by function. A change counts only if all of these hold:
- *   - sampling does not explain it, even allowing for how many functions are being tried;
+ *   - noise (view/noise.h) does not explain it, even allowing for how many functions are being
+ * tried;
  *   - it is above the tolerance for what varies between runs;
  *   - the rest of the program did not move along with it, as it does on a busier machine.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "view/common_shift.h"
 
 enum comparison_unit {
     COMPARISON_SECONDS,
@@ -42,22 +43,24 @@ struct comparison_row {
 
 struct comparison {
     struct comparison_options options;
+    const struct runs *sides; /* two */
     enum comparison_unit unit;
-    double per_sample[2];        /* the amount that one sample stands for */
+    double per_sample[2];        /* the amount that one sample adds to a mean of runs */
     struct comparison_row whole; /* the program */
     GArray *rows;                /* those that changed first, then by the size of the difference */
     size_t changed, shown;       /* counts of rows; beyond both they are in no order */
-    struct text_table names;
+    struct common_shift shift;
+    bool is_fixed_length; /* the runs end by the clock, and not when their work is done */
+    bool is_same_work;    /* see struct noise_terms */
 };
 
-/* Both profiles must have samples. */
-struct comparison *comparison_create(const struct profile *before, const struct profile *after,
+/*
+ * Every run must have samples, and the profiles the labels of identity_settle_pair(). They must
+ * outlive the comparison.
+ */
+struct comparison *comparison_create(const struct runs sides[2],
                                      const struct comparison_options *options);
 void comparison_destroy(struct comparison *comparison);
-
-/* Compares two counts of samples that are one of `tried` such pairs. */
-struct comparison_row comparison_judge(const struct comparison *comparison, uint64_t before,
-                                       uint64_t after, size_t tried);
 
 /* The worst row that is slower by more than the fraction, and weighs 1% of the program. Or NULL. */
 const struct comparison_row *comparison_regression(const struct comparison *comparison,

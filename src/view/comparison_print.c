@@ -48,6 +48,34 @@ void comparison_print_sentence(const struct ink *ink, const struct comparison *c
               row->verdict ? verdict_name(row) : "within noise");
 }
 
+static size_t count_runs(const struct comparison *comparison, int side)
+{
+    return comparison->sides[side].ends->len;
+}
+
+/* The fullest source that the estimate of noise has. */
+static const char *noise_basis(const struct comparison *comparison)
+{
+    if (count_runs(comparison, BEFORE) + count_runs(comparison, AFTER) > 2)
+        return "runs";
+    const struct runs *sides = comparison->sides;
+    return sides[BEFORE].profile->info.has_times && sides[AFTER].profile->info.has_times
+               ? "time"
+               : "counting";
+}
+
+static void print_basis(const struct ink *ink, const struct comparison *comparison)
+{
+    if (g_str_equal(noise_basis(comparison), "runs"))
+        ink_print(ink, INK_FAINT, "Means of %s before and %s after; noise includes their spread\n",
+                  FIGURE_PLURAL(count_runs(comparison, BEFORE), "run", "runs"),
+                  TEXT_COUNT(count_runs(comparison, AFTER)));
+    else if (g_str_equal(noise_basis(comparison), "counting"))
+        ink_print(ink, INK_FAINT,
+                  "Without times, each count is taken for an independent sample; several runs with "
+                  "--vs show the true noise\n");
+}
+
 void comparison_print(const struct ink *ink, const struct comparison *comparison)
 {
     size_t changed = comparison->changed, shown = comparison->shown;
@@ -64,6 +92,7 @@ void comparison_print(const struct ink *ink, const struct comparison *comparison
                   "differed\n");
     else
         ink_print(ink, INK_PLAIN, "Unchanged: every difference is within noise\n");
+    print_basis(ink, comparison);
 
     ink_print(ink, INK_TITLE, "\n%9s %9s %9s %9s  %-7s  Function (%s time)\n", "Before", "After",
               "Change", "Noise", "Verdict", comparison->options.by_total ? "total" : "self");
@@ -97,8 +126,36 @@ void comparison_print_json(FILE *stream, const struct comparison *comparison, js
                              "measure", comparison->options.by_total ? "total" : "self", "program",
                              comparison_row_json(&comparison->whole), "changed_functions",
                              (json_int_t)comparison->changed, "listing", listing);
+    json_object_update_new(head,
+                           json_pack("{s:s, s:I, s:I}", "noise_from", noise_basis(comparison),
+                                     "before_runs", (json_int_t)count_runs(comparison, BEFORE),
+                                     "after_runs", (json_int_t)count_runs(comparison, AFTER)));
     json_write_start(stream, head, "functions");
     for (size_t i = 0; i < comparison->shown; i++)
         json_write_element(stream, comparison_row_json(comparison_row(comparison, i)), i == 0);
     json_write_end(stream);
+}
+
+static json_t *verdict_json(const struct comparison *comparison, const struct comparison_row *row)
+{
+    return json_pack("[s, I, I, f, s]", row->name, (json_int_t)row->samples[BEFORE],
+                     (json_int_t)row->samples[AFTER], row->noise / comparison->per_sample[AFTER],
+                     verdict_name(row));
+}
+
+static json_t *verdicts_json(const struct comparison *comparison)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < comparison->rows->len; i++)
+        json_array_append_new(rows, verdict_json(comparison, comparison_row(comparison, i)));
+    return rows;
+}
+
+json_t *comparison_page_json(const struct comparison *comparison)
+{
+    struct comparison_options options = comparison->options;
+    options.by_total = !options.by_total;
+    AUTO(comparison) other = comparison_create(comparison->sides, &options);
+    return json_pack("{s:o, s:[o, o]}", "whole", verdict_json(comparison, &comparison->whole),
+                     "measures", verdicts_json(comparison), verdicts_json(other));
 }

@@ -10,6 +10,9 @@ void comparison_print(const struct ink *ink, const struct comparison *comparison
 /* It takes `listing`, which may be NULL. */
 void comparison_print_json(FILE *stream, const struct comparison *comparison, json_t *listing);
 
+/* For web/baseline.js: the rows by the chosen measure, self or total, and then by the other. */
+json_t *comparison_page_json(const struct comparison *comparison);
+
 /* "parse: 1.20 s to 1.32 s, +10.0%, slower", on a line. */
 void comparison_print_sentence(const struct ink *ink, const struct comparison *comparison,
                                const struct comparison_row *row);

@@ -115,6 +115,9 @@ static void add_item(struct builder *builder, uint32_t index)
         line.source = if_it_has_a_line(builder->listing->profile,
                                        profile_source_at(builder->code, item->offset));
         line.target = item->target;
+        for (size_t i = 0; i < item->instruction.operand_count; i++)
+            if (item->instruction.operands[i].kind == OPERAND_TARGET)
+                line.target_address = item->instruction.operands[i].value;
         line.starts_block = block->first_item == index;
         line.falls_through = instruction_falls_through(&item->instruction);
         if (block->loop != DISASM_NONE) {

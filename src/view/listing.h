@@ -31,9 +31,10 @@ struct listing_line {
     const char *text;
     const char *comment; /* without the sign that starts one */
 
-    uint32_t target;      /* the line that it jumps to, or LISTING_NONE */
-    uint32_t loop_header; /* the first line of the innermost loop around it, or LISTING_NONE */
-    uint32_t loop_parent; /* in a loop's header: that of the loop around it, or LISTING_NONE */
+    uint64_t target_address; /* of a direct jump or call, wherever that lies; else 0 */
+    uint32_t target;         /* the line that it jumps to, or LISTING_NONE */
+    uint32_t loop_header;    /* the first line of the innermost loop around it, or LISTING_NONE */
+    uint32_t loop_parent;    /* in a loop's header: that of the loop around it, or LISTING_NONE */
     uint32_t loop_depth;
     uint64_t loop_samples; /* in a loop's header: those of the loop and of the loops inside it */
     bool starts_block;

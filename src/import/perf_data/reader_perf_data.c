@@ -47,7 +47,8 @@ static void on_load(void *context, struct runtime_process *process, struct code 
                     G_GNUC_UNUSED bool is_late)
 {
     parcel_add(((struct replay *)context)->parcel,
-               &(struct item){ITEM_LOAD, process->target.pid, .image = image_retain(code)});
+               &(struct item){ITEM_LOAD, process->target.pid, .user = process->target.uid,
+                              .image = image_retain(code)});
 }
 
 static void on_unload(void *context, struct code *code, uint64_t time)
