@@ -54,6 +54,15 @@ struct elf_image *elf_image_open(int fd, const char *path)
     return image;
 }
 
+void elf_image_copy_origin(struct elf_image *image, const struct elf_image *original)
+{
+    g_free(image->path);
+    g_free(image->lookup_path);
+    image->path = g_strdup(original->path);
+    image->lookup_path = g_strdup(original->lookup_path);
+    image->user = original->user;
+}
+
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t size,
                           uint64_t *address)
 {

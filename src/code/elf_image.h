@@ -29,6 +29,9 @@ struct elf_image {
 /* Takes the descriptor. NULL if it is no 64-bit ELF file of an architecture that we know. */
 struct elf_image *elf_image_open(int fd, const char *path);
 
+/* For an image that was opened from another's descriptor: its debug files lie beside that one. */
+void elf_image_copy_origin(struct elf_image *image, const struct elf_image *original);
+
 /* The address of the byte at a file offset in an executable segment. */
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t size,
                           uint64_t *address);
