@@ -29,6 +29,7 @@ def focused(module_box):
     return module_box
 
 
+@pytest.mark.statistical
 def test_a_functions_page_faults_match_a_known_count(focused):
     report = focused.json("report")
     assert report["events"]["counts"]["page-faults"] == pytest.approx(4 * PAGES, rel=0.05)
@@ -65,6 +66,7 @@ def test_exports_and_the_page_weigh_by_an_event(focused, browser):
     assert f"{faults:,} page-faults" in browser.text("#inspector-shares")
 
 
+@pytest.mark.statistical
 def test_sampling_on_an_event_that_is_no_clock(box):
     flags = ("-e", "page-faults", "-c", 50)
     stacks = box.record(box.compile("faults.c"), 1, 1, PAGES, hz=1000, flags=flags)
@@ -74,6 +76,7 @@ def test_sampling_on_an_event_that_is_no_clock(box):
     assert box.json("info")["requested_hz"] is None
 
 
+@pytest.mark.statistical
 def test_groups_follow_threads_on_a_kernel_that_lets_none_be_inherited(box):
     command = (box.compile("faults.c"), 2, 2, 2 * PAGES)
     box.record(*command, hz=1000, flags=FAULTS, **fake_pmu(box, "old"))

@@ -24,8 +24,8 @@ def tight(box):
     return limits(nofile=1024, memlock=64 << 10)
 
 
-def record_crowd(box, tight, way, hz):
-    command = (box.compile("family.c"), "threads", IDLE, BUSY, MILLISECONDS)
+def record_crowd(box, tight, way, hz, idle=IDLE):
+    command = (box.compile("family.c"), "threads", idle, BUSY, MILLISECONDS)
     if way == "launched":
         box.record(*command, hz=hz, input="\n", **tight)
         return
@@ -36,19 +36,38 @@ def record_crowd(box, tight, way, hz):
     assert recorder.wait() == 0, recorder.stderr.read()
 
 
-@pytest.mark.parametrize("way", ["launched", "attached"])
-def test_in_a_crowd_of_threads_samples_arrive_or_are_counted(box, tight, way):
-    record_crowd(box, tight, way, 8192)
-    stacks, info = box.stacks("--threads"), box.json("info")
+def busy_samples(box):
+    stacks = box.stacks("--threads")
     busy = [stacks.through(f"?busy-{number} *", "busy").total() for number in range(BUSY)]
     assert min(busy) > 0.05 * stacks.total(), busy
     assert stacks.share("idle") < 2
+    return sum(busy)
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize(("way", "idle"), [("launched", IDLE), ("attached", IDLE // 10)])
+def test_in_a_crowd_of_threads_samples_arrive_or_are_lost(box, tight, way, idle):
+    record_crowd(box, tight, way, 8192, idle)
+    info = box.json("info")
     # Crowded threads spend up to 6% of their time in the kernel, where a plain user gets no sample.
-    assert sum(busy) + info["lost"] >= 0.9 * BUSY * MILLISECONDS * 8.192
+    assert busy_samples(box) + info["lost"] >= 0.9 * BUSY * MILLISECONDS * 8.192
     user_seconds = info["cpu_seconds"] - info["unsampled_kernel_seconds"]
     assert info["samples"] + info["lost"] >= 0.97 * 8192 * user_seconds
 
 
+@pytest.mark.statistical
+def test_periods_that_an_attached_crowd_misses_are_counted(box, tight):
+    # Whenever a ring wraps, the kernel visits each thread's events in an interrupt. That takes
+    # several periods, for which the timer fires only once, and the ticks call it user time.
+    record_crowd(box, tight, "attached", 8192)
+    info = box.json("info")
+    counted = (busy_samples(box) + info["lost"]) / 8192
+    counted += info["unsampled_seconds"] + info["unsampled_kernel_seconds"]
+    assert counted == pytest.approx(BUSY * MILLISECONDS / 1000, rel=0.03)
+    assert info["unsampled_seconds"] < 0.1 * info["cpu_seconds"]
+
+
+@pytest.mark.statistical
 @pytest.mark.breadth
 def test_at_the_default_rate_nine_samples_in_ten_arrive_in_a_crowd(box, tight):
     record_crowd(box, tight, "launched", 1000)

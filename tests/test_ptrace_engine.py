@@ -27,6 +27,7 @@ def shares(module_box):
 
 
 @pytest.mark.arm64
+@pytest.mark.statistical
 def test_known_shares_come_out_within_five_points(shares):
     stacks = shares[0].stacks()
     assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=5)
@@ -35,6 +36,7 @@ def test_known_shares_come_out_within_five_points(shares):
     assert stacks.percent(stacks.whole()) > 99
 
 
+@pytest.mark.statistical
 def test_weights_follow_cpu_time_and_the_true_rate_is_told(shares):
     box, run = shares
     info = box.json("info")

@@ -14,6 +14,7 @@ def shares(module_box):
     return module_box, stacks
 
 
+@pytest.mark.statistical
 def test_known_shares_come_out_within_two_points(shares):
     _, stacks = shares
     assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=2)
@@ -23,6 +24,7 @@ def test_known_shares_come_out_within_two_points(shares):
     assert stacks.share("_start", "main", "ten") == pytest.approx(10, abs=2)
 
 
+@pytest.mark.statistical
 def test_the_expected_samples_arrive_and_the_rate_is_told(shares):
     box, stacks = shares
     expected = 8.192 * float(box.recorded.stdout.split()[-1])
@@ -40,6 +42,7 @@ def test_a_sample_takes_under_eight_bytes(shares):
     assert box.path("profile.jitscope").stat().st_size <= 8 * stacks.total()
 
 
+@pytest.mark.statistical
 def test_the_default_rate_is_a_thousand(box):
     box.jitscope("record", "--", box.compile("shares.c"), 300)
     assert box.json("info")["samples"] == pytest.approx(300, rel=0.1)
@@ -48,6 +51,7 @@ def test_the_default_rate_is_a_thousand(box):
 COPY = ("dd", "if=/dev/zero", "of=/dev/null", "bs=4M", "count=1500")
 
 
+@pytest.mark.statistical
 def test_kernel_time_is_an_amount_of_its_own_for_a_plain_user(box):
     box.record(*COPY)
     info = box.json("info")

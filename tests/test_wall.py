@@ -74,6 +74,7 @@ def test_the_page_filters_by_state(thirds, browser):
     assert browser.state["measure"] == "blocked"
 
 
+@pytest.mark.statistical
 def test_threads_that_share_a_cpu_wait_for_it(box):
     command = ("taskset", "-c", min(os.sched_getaffinity(0)), box.compile("family.c"))
     box.record(*command, "threads", 0, 4, 100, hz=1000, flags=["--wall"], input="\n")
@@ -82,6 +83,7 @@ def test_threads_that_share_a_cpu_wait_for_it(box):
     assert waiting.total() > 2 * running.total()
 
 
+@pytest.mark.statistical
 def test_blocks_too_short_to_catch_are_shown_as_such(box):
     box.record(box.compile("naps.c"), hz=200, flags=["--wall"])
     blocked = box.stacks("--state", "blocked")

@@ -6,17 +6,19 @@
 #include "base/file.h"
 
 /* A marker is closed after so long without a birth or an exit. It doubles each time. */
-#define FIRST_IDLE_LIMIT SECOND
+#define FIRST_IDLE_LIMIT (100 * MILLISECOND)
 
 enum {
+    LASTING_SAMPLES = 50, /* beside so many, the period that a thread may have taken is little */
     EXITS_FOR_MARKER = 2,
     BIRTHS_FOR_MARKER = 16, /* only where closing it gives a pool of threads the swap back */
     DESCRIPTOR_SHARE = 8,   /* markers take one in so many, at most */
 };
 
 struct thread {
-    pid_t tid, creator;
-    uint64_t births, exits; /* of the threads and processes that it made */
+    pid_t tid, creator; /* 0 once it has lasted */
+    uint64_t samples;
+    uint64_t births, exits; /* of the threads and processes that it made, less those that last */
     uint64_t last_change, idle_limit;
     int marker;
 };
@@ -112,6 +114,19 @@ static void follow_birth(struct perf_isolation *isolation, const struct event *e
     mark_if_needed(isolation, creator, event->time);
 }
 
+static void follow_sample(struct perf_isolation *isolation, const struct event *event)
+{
+    struct thread *thread = find(isolation, event->tid);
+    if (!thread || ++thread->samples != LASTING_SAMPLES)
+        return;
+    struct thread *creator = find(isolation, thread->creator);
+    if (creator) {
+        creator->births -= creator->births > 0;
+        creator->exits -= creator->exits > 0;
+    }
+    thread->creator = 0;
+}
+
 static void follow_exit(struct perf_isolation *isolation, const struct event *event)
 {
     const struct thread *thread = find(isolation, event->tid);
@@ -146,7 +161,9 @@ void perf_isolation_follow(struct perf_isolation *isolation, const struct batch 
 {
     for (size_t i = 0; i < batch->events->len; i++) {
         const struct event *event = batch_event(batch, i);
-        if (event->type == EVENT_FORK)
+        if (event->type == EVENT_SAMPLE)
+            follow_sample(isolation, event);
+        else if (event->type == EVENT_FORK)
             follow_birth(isolation, event);
         else if (event->type == EVENT_EXIT)
             follow_exit(isolation, event);
