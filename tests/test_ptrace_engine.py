@@ -68,7 +68,8 @@ def test_code_needs_neither_engine(box, library):
 
 
 def test_a_program_that_ends_at_once_is_said_to(box):
-    assert "ended so soon" in box.jitscope("record", *PTRACE, "true").stderr
+    # On a busy machine even `true` may wait for a CPU for long enough to be seen.
+    wait_until(lambda: "ended so soon" in box.jitscope("record", *PTRACE, "true").stderr)
 
 
 def test_children_and_threads_are_found(box):

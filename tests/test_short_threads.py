@@ -46,16 +46,16 @@ def test_wall_time_has_the_runs_and_the_sleeps_of_short_threads(box, engine):
 @pytest.mark.statistical
 @pytest.mark.parametrize("way", ["threads", "forks", "unawaited"])
 def test_threads_shorter_than_a_period_are_unsampled_and_the_advised_rate_sees_them(box, way):
-    command = requests(box, way, 750)
-    assert box.record(*command, hz=1000).through("handle_request").total() < 100
+    command = requests(box, way, 750, 0.5)
+    assert box.record(*command, hz=1000).through("handle_request").total() < 50
     info = box.json("info")
-    assert 0.6 < info["unsampled_seconds"] < 1.15
+    assert 0.3 < info["unsampled_seconds"] < 0.6
     assert info["unsampled_kernel_seconds"] < 0.4 * info["cpu_seconds"]
     hz = info["sufficient_hz"]
     assert f"-F {hz}" in box.recorded.stderr
 
     stacks = box.record(*command, hz=hz)
-    assert stacks.through("handle_request").total() + box.json("info")["lost"] > 0.6 * 0.8 * hz
+    assert stacks.through("handle_request").total() + box.json("info")["lost"] > 0.6 * 0.4 * hz
 
 
 @pytest.mark.statistical

@@ -6,7 +6,8 @@
 #include "base/clock.h"
 
 enum {
-    READING_REST = 200 /* times as long as it took */
+    READING_REST = 200, /* times as long as it took */
+    CPUS_OF_A_THREAD = 4,
 };
 
 struct reading {
@@ -58,11 +59,17 @@ uint64_t kernel_time_estimate(struct kernel_time *meter, const struct tracker *t
     double kernel = meter->sampled.kernel, ticked = (kernel + meter->sampled.user) * tick;
     double likely = kernel * tick * cpu_time / MAX(ticked, MAX(cpu_time, 1));
     double at_most = likely + (2 * sqrt(kernel) + 1) * tick;
-    /* Processes that end unawaited take their ticks with them. */
-    if (tracker->family.ended_processes > 0)
-        at_most += MAX(cpu_time - ticked, 0);
 
     /* Ticks are coarse. What last periods cannot explain is the kernel's, if ticks allow it. */
-    double unexplained = missed - (double)tracker->counts.threads * tracker->period;
-    return MIN(missed, (uint64_t)CLAMP(unexplained, likely, at_most));
+    double last_periods = (double)tracker->counts.threads * tracker->period;
+    double estimate = CLAMP(missed - last_periods, likely, at_most);
+
+    /*
+     * A process that met no tick reports only user time, and one that nobody waits for reports
+     * nothing. For those we go by last periods alone, and allow for one on each of several CPUs.
+     */
+    uint64_t ended = tracker->family.ended_processes;
+    double untold = ended ? ended * tick + MAX(cpu_time - ticked, 0) : 0;
+    double beyond = missed - last_periods * MIN(g_get_num_processors(), CPUS_OF_A_THREAD);
+    return MIN(missed, (uint64_t)MAX(estimate, MIN(beyond, at_most + untold)));
 }
