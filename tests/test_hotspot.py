@@ -157,6 +157,19 @@ def test_lower_tiers(box, version, flags, tier):
     assert calls[line_with("heavy line")] > 1.5 * calls[line_with("light line")] > 0
 
 
+@pytest.mark.parametrize("flags", ["-XX:+Inline", "-XX:-Inline"])
+def test_an_overload_is_one_function_in_every_tier(box, flags):
+    stacks = box.record(
+        *java(box, 17, flags, "-XX:CompileThresholdScaling=5", "Overloads")
+    ).through("Overloads.work*")
+    pairs = {(stack[i - 1], f) for stack in stacks for i, f in enumerate(stack) if ".work" in f}
+    assert pairs == {
+        ("Overloads.ints", "Overloads.work(int)"),
+        ("Overloads.longs", "Overloads.work(long)"),
+    }
+    assert box.stacks("--tier", "interpreted").through("Overloads.work(*)")
+
+
 @pytest.mark.breadth
 @pytest.mark.parametrize("version", HOMES)
 def test_javac_on_real_sources(box, version):

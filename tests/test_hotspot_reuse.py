@@ -123,6 +123,19 @@ def test_with_room_for_all_code_a_late_reading_names_it(box, version):
     assert stacks.percent(stacks.unknown()) < 1 and "unknown Java" not in warnings
 
 
+@pytest.mark.parametrize("version", [17, 25])
+def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
+    flags = ["-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"]
+    recorder = box.start_jitscope("record", "--", *java(box, version, *flags, "Overloads"))
+    pid = int(recorder.stdout.readline())
+    await_idle(recorder)
+    with stopped(recorder):
+        print(file=recorder.stdin, flush=True)
+        await_exit(pid)
+    assert recorder.wait() == 0
+    assert box.stacks().through("Overloads.main").share("Overloads.work*") > 75
+
+
 under_each_collector = pytest.mark.parametrize(
     ("version", "flags"),
     [

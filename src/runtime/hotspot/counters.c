@@ -16,13 +16,14 @@ enum counter {
     /* Variables of the library. */
     SWEEPS_BEGUN,
     SWEEPS_DONE,
+    SWEEP_THRESHOLD,
     MARKING_EPOCH,
     REDEFINITIONS,
     /* jstat's counters. Every collector counts its old generation as number 1 or 2. */
     UNLOADED_CLASSES,
     COLLECTOR_1,
     COLLECTOR_2,
-    COMPILATIONS,
+    COMPILED_BYTES,
     /* From the tables. */
     COLLECTIONS,
     MAY_REDEFINE,
@@ -32,12 +33,13 @@ enum counter {
 static const char *const names[] = {
     [SWEEPS_BEGUN] = "_ZN14NMethodSweeper11_traversalsE",
     [SWEEPS_DONE] = "_ZN14NMethodSweeper28_total_nof_code_cache_sweepsE",
+    [SWEEP_THRESHOLD] = "_ZN14NMethodSweeper22_sweep_threshold_bytesE",
     [MARKING_EPOCH] = "_ZN9CodeCache9_gc_epochE",
     [REDEFINITIONS] = "_ZN11JvmtiExport19_redefinition_countE",
     [UNLOADED_CLASSES] = "java.cls.unloadedClasses",
     [COLLECTOR_1] = "sun.gc.collector.1.invocations",
     [COLLECTOR_2] = "sun.gc.collector.2.invocations",
-    [COMPILATIONS] = "sun.ci.totalCompiles",
+    [COMPILED_BYTES] = "sun.ci.nmethodSize",
 };
 
 struct hotspot_counters {
@@ -100,9 +102,9 @@ static void search(struct hotspot_counters *counters)
     uint64_t *addresses = counters->addresses;
     if (!addresses[COLLECTIONS])
         addresses[COLLECTIONS] = find_collections(vm);
-    if (!addresses[COMPILATIONS]) { /* the last to be made */
+    if (!addresses[COMPILED_BYTES]) { /* the last to be made */
         bool had_none = !addresses[UNLOADED_CLASSES];
-        hotspot_jstat_find(vm, &names[UNLOADED_CLASSES], COMPILATIONS + 1 - UNLOADED_CLASSES,
+        hotspot_jstat_find(vm, &names[UNLOADED_CLASSES], COMPILED_BYTES + 1 - UNLOADED_CLASSES,
                            &addresses[UNLOADED_CLASSES]);
         if (had_none && addresses[UNLOADED_CLASSES])
             open_jstat_file(counters);
@@ -157,7 +159,7 @@ static bool read_values(struct hotspot_counters *counters)
 static bool read_last_values(struct hotspot_counters *counters)
 {
     const size_t size = sizeof *counters->values;
-    for (enum counter counter = UNLOADED_CLASSES; counter <= COMPILATIONS; counter++)
+    for (enum counter counter = UNLOADED_CLASSES; counter <= COMPILED_BYTES; counter++)
         if (counters->addresses[counter] &&
             file_read_at(counters->jstat_fd, &counters->values[counter], size,
                          counters->addresses[counter] - counters->jstat_start) != size)
@@ -233,13 +235,24 @@ static void count_while_running(struct hotspot_counters *counters, struct hotspo
                                  : had_major && may_redefine(counters);
 }
 
+/*
+ * A sweep starts when a threshold's worth of code has changed state, which each method does at most
+ * three times. Without a major collection, freeing takes three sweeps.
+ */
+static bool has_too_little_to_sweep(const struct hotspot_counters *counters)
+{
+    return counters->values[SWEEPS_BEGUN] == 0 &&
+           counters->values[COMPILED_BYTES] < counters->values[SWEEP_THRESHOLD];
+}
+
 /* Only jstat's counters are left. Freeing matters only if something was compiled in its place. */
 static void count_after_end(struct hotspot_counters *counters, struct hotspot_counts *counts)
 {
     bool has_file = read_last_values(counters);
     bool had_major = !has_file || jstat_may_show_major(counters);
-    bool has_compiled = !has_file || may_have_changed(counters, COMPILATIONS);
-    if (has_compiled && (had_major || has_sweeper(counters)))
+    bool has_compiled = !has_file || may_have_changed(counters, COMPILED_BYTES);
+    if (has_compiled &&
+        (had_major || (has_sweeper(counters) && !has_too_little_to_sweep(counters))))
         counts->sweeps = counts->safe_sweeps + 1;
     counts->major_collections += had_major;
     counts->unloadings += !has_file || has_changed(counters, UNLOADED_CLASSES);
