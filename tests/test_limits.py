@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 import struct
+import zlib
 
 import pytest
 
@@ -125,3 +126,34 @@ def test_under_any_cap_a_command_works_or_names_the_cause(box, command):
     assert runs[0].returncode == 1
     for run in (run for run in runs if run.returncode):
         assert run.returncode == 1 and re.search("memory|ulimit", run.stderr), run.stderr
+
+
+def pad_section(box, file, name, padding):
+    """Replaces a section by a compressed one with zeros at its end."""
+    listing = box.run("readelf", "-SW", file).stdout
+    index = int(re.search(rf"(\d+)\] {re.escape(name)} ", listing)[1])
+    data = bytearray(box.path(file).read_bytes())
+    header = struct.unpack_from("<Q", data, 0x28)[0] + 64 * index
+    offset, size = struct.unpack_from("<QQ", data, header + 24)
+    packer = zlib.compressobj(1)
+    parts = [data[offset : offset + size], *[bytes(MIB)] * (padding // MIB)]
+    packed = b"".join(map(packer.compress, parts)) + packer.flush()
+    section = struct.pack("<IIQQ", 1, 0, size + padding, 1) + packed
+    data += bytes(-len(data) % 8)
+    struct.pack_into("<4Q", data, header + 8, 0x800, 0, len(data), len(section))
+    box.path(file).write_bytes(data + section)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers reserve terabytes of addresses")
+@pytest.mark.parametrize(("file", "section"), [("own", ".debug_line"), ("debug", ".debug_info")])
+def test_debug_information_that_does_not_fit_in_memory_is_counted(box, file, section):
+    box.run("cp", box.compile("shares.c"), "own")
+    if file == "debug":
+        box.run("objcopy", "--only-keep-debug", "own", "debug")
+        box.run("objcopy", "-g", "--add-gnu-debuglink=debug", "own")
+    box.record("./own", 30, hz=1000, **capped(300))
+    assert str(box.path("own")) not in box.warnings()
+    pad_section(box, file, section, 300 * MIB)
+    assert box.record("./own", 30, hz=1000, **capped(300)).share("sixty") > 0
+    for said in (box.recorded.stderr, box.warnings()):
+        assert "no memory for the debug information" in said and str(box.path("own")) in said

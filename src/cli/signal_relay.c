@@ -13,6 +13,7 @@
 static void start_witness(struct signal_relay *relay)
 {
     int ends[2];
+    relay->witness = 0;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return;
     AUTO_CLOSE int theirs = ends[0];
@@ -32,8 +33,6 @@ static void start_witness(struct signal_relay *relay)
     if (posix_spawn(&relay->witness, "/bin/cat", &files, &attributes, (char *[]){"cat", NULL},
                     (char *[]){NULL}) == 0)
         relay->witness_input = g_steal_fd(&ours);
-    else
-        relay->witness = 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
 }

@@ -52,7 +52,7 @@ static bool try_file(struct search *search, int descriptor, const char *path, bo
     if (!is_right)
         return false;
     search->fd = copy >= 0 ? copy : g_steal_fd(&fd);
-    search->found_path = realpath(path, NULL);
+    search->found_path = realpath(path, NULL) ?: strdup(path);
     return true;
 }
 
@@ -138,13 +138,12 @@ static int find(Dwfl_Module *module, void **context, G_GNUC_UNUSED const char *n
                 G_GNUC_UNUSED Dwarf_Addr base, const char *path, const char *link,
                 GElf_Word checksum, char **found_path)
 {
-    int cause = errno; /* which may tell our caller of a lack of memory */
     struct search search = {*context, .checksum = checksum, .fd = -1};
     Elf *elf = dwfl_module_getelf(module, &(Dwarf_Addr){0});
     bool is_own = g_strcmp0(link, dwelf_elf_gnu_debuglink(elf, &(GElf_Word){0})) == 0;
     if (is_own ? find_own(&search, link) : find_shared(&search, module, path))
         *found_path = search.found_path;
-    errno = cause;
+    errno = 0; /* or libdwfl would take our last miss for a failure */
     return search.fd;
 }
 
@@ -165,4 +164,50 @@ void debug_file_bind(Dwfl_Module *module, struct elf_image *image)
 struct elf_image *debug_file_image(Dwfl_Module *module)
 {
     return *context_of(module);
+}
+
+/* libdw takes a section that it has no memory for as one that is not there. */
+static bool is_short_of_memory(Elf *elf)
+{
+    static const char *const used[] = {
+        ".debug_info",   ".debug_abbrev",   ".debug_line", ".debug_line_str",    ".debug_str",
+        ".debug_ranges", ".debug_rnglists", ".debug_addr", ".debug_str_offsets",
+    };
+    for (size_t i = 0; elf && i < G_N_ELEMENTS(used); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_section_named(elf, used[i], &header);
+        errno = 0;
+        bool has_failed = section && (header.sh_flags & SHF_COMPRESSED
+                                          ? elf_compress(section, 0, 0) < 0
+                                          : !elf_getdata(section, NULL));
+        if (has_failed && errno == ENOMEM)
+            return true;
+    }
+    return false;
+}
+
+static bool has_debug_file(Dwfl_Module *module)
+{
+    const char *path = NULL;
+    dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &path);
+    return path;
+}
+
+Dwarf *debug_file_dwarf(Dwfl_Module *module, Dwarf_Addr *bias)
+{
+    struct elf_image *image = debug_file_image(module);
+    errno = 0;
+    Dwarf *dwarf = dwfl_module_getdwarf(module, bias);
+    bool may_be_short = errno == ENOMEM; /* an allocation that succeeds may set it too */
+    Elf *own_file = dwfl_module_getelf(module, &(Dwarf_Addr){0});
+    image->lacks_memory |=
+        dwarf ? is_short_of_memory(dwarf_getelf(dwarf))
+              : is_short_of_memory(own_file) || (may_be_short && has_debug_file(module));
+    /* Left alone, libdw would look for dwz's shared file at some later time, with our own rights. */
+    struct user_rights own;
+    if (!dwarf || !user_enter(&own, image->user))
+        return NULL;
+    dwarf_getalt(dwarf);
+    user_leave(&own);
+    return dwarf;
 }

@@ -14,3 +14,6 @@ extern const Dwfl_Callbacks debug_file_callbacks;
 /* Says which image a module is of. Call it before anything is asked of the module. */
 void debug_file_bind(Dwfl_Module *module, struct elf_image *image);
 struct elf_image *debug_file_image(Dwfl_Module *module);
+
+/* The module's DWARF, or NULL. If some of it does not fit in memory, the image notes that. */
+Dwarf *debug_file_dwarf(Dwfl_Module *module, Dwarf_Addr *bias);

@@ -28,7 +28,6 @@ struct debug_info {
     Dwarf_Addr bias;
     GHashTable *units;             /* by offset; NULL until the DWARF is opened */
     struct range_map *unit_ranges; /* NULL until .debug_aranges fails us */
-    bool was_short;                /* of memory, when the sections were read */
 };
 
 static void free_unit(void *pointer)
@@ -286,38 +285,18 @@ static void mark_positions(struct describer *describer, const struct scope *own,
     }
 }
 
-/* Left alone, libdw would look for dwz's shared file at some later time, with our own rights. */
-static void open_module(struct debug_info *info)
-{
-    errno = 0;
-    Dwarf *dwarf = dwfl_module_getdwarf(info->module, &info->bias);
-    info->was_short = errno == ENOMEM;
-    struct user_rights own;
-    if (!dwarf || !user_enter(&own, info->user))
-        return;
-    dwarf_getalt(dwarf);
-    user_leave(&own);
-    info->dwarf = dwarf;
-}
-
-/* libdw takes a section that it has no memory for as one that is not there. */
-static void note_gap(const struct debug_info *info)
-{
-    if (info->module && (info->was_short || errno == ENOMEM))
-        debug_file_image(info->module)->lacks_memory = true;
-}
-
 static struct unit *open_and_find_unit(struct debug_info *info, uint64_t address)
 {
     if (!info->units) {
         info->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
         if (info->module)
-            open_module(info);
+            info->dwarf = debug_file_dwarf(info->module, &info->bias);
     }
-    errno = 0;
     struct unit *unit = info->dwarf ? find_unit(info, address - info->bias) : NULL;
-    if (!unit || dwarf_getsrclines(&unit->die, &(Dwarf_Lines *){0}, &(size_t){0}) != 0)
-        note_gap(info);
+    errno = 0;
+    if (unit && info->module && dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
+        dwarf_getsrclines(&unit->die, &(Dwarf_Lines *){0}, &(size_t){0}) != 0)
+        debug_file_image(info->module)->lacks_memory |= errno == ENOMEM;
     return unit;
 }
 
