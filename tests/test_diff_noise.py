@@ -53,6 +53,8 @@ def test_a_phase_that_grows_is_slower(box):
     for name, length in (("a", 2000), ("b", 2400)):
         write_timeline(box.path(name), ["parse"] * 2000 + ["check"] * length + ["emit"] * 2000)
     assert verdicts(box, "a", "b") == {"check": "slower"}
+    write_timeline(box.path("b"), ["parse"] * 2000 + ["check"] * 2250 + ["emit"] * 1750)
+    assert verdicts(box, "--shares", "a", "b") == {"check": "slower", "emit": "faster"}
 
 
 def test_an_events_counts_are_not_taken_for_as_many_samples(box):

@@ -74,7 +74,7 @@ export class Baseline {
     return this.#twinsOf(tree, box).reduce((sum, twin) => sum + twin.total, 0);
   }
 
-  /** The rows of a box's function, by self and by total. @param {FlameTree} tree @param {Box} box */
+  /** The self and total rows of a box's function. @param {FlameTree} tree @param {Box} box */
   #rowsOf(tree, box) {
     const key = matchingKey(tree.counts.profile.functions[box.function].label);
     return this.measures.map((rows) => rows.get(key)).filter((row) => row !== undefined);

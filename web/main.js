@@ -90,6 +90,7 @@ function start(profile, listings, baseline) {
   };
 
   showQuality(profile.facts);
+  toolbar.showsTiers = !baseline;
   baseline?.takeOverPage();
   byId("loading").hidden = true;
   byId("page").hidden = false;

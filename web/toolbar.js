@@ -10,6 +10,8 @@ import { busiestThreads, threadLabel } from "./timeline.js";
 export const VIEWS = ["flame", "inverted", "table"];
 
 export class Toolbar {
+  /** In a comparison, the colours and the legend are of changes instead. */
+  showsTiers = true;
   search = byId("search", HTMLInputElement);
   threads = byId("threads", HTMLSelectElement);
   measure = byId("measure", HTMLSelectElement);
@@ -58,7 +60,7 @@ export class Toolbar {
     byId("selected").textContent =
       counts.format(counts.all) +
       (counts.all < whole ? ` selected, ${formatShare(counts.all, whole)} of all` : "");
-    this.#showLegend(counts);
+    if (this.showsTiers) this.#showLegend(counts);
   }
 
   /** @param {Counts} counts */

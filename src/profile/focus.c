@@ -56,9 +56,11 @@ static bool matches_in_place(const struct profile *profile, const struct profile
         return false;
     g_autofree char *name = g_strndup(pattern, start - pattern);
     g_autofree char *place = g_strndup(start + 2, strlen(start + 2) - 1);
+    g_autofree char *bracketed = g_strconcat("[", place, "]", NULL);
+    const char *module = profile_module(profile, function->module)->path;
     return matches_name(function, name) && !names_other_overload(profile, function, name) &&
-           (matches_path(place, function->file, function->line) ||
-            matches_path(place, profile_module(profile, function->module)->path, 0));
+           (matches_path(place, function->file, function->line) || matches_path(place, module, 0) ||
+            g_str_equal(bracketed, module));
 }
 
 bool focus_selects(const struct profile *profile, uint32_t id, const char *pattern)

@@ -43,7 +43,10 @@ static struct function_facts *describe_modules(const struct profile *profile,
         *first = *first ?: id;
         const char *path = profile_module(profile, *first)->path;
         modules[id].of[FACT_MODULE] = fact_texts_add(texts, path);
-        modules[id].of[FACT_MODULE_NAME] = fact_texts_add(texts, basename(path));
+        bool has_brackets = path[0] == '[' && g_str_has_suffix(path, "]");
+        g_autofree char *name =
+            has_brackets ? g_strndup(path + 1, strlen(path) - 2) : g_strdup(basename(path));
+        modules[id].of[FACT_MODULE_NAME] = fact_texts_add(texts, name);
     }
     return modules;
 }
@@ -109,6 +112,8 @@ static void add_codes(const struct profile *profile, struct function_facts *all)
     for (uint32_t id = 1; id < profile->codes->len; id++) {
         const struct profile_code *code = profile_code(profile, id);
         struct function_facts *facts = &all[code->function];
+        if (!facts->row)
+            continue;
         facts->has_code = true;
         const struct profile_function *function = profile_function(profile, code->function);
         if (profile_code_is_known_by_address(profile, code) && !facts->is_known_by_type &&
@@ -128,16 +133,19 @@ static void add_samples(const struct profile *profile, struct function_facts *al
         uint32_t source = profile_location(profile, stack->location)->source;
         totals[stack->caller] += totals[id];
         for (; source; source = profile_source(profile, source)->caller)
-            all[profile_source(profile, source)->function].samples += totals[id];
+            if (all[profile_source(profile, source)->function].row)
+                all[profile_source(profile, source)->function].samples += totals[id];
     }
 }
 
-struct function_facts *function_facts_gather(const struct profile *profile,
+struct function_facts *function_facts_gather(const struct profile *profile, const bool *wanted,
                                              struct fact_texts *texts)
 {
     g_autofree struct function_facts *modules = describe_modules(profile, texts);
     struct function_facts *all = g_new0(struct function_facts, profile->functions->len);
     for (uint32_t id = 1; id < profile->functions->len; id++) {
+        if (!wanted[id])
+            continue;
         const struct profile_function *function = profile_function(profile, id);
         struct function_facts *facts = &all[id];
         *facts = modules[function->module];
@@ -188,7 +196,12 @@ struct fact_group function_facts_sort(GPtrArray *list, unsigned mask)
         if (!((struct function_facts *)list->pdata[i])->same)
             list->pdata[kept++] = list->pdata[i];
     g_ptr_array_set_size(list, kept);
-    g_ptr_array_sort_with_data(list, compare_pointers, GUINT_TO_POINTER(mask));
+    size_t sorted = 1;
+    while (sorted < kept &&
+           function_facts_compare(list->pdata[sorted - 1], list->pdata[sorted], mask) <= 0)
+        sorted++;
+    if (sorted < kept)
+        g_ptr_array_sort_with_data(list, compare_pointers, GUINT_TO_POINTER(mask));
     return (struct fact_group){(struct function_facts **)list->pdata, list->len};
 }
 

@@ -30,6 +30,7 @@ struct function_facts {
     double samples;        /* about how many have it in their stack */
 
     struct function_facts *same; /* another row of the same function that stands for it, or NULL */
+    bool is_paired;              /* it stands for a function of another run */
     const char *full_name;       /* with a clone's suffix, while all its rows agree in that */
     unsigned shown;              /* the facts that its label has beyond its name */
     const char *label;
@@ -46,8 +47,8 @@ const char *fact_text(const struct fact_texts *texts, const struct function_fact
                       enum fact fact);
 void fact_texts_clear(struct fact_texts *texts);
 
-/* A new array with an element for each row of the function table. */
-struct function_facts *function_facts_gather(const struct profile *profile,
+/* A new array with an element for each row of the function table, blank unless it is wanted. */
+struct function_facts *function_facts_gather(const struct profile *profile, const bool *wanted,
                                              struct fact_texts *texts);
 
 /* The row that stands for the function. */

@@ -8,7 +8,6 @@ struct pairing {
     const struct fact_texts *texts;
     GPtrArray *unpaired[2];
     struct id_table places; /* the scripts and modules that each run has */
-    GHashTable *taken;      /* the functions of the second run that have been paired */
 };
 
 static uint64_t place_of(const struct function_facts *facts)
@@ -50,13 +49,13 @@ static bool may_pair(const struct pairing *pairing, const struct function_facts 
             !id_table_get(&pairing->places, place_of(new), 0));
 }
 
-static void try_pair(struct pairing *pairing, struct function_facts *old,
+static void try_pair(const struct pairing *pairing, struct function_facts *old,
                      struct function_facts *new)
 {
     if (!may_pair(pairing, old, new))
         return;
     function_facts_join(old, new);
-    g_hash_table_add(pairing->taken, new);
+    new->is_paired = true;
 }
 
 static int compare_positions(const struct function_facts *left, const struct function_facts *right)
@@ -134,7 +133,7 @@ static void pair_by(struct pairing *pairing, unsigned mask)
 {
     GPtrArray *after = pairing->unpaired[1];
     for (size_t i = after->len; i-- > 0;)
-        if (g_hash_table_contains(pairing->taken, after->pdata[i]))
+        if (((struct function_facts *)after->pdata[i])->is_paired)
             g_ptr_array_remove_index_fast(after, i);
     struct fact_group rest[2] = {function_facts_sort(pairing->unpaired[0], mask),
                                  function_facts_sort(after, mask)};
@@ -168,8 +167,7 @@ void function_pairing_join(const GPtrArray *before, const GPtrArray *after,
     };
     g_autoptr(GPtrArray) old = g_ptr_array_copy((GPtrArray *)before, NULL, NULL);
     g_autoptr(GPtrArray) new = g_ptr_array_copy((GPtrArray *)after, NULL, NULL);
-    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    struct pairing pairing = {texts, {old, new}, .taken = taken};
+    struct pairing pairing = {texts, .unpaired = {old, new}};
     for (uint32_t side = 0; side < 2; side++)
         for (size_t i = 0; i < pairing.unpaired[side]->len; i++)
             *id_table_slot(&pairing.places, place_of(pairing.unpaired[side]->pdata[i]), side) = 1;

@@ -1,12 +1,11 @@
-/* Finds the rows of one profile that are one function. */
 #include "profile/identity.h"
 
 #include <string.h>
 
+#include "code/signature.h"
 #include "profile/function_labels.h"
 #include "profile/function_pairing.h"
-
-#define WHAT (FACT(NAME) | FACT(SIGNATURE) | FACT(LINKAGE))
+#include "profile/function_rows.h"
 
 struct side {
     struct profile *profile;
@@ -49,146 +48,54 @@ static void split_by_address(struct profile *profile)
     }
 }
 
-static bool is_qualified_form(const char *qualified, const char *name)
+/* A script function is known by its place too. */
+static uint32_t *count_of(struct row_table *counts, const struct profile_function *function,
+                          const char *name)
 {
-    size_t length = strlen(qualified) - strlen(name);
-    return g_str_has_suffix(qualified, name) && (length == 0 || qualified[length - 1] == ':');
+    return row_table_slot(
+        counts, profile_string_number(name),
+        function->is_script ? (uint64_t)profile_string_number(function->file) << 32 | function->line
+                            : 0);
 }
 
-/* GCC gives the inlined copies of an internal function only its bare name, file and line. */
-static void name_inlined_copies(GPtrArray *list, const struct fact_texts *texts)
+static const char *stem_of(struct profile *profile, const struct profile_function *function)
 {
-    const unsigned place = FACT(FILE) | FACT(LINE);
-    struct fact_group rest = function_facts_sort(list, place), group;
-    while ((group = fact_group_take(&rest, place)).count) {
-        const struct function_facts *named = NULL;
-        bool is_clear = group.members[0]->of[FACT_FILE] && group.members[0]->of[FACT_LINE];
-        for (size_t i = 0; is_clear && i < group.count; i++) {
-            if (!group.members[i]->is_mangled)
-                continue;
-            is_clear = !named || function_facts_compare(named, group.members[i], WHAT) == 0;
-            named = group.members[i];
-        }
-        for (size_t i = 0; is_clear && named && i < group.count; i++) {
-            struct function_facts *copy = group.members[i];
-            if (copy->has_code || copy->is_mangled ||
-                !is_qualified_form(fact_text(texts, named, FACT_NAME), copy->full_name))
-                continue;
-            copy->of[FACT_NAME] = named->of[FACT_NAME];
-            copy->of[FACT_SIGNATURE] = named->of[FACT_SIGNATURE];
-            copy->full_name = named->full_name;
-            copy->is_mangled = true;
-            copy->is_known_by_type = named->is_known_by_type;
-        }
+    size_t length = signature_stem_length(function->name);
+    return function->name[length] ? profile_string(profile, function->name, length)
+                                  : function->name;
+}
+
+/* For each row, whether its label may have to change. Of a JIT's million functions, few do. */
+static bool *find_doubtful(struct profile *profile)
+{
+    AUTO_CLEAR(row_table) counts = {0};
+    for (uint32_t id = 1; id < profile->functions->len; id++) {
+        const struct profile_function *function = profile_function(profile, id);
+        ++*count_of(&counts, function, stem_of(profile, function));
     }
-}
-
-static void join_all(struct fact_group group)
-{
-    for (size_t i = 1; i < group.count; i++)
-        function_facts_join(group.members[i], group.members[0]);
-}
-
-static void join_equal(GPtrArray *list, unsigned mask)
-{
-    struct fact_group rest = function_facts_sort(list, mask), group;
-    while ((group = fact_group_take(&rest, mask)).count)
-        join_all(group);
-}
-
-static bool is_in_each_build_once(struct fact_group group)
-{
-    AUTO_CLEAR(id_table) seen = {0};
-    for (size_t i = 0; i < group.count; i++)
-        if ((*id_table_slot(&seen, group.members[i]->of[FACT_VERSION], 0))++)
-            return false;
-    return true;
-}
-
-/* Merged files may hold several builds of a module, between which lines and addresses move. */
-static void join_builds(GPtrArray *list)
-{
-    const unsigned mask = WHAT | FACT(MODULE) | FACT(FILE);
-    struct fact_group rest = function_facts_sort(list, mask), group;
-    while ((group = fact_group_take(&rest, mask)).count) {
-        const struct function_facts *first = group.members[0];
-        if (group.count > 1 && !first->is_script &&
-            ((first->is_mangled && first->of[FACT_FILE]) || is_in_each_build_once(group)))
-            join_all(group);
+    bool *is_doubtful = g_new0(bool, profile->functions->len);
+    for (uint32_t id = 1; id < profile->functions->len; id++) {
+        const struct profile_function *function = profile_function(profile, id);
+        /* What DWARF describes may have another name where it is inlined. */
+        bool has_dwarf =
+            !function->is_script && *function->file &&
+            (g_str_has_prefix(function->linkage_name, "_Z") || !strchr(function->name, '.'));
+        is_doubtful[id] = has_dwarf || *count_of(&counts, function, stem_of(profile, function)) > 1;
     }
+    return is_doubtful;
 }
 
-static void join_by_type(GPtrArray *list)
-{
-    const unsigned mask = WHAT | FACT(MODULE);
-    struct fact_group rest = function_facts_sort(list, mask), group;
-    while ((group = fact_group_take(&rest, mask)).count)
-        if (group.members[0]->is_known_by_type)
-            join_all(group);
-}
-
-/* Rows that lack all the facts in `wanted` join the one row that has some, if there is only one. */
-static void join_incomplete(GPtrArray *list, unsigned mask, unsigned wanted)
-{
-    struct fact_group rest = function_facts_sort(list, mask), group;
-    while ((group = fact_group_take(&rest, mask)).count) {
-        const struct function_facts blank = {.is_script = group.members[0]->is_script};
-        struct function_facts *complete = NULL;
-        size_t count = 0;
-        for (size_t i = 0; i < group.count; i++) {
-            if (function_facts_compare(group.members[i], &blank, wanted) != 0) {
-                complete = group.members[i];
-                count++;
-            }
-        }
-        for (size_t i = 0; count == 1 && i < group.count; i++)
-            if (group.members[i] != complete)
-                function_facts_join(group.members[i], complete);
-    }
-}
-
-/* A function from a header is the same in every module that has only inlined it. */
-static void join_inlined(GPtrArray *list)
-{
-    const unsigned mask = WHAT | FACT(FILE) | FACT(LINE);
-    struct fact_group rest = function_facts_sort(list, mask), group;
-    while ((group = fact_group_take(&rest, mask)).count) {
-        struct function_facts *leader = group.members[0];
-        for (size_t i = 0; i < group.count; i++)
-            leader = leader->has_code ? leader : group.members[i];
-        for (size_t i = 0; leader->of[FACT_FILE] && !leader->is_script && i < group.count; i++)
-            if (group.members[i] != leader && !group.members[i]->has_code)
-                function_facts_join(group.members[i], leader);
-    }
-}
-
-static struct side find_functions(struct profile *profile, struct fact_texts *texts)
+static struct side find_functions(struct profile *profile, bool wants_all, struct fact_texts *texts)
 {
     split_by_address(profile);
-    struct side side = {profile, function_facts_gather(profile, texts), g_ptr_array_new()};
-    GPtrArray *list = side.functions;
-    for (uint32_t id = 1; id < profile->functions->len; id++)
-        g_ptr_array_add(list, &side.rows[id]);
-    name_inlined_copies(list, texts);
-
-    /* Most names have one row, and need no more thought. */
-    g_autoptr(GPtrArray) namesakes = g_ptr_array_new();
-    struct fact_group rest = function_facts_sort(list, FACT(NAME)), group;
-    while ((group = fact_group_take(&rest, FACT(NAME))).count)
-        for (size_t i = 0; group.count > 1 && i < group.count; i++)
-            g_ptr_array_add(namesakes, group.members[i]);
-
-    const unsigned where = FACT(MODULE) | FACT(FILE) | FACT(LINE);
-    join_equal(namesakes, WHAT | where | FACT(DETAIL));
-    join_by_type(namesakes);
-    join_incomplete(namesakes, WHAT | where, FACT(DETAIL));
-    join_builds(namesakes);
-    join_incomplete(namesakes, WHAT | FACT(MODULE), FACT(FILE));
-    join_incomplete(namesakes, FACT(NAME) | where, FACT(SIGNATURE));
-    join_incomplete(namesakes, FACT(NAME) | FACT(MODULE),
-                    FACT(SIGNATURE) | FACT(FILE) | FACT(DETAIL));
-    join_inlined(namesakes);
-    function_facts_sort(list, 0);
+    size_t count = profile->functions->len;
+    g_autofree bool *wanted =
+        wants_all ? memset(g_new(bool, count), true, count) : find_doubtful(profile);
+    struct side side = {profile, function_facts_gather(profile, wanted, texts), g_ptr_array_new()};
+    for (uint32_t id = 1; id < count; id++)
+        if (wanted[id])
+            g_ptr_array_add(side.functions, &side.rows[id]);
+    function_rows_join(side.functions, texts);
     return side;
 }
 
@@ -198,14 +105,15 @@ static void store_labels(const struct side *side)
     g_hash_table_remove_all(profile->signatures);
     for (uint32_t id = 1; id < profile->functions->len; id++) {
         const struct function_facts *leader = function_facts_leader(&side->rows[id]);
-        profile_set_label(profile, id, leader->label, leader->shown & FACT(SIGNATURE));
+        if (leader->row)
+            profile_set_label(profile, id, leader->label, leader->shown & FACT(SIGNATURE));
     }
 }
 
 void identity_settle(struct profile *profile)
 {
     AUTO_CLEAR(fact_texts) texts = {0};
-    AUTO_CLEAR(side) side = find_functions(profile, &texts);
+    AUTO_CLEAR(side) side = find_functions(profile, false, &texts);
     function_labels_choose(side.functions, &texts);
     store_labels(&side);
 }
@@ -221,8 +129,8 @@ static void merge_unknown_code(const struct side *side)
 void identity_settle_pair(struct profile *before, struct profile *after)
 {
     AUTO_CLEAR(fact_texts) texts = {0};
-    AUTO_CLEAR(side) old = find_functions(before, &texts);
-    AUTO_CLEAR(side) new = find_functions(after, &texts);
+    AUTO_CLEAR(side) old = find_functions(before, true, &texts);
+    AUTO_CLEAR(side) new = find_functions(after, true, &texts);
     function_pairing_join(old.functions, new.functions, &texts);
     g_ptr_array_extend(new.functions, old.functions, NULL, NULL);
     function_facts_sort(new.functions, 0);

@@ -68,7 +68,8 @@ static bool choose_labels(const struct listing_diff *diff, const char *pattern,
         labels[side] = hottest_label(old, new) ?: hottest_label(own, own);
         if (!labels[side]) {
             filter_no_function(profile_of(diff, side), pattern, error);
-            return error_prefix(error, "among the code with samples of its own %s", where(side));
+            error_prefix(error, "among the code with samples of its own %s", where(side));
+            return false;
         }
     }
     return true;
@@ -177,7 +178,7 @@ struct listing_diff *listing_diff_create(const struct comparison *comparison, co
     diff->comparison = comparison;
     for (int side = BEFORE; side <= AFTER; side++)
         diff->indexes[side] = listing_index_create(profile_of(diff, side));
-    const char *labels[2];
+    const char *labels[2] = {0};
     if (!choose_labels(diff, pattern, labels, error))
         return NULL;
     for (int side = BEFORE; side <= AFTER; side++) {

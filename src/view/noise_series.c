@@ -102,7 +102,7 @@ static bool move_together(const double *left, const double *right, bool is_same_
     /* Fisher's test, at four deviations. */
     return MIN(breadth(left), breadth(right)) > 4 &&
            (atanh(likeness) * sqrt(MAX(independent - 3, 0)) > 4 ||
-            (is_same_work && likeness > 0.75));
+            likeness > (is_same_work ? 0.75 : 0.9));
 }
 
 static int compare_numbers(const void *a, const void *b)

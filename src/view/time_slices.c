@@ -1,20 +1,25 @@
 #include "view/time_slices.h"
 
-#include <string.h>
-
 #include "base/each.h"
-#include "view/stack_walk.h"
+
+static uint64_t *sum_stacks(const struct profile *profile, size_t first, size_t end,
+                            bool with_callees)
+{
+    uint64_t *sums = g_new0(uint64_t, profile->stacks->len);
+    for (size_t i = first; i < end; i++)
+        sums[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    for (uint32_t id = profile->stacks->len; with_callees && id-- > 1;)
+        sums[profile_stack(profile, id)->caller] += sums[id];
+    return sums;
+}
 
 void contributions_sum(const struct contributions *contributions, const struct profile *profile,
-                       size_t first, size_t end, uint64_t *sums)
+                       uint64_t *sums)
 {
-    g_autofree uint64_t *self = g_new0(uint64_t, profile->stacks->len);
-    for (size_t i = first; i < end; i++)
-        self[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
-    g_autofree uint64_t *total =
-        contributions->with_callees ? stack_totals(profile, self, 1) : NULL;
+    g_autofree uint64_t *by_stack =
+        sum_stacks(profile, 0, profile->samples->len, contributions->with_callees);
     FOR_EACH_IN (contributions->list, struct contribution, each)
-        sums[each->row] += (total ?: self)[each->stack];
+        sums[each->row] += by_stack[each->stack];
 }
 
 static size_t run_start(const struct runs *runs, size_t run)
@@ -49,17 +54,34 @@ void time_slices_clear(struct time_slices *slices)
     g_free(slices->sizes);
 }
 
-void time_slices_fill(const struct time_slices *slices, const struct contributions *contributions,
-                      double *const *series, size_t row_count)
+/* A stack has one row at most, so one pass over the samples will do. */
+static void fill_with_self(const struct time_slices *slices, const GArray *contributions,
+                           double *const *series)
 {
-    g_autofree uint64_t *sums = g_new(uint64_t, row_count);
-    for (size_t slice = 0; row_count && slice < slices->count; slice++) {
-        memset(sums, 0, row_count * sizeof *sums);
-        contributions_sum(contributions, slices->runs->profile, slice ? slices->ends[slice - 1] : 0,
-                          slices->ends[slice], sums);
-        for (size_t row = 0; row < row_count; row++)
-            if (series[row])
-                series[row][slice] = sums[row];
+    const struct profile *profile = slices->runs->profile;
+    g_autofree double **by_stack = g_new0(double *, profile->stacks->len);
+    FOR_EACH_IN (contributions, struct contribution, each)
+        by_stack[each->stack] = series[each->row];
+    for (size_t slice = 0, i = 0; slice < slices->count; slice++)
+        for (; i < slices->ends[slice]; i++)
+            if (by_stack[profile_sample(profile, i)->stack])
+                by_stack[profile_sample(profile, i)->stack][slice] +=
+                    profile_sample(profile, i)->weight;
+}
+
+void time_slices_fill(const struct time_slices *slices, const struct contributions *contributions,
+                      double *const *series)
+{
+    if (!contributions->with_callees) {
+        fill_with_self(slices, contributions->list, series);
+        return;
+    }
+    for (size_t slice = 0; slice < slices->count; slice++) {
+        g_autofree uint64_t *sums = sum_stacks(
+            slices->runs->profile, slice ? slices->ends[slice - 1] : 0, slices->ends[slice], true);
+        FOR_EACH_IN (contributions->list, struct contribution, each)
+            if (series[each->row])
+                series[each->row][slice] += sums[each->stack];
     }
 }
 

@@ -21,9 +21,9 @@ struct contributions {
     bool with_callees; /* so do those of all that the stack calls */
 };
 
-/* Adds the samples from `first` up to `end` to the sums of their rows. */
+/* Adds the samples to the sums of their rows. */
 void contributions_sum(const struct contributions *contributions, const struct profile *profile,
-                       size_t first, size_t end, uint64_t *sums);
+                       uint64_t *sums);
 
 /*
  * Slices have equal numbers of samples, so that a machine that is busy for a while does not shift
@@ -41,7 +41,7 @@ void time_slices_clear(struct time_slices *slices);
 
 /* Fills in the series of each row that has one, and skips those that are NULL. */
 void time_slices_fill(const struct time_slices *slices, const struct contributions *contributions,
-                      double *const *series, size_t row_count);
+                      double *const *series);
 
 /* A new series of all samples, in slices of equal time instead. */
 double *time_slices_by_clock(const struct runs *runs);

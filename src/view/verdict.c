@@ -119,7 +119,7 @@ static GPtrArray *slice_rows(const struct time_slices *slices,
         bool is_large = rows[i].samples[BEFORE] + rows[i].samples[AFTER] >= LEAST_SERIES;
         g_ptr_array_add(series, is_large ? g_new0(double, slices->count) : NULL);
     }
-    time_slices_fill(slices, contributions, (double *const *)series->pdata, count);
+    time_slices_fill(slices, contributions, (double *const *)series->pdata);
     return series;
 }
 
@@ -130,7 +130,7 @@ void verdict_judge(const struct comparison *comparison, const struct contributio
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct profile *profile = comparison->sides[side].profile;
         g_autofree uint64_t *sums = g_new0(uint64_t, count);
-        contributions_sum(&contributions[side], profile, 0, profile->samples->len, sums);
+        contributions_sum(&contributions[side], profile, sums);
         for (size_t i = 0; i < count; i++)
             all += rows[i].samples[side] = sums[i];
     }
