@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/user.h"
 #include "base/span.h"
+#include "base/user.h"
 
 enum {
     LARGEST_FILE = 4 << 20,
