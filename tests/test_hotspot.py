@@ -8,6 +8,7 @@ import pytest
 
 from support import machine
 from support.java import HOMES, altered_jdk, classes, java, javac_on_itself, library
+from support.lag import await_idle
 from support.sandbox import PROGRAMS, Sandbox, wait_until
 
 HZ = 2048
@@ -56,24 +57,41 @@ def test_stacks_are_whole(phases):
     assert_whole_and_named(phases.all)
     main = phases.all.through("Known.main")
     assert main.share("JavaMain", "call_stub", "Known.main") > 99
+    assert phases.all.ending("Work.spin").share("Known.main") > 99.5
 
 
-def test_inlined_calls_have_their_order_and_shares(phases):
+def calls_of_step(phases):
     steps = phases.all.through("Known.inlined").ending("Known.step")
     heavy = steps.ending("Known.inlined", "Known.mix", "Known.heavy", "Known.step")
     light = steps.ending("Known.inlined", "Known.mix", "Known.light", "Known.step")
+    return steps, heavy, light
+
+
+def test_inlined_calls_have_their_order(phases):
+    steps, heavy, light = calls_of_step(phases)
     assert steps.percent(heavy + light) > 99.5
-    assert steps.percent(heavy) == pytest.approx(75, abs=7)
     marked = phases.stacks("--tiers").through("Known.mix*")
     assert marked.share("Known.heavy_[[]i]", "Known.step_[[]i]") > 50
 
 
-def test_jni_frames_have_their_order_and_shares(phases):
-    jni = phases.all.through("Known.jni")
+@pytest.mark.statistical
+def test_inlined_calls_have_their_shares(phases):
+    steps, heavy, _ = calls_of_step(phases)
+    assert steps.percent(heavy) == pytest.approx(75, abs=7)
+
+
+def test_jni_frames_have_their_order(phases):
     into_c = ("Known.jni", "Known.nativeWork", "Java_Known_nativeWork")
-    assert jni.share(*into_c, "work_in_c") == pytest.approx(25, abs=7)
-    back = jni.share(*into_c, "JavaCalls::call_helper", "call_stub", "Known.calledBack")
-    assert back == pytest.approx(75, abs=7)
+    assert phases.all.through("work_in_c").share(*into_c, "work_in_c") > 99
+    back = (*into_c, "JavaCalls::call_helper", "call_stub", "Known.calledBack")
+    assert phases.all.through("Known.calledBack").share(*back) > 99
+
+
+@pytest.mark.statistical
+def test_jni_frames_have_their_shares(phases):
+    jni = phases.all.through("Known.jni")
+    assert jni.share("work_in_c") == pytest.approx(25, abs=7)
+    assert jni.share("Known.calledBack") == pytest.approx(75, abs=7)
 
 
 def test_a_half_built_frame_has_its_true_caller(phases):
@@ -105,11 +123,10 @@ def test_a_running_loop_is_compiled_in_place(phases):
     assert hottest["line"] - line_with("i < 100_000") in (0, 1)
 
 
+@pytest.mark.statistical
 def test_the_last_samples_before_exit_are_kept(phases):
     farewell = phases.all.through("Known.main", "Known.farewell")
     assert farewell.total() == pytest.approx(0.25 * HZ, rel=0.1)
-    spinning = phases.all.ending("Work.spin")
-    assert spinning.share("Known.main") > 99.5
 
 
 def test_listings_say_what_the_vm_knows(phases):
@@ -234,6 +251,7 @@ def test_the_one_write_can_be_refused(box, setting, flags, value):
     record = ["record", "--runtime-option", f"hotspot.precise-inlining={setting}", "--"]
     server = box.start_jitscope(*record, *command)
     assert int(server.stdout.readline())
+    await_idle(server)
     assert flag_in(server) == value
     server.communicate()
 

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from functools import cache
+from itertools import pairwise
 
 import pytest
 
@@ -38,7 +39,7 @@ def chain_source(n):
 
 @cache
 def chains(toolbox):
-    """A program with more code than its cache holds. It runs a round for each line, and prints its pid."""
+    """A program with more code than its cache holds. For each line it runs, and prints its pid."""
     folder = toolbox.folder / "chains"
     folder.mkdir()
     (folder / "Chains.java").write_text(f"""
@@ -89,7 +90,7 @@ def assert_true_chains(stacks):
     assert not stacks.where(mixing(r"Chains\.[a-z]+(\d+)"))
     callers = {"outer": "Chains.main", "middle": "Chains.outer", "inner": "Chains.middle"}
     for stack in stacks:
-        for caller, frame in zip(stack, stack[1:]):
+        for caller, frame in pairwise(stack):
             role = re.fullmatch(r"Chains\.([a-z]+)\d+", frame)
             assert not role or caller.startswith((callers[role[1]], "[unknown Java")), stack
 
@@ -150,10 +151,10 @@ under_each_collector = pytest.mark.parametrize(
 is_misnamed = mixing(r"(?:host|Guest)(\d+)", 3)
 
 
-def start_churning(box, version, flags, *arguments):
+def start_churning(box, version, flags, milliseconds):
     """Until it churns, the program lets the recorder catch up before each collection."""
     small = ["-Xmx64m", "-XX:ReservedCodeCacheSize=3m"]
-    command = java(box, version, *small, *flags.split(), "Churn", *arguments)
+    command = java(box, version, *small, *flags.split(), "Churn", milliseconds)
     recorder = box.start_jitscope("record", "-F", HZ, "--", *command)
     while (line := recorder.stdout.readline()) == "waiting\n":
         await_idle(recorder)
@@ -164,7 +165,7 @@ def start_churning(box, version, flags, *arguments):
 @under_each_collector
 def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
     recorder, _ = start_churning(box, version, flags, 400)
-    assert int(recorder.communicate()[0]) >= 5, "classes were not unloaded"
+    assert int(recorder.communicate()[0].split()[-1]) >= 5, "classes were not unloaded"
     stacks = box.stacks("--thread", "main").through("Churn.main")
     assert stacks.percent(stacks.whole()) > 99
 
@@ -177,9 +178,10 @@ def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, 
     assert not read_in_time.unknown()
 
 
-def record_stalled_churn(box, version, flags, names):
-    recorder, pid = start_churning(box, version, flags, 900, names)
+def record_stalled_churn(box, version, flags):
+    recorder, pid = start_churning(box, version, flags, 900)
     stall(recorder, 15, 0.01, 0.07)
+    assert recorder.stdout.readline() == "waiting\n"
     await_idle(recorder)
     with stopped(recorder):
         print(file=recorder.stdin, flush=True)
@@ -191,7 +193,7 @@ def record_stalled_churn(box, version, flags, names):
 
 @under_each_collector
 def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
-    stacks, unloaded, warnings = record_stalled_churn(box, version, flags, 900)
+    stacks, unloaded, warnings = record_stalled_churn(box, version, flags)
     assert unloaded >= 5 and CURE in warnings
     hosted = stacks.through("Churn.host?", "Churn.run")
     assert hosted.total() > 200
@@ -201,13 +203,29 @@ def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
 
 
 def test_a_class_that_comes_back_is_not_taken_to_have_stayed(box):
-    stacks, unloaded, _ = record_stalled_churn(box, 17, "-XX:+UseSerialGC -Xint", 2)
-    assert unloaded >= 5 and stacks.through("Churn.host?", "Churn$Guest*")
-    assert not stacks.through("Churn.host?").where(is_misnamed)
+    command = java(box, 17, "-XX:+UseSerialGC", "-Xint", "Churn", 0, 2)
+    recorder = box.start_jitscope("record", "-F", HZ, "--", *command)
+
+    def go_on(steps):
+        for _ in range(steps):
+            print(file=recorder.stdin, flush=True)
+            assert recorder.stdout.readline() == "waiting\n"
+
+    assert recorder.stdout.readline() == "waiting\n"
+    for _ in range(3):
+        await_idle(recorder)
+        go_on(1)
+    await_idle(recorder)
+    with stopped(recorder):
+        go_on(4)  # another guest comes and goes, and the last is loaded again
+    await_idle(recorder)
+    recorder.communicate()
+    hosted = box.stacks().through("Churn.host?")
+    assert hosted.through("Churn$Guest101.*") and not hosted.where(is_misnamed)
 
 
 def test_classes_that_cannot_unload_keep_their_names(box):
-    stacks, unloaded, warnings = record_stalled_churn(box, 17, CURE.replace(" and", ""), 900)
+    stacks, unloaded, warnings = record_stalled_churn(box, 17, CURE.replace(" and", ""))
     assert unloaded == 0 and CURE not in warnings
     assert stacks.through("Churn.host?").share("Churn$Guest*") > 50
 

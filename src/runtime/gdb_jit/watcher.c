@@ -34,7 +34,6 @@ struct gdb_jit_watcher {
     struct gdb_jit_registry *registry;
     GArray *changes;     /* that nobody has taken yet */
     GPtrArray *unlinked; /* objects whose code is still to be relocated */
-    bool is_attaching;
     uint64_t last_look, look_cost, last_change;
 
     bool gets_hits;
@@ -42,6 +41,7 @@ struct gdb_jit_watcher {
     int64_t owed; /* hits less changes; -1 when we saw a change before it was announced */
     uint64_t second_start, hits_in_second;
 
+    bool is_attaching;
     bool is_behind; /* the last look did not see the whole list at rest */
     unsigned broken_looks;
     bool has_seen_removal;

@@ -6,8 +6,8 @@ import java.util.function.LongUnaryOperator;
  * Loads, compiles and drops classes that differ only in name, so that each takes the memory and the
  * code cache of the last. Class GuestN is called by host0() if N % 3 is 0, and so on. First a
  * compiled caller is deoptimised under its callee. With few NAMES, a class comes back at its old
- * address. It reads a line each time that it prints "waiting". Then it prints its pid, churns, and
- * after another line churns a little more. usage: Churn MILLISECONDS [NAMES]
+ * address. It reads a byte each time that it prints "waiting", and prints its pid before it churns.
+ * usage: Churn MILLISECONDS [NAMES]
  */
 public final class Churn {
     public static final class GuestNNN implements LongUnaryOperator {
@@ -108,10 +108,10 @@ public final class Churn {
         System.in.read();
     }
 
-    static void hostSlowly(String template) throws Exception {
-        for (int number = 100; number < 104; number++) {
+    static void hostSlowly(String template, int names) throws Exception {
+        for (int round = 0; round < 4; round++) {
             await();
-            host(template, number);
+            host(template, 100 + round % names);
             await();
             System.gc();
         }
@@ -130,10 +130,10 @@ public final class Churn {
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
         int names = arguments.length > 1 ? Integer.parseInt(arguments[1]) : 900;
         deoptimize();
-        hostSlowly(template);
+        hostSlowly(template, names);
         System.out.println(ProcessHandle.current().pid());
         churn(template, Long.parseLong(arguments[0]), names);
-        System.in.read();
+        await();
         churn(template, 50, names);
         var classes = java.lang.management.ManagementFactory.getClassLoadingMXBean();
         System.out.println(classes.getUnloadedClassCount());
