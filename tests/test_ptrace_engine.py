@@ -112,6 +112,19 @@ def test_a_daemon_of_an_attached_process_is_followed_and_a_strangers_is_not(box)
     assert stacks.through("sixty").total() > 100 and not stacks.through("second")
 
 
+def test_the_shells_own_daemon_is_left_out_though_the_program_keeps_making_children(box):
+    script = """
+        "$0" record --engine ptrace -- sh -c '
+            i=0; until [ -e stop ]; do sleep 0.002; [ $((i += 1)) = 30 ] && echo; done' >begun &
+        read -r _ <begun
+        mkfifo ended; ("$1" 50 >ended &); cat ended
+        touch stop; wait
+    """
+    box.run("mkfifo", "begun")
+    box.run("sh", "-c", script, box.toolbox.jitscope, box.compile("shares.c"))
+    assert not box.stacks().through("sixty")
+
+
 def test_a_daemon_has_the_parent_that_it_would_have_had(box):
     script = "(sh -c 'sleep 0.2; grep PPid /proc/$$/status' &) | cat"
     box.record("sh", "-c", script, flags=PTRACE)

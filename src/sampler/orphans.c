@@ -7,10 +7,11 @@
 #include "target/target.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
-#define MEMBER_MEMORY (100 * MILLISECOND)
+#define AGING_INTERVAL (500 * MILLISECOND)
 
 enum {
-    MAX_ANCESTORS = 64
+    MAX_ANCESTORS = 64,
+    MANY_ENDS = 12, /* among so many, one may well meet a stranger's birth by chance */
 };
 
 struct ancestor {
@@ -26,6 +27,7 @@ struct orphans {
     /* The ids of the program's processes, groups and sessions: lately, and just before that. */
     GHashTable *ids, *older_ids;
     uint64_t last_end, next_poll, next_aging;
+    uint64_t recent_ends; /* halved at each aging */
     char *cgroup;
     bool has_warned;
 };
@@ -82,7 +84,8 @@ void orphans_poll_ancestors(struct orphans *orphans, bool has_newcomers)
         g_hash_table_unref(orphans->older_ids);
         orphans->older_ids = orphans->ids;
         orphans->ids = g_hash_table_new(NULL, NULL);
-        orphans->next_aging = now + MEMBER_MEMORY;
+        orphans->next_aging = now + AGING_INTERVAL;
+        orphans->recent_ends /= 2;
     }
     if (!has_newcomers && now < orphans->next_poll)
         return;
@@ -90,7 +93,8 @@ void orphans_poll_ancestors(struct orphans *orphans, bool has_newcomers)
     FOR_EACH_IN (orphans->ancestors, struct ancestor, ancestor) {
         uint64_t faults = ancestor->status.children_faults;
         task_read_status(&ancestor->task, &ancestor->status);
-        if (ancestor->status.children_faults != faults)
+        /* One that is runnable may have been woken to wait for a child. */
+        if (ancestor->status.children_faults != faults || ancestor->status.state == 'R')
             ancestor->last_wait = now;
         uint64_t cpu_time = cpu_time_of(ancestor->task.pid);
         if (cpu_time != ancestor->cpu_time || ancestor->status.state == 'R')
@@ -109,6 +113,7 @@ void orphans_note_member(struct orphans *orphans, pid_t pid, const struct task_s
 void orphans_note_end(struct orphans *orphans)
 {
     orphans->last_end = clock_now();
+    orphans->recent_ends++;
 }
 
 /* A child starts in its parent's session, and can leave it only to lead one of its own. */
@@ -154,7 +159,7 @@ bool orphans_claim(struct orphans *orphans, const struct newcomer *newcomer,
         !is_ours_or_new(orphans, status->group, newcomer) ||
         !is_in_our_cgroup(orphans, newcomer->pid))
         return false;
-    if (!has_rival(orphans, newcomer))
+    if (orphans->recent_ends < MANY_ENDS || !has_rival(orphans, newcomer))
         return true;
     g_autofree char *warning =
         g_strdup_printf("process %d may be a daemon of the program's, and was left out; record it "

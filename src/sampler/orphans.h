@@ -8,7 +8,7 @@
  * - Its present parent is an ancestor of the program, and did not make it.
  * - One of the program's processes ended as it was born.
  * - It has the program's cgroup, and a session and process group that are the program's or new.
- * - No shell above the program lost a child at the same moment.
+ * - Such ends are rare, or no shell above the program lost a child at the same moment.
  *
  * The first is enough for a fork: one that has the same program as a member, at the same addresses.
  */
