@@ -35,6 +35,7 @@ def test_cpus_that_are_only_possible_get_no_buffers(box):
         300,
     )
     pretend(box, {f"{CPUS}/possible": "0-1023"}, *record)
+    assert box.json("info")["engine"] == "perf"
     stacks = box.stacks()
     assert stacks.total() > 200 and stacks.percent(stacks.whole()) > 95
 

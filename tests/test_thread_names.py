@@ -54,7 +54,9 @@ def test_a_name_of_a_threads_first_instants_is_not_listed(box):
     assert box.stacks("--threads").through("late").share("?worker *") == 100
 
 
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("way", ["main", "forks"])
-def test_a_process_is_named_after_its_program(box, way):
-    box.record("sh", "-c", 'exec "$@"', "sh", box.compile("renames/renames.c"), way)
+def test_a_process_is_named_after_its_program(box, way, engine):
+    command = ("sh", "-c", 'exec "$@"', "sh", box.compile("renames/renames.c"), way)
+    box.record(*command, flags=("--engine", engine))
     assert set(names(box, "process")) == {"renames"}

@@ -209,7 +209,7 @@ static void follow_rename(struct family *family, const struct event *event, cons
     if (!thread || (event->type == EVENT_NAME && g_str_equal(name, thread->name.system_text)))
         return;
     thread_name_set(&thread->name, name, event->time);
-    if (event->tid == event->pid && thread->process->name.is_inherited) {
+    if (event->type == EVENT_RENAME && event->tid == event->pid && thread->process->name.is_inherited) {
         name_process(thread->process, name);
         thread->process->name.is_inherited = false;
     }

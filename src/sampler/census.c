@@ -3,35 +3,14 @@
 #include "base/auto.h"
 #include "base/clock.h"
 #include "base/each.h"
-#include "sampler/cpu_account.h"
-#include "sampler/map_watch.h"
 #include "sampler/newcomers.h"
 #include "sampler/orphans.h"
-#include "target/target.h"
+#include "sampler/task_table.h"
 
 #define BRIEF_LIFE (10 * MILLISECOND)
 
-struct process {
-    struct task leader;
-    uint64_t program;
-    bool awaits_exec;
-    uint64_t seen; /* when it was last known to run that program */
-    struct map_watch maps;
-    size_t thread_count;
-    struct process_clock clock;
-    uint64_t children_faults;
-    bool has_known_parent;
-};
-
-struct thread {
-    struct process *process;
-    pid_t tid;
-    void *state;
-};
-
 struct census {
-    struct census_listener listener;
-    GHashTable *processes, *threads; /* by their ids */
+    struct task_table tasks;
     struct newcomers *newcomers;
     struct orphans *orphans;
     GArray *ended_tids;
@@ -40,91 +19,13 @@ struct census {
     struct cpu_account account;
 };
 
-static void *lookup(GHashTable *table, pid_t id)
-{
-    return g_hash_table_lookup(table, GINT_TO_POINTER(id));
-}
-
-static void free_process(void *pointer)
-{
-    struct process *process = pointer;
-    task_clear(&process->leader);
-    map_watch_clear(&process->maps);
-    g_free(process);
-}
-
-static struct process *add_process(struct census *census, pid_t pid, uint64_t time)
-{
-    struct process *process = g_new0(struct process, 1);
-    if (!process_clock_init(&process->clock, pid)) {
-        g_free(process);
-        return NULL;
-    }
-    task_init(&process->leader, pid, pid);
-    process->seen = census->last_start = time;
-    g_hash_table_insert(census->processes, GINT_TO_POINTER(pid), process);
-    return process;
-}
-
-static void add_thread(struct census *census, struct process *process, pid_t tid, bool is_new)
-{
-    struct thread *thread = g_new(struct thread, 1);
-    *thread = (struct thread){.process = process, .tid = tid};
-    thread->state =
-        census->listener.born(census->listener.context, process->leader.pid, tid, is_new);
-    process->thread_count++;
-    g_hash_table_insert(census->threads, GINT_TO_POINTER(tid), thread);
-}
-
-/* `batch` may be NULL. */
-static void end_thread(struct census *census, struct thread *thread, struct batch *batch)
-{
-    struct event exit = {EVENT_EXIT, thread->process->leader.pid, thread->tid, .time = clock_now()};
-    if (batch)
-        batch_put(batch, exit, NULL);
-    census->listener.gone(census->listener.context, thread->state);
-    thread->process->thread_count--;
-    g_hash_table_remove(census->threads, GINT_TO_POINTER(thread->tid));
-}
-
-static void end_threads(struct census *census, const struct process *process, struct batch *batch)
-{
-    g_autoptr(GList) threads = g_hash_table_get_values(census->threads);
-    for (GList *link = threads; link; link = link->next)
-        if (!process || ((struct thread *)link->data)->process == process)
-            end_thread(census, link->data, batch);
-}
-
-static void report_fork(struct batch *batch, pid_t pid, pid_t tid, pid_t parent, uint64_t time)
-{
-    batch_put(batch, (struct event){EVENT_FORK, pid, tid, time, .parent = {parent, parent}}, NULL);
-}
-
-/* `batch` is NULL for those that were there before us. */
-static void list_threads(struct census *census, struct process *process, struct batch *batch)
-{
-    pid_t pid = process->leader.pid;
-    g_autoptr(GArray) tids = target_threads(pid);
-    for (size_t i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        if (lookup(census->threads, tid) || (batch && tid == pid))
-            continue;
-        add_thread(census, process, tid, batch);
-        if (batch)
-            report_fork(batch, pid, tid, pid, process->seen);
-    }
-}
-
 struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener listener)
 {
     struct census *census = g_new(struct census, 1);
-    *census = (struct census){listener,
-                              g_hash_table_new_full(NULL, NULL, NULL, free_process),
-                              g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                              newcomers_create(),
+    *census = (struct census){task_table_make(listener),                              newcomers_create(),
                               orphans_create(pid),
                               .ended_tids = g_array_new(false, false, sizeof(pid_t))};
-    struct process *process = add_process(census, pid, clock_now());
+    struct polled_process *process = task_table_add_process(&census->tasks, pid, clock_now());
     if (!process)
         return census;
     struct task_status status = {0};
@@ -132,9 +33,9 @@ struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener
     process->program = status.program;
     process->awaits_exec = awaits_exec;
     census->launched_pid = awaits_exec ? pid : 0;
-    census->launch_time = process->seen;
+    census->launch_time = census->last_start = process->seen;
     map_watch_read(&process->maps, status.memory_size, (struct event){.tid = pid}, NULL);
-    list_threads(census, process, NULL);
+    task_table_list_threads(&census->tasks, process, NULL);
     process->children_faults = status.children_faults;
     process_clock_skip_past(&process->clock, status.children_time, !awaits_exec);
     return census;
@@ -142,9 +43,7 @@ struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener
 
 void census_destroy(struct census *census)
 {
-    end_threads(census, NULL, NULL);
-    g_hash_table_unref(census->threads);
-    g_hash_table_unref(census->processes);
+    task_table_clear(&census->tasks);
     newcomers_destroy(census->newcomers);
     orphans_destroy(census->orphans);
     g_array_unref(census->ended_tids);
@@ -154,28 +53,28 @@ void census_destroy(struct census *census)
 /* False if its process and its parent are both unknown to us. */
 static bool welcome(struct census *census, const struct newcomer *newcomer, struct batch *batch)
 {
-    struct process *process = lookup(census->processes, newcomer->pid);
-    const struct process *parent = process ?: lookup(census->processes, newcomer->parent_pid);
-    if (!parent || lookup(census->threads, newcomer->tid))
+    struct polled_process *process = task_table_process(&census->tasks, newcomer->pid);
+    const struct polled_process *parent = process ?: task_table_process(&census->tasks, newcomer->parent_pid);
+    if (!parent || task_table_thread(&census->tasks, newcomer->tid))
         return parent;
     if (!process) {
-        if (!(process = add_process(census, newcomer->pid, MAX(newcomer->time, parent->seen))))
+        if (!(process = task_table_add_process(&census->tasks, newcomer->pid, MAX(newcomer->time, parent->seen))))
             return true;
         process->program = parent->program;
         process->maps = map_watch_fork(&parent->maps);
         process->has_known_parent = true;
+        census->last_start = process->seen;
     }
-    add_thread(census, process, newcomer->tid, true);
-    report_fork(batch, newcomer->pid, newcomer->tid, parent->leader.pid, process->seen);
+    task_table_add_newborn(&census->tasks, process, newcomer->tid, parent->leader.pid, batch);
     return true;
 }
 
 /* One that runs this program, or else any. NULL if all have ended. */
-static const struct process *find_relative(const struct census *census, uint64_t program)
+static const struct polled_process *find_relative(const struct census *census, uint64_t program)
 {
-    struct process *process = NULL;
+    struct polled_process *process = NULL;
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, census->processes);
+    g_hash_table_iter_init(&iterator, census->tasks.processes);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
         if (process->program == program)
             break;
@@ -189,7 +88,7 @@ static void welcome_if_orphan(struct census *census, struct newcomer newcomer, s
     struct task_status status;
     if (newcomer.tid != newcomer.pid || !task_read_status(&task, &status))
         return;
-    const struct process *relative = find_relative(census, status.program);
+    const struct polled_process *relative = find_relative(census, status.program);
     if (!relative)
         return;
     bool is_fork = status.program && status.program == relative->program;
@@ -198,12 +97,12 @@ static void welcome_if_orphan(struct census *census, struct newcomer newcomer, s
         welcome(census, &newcomer, batch);
 }
 
-static void follow_exec(struct census *census, struct process *process,
+static void follow_exec(struct census *census, struct polled_process *process,
                         const struct task_status *status, struct batch *batch)
 {
     pid_t pid = process->leader.pid;
-    end_threads(census, process, NULL);
-    add_thread(census, process, pid, false);
+    task_table_end_threads(&census->tasks, process, NULL);
+    task_table_add_thread(&census->tasks, process, pid);
     map_watch_clear(&process->maps);
     process->program = status->program;
     process->awaits_exec = false;
@@ -212,7 +111,7 @@ static void follow_exec(struct census *census, struct process *process,
 }
 
 /* Returns whether it still runs the same program. */
-static bool review(struct census *census, struct process *process, const struct task_status *status,
+static bool review(struct census *census, struct polled_process *process, const struct task_status *status,
                    bool is_urgent, struct batch *batch)
 {
     pid_t pid = process->leader.pid;
@@ -227,7 +126,7 @@ static bool review(struct census *census, struct process *process, const struct 
     return is_same;
 }
 
-static void follow_children(struct census *census, struct process *process,
+static void follow_children(struct census *census, struct polled_process *process,
                             const struct task_status *status)
 {
     orphans_note_member(census->orphans, process->leader.pid, status);
@@ -239,7 +138,7 @@ static void follow_children(struct census *census, struct process *process,
                             clock_now() - process->seen);
 }
 
-static void end_process(struct census *census, struct process *process, struct batch *batch)
+static void end_process(struct census *census, struct polled_process *process, struct batch *batch)
 {
     if (process->leader.pid == census->launched_pid &&
         process->seen < census->launch_time + BRIEF_LIFE)
@@ -250,11 +149,11 @@ static void end_process(struct census *census, struct process *process, struct b
     if (process->has_known_parent)
         cpu_account_note_end(&census->account, &process->clock);
     orphans_note_end(census->orphans);
-    end_threads(census, process, batch);
+    task_table_end_threads(&census->tasks, process, batch);
 }
 
 /* False once it has ended. */
-static bool look_at(struct census *census, struct process *process, struct batch *batch)
+static bool look_at(struct census *census, struct polled_process *process, struct batch *batch)
 {
     uint64_t now = clock_now();
     struct task_status status = {0};
@@ -264,7 +163,7 @@ static bool look_at(struct census *census, struct process *process, struct batch
     if (status.state)
         follow_children(census, process, &status);
     if (is_alive) {
-        process->has_known_parent = lookup(census->processes, status.parent);
+        process->has_known_parent = task_table_process(&census->tasks, status.parent);
         review(census, process, &status, false, batch);
     } else if (status.thread_count <= 1) {
         end_process(census, process, batch);
@@ -272,7 +171,7 @@ static bool look_at(struct census *census, struct process *process, struct batch
     }
     /* Some sandboxes hide the last id, and then this is how threads are found. */
     if (status.thread_count > process->thread_count)
-        list_threads(census, process, batch);
+        task_table_list_threads(&census->tasks, process, batch);
     if (status.program)
         process->seen = now;
     return true;
@@ -282,8 +181,8 @@ static void count_cpu_time(struct census *census)
 {
     bool are_all_there = true;
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, census->processes);
-    for (struct process *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
+    g_hash_table_iter_init(&iterator, census->tasks.processes);
+    for (struct polled_process *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
         are_all_there &= cpu_account_read(&census->account, &process->clock);
     if (are_all_there)
         cpu_account_settle(&census->account);
@@ -298,7 +197,7 @@ void census_take(struct census *census, struct batch *batch)
             g_array_append_vals(strangers, newcomer, 1);
 
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, census->processes);
+    g_hash_table_iter_init(&iterator, census->tasks.processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
         if (!look_at(census, process, batch))
             g_hash_table_iter_remove(&iterator);
@@ -312,31 +211,31 @@ void census_take(struct census *census, struct batch *batch)
 
     /* A leader ends with its process, since another thread's exec would bring it back. */
     for (size_t i = 0; i < census->ended_tids->len; i++) {
-        struct thread *thread =
-            lookup(census->threads, g_array_index(census->ended_tids, pid_t, i));
+        struct polled_thread *thread =
+            task_table_thread(&census->tasks, g_array_index(census->ended_tids, pid_t, i));
         if (thread && thread->tid != thread->process->leader.pid)
-            end_thread(census, thread, batch);
+            task_table_end_thread(&census->tasks, thread, batch);
     }
     g_array_set_size(census->ended_tids, 0);
 }
 
 void *census_find(const struct census *census, pid_t tid)
 {
-    const struct thread *thread = lookup(census->threads, tid);
+    const struct polled_thread *thread = task_table_thread(&census->tasks, tid);
     return thread ? thread->state : NULL;
 }
 
 size_t census_thread_count(const struct census *census)
 {
-    return g_hash_table_size(census->threads);
+    return g_hash_table_size(census->tasks.threads);
 }
 
 void census_visit(const struct census *census, void (*visit)(void *context, void *state))
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, census->threads);
-    for (struct thread *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);)
-        visit(census->listener.context, thread->state);
+    g_hash_table_iter_init(&iterator, census->tasks.threads);
+    for (struct polled_thread *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);)
+        visit(census->tasks.listener.context, thread->state);
 }
 
 void census_note_exit(struct census *census, pid_t tid)
@@ -347,8 +246,8 @@ void census_note_exit(struct census *census, pid_t tid)
 bool census_prepare_sample(struct census *census, pid_t tid, const struct task_status *status,
                            uint64_t pc, struct batch *batch)
 {
-    struct thread *thread = lookup(census->threads, tid);
-    struct process *process = thread->process;
+    struct polled_thread *thread = task_table_thread(&census->tasks, tid);
+    struct polled_process *process = thread->process;
     struct task_status fresh = *status; /* a copy, since an exec ends the caller's thread */
     bool is_lost = !map_watch_covers(&process->maps, pc);
     if (is_lost)

@@ -4,9 +4,9 @@
  * When the kernel switches between two threads that inherited the same events, it swaps the events
  * instead of stopping one set and starting the other (context_equiv() in kernel/events/core.c). A
  * thread that hands each request to a new one so gives away the part of a period that it has run,
- * and is never sampled. Among lasting threads the swap is harmless, and saves most of what we add to a
- * context switch. So only threads that keep making brief ones get a marker: an event that counts
- * nothing, and that rules out the swap.
+ * and is never sampled. Among lasting threads the swap is harmless, and saves most of what we add
+ * to a context switch. So only threads that keep making brief ones get a marker: an event that
+ * counts nothing, and that rules out the swap.
  *
  * From Linux 6.12, a marker that is inherited and reads counts in its samples covers all later
  * descendants, until it is closed. Before that, a marker that is not inherited covers the later

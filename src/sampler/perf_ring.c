@@ -9,6 +9,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/search.h"
 #include "sampler/perf_record.h"
 #include "sampler/perf_refusal.h"
 
@@ -87,6 +88,17 @@ GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_ear
     error_set(error, "no locked memory is left for sample buffers; end other profilers, or raise "
                      "'ulimit -l' or the sysctl kernel.perf_event_mlock_kb");
     return NULL;
+}
+
+int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus)
+{
+    const struct perf_ring *all = (const struct perf_ring *)rings->data;
+    FOR_EACH_IN (cpus, int, cpu) {
+        size_t place = SEARCH_COUNT(rings->len, i, all[i].cpu < *cpu);
+        if (place == rings->len || all[place].cpu != *cpu)
+            return *cpu;
+    }
+    return -1;
 }
 
 void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,

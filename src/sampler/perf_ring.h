@@ -32,6 +32,9 @@ static inline int perf_open(struct perf_event_attr *attribute, pid_t tid, int cp
  */
 GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error);
 
+/* The first of `cpus` that has no ring, or -1. Both arrays ascend. */
+int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus);
+
 /* Moves the records up to `batch->time` to the batch, and counts losses in `totals`. */
 void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,
                     struct sampler_totals *totals);

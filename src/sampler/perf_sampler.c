@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lock.h"
@@ -83,26 +82,17 @@ static void set_paused(struct sampler *sampler, bool is_paused)
     note_switch(perf);
 }
 
-static bool has_ring_for(const struct perf_sampler *perf, int cpu)
-{
-    FOR_EACH_IN (perf->rings, struct perf_ring, ring)
-        if (ring->cpu == cpu)
-            return true;
-    return false;
-}
-
 /* The meter counts on every CPU, so the time on a new one shows as unsampled. */
 static void warn_of_new_cpu(struct perf_sampler *perf, struct batch *batch)
 {
     g_autoptr(GArray) cpus = cpu_list_online(perf->pid);
-    FOR_EACH_IN (cpus, int, cpu) {
-        if (perf->has_new_cpu || has_ring_for(perf, *cpu))
-            continue;
-        g_autofree char *warning = g_strdup_printf(
-            "CPU %d came online during the recording and has no samples; record again", *cpu);
-        batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time}, warning);
-        perf->has_new_cpu = true;
-    }
+    int cpu = perf_rings_missing_cpu(perf->rings, cpus);
+    if (cpu < 0 || perf->has_new_cpu)
+        return;
+    g_autofree char *warning = g_strdup_printf(
+        "CPU %d came online during the recording and has no samples; record again", cpu);
+    batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time}, warning);
+    perf->has_new_cpu = true;
 }
 
 static void count(struct perf_sampler *perf)
