@@ -120,6 +120,11 @@ sys.stdin.read()
 """
 
 
+def threads_named(process, name):
+    tasks = Path(f"/proc/{process.pid}/task").iterdir()
+    return [task.name for task in tasks if (task / "comm").read_text() == f"{name}\n"]
+
+
 def stops_of(program):
     status = Path(f"/proc/{program.pid}/status").read_text()
     return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
@@ -128,8 +133,8 @@ def stops_of(program):
 def test_the_ptrace_engine_counts_each_sample_of_a_backlog_once(box):
     program = box.start(box.compile("deep.c"), 110, 1000, 99999, 99999, 1_000_000)
     recorder = attach(box, program, "--engine", "ptrace", "-F", 4000)
-    tasks = Path(f"/proc/{recorder.pid}/task").iterdir()
-    (unwinder,) = (task.name for task in tasks if (task / "comm").read_text() == "unwind\n")
+    wait_until(lambda: threads_named(recorder, "unwind"))
+    (unwinder,) = threads_named(recorder, "unwind")
     with box.start("/usr/bin/python3", "-c", HOLD, unwinder) as holder:
         assert holder.stdout.readline() == "[0, 0]\n"
         first = stops_of(program)

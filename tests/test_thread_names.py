@@ -1,5 +1,8 @@
 """Threads that change their names, and the names of processes."""
 
+import os
+from textwrap import dedent
+
 import pytest
 
 from support.java import classes, home
@@ -60,3 +63,16 @@ def test_a_process_is_named_after_its_program(box, way, engine):
     command = ("sh", "-c", 'exec "$@"', "sh", box.compile("renames/renames.c"), way)
     box.record(*command, flags=("--engine", engine))
     assert set(names(box, "process")) == {"renames"}
+
+
+def test_so_is_one_whose_first_thread_was_renamed_before_we_attached(box):
+    script = """
+        open("/proc/self/comm", "w").write("a-task")
+        print(flush=True)
+        while True: pass
+    """
+    program = box.start("/usr/bin/python3", "-c", dedent(script))
+    program.stdout.readline()
+    box.jitscope("record", "-d", 0.3, "-p", program.pid)
+    assert names(box, "thread") == ["a-task"]
+    assert names(box, "process") == [os.path.basename(os.path.realpath("/usr/bin/python3"))]

@@ -99,7 +99,7 @@ void family_adopt(struct family *family, const struct target *target)
 {
     struct family_process *process =
         add_process(family, runtime_process_attach(family->host, target));
-    g_autofree char *name = target_thread_name(target->pid, target->pid);
+    g_autofree char *name = target_program_name(target->pid);
     name_process(process, name);
     g_autoptr(GArray) tids = target_threads(target->pid);
     for (size_t i = 0; i < tids->len; i++)
@@ -209,7 +209,8 @@ static void follow_rename(struct family *family, const struct event *event, cons
     if (!thread || (event->type == EVENT_NAME && g_str_equal(name, thread->name.system_text)))
         return;
     thread_name_set(&thread->name, name, event->time);
-    if (event->type == EVENT_RENAME && event->tid == event->pid && thread->process->name.is_inherited) {
+    if (event->type == EVENT_RENAME && event->tid == event->pid &&
+        thread->process->name.is_inherited) {
         name_process(thread->process, name);
         thread->process->name.is_inherited = false;
     }

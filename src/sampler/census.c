@@ -6,6 +6,7 @@
 #include "sampler/newcomers.h"
 #include "sampler/orphans.h"
 #include "sampler/task_table.h"
+#include "target/target.h"
 
 #define BRIEF_LIFE (10 * MILLISECOND)
 
@@ -22,8 +23,7 @@ struct census {
 struct census *census_create(pid_t pid, bool awaits_exec, struct census_listener listener)
 {
     struct census *census = g_new(struct census, 1);
-    *census = (struct census){task_table_make(listener),                              newcomers_create(),
-                              orphans_create(pid),
+    *census = (struct census){task_table_make(listener), newcomers_create(), orphans_create(pid),
                               .ended_tids = g_array_new(false, false, sizeof(pid_t))};
     struct polled_process *process = task_table_add_process(&census->tasks, pid, clock_now());
     if (!process)
@@ -54,11 +54,13 @@ void census_destroy(struct census *census)
 static bool welcome(struct census *census, const struct newcomer *newcomer, struct batch *batch)
 {
     struct polled_process *process = task_table_process(&census->tasks, newcomer->pid);
-    const struct polled_process *parent = process ?: task_table_process(&census->tasks, newcomer->parent_pid);
+    const struct polled_process *parent =
+        process ?: task_table_process(&census->tasks, newcomer->parent_pid);
     if (!parent || task_table_thread(&census->tasks, newcomer->tid))
         return parent;
     if (!process) {
-        if (!(process = task_table_add_process(&census->tasks, newcomer->pid, MAX(newcomer->time, parent->seen))))
+        if (!(process = task_table_add_process(&census->tasks, newcomer->pid,
+                                               MAX(newcomer->time, parent->seen))))
             return true;
         process->program = parent->program;
         process->maps = map_watch_fork(&parent->maps);
@@ -107,12 +109,14 @@ static void follow_exec(struct census *census, struct polled_process *process,
     process->program = status->program;
     process->awaits_exec = false;
     census->last_start = clock_now();
-    batch_put(batch, (struct event){EVENT_EXEC, pid, pid, .time = process->seen}, status->name);
+    g_autofree char *name = target_program_name(pid);
+    batch_put(batch, (struct event){EVENT_EXEC, pid, pid, .time = process->seen},
+              name ?: status->name);
 }
 
 /* Returns whether it still runs the same program. */
-static bool review(struct census *census, struct polled_process *process, const struct task_status *status,
-                   bool is_urgent, struct batch *batch)
+static bool review(struct census *census, struct polled_process *process,
+                   const struct task_status *status, bool is_urgent, struct batch *batch)
 {
     pid_t pid = process->leader.pid;
     bool is_same = status->program == process->program;
@@ -182,7 +186,8 @@ static void count_cpu_time(struct census *census)
     bool are_all_there = true;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, census->tasks.processes);
-    for (struct polled_process *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
+    for (struct polled_process *process;
+         g_hash_table_iter_next(&iterator, NULL, (void **)&process);)
         are_all_there &= cpu_account_read(&census->account, &process->clock);
     if (are_all_there)
         cpu_account_settle(&census->account);

@@ -37,12 +37,12 @@ struct polled_process *task_table_add_process(struct task_table *table, pid_t pi
     return process;
 }
 
-static void add_thread(struct task_table *table, struct polled_process *process, pid_t tid, bool is_new)
+static void add_thread(struct task_table *table, struct polled_process *process, pid_t tid,
+                       bool is_new)
 {
     struct polled_thread *thread = g_new(struct polled_thread, 1);
     *thread = (struct polled_thread){.process = process, .tid = tid};
-    thread->state =
-        table->listener.born(table->listener.context, process->leader.pid, tid, is_new);
+    thread->state = table->listener.born(table->listener.context, process->leader.pid, tid, is_new);
     process->thread_count++;
     g_hash_table_insert(table->threads, GINT_TO_POINTER(tid), thread);
 }
@@ -56,11 +56,13 @@ void task_table_add_newborn(struct task_table *table, struct polled_process *pro
                             pid_t parent, struct batch *batch)
 {
     add_thread(table, process, tid, true);
-    struct event birth = {EVENT_FORK, process->leader.pid, tid, process->seen, .parent = {parent, parent}};
+    struct event birth = {EVENT_FORK, process->leader.pid, tid, process->seen,
+                          .parent = {parent, parent}};
     batch_put(batch, birth, NULL);
 }
 
-void task_table_end_thread(struct task_table *table, struct polled_thread *thread, struct batch *batch)
+void task_table_end_thread(struct task_table *table, struct polled_thread *thread,
+                           struct batch *batch)
 {
     struct event exit = {EVENT_EXIT, thread->process->leader.pid, thread->tid, .time = clock_now()};
     if (batch)
@@ -70,7 +72,8 @@ void task_table_end_thread(struct task_table *table, struct polled_thread *threa
     g_hash_table_remove(table->threads, GINT_TO_POINTER(thread->tid));
 }
 
-void task_table_end_threads(struct task_table *table, const struct polled_process *process, struct batch *batch)
+void task_table_end_threads(struct task_table *table, const struct polled_process *process,
+                            struct batch *batch)
 {
     g_autoptr(GList) threads = g_hash_table_get_values(table->threads);
     for (GList *link = threads; link; link = link->next)
@@ -78,7 +81,8 @@ void task_table_end_threads(struct task_table *table, const struct polled_proces
             task_table_end_thread(table, link->data, batch);
 }
 
-void task_table_list_threads(struct task_table *table, struct polled_process *process, struct batch *batch)
+void task_table_list_threads(struct task_table *table, struct polled_process *process,
+                             struct batch *batch)
 {
     pid_t pid = process->leader.pid;
     g_autoptr(GArray) tids = target_threads(pid);

@@ -50,8 +50,11 @@ void task_table_add_newborn(struct task_table *table, struct polled_process *pro
                             pid_t parent, struct batch *batch);
 
 /* Adds the threads that /proc lists. `batch` is NULL for those that were there before us. */
-void task_table_list_threads(struct task_table *table, struct polled_process *process, struct batch *batch);
+void task_table_list_threads(struct task_table *table, struct polled_process *process,
+                             struct batch *batch);
 
 /* `batch` may be NULL. A `process` of NULL stands for all. */
-void task_table_end_thread(struct task_table *table, struct polled_thread *thread, struct batch *batch);
-void task_table_end_threads(struct task_table *table, const struct polled_process *process, struct batch *batch);
+void task_table_end_thread(struct task_table *table, struct polled_thread *thread,
+                           struct batch *batch);
+void task_table_end_threads(struct task_table *table, const struct polled_process *process,
+                            struct batch *batch);

@@ -187,6 +187,22 @@ char *target_thread_name(pid_t pid, pid_t tid)
     return text;
 }
 
+char *target_program_name(pid_t pid)
+{
+    const struct target target = {.pid = pid};
+    g_autofree char *name = target_thread_name(pid, pid);
+    g_auto(GStrv) words = target_arguments(&target);
+    /* The kernel names it after the command, which for a script follows an interpreter and a flag.
+     */
+    for (size_t i = 0; name && words && words[i] && i < 3; i++) {
+        g_autofree char *base = g_path_get_basename(words[i]);
+        if (*name && g_str_has_prefix(base, name))
+            return g_steal_pointer(&name);
+    }
+    g_autofree char *path = target_link(&target, "exe");
+    return path ? g_path_get_basename(path) : g_steal_pointer(&name);
+}
+
 GArray *target_threads(pid_t pid)
 {
     GArray *tids = g_array_new(false, false, sizeof(pid_t));

@@ -51,6 +51,7 @@ char **target_environment(const struct target *target);
 char *target_link(const struct target *target, const char *name); /* "cwd", "exe" */
 char *target_cgroup(pid_t pid);                                   /* the text of that file */
 char *target_thread_name(pid_t pid, pid_t tid);
+char *target_program_name(pid_t pid); /* even if its first thread has taken another name */
 
 /* The ids of its threads, as an array of pid_t; empty when it is gone. */
 GArray *target_threads(pid_t pid);
