@@ -14,7 +14,7 @@ from support.sandbox import PROGRAMS, Sandbox, wait_until
 HZ = 2048
 THREAD = "a name of more than 15 bytes ✓"
 FLAG = "DebugNonSafepoints"
-VERSIONS = [17, pytest.param(21, marks=pytest.mark.breadth), 25]
+VERSIONS = [17, *(pytest.param(v, marks=pytest.mark.breadth) for v in (21, 24)), 25]
 
 
 def known(box, version, *flags, milliseconds=250):

@@ -16,6 +16,7 @@ SOURCES = Path("/usr/lib/jvm/openjdk-17/src.zip")
 HOMES = {
     17: Path(f"/usr/lib/jvm/java-17-openjdk-{ARCHITECTURE}"),
     21: TOOLS / "jdk21/lib/jvm",
+    24: TOOLS / "jdk24/lib/jvm",
     25: TOOLS / "jdk25/lib/jvm",
 }
 BUILD_JDK = Path(os.environ.get("JITSCOPE_HOST_JDK", HOMES[17]))

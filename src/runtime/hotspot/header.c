@@ -39,17 +39,30 @@ static void parse_embedded(const struct blob_copy *copy, struct hotspot_header *
         header->relocations = (struct extent){start, end};
 }
 
+/* The parts that the VM updates. */
+static void parse_mutable(const struct blob_copy *copy, struct hotspot_header *header)
+{
+    bool is_inside = copy->layout->nmethod_metadata.size;
+    uint64_t start = is_inside ? PLACE(copy, blob_header_size) : NUMBER(copy, blob_mutable_data);
+    header->relocations = (struct extent){start, start + NUMBER(copy, blob_relocation_size)};
+    header->oops = (struct extent){header->code.end, PLACE(copy, blob_size)};
+    if (is_inside) {
+        header->oops.end = header->code.end + NUMBER(copy, nmethod_metadata);
+        header->metadata = (struct extent){header->oops.end, PLACE(copy, blob_size)};
+    } else {
+        header->metadata =
+            (struct extent){header->relocations.end, start + NUMBER(copy, blob_mutable_size)};
+    }
+}
+
 static void parse_detached(const struct blob_copy *copy, struct hotspot_header *header)
 {
-    uint64_t changing = NUMBER(copy, blob_mutable_data), fixed = NUMBER(copy, nmethod_tables);
+    uint64_t fixed = NUMBER(copy, nmethod_tables);
     header->verified_entry = header->code.start + NUMBER(copy, nmethod_entry);
     header->exception_handler = PLACE(copy, nmethod_exceptions);
     header->deopt_handler = PLACE(copy, nmethod_deopt);
     header->handle_deopt_handler = PLACE(copy, nmethod_handle_deopt);
-    header->oops = (struct extent){header->code.end, PLACE(copy, blob_size)};
-    header->relocations = (struct extent){changing, changing + NUMBER(copy, blob_relocation_size)};
-    header->metadata =
-        (struct extent){header->relocations.end, changing + NUMBER(copy, blob_mutable_size)};
+    parse_mutable(copy, header);
     header->null_checks = (struct extent){fixed + NUMBER(copy, nmethod_null_checks),
                                           fixed + NUMBER(copy, nmethod_handlers)};
     header->handlers =

@@ -4,6 +4,7 @@ enum need {
     NEEDED,
     EMBEDDED,
     DETACHED,
+    MUTABLE,
     OPTIONAL
 };
 
@@ -36,6 +37,8 @@ static const char *find_fields(struct hotspot_layout *layout, const struct hotsp
             lacking[fields[i].need] = fields[i].names;
     }
     layout->is_detached = !layout->blob_code_start.size;
+    if (!lacking[DETACHED] && !layout->nmethod_metadata.size)
+        lacking[DETACHED] = lacking[MUTABLE];
     return lacking[NEEDED] ? lacking[NEEDED] : lacking[layout->is_detached ? DETACHED : EMBEDDED];
 }
 

@@ -5,6 +5,7 @@
 
 /*
  * Up to JDK 22 a compiled method holds its tables (EMBEDDED); later it points at them (DETACHED).
+ * From 25 on its relocations and metadata lie outside it too (MUTABLE).
  * Stacks need the fields of one form and those marked NEEDED. OPTIONAL ones only add detail.
  * A field that has moved lists its names with a bar between them.
  */
@@ -35,8 +36,8 @@
     FIELD(DETACHED, blob_content_offset,  "CodeBlob::_content_offset") \
     FIELD(DETACHED, blob_code_offset,     "CodeBlob::_code_offset") \
     FIELD(DETACHED, blob_relocation_size, "CodeBlob::_relocation_size") \
-    FIELD(DETACHED, blob_mutable_data,    "CodeBlob::_mutable_data") \
-    FIELD(DETACHED, blob_mutable_size,    "CodeBlob::_mutable_data_size") \
+    FIELD(MUTABLE,  blob_mutable_data,    "CodeBlob::_mutable_data") \
+    FIELD(MUTABLE,  blob_mutable_size,    "CodeBlob::_mutable_data_size") \
     FIELD(NEEDED,   nmethod_method,       "nmethod::_method|CompiledMethod::_method") \
     FIELD(NEEDED,   nmethod_compile_id,   "nmethod::_compile_id") \
     FIELD(NEEDED,   nmethod_level,        "nmethod::_comp_level") \
