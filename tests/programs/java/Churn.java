@@ -10,6 +10,9 @@ import java.util.function.LongUnaryOperator;
  * usage: Churn MILLISECONDS [NAMES]
  */
 public final class Churn {
+    /** These keep the VM's symbols for the two names at their addresses. */
+    static final String[] RETURNING = {"Churn$Guest100", "Churn$Guest101"};
+
     public static final class GuestNNN implements LongUnaryOperator {
         static long inner(long value) {
             for (int i = 0; i < 500; i++) {
