@@ -174,7 +174,6 @@ static void send(struct tracker *tracker, struct family_thread *thread,
     sample.thread = row_for_sample(tracker, thread, &sample);
     parcel_add(tracker->parcel, &(struct item){ITEM_SAMPLE, .sample = sample});
     tracker->counts.samples += sample.weight;
-    tracker->counts.complete += stack.is_whole ? sample.weight : 0;
     tracker->counts.too_deep += stack.is_too_deep ? sample.weight : 0;
 }
 

@@ -5,11 +5,11 @@
 #include "record/gate.h"
 
 struct tracker_counts {
-    uint64_t samples, complete, joined; /* by weight */
-    uint64_t taken;                     /* samples of running threads, one each */
-    uint64_t running, gated;            /* the weight of those, and of those outside regions */
-    uint64_t too_deep;                  /* truncated for being deeper than the copy, by weight */
-    uint64_t threads;                   /* that are known to have run while sampling was on */
+    uint64_t samples, joined; /* by weight */
+    uint64_t taken;           /* samples of running threads, one each */
+    uint64_t running, gated;  /* the weight of those, and of those outside regions */
+    uint64_t too_deep;        /* truncated for being deeper than the copy, by weight */
+    uint64_t threads;         /* that are known to have run while sampling was on */
 };
 
 /* The ids of stacks that only say something; 0 until they are needed. */
