@@ -12,6 +12,7 @@ from support.editing import MIX, Program, jvm, one_more, replace
 from support.machine import EMULATED
 from support.sandbox import IS_ROOT, wait_until
 
+EVERY = 3 if EMULATED else 1
 KILLED = 128 + signal.SIGKILL
 OLD, NEW = "0x411 0", "0x822 0"
 
@@ -83,7 +84,9 @@ class Steady:
 @pytest.mark.arm64
 def test_an_edit_is_whole_or_absent(box):
     steady = Steady(box, 0)
-    assert steady.kill_each_step(["original.s"], ["detour.s"]) == {OLD, NEW}
+    (plan,) = box.json("patch", "--check", "detour.s", "-p", steady.program.pid)["functions"]
+    assert len({int(change["address"], 16) // 4096 for change in plan["changes"]}) == 2
+    assert steady.kill_each_step(["original.s"], ["detour.s"], EVERY) == {OLD, NEW}
     assert steady.answer() == NEW
     steady.patch("detour.s", "--revert")
     assert steady.answer() == OLD
@@ -122,7 +125,7 @@ def check_mix(box, program, name, stride):
 @pytest.mark.arm64
 def test_a_thread_that_was_asleep_sleeps_on(box):
     program = Program(box, [box.compile("editing/edited.c")])
-    check_mix(box, program, "mix", 3 if EMULATED else 1)
+    check_mix(box, program, "mix", EVERY)
     program.finish()
 
 

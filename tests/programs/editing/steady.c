@@ -36,11 +36,18 @@ __attribute__((noipa)) unsigned inner(unsigned x)
     return x;
 }
 
-/* The edit doubles both constants. They lie in different pages. */
-__attribute__((noipa)) unsigned outer(unsigned x)
+#ifdef __x86_64__
+#define NOPS_BEFORE 4080
+#else
+#define NOPS_BEFORE 1016
+#endif
+
+/* The edit doubles both constants. The nops put them in different pages. */
+__attribute__((noipa, aligned(4096), patchable_function_entry(NOPS_BEFORE, NOPS_BEFORE))) unsigned
+outer(unsigned x)
 {
     x = inner(x + 0x111);
-    __asm__ volatile(".rept 4096\nnop\n.endr" : "+r"(x));
+    __asm__ volatile(".rept 16\nnop\n.endr" : "+r"(x));
     return x + 0x300;
 }
 
