@@ -116,6 +116,19 @@ def test_a_file_that_arrives_midway_gives_each_function_one_name(box, server):
     assert box.stacks().share("main") == 100
 
 
+def test_a_function_that_only_gains_lines_stays_one_version(box, server):
+    box.run("strip", "-g", box.compile("shares.c"), "-o", "stripped")
+    recorder = record_past_the_end(box, server)
+    server.released.set()
+    assert recorder.wait(timeout=30) == 0
+    for files in (["profile.jitscope"], ["profile.jitscope", "copy.jitscope"]):
+        box.run("cp", "profile.jitscope", "copy.jitscope")
+        listing = box.jitscope("annotate", *files, "sixty").stdout
+        assert "shares.c" in listing and not re.search(r"version \d of", listing)
+    for name in ("html", "pprof", "firefox", "callgrind", "speedscope"):
+        box.jitscope("export", "-f", name, "-o", "out")
+
+
 def test_a_focus_waits_for_the_names(box, server):
     recorder = record_past_the_end(box, server, "--focus", "sixty")
     server.released.set()

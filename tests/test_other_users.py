@@ -192,7 +192,7 @@ PRIVATE = "only root may read this"
 
 @pytest.fixture
 def pointing(box):
-    """The plain user's program, whose debug information says that its source is a file of root's."""
+    """The plain user's program, whose debug information names a file of root's as its source."""
     source = box.copy("shares.c")
     box.run("sh", "-c", "mkdir own; cp shares.c own")
     flags = [f"-I{box.folder}", "-O2", "-g", "-pthread", "-D_GNU_SOURCE"]

@@ -1,7 +1,7 @@
 /*
  * Reading files with another user's rights. A program chooses the names of its source and debug
- * files, and root must not read for it what it could not read itself. A user of 0 restricts nothing,
- * and neither does any other unless we are root.
+ * files, and root must not read for it what it could not read itself. A user of 0 restricts
+ * nothing, and neither does any other unless we are root.
  */
 #pragma once
 

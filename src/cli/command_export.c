@@ -135,8 +135,10 @@ static int run(const struct command *command, int argc, char **argv)
         return cli_usage(command, "no format '%s'; -f takes %s", request.format, names);
     g_autofree char *extensions = export_format_extensions();
     if (!format && request.output)
-        return cli_usage(command, "the name %s tells no format that jitscope writes (%s); or "
-                         "choose a format with -f: %s", request.output, extensions, names);
+        return cli_usage(command,
+                         "the name %s tells no format that jitscope writes (%s); or "
+                         "choose a format with -f: %s",
+                         request.output, extensions, names);
     if (!format)
         return cli_usage(command, "choose a format with -f: %s", names);
     if (request.pid && !format->name_for_perf)

@@ -49,7 +49,8 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     }
-    /* These serve ourselves, the shells' scripts and the build, and are no part of the interface. */
+    /* These serve ourselves, the shells' scripts and the build, and are no part of the interface.
+     */
     if (g_str_equal(argv[1], DEBUGINFOD_FETCH_COMMAND) && argc == 3)
         debuginfod_fetch_serve(argv[2]);
     if (g_str_equal(argv[1], "__complete"))

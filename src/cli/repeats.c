@@ -11,11 +11,10 @@ static bool check_values(const GOptionEntry *option, char **values, GError **err
             continue;
         g_autofree char *name = option->short_name ? g_strdup_printf("-%c", option->short_name)
                                                    : g_strconcat("--", option->long_name, NULL);
-        return error_set_code(error, ERROR_USAGE,
-                              "%s takes one value, and was given '%s' and '%s'; %s", name,
-                              values[0], *other,
-                              g_str_equal(option->long_name, "pid") ? "run one jitscope for each"
-                                                                    : "choose one");
+        return error_set_code(
+            error, ERROR_USAGE, "%s takes one value, and was given '%s' and '%s'; %s", name,
+            values[0], *other,
+            g_str_equal(option->long_name, "pid") ? "run one jitscope for each" : "choose one");
     }
     return true;
 }

@@ -9,7 +9,8 @@
 #include "target/launch.h"
 #include "target/status.h"
 
-/* It is another program, so that `pkill jitscope` misses it, and it ends when we close its input. */
+/* It is another program, so that `pkill jitscope` misses it, and it ends when we close its input.
+ */
 static void start_witness(struct signal_relay *relay)
 {
     int ends[2];

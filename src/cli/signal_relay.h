@@ -1,6 +1,6 @@
 /*
- * Stands between a shell and a child of ours, so that neither notices us. The child gets each signal
- * once, we are suspended while it is, and we end as it ended.
+ * Stands between a shell and a child of ours, so that neither notices us. The child gets each
+ * signal once, we are suspended while it is, and we end as it ended.
  */
 #pragma once
 

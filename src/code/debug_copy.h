@@ -6,5 +6,6 @@
 
 #include <libelf.h>
 
-/* A copy in memory with the sections that we use inflated, or -1 if the file should serve as it is. */
+/* A copy in memory with the sections that we use inflated, or -1 if the file should serve as it is.
+ */
 int debug_copy_inflate(Elf *elf);

@@ -177,9 +177,9 @@ static bool is_short_of_memory(Elf *elf)
         GElf_Shdr header;
         Elf_Scn *section = elf_section_named(elf, used[i], &header);
         errno = 0;
-        bool has_failed = section && (header.sh_flags & SHF_COMPRESSED
-                                          ? elf_compress(section, 0, 0) < 0
-                                          : !elf_getdata(section, NULL));
+        bool has_failed =
+            section && (header.sh_flags & SHF_COMPRESSED ? elf_compress(section, 0, 0) < 0
+                                                         : !elf_getdata(section, NULL));
         if (has_failed && errno == ENOMEM)
             return true;
     }
@@ -203,7 +203,8 @@ Dwarf *debug_file_dwarf(Dwfl_Module *module, Dwarf_Addr *bias)
     image->lacks_memory |=
         dwarf ? is_short_of_memory(dwarf_getelf(dwarf))
               : is_short_of_memory(own_file) || (may_be_short && has_debug_file(module));
-    /* Left alone, libdw would look for dwz's shared file at some later time, with our own rights. */
+    /* Left alone, libdw would look for dwz's shared file at some later time, with our own rights.
+     */
     struct user_rights own;
     if (!dwarf || !user_enter(&own, image->user))
         return NULL;

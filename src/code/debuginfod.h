@@ -11,8 +11,8 @@
 #define DEBUGINFOD_WAIT_VARIABLE "JITSCOPE_DEBUGINFOD_WAIT"
 
 struct debuginfod_progress {
-    unsigned files; /* that have yet to arrive; 0 when a wait ends */
-    uint64_t bytes; /* of those, so far */
+    unsigned files;                         /* that have yet to arrive; 0 when a wait ends */
+    uint64_t bytes;                         /* of those, so far */
     uint64_t waited_before, waited, budget; /* nanoseconds; the first is as of the last report */
 };
 

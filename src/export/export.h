@@ -8,7 +8,7 @@ struct export_options {
     bool thread_frames; /* for formats without threads: make each thread a root frame */
     bool tier_marks;    /* for formats without categories: add a suffix to names */
     bool without_source;
-    bool with_arguments; /* the whole command line, and not just the program's name */
+    bool with_arguments;             /* the whole command line, and not just the program's name */
     const char *const *source_paths; /* NULL, or folders to look for source files in */
     const char *const *labels;       /* NULL, or "KEY=VALUE" to put on every sample */
     uint32_t pid; /* for formats that hold the code of one process; 0 if there is only one */

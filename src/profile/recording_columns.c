@@ -27,7 +27,7 @@ static bool read_location(struct recording_rows *rows, struct cursor *columns)
     return true;
 }
 
-/* The row changes in place, so the stacks through it follow. Its old code is left unused. */
+/* The row changes in place, so the stacks through it follow. Its old code is no version. */
 static bool read_rename(struct recording_rows *rows, struct cursor *columns)
 {
     struct profile *profile = rows->profile;
@@ -42,8 +42,10 @@ static bool read_rename(struct recording_rows *rows, struct cursor *columns)
     const struct profile_code *code = profile_code(profile, location.code);
     if (any_failed(columns, 4) || old->kind != CODE_NATIVE || code->kind != CODE_NATIVE)
         return false;
-    if (old != code)
+    if (old != code) {
         g_clear_pointer(&old->bytes, g_bytes_unref);
+        old->function = old->size = 0;
+    }
     uint32_t renamed = profile_intern_location(profile, location);
     *profile_location(profile, id) = *profile_location(profile, renamed);
     return rows->has_renamed = true;

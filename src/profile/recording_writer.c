@@ -68,7 +68,8 @@ static uint32_t string_id(struct recording_writer *writer, const char *text)
 
 static void for_each_column(struct recording_writer *writer, void (*visit)(GByteArray **column))
 {
-    struct columns *tables[] = {&writer->locations, &writer->renames, &writer->stacks, &writer->samples};
+    struct columns *tables[] = {&writer->locations, &writer->renames, &writer->stacks,
+                                &writer->samples};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         for (size_t j = 0; j < MAX_COLUMNS; j++)
             visit(&tables[i]->column[j]);

@@ -20,7 +20,7 @@ struct code_store {
     uint64_t start_time;
     uint32_t file_number;
     char *directory;
-    uid_t user; /* see base/user.h */
+    uid_t user;               /* see base/user.h */
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
     GHashTable *short_files;  /* paths of those whose debug information did not fit in memory */

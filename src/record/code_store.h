@@ -12,14 +12,16 @@ struct code_store *code_store_create(struct recording_writer *writer, uint64_t s
                                      const char *directory, uint32_t file_number);
 void code_store_destroy(struct code_store *store);
 
-/* From now on source files are read only if this user too may. Returns who stands for all so far. */
+/* From now on source files are read only if this user too may. Returns who stands for all so far.
+ */
 uid_t code_store_add_user(struct code_store *store, uid_t user);
 
 /* These take an item of the type that they name. A load with `mappings` keeps its details too. */
 void code_store_load(struct code_store *store, const struct item *item);
 void code_store_resident(struct code_store *store, const struct item *item);
 void code_store_unload(struct code_store *store, const struct item *item);
-/* Returns the code that the site is in. `id` is that of its location, to rename; or 0, and is set. */
+/* Returns the code that the site is in. `id` is that of its location, to rename; or 0, and is set.
+ */
 const struct code *code_store_site(struct code_store *store, const struct item *item, uint32_t *id);
 
 /* NULL, or a warning about debug information that could not be read. */

@@ -24,7 +24,7 @@ struct focus_filter {
     char *pattern, *directory;
     GByteArray *sites; /* a verdict for each id */
     GArray *stacks;
-    GHashTable *names;          /* to suggest from */
+    GHashTable *names; /* to suggest from */
     bool has_matched;
 };
 
@@ -32,7 +32,8 @@ struct focus_filter *focus_filter_create(const char *pattern, const char *direct
 {
     struct focus_filter *filter = g_new(struct focus_filter, 1);
     *filter = (struct focus_filter){
-        g_strdup(pattern), g_strdup(directory ?: ""), g_byte_array_new(), g_array_new(false, true, sizeof(struct stack)),
+        g_strdup(pattern), g_strdup(directory ?: ""), g_byte_array_new(),
+        g_array_new(false, true, sizeof(struct stack)),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_byte_array_append(filter->sites, &(uint8_t){0}, 1);
     focus_filter_restart(filter);
@@ -69,7 +70,8 @@ static bool matches(struct focus_filter *filter, const struct function_name *nam
     return focus_matches(&function, filter->pattern);
 }
 
-void focus_filter_set_site(struct focus_filter *filter, uint32_t site, const struct code *code, uint32_t offset, bool awaits_name)
+void focus_filter_set_site(struct focus_filter *filter, uint32_t site, const struct code *code,
+                           uint32_t offset, bool awaits_name)
 {
     bool is_match = matches(filter, &code->function);
     for (uint32_t id = source_table_find(code->sources, offset); id && !is_match;

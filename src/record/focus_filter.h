@@ -10,7 +10,8 @@ void focus_filter_restart(struct focus_filter *filter);
 void focus_filter_destroy(struct focus_filter *filter);
 
 /* These take each site and each stack in the order of their ids. A site may be set again. */
-void focus_filter_set_site(struct focus_filter *filter, uint32_t site, const struct code *code, uint32_t offset, bool awaits_name);
+void focus_filter_set_site(struct focus_filter *filter, uint32_t site, const struct code *code,
+                           uint32_t offset, bool awaits_name);
 void focus_filter_add_stack(struct focus_filter *filter, uint32_t caller, uint32_t site);
 
 /* Code that was announced after its samples. */

@@ -14,7 +14,8 @@ struct pending_site {
     uint32_t id;
 };
 
-/* A stack through such a site, or one that awaits a symbol. Its samples are counted when the file ends. */
+/* A stack through such a site, or one that awaits a symbol. Its samples are counted when the file
+ * ends. */
 struct pending_stack {
     uint32_t id, caller, site;
     uint64_t weight;

@@ -45,7 +45,8 @@ struct recorder {
 static void on_load(void *context, struct runtime_process *process, struct code *code, bool is_late)
 {
     struct recorder *recorder = context;
-    struct item item = {ITEM_LOAD, process->target.pid, image_retain(code), .is_late = is_late, .user = process->target.uid};
+    struct item item = {ITEM_LOAD, process->target.pid, image_retain(code), .is_late = is_late,
+                        .user = process->target.uid};
     if (is_late || recorder->options.runtimes.wants_all_code) {
         code_complete(code, target_memory(&process->target));
         item.mappings = address_space_share_mappings(&process->space);

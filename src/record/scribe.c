@@ -62,8 +62,9 @@ static bool rename_sites(struct scribe *scribe)
 static void write_sample(struct scribe *scribe, const struct parcel *parcel,
                          struct profile_sample sample)
 {
-    enum focus_choice choice =
-        scribe->focus ? focus_filter_choose(scribe->focus, sample.stack, sample.weight) : FOCUS_KEEP;
+    enum focus_choice choice = scribe->focus
+                                   ? focus_filter_choose(scribe->focus, sample.stack, sample.weight)
+                                   : FOCUS_KEEP;
     if (choice == FOCUS_DROP) {
         scribe->unfocused += sample.weight;
         return;

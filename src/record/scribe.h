@@ -20,7 +20,7 @@ struct scribe_header {
 
 struct scribe_outcome {
     struct quality_counts stacks;
-    uint64_t unfocused; /* samples that the focus left out */
+    uint64_t unfocused;    /* samples that the focus left out */
     GPtrArray *complaints; /* the caller's, or NULL; warnings of the scribe's own are added */
 };
 
