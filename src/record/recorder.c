@@ -144,7 +144,7 @@ static void *unwind_batches(void *context)
     runtime_host_conclude(recorder->host);
     struct profile_totals sums = sum_up(recorder, &totals, time);
     totals_warn_of_gaps(&sums, recorder->gate, recorder->host);
-    totals_warn_of_arrears(&sums, tracker, recorder->host);
+    totals_warn_of_small_rings(&sums, tracker, recorder->host);
     send_parcel(recorder, sums, true);
     return NULL;
 }
@@ -209,7 +209,6 @@ static void describe_events(const struct recorder *recorder, struct scribe_heade
         header->events[i] = (struct profile_event){set->counters[i].name,
                                                    .is_clock = counter_is_clock(&set->counters[i])};
     header->events[0].period = set->period;
-    header->events[0].precision = recorder->sampler->precision;
 }
 
 static bool start_scribe(struct recorder *recorder, GError **error)
