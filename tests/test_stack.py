@@ -3,6 +3,7 @@
 import os
 import signal
 from pathlib import Path
+from subprocess import DEVNULL
 
 import pytest
 
@@ -101,3 +102,27 @@ def test_java_frames_between_native_ones(box):
     frames = names(main)
     assert frames[frames.index("Nap.doze") + 1] == "Nap.main" and "JavaMain" in frames
     assert all(thread["complete"] for thread in threads)
+
+
+def test_ctrl_z_leaves_no_thread_stopped(box, waiters):
+    (spinner,) = (
+        path.with_name("status")
+        for path in Path(f"/proc/{waiters.pid}/task").glob("*/comm")
+        if path.read_text() == "loop\n"
+    )
+
+    def suspend_amid_a_stop():
+        """Returns whether jitscope was seen to hold the thread."""
+        stack = box.start_jitscope("stack", waiters.pid, stdout=DEVNULL, process_group=0)
+        while "TracerPid:\t0\n" in spinner.read_text():
+            if stack.poll() is not None:
+                return False
+        stack.send_signal(signal.SIGTSTP)
+        wait_until(lambda: stack.poll() is not None or set(states(stack)) == {"T"})
+        wait_until(lambda: "t" not in states(waiters), timeout=10)
+        stack.send_signal(signal.SIGCONT)
+        assert stack.wait() == 0
+        return True
+
+    for _ in range(3):
+        wait_until(suspend_amid_a_stop, timeout=60)

@@ -53,10 +53,12 @@ def look(box, pid):
 
 
 def send_ignored_signals(_box, pid):
-    for number in (signal.SIGWINCH, signal.SIGCHLD):
+    """A burst, and a pause in which the threads get past their last signal."""
+    for number in (signal.SIGWINCH, signal.SIGCHLD) * 2:
         for tid in threads(pid):
             ctypes.CDLL(None).syscall(TGKILL, pid, tid, number)
         time.sleep(0.002)
+    time.sleep(0.3)
 
 
 def check_deadlines(box, disturb, process, pid):

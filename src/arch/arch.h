@@ -36,10 +36,7 @@ struct arch {
     /* For the general registers as ptrace gives them, in the set NT_PRSTATUS. */
     void (*registers_from_ptrace)(const uint64_t *words, struct registers *registers);
     uint8_t ptrace_program_counter; /* which of those words it is */
-    union {
-        const struct call_abi *call_abi;
-        const struct call_abi *restart_broken_call;
-    };
+    const struct call_abi *call_abi;
 
     /* NULL, or takes the signature of pointer authentication off a return address. */
     uint64_t (*strip_signature)(uint64_t address);

@@ -196,7 +196,7 @@ static int run(const struct command *command, int argc, char **argv)
     const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SHIELD_ORPHANED, 0};
     shield_block_signals(signals, &request.handled, &request.original_mask);
     /* Traps that nobody serves would kill the program. */
-    if (!(launch ? shield_enter_in_job(&error) : shield_enter(&error)))
+    if (!shield_enter_with_probes(launch, &error))
         return cli_fail(error);
     return cover(&request);
 }

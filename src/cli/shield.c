@@ -32,15 +32,15 @@ static void report_status(int status, void *shared)
     *(int *)shared = status;
 }
 
-G_NORETURN static void end_like_worker(int status, int reported)
+G_NORETURN static void end_like_worker(int status, int reported, bool has_probes)
 {
     signal_relay_end_like(reported);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     if (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGPIPE)
-        cli_say("our working process was ended (%s), and may have left the program's code half "
-                "changed; start the program again",
-                g_strsignal(WTERMSIG(status)));
+        cli_say("our working process was ended (%s)%s", g_strsignal(WTERMSIG(status)),
+                has_probes ? ", and may have left probes in the program; start the program again"
+                           : "");
     _exit(128 + WTERMSIG(status));
 }
 
@@ -56,7 +56,7 @@ void shield_block_signals(const int *signals, sigset_t *blocked, sigset_t *origi
     sigprocmask(SIG_BLOCK, blocked, original_mask);
 }
 
-static bool enter(bool is_in_job, GError **error)
+static bool enter(bool is_in_job, bool has_probes, GError **error)
 {
     sigset_t handled, mask;
     signal(SIGCHLD, SIG_DFL);
@@ -68,7 +68,7 @@ static bool enter(bool is_in_job, GError **error)
         return error_set_errno(error, "cannot start a process");
     if (child > 0) {
         int status = await_child(child, &handled, is_in_job);
-        end_like_worker(status, *reported);
+        end_like_worker(status, *reported, has_probes);
     }
     on_exit(report_status, reported);
     if (!is_in_job)
@@ -82,10 +82,15 @@ static bool enter(bool is_in_job, GError **error)
 
 bool shield_enter(GError **error)
 {
-    return enter(false, error);
+    return enter(false, false, error);
 }
 
 bool shield_enter_in_job(GError **error)
 {
-    return enter(true, error);
+    return enter(true, false, error);
+}
+
+bool shield_enter_with_probes(bool is_in_job, GError **error)
+{
+    return enter(is_in_job, true, error);
 }

@@ -1,6 +1,6 @@
 /*
- * Lets work that must not be cut short outlive even a SIGKILL of the command. Both functions return
- * only in a child; the parent ends as the child does.
+ * Lets work that must not be cut short outlive even a SIGKILL of the command. Entering returns only
+ * in a child; the parent ends as the child does.
  */
 #pragma once
 
@@ -28,3 +28,6 @@ bool shield_enter(GError **error);
  * parent gets, and SHIELD_ORPHANED. Those should be blocked already.
  */
 bool shield_enter_in_job(GError **error);
+
+/* Either of those, for a child whose death would leave probes that end the program. */
+bool shield_enter_with_probes(bool is_in_job, GError **error);

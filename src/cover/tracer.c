@@ -9,10 +9,9 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "cover/traced_thread.h"
 #include "target/launch.h"
 #include "target/status.h"
-#include "target/stopper.h"
-#include "target/task.h"
 
 /* A deadline may be this late after a stop. Each thread adds its share if there are many. */
 #define LOOK_INTERVAL (4 * MILLISECOND)
@@ -20,60 +19,36 @@
 
 enum {
     EVENTS_AT_ONCE = 256,
+    ROUNDS_AT_ONCE = 16,
     OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
-              PTRACE_O_TRACEEXIT,
-};
-
-struct thread {
-    struct stopper stopper;
-    struct traced_process *process;
-    bool is_stopped;
-    bool is_suspended; /* by job control */
-    bool is_waking;    /* from that, and may yet get its SIGCONT */
-    bool is_exiting;
-    bool is_left_asleep; /* by the last hold */
-    struct task task;
-    uint64_t hook; /* that it stands on */
+              PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
 };
 
 #define FOR_EACH_THREAD(tracer, owner, name) \
     for (GHashTableIter iterator_, \
          *once_ = (g_hash_table_iter_init(&iterator_, (tracer)->threads), &iterator_); \
          once_; once_ = NULL) \
-        for (struct thread * (name); g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
+        for (struct traced_thread * (name); \
+             g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
             if ((name)->process == (owner))
-
-static void free_thread(void *thread)
-{
-    task_clear(&((struct thread *)thread)->task);
-    g_free(thread);
-}
 
 void tracer_init(struct tracer *tracer, struct tracer_listener listener)
 {
-    *tracer = (struct tracer){.listener = listener,
-                              .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-                              .processes = g_ptr_array_new_with_free_func(g_free)};
+    *tracer =
+        (struct tracer){.listener = listener,
+                        .threads = g_hash_table_new_full(NULL, NULL, NULL, traced_thread_destroy),
+                        .processes = g_ptr_array_new_with_free_func(g_free)};
 }
 
-static struct thread *find_thread(const struct tracer *tracer, pid_t tid)
+static struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid)
 {
     return g_hash_table_lookup(tracer->threads, GINT_TO_POINTER(tid));
 }
 
-/* A signal may break its call at any time, and by then it is too late to learn when that began. */
-static bool note_call(struct thread *thread)
+static struct traced_thread *add_thread(struct tracer *tracer, pid_t tid,
+                                        struct traced_process *process)
 {
-    return broken_call_note(&thread->stopper.call, &thread->task);
-}
-
-static struct thread *add_thread(struct tracer *tracer, pid_t tid, struct traced_process *process)
-{
-    struct thread *thread = g_new(struct thread, 1);
-    *thread = (struct thread){{tid, .abi = arch_host()->call_abi, .call.sees_all_signals = true},
-                              .process = process};
-    task_init(&thread->task, tid, tid);
-    note_call(thread);
+    struct traced_thread *thread = traced_thread_create(tid, process);
     g_hash_table_insert(tracer->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -97,7 +72,7 @@ static void begin_program(struct tracer *tracer, struct traced_process *process)
 
 static gboolean belongs_to(G_GNUC_UNUSED void *tid, void *thread, void *process)
 {
-    return ((struct thread *)thread)->process == process;
+    return ((struct traced_thread *)thread)->process == process;
 }
 
 static void end_process(struct tracer *tracer, struct traced_process *process, enum runtime_end end)
@@ -110,12 +85,13 @@ static void end_process(struct tracer *tracer, struct traced_process *process, e
 }
 
 /* A new thread or process may report before its `creator` does, which is then NULL. */
-static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct thread *creator)
+static struct traced_thread *adopt(struct tracer *tracer, pid_t tid,
+                                   const struct traced_thread *creator)
 {
     g_autofree char *status = status_read(tid);
     if (!status_number(status, "TracerPid", 0))
         return NULL;
-    const struct thread *leader = find_thread(tracer, status_number(status, "Tgid", 0));
+    const struct traced_thread *leader = find_thread(tracer, status_number(status, "Tgid", 0));
     if (leader)
         return add_thread(tracer, tid, leader->process);
     creator = creator ?: find_thread(tracer, status_number(status, "PPid", 0));
@@ -126,16 +102,7 @@ static struct thread *adopt(struct tracer *tracer, pid_t tid, const struct threa
     return add_thread(tracer, tid, process);
 }
 
-static void resume(struct thread *thread)
-{
-    stopper_yield_to_handler(&thread->stopper);
-    ptrace(thread->is_suspended ? PTRACE_LISTEN : PTRACE_CONT, thread->stopper.tid, NULL,
-           (void *)(intptr_t)thread->stopper.signal);
-    thread->is_stopped = false;
-    thread->stopper.signal = 0;
-}
-
-static void take_trap(struct thread *thread)
+static void take_trap(struct traced_thread *thread)
 {
     const struct arch *arch = arch_host();
     struct stopper *stopper = &thread->stopper;
@@ -160,14 +127,12 @@ static void take_trap(struct thread *thread)
 }
 
 /* Returns the thread, which is a new one after an exec. */
-static struct thread *take_stop(struct tracer *tracer, struct thread *thread, int status)
+static struct traced_thread *take_stop(struct tracer *tracer, struct traced_thread *thread,
+                                       int status)
 {
     int event = status >> 16, signal = WSTOPSIG(status);
     unsigned long child;
-    /* Job control fails some calls even without us. */
-    bool is_continued = thread->is_suspended || (thread->is_waking && signal == SIGCONT);
-    thread->is_waking = thread->is_suspended;
-    thread->is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+    traced_thread_note_stop(thread, event == PTRACE_EVENT_STOP && signal != SIGTRAP);
     if (event == PTRACE_EVENT_EXEC) {
         pid_t pid = thread->stopper.tid;
         end_process(tracer, thread->process, RUNTIME_EXECUTED);
@@ -181,22 +146,25 @@ static struct thread *take_stop(struct tracer *tracer, struct thread *thread, in
             adopt(tracer, child, thread);
     } else if (!event && signal == SIGTRAP) {
         take_trap(thread);
-    } else if (!thread->is_suspended) {
-        thread->stopper.signal = event ? 0 : signal;
-        if (!is_continued && stopper_read_registers(&thread->stopper))
-            stopper_take_call(&thread->stopper);
+    } else if (!thread->is_suspended && traced_thread_take_signal(thread, event ? 0 : signal)) {
+        FOR_EACH_THREAD (tracer, thread->process, other)
+            traced_thread_interrupt_if_woken(other);
     }
     return thread;
 }
 
 static void take_event(struct tracer *tracer, pid_t tid, int status)
 {
-    struct thread *thread = find_thread(tracer, tid);
-    if (WIFSTOPPED(status) && (thread || (thread = adopt(tracer, tid, NULL)))) {
+    struct traced_thread *thread = find_thread(tracer, tid);
+    if (WIFSTOPPED(status) && !thread)
+        thread = adopt(tracer, tid, NULL);
+    if (WIFSTOPPED(status) && thread && WSTOPSIG(status) == TRACED_CALL_STOP) {
+        traced_thread_pass_call(thread, thread->process->is_held);
+    } else if (WIFSTOPPED(status) && thread) {
         thread = take_stop(tracer, thread, status);
         thread->is_stopped = true;
         if (!thread->process->is_held || thread->is_exiting)
-            resume(thread);
+            traced_thread_resume(thread);
     } else if (thread && tid != thread->process->pid) {
         g_hash_table_remove(tracer->threads, GINT_TO_POINTER(tid));
     } else if (thread) {
@@ -208,37 +176,44 @@ static void take_event(struct tracer *tracer, pid_t tid, int status)
     }
 }
 
-static bool await_event(struct tracer *tracer, int flags)
+/* waitpid() prefers some threads, so none goes on until all that have stopped are known. */
+static bool await_events(struct tracer *tracer, bool blocks)
 {
-    int status;
-    pid_t tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | flags));
-    if (tid > 0)
-        take_event(tracer, tid, status);
-    return tid > 0;
+    pid_t tids[EVENTS_AT_ONCE];
+    int statuses[EVENTS_AT_ONCE];
+    size_t count = 0;
+    for (int flags = blocks ? __WALL : __WALL | WNOHANG; count < EVENTS_AT_ONCE; flags |= WNOHANG) {
+        if ((tids[count] = TEMP_FAILURE_RETRY(waitpid(-1, &statuses[count], flags))) <= 0)
+            break;
+        count++;
+    }
+    for (size_t i = 0; i < count; i++)
+        take_event(tracer, tids[i], statuses[i]);
+    return count > 0;
 }
 
 static void note_calls(struct tracer *tracer)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, tracer->threads);
-    for (struct thread *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);)
+    for (struct traced_thread *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);)
         if (!thread->is_stopped)
-            note_call(thread);
+            traced_thread_note_call(thread);
     uint64_t interval = LOOK_INTERVAL_SHARE * g_hash_table_size(tracer->threads);
     tracer->next_look = clock_now() + MAX(interval, LOOK_INTERVAL);
 }
 
 bool tracer_serve(struct tracer *tracer)
 {
-    size_t count = 0;
-    while (count < EVENTS_AT_ONCE && await_event(tracer, WNOHANG))
-        count++;
+    size_t rounds = 0;
+    while (rounds < ROUNDS_AT_ONCE && await_events(tracer, false))
+        rounds++;
     if (clock_now() >= tracer->next_look)
         note_calls(tracer);
     for (size_t i = tracer->processes->len; i-- > 0;)
         if (((struct traced_process *)tracer->processes->pdata[i])->has_ended)
             g_ptr_array_remove_index(tracer->processes, i);
-    return count > 0;
+    return rounds > 0;
 }
 
 /* Our traps would go to that one, which would let them end the program. */
@@ -292,7 +267,7 @@ static bool is_still(const struct tracer *tracer, const struct traced_process *p
     FOR_EACH_THREAD (tracer, process, thread) {
         if (thread->is_stopped && stopper_queued_trap(&thread->stopper) == STOPPER_TRAP_RUN) {
             thread->is_suspended = thread->is_left_asleep = false;
-            resume(thread);
+            traced_thread_resume(thread);
             has_pending = true;
         }
     }
@@ -306,17 +281,17 @@ bool tracer_hold(struct tracer *tracer, struct traced_process *process, enum tra
         thread->is_left_asleep = false;
         if (thread->is_stopped || thread->is_exiting)
             continue;
-        thread->is_left_asleep = note_call(thread) && which == HOLD_RUNNING;
+        thread->is_left_asleep = traced_thread_note_call(thread) && which == HOLD_RUNNING;
         if (!thread->is_left_asleep)
             ptrace(PTRACE_INTERRUPT, thread->stopper.tid, NULL, NULL);
     }
-    while (!process->has_ended && !is_still(tracer, process) && await_event(tracer, 0))
+    while (!process->has_ended && !is_still(tracer, process) && await_events(tracer, true))
         continue;
     return !process->has_ended;
 }
 
 /* If something else stops it first, it meets the hook again, which does no harm. */
-static void step_over_hook(struct thread *thread)
+static void step_over_hook(struct traced_thread *thread)
 {
     struct traced_process *process = thread->process;
     uint64_t hook = thread->hook;
@@ -342,7 +317,7 @@ void tracer_release(struct tracer *tracer, struct traced_process *process)
             step_over_hook(thread);
     FOR_EACH_THREAD (tracer, process, thread)
         if (thread->is_stopped)
-            resume(thread);
+            traced_thread_resume(thread);
 }
 
 /* A sleeper may wake, and reach a trap or fork, just before the traps are out. */

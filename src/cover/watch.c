@@ -4,9 +4,13 @@
  */
 #include "cover/watch.h"
 
+#include <fnmatch.h>
+
 #include "base/clock.h"
 #include "base/each.h"
+#include "base/user.h"
 #include "cover/selection.h"
+#include "profile/coverage.h"
 
 struct watch {
     struct watch_options options;
@@ -14,6 +18,7 @@ struct watch {
     GHashTable *modules; /* by path and build id; NULL for a file that cannot be covered */
     GPtrArray *ordered;
     GHashTable *used_patterns;
+    uid_t user;              /* with whose rights the sources may be read */
     struct subject *current; /* the one that the runtimes are telling of */
 };
 
@@ -160,6 +165,7 @@ static void take_file(struct watch *watch, struct traced_process *process,
         is_wanted(watch, subject, mapping->elf->path) ? module_of_file(watch, mapping->elf) : NULL;
     if (!module)
         return;
+    watch->user = user_narrow(watch->user, subject->runtime->target.uid);
     g_autoptr(GArray) inside = g_array_new(false, false, sizeof(struct trap));
     FOR_EACH_IN (module->traps, struct trap, trap)
         if (trap->address + mapping->bias - entry->start < size)
@@ -237,6 +243,7 @@ static void follow_code(struct watch *watch, struct traced_process *process)
         struct watched_module *module = module_of_runtime(watch, code->module ?: "JIT");
         g_autoptr(GArray) traps =
             watched_module_add_code(module, subject->runtime, code, !is_punctual);
+        watch->user = user_narrow(watch->user, subject->runtime->target.uid);
         process->has_generated_code |= traps->len > 0;
         if (!traps_place(&process->traps, module, traps, 0, code->address, limit))
             watched_module_skip_last(module, "its code has changed, or cannot be written");
@@ -325,5 +332,7 @@ size_t watch_write(struct watch *watch, FILE *stream)
     runtime_host_conclude(watch->host);
     for (size_t i = 0; i < watch->ordered->len; i++)
         watched_module_write(watch->ordered->pdata[i], stream);
+    if (watch->ordered->len > 0)
+        coverage_write_user(stream, watch->user);
     return watch->ordered->len;
 }

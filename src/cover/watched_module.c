@@ -77,6 +77,7 @@ struct watched_module *watched_module_from_file(const struct elf_image *image,
     AUTO(binary) binary = binary_open(path, error);
     if (!binary)
         return NULL;
+    elf_image_copy_origin(binary->image, image);
     const struct progress progress = {ignore_progress, NULL};
     AUTO(program) program = program_discover(binary, progress);
     g_autoptr(GPtrArray) codes = describe_functions(program, progress);

@@ -84,12 +84,16 @@ static bool is_failure(const struct call_exit *exit)
     return exit->result == -EINTR && exit->call.number != SYS_close; /* it has closed even so */
 }
 
+static bool has_polled(const struct stub_step *step, int64_t result)
+{
+    return step->call.number == SYS_ppoll && result == step->expected;
+}
+
 /* Gives the program's call the result that the stub would. Returns whether that is final. */
 static bool finish_step(struct call_exit *exit, const struct stub_step *step)
 {
     int64_t result = exit->result, done = step->done;
-    bool has_polled = result == step->expected && step->call.number == SYS_ppoll;
-    if (result == -EINTR || result == CALL_RESTARTS || has_polled) {
+    if (result == -EINTR || result == CALL_RESTARTS || has_polled(step, result)) {
         exit->result = done ?: -EINTR;
         return false;
     }
@@ -125,8 +129,10 @@ static bool take_from_stub(struct broken_call *call, const struct call_abi *abi,
         return false;
     if (inner.result < 0 && step->deadline)
         call->progress = (struct call_progress){step->deadline, .was_asleep = true};
-    call->is_broken =
-        !finish_step(&call->exit, step) && (is_failure(&call->exit) || has_remainder(call, tid));
+    if (has_polled(step, inner.result))
+        call->progress.deadline = 0;
+    call->is_final = finish_step(&call->exit, step);
+    call->is_broken = !call->is_final && (is_failure(&call->exit) || has_remainder(call, tid));
     return true;
 }
 
@@ -157,14 +163,17 @@ bool broken_call_take(struct broken_call *call, const struct call_abi *abi, pid_
                       uint64_t *words, bool is_signal_due)
 {
     struct stub_step step;
+    struct call_exit last = call->exit;
     bool was_in_stub = false, is_in_call = abi->read_exit(tid, words, &call->exit);
     struct call_exit found = call->exit;
     call->is_broken = false;
+    /* One stop may follow another before the program has seen that its call has timed out. */
+    call->is_final &= !call->note.place.sp && memcmp(&found, &last, sizeof last) == 0;
     if (is_in_call && is_signal_due)
         call->handled_sp = found.sp;
     else if (is_in_call && stub_leave(tid, &call->exit, &step))
         was_in_stub = take_from_stub(call, abi, tid, words, found, &step);
-    else if (is_in_call)
+    else if (is_in_call && !call->is_final)
         call->is_broken = is_broken(call, abi, tid, words);
     call->note = (struct sleep_note){0};
 

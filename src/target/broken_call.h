@@ -15,6 +15,7 @@
 struct broken_call {
     bool sees_all_signals; /* the thread is traced between its stops too */
     bool is_broken;        /* between the last two functions below */
+    struct call_progress progress;
 
     /* Private. */
     uint64_t last_look;
@@ -27,7 +28,7 @@ struct broken_call {
     uint64_t handled_sp; /* of the last call that we saw a handler end */
 
     struct call_exit exit; /* as the program would see it if we did nothing */
-    struct call_progress progress;
+    bool is_final;         /* the stub had come to its end with that */
 };
 
 /*

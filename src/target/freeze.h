@@ -9,10 +9,7 @@
 
 struct freeze {
     const struct target *target;
-    union {
-        const struct call_abi *abi;
-        const struct call_abi *restart_broken_call;
-    };
+    const struct call_abi *abi;
 
     GArray *threads; /* of struct stopper */
 

@@ -1,6 +1,7 @@
 #include "target/status.h"
 
 #include <glib.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,6 +33,13 @@ int64_t status_number(const char *status, const char *key, int64_t fallback)
 uint64_t status_signals(const char *status, const char *key)
 {
     return g_ascii_strtoull(find_value(status, key) ?: "0", NULL, 16);
+}
+
+uint64_t status_ignored_signals(const char *status)
+{
+    const uint64_t by_default = STATUS_SIGNAL(SIGCHLD) | STATUS_SIGNAL(SIGCONT) |
+                                STATUS_SIGNAL(SIGURG) | STATUS_SIGNAL(SIGWINCH);
+    return status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
 }
 
 char status_state(const char *status)

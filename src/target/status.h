@@ -14,6 +14,8 @@ char *status_read(pid_t tid);
 int64_t status_number(const char *status, const char *key, int64_t fallback);
 /* A set, in which a signal is the bit STATUS_SIGNAL(). */
 uint64_t status_signals(const char *status, const char *key);
+/* Those that it ignores by choice or by default. */
+uint64_t status_ignored_signals(const char *status);
 /* A letter such as R or Z; X, for dead, if there is none. */
 char status_state(const char *status);
 

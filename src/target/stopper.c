@@ -49,23 +49,21 @@ void stopper_note_call(struct stopper *thread)
 
 static bool is_ignored(pid_t tid, int signal)
 {
-    const uint64_t by_default = STATUS_SIGNAL(SIGCHLD) | STATUS_SIGNAL(SIGCONT) |
-                                STATUS_SIGNAL(SIGURG) | STATUS_SIGNAL(SIGWINCH);
     g_autofree char *status = status_read(tid);
-    uint64_t ignored =
-        status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
-    return ignored & STATUS_SIGNAL(signal);
+    return status_ignored_signals(status) & STATUS_SIGNAL(signal);
 }
 
 /* Being traced wakes a thread for signals that it ignores. Any other ends its call by right. */
-void stopper_take_call(struct stopper *thread)
+bool stopper_take_call(struct stopper *thread)
 {
-    bool is_due = thread->signal && !is_ignored(thread->tid, thread->signal);
+    bool ignores = thread->signal && is_ignored(thread->tid, thread->signal);
+    bool is_due = thread->signal && !ignores;
     if (thread->words_size == thread->abi->words_size &&
         broken_call_take(&thread->call, thread->abi, thread->tid, thread->words, is_due))
         stopper_write_registers(thread);
     if (thread->call.is_broken)
         thread->signal = 0;
+    return ignores;
 }
 
 static bool is_handler_due(pid_t tid)

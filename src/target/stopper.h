@@ -24,10 +24,7 @@ enum {
 
 struct stopper {
     pid_t tid;
-    union {
-        const struct call_abi *abi;
-        const struct call_abi *restart_broken_call;
-    };
+    const struct call_abi *abi;
     bool may_be_waiting; /* so that it is worth a look in /proc before it is stopped */
 
     /* Once it is stopped. */
@@ -93,7 +90,7 @@ enum stopper_trap stopper_queued_trap(const struct stopper *thread);
  */
 void stopper_note_call(struct stopper *thread);
 bool stopper_read_registers(struct stopper *thread);
-void stopper_take_call(struct stopper *thread);
+bool stopper_take_call(struct stopper *thread); /* true if it ignores its `signal` */
 void stopper_yield_to_handler(struct stopper *thread);
 
 /* Why a PTRACE_SEIZE has just failed: STOPPER_GONE, or STOPPER_REFUSED with the cure. */

@@ -15,7 +15,7 @@ static long raw_call(long number, const long arguments[6])
                      : "+r"(result), "+r"(kept), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
                      :
                      : "memory");
-    long expected = number;
+    long expected = kept == SYS_restart_syscall ? kept : number; /* the kernel's own doing */
 #else
     register long result __asm__("rax") = number, kept __asm__("rdi") = arguments[0];
     register long b __asm__("rsi") = arguments[1], c __asm__("rdx") = arguments[2];

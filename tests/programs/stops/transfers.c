@@ -94,23 +94,27 @@ static long by_send(int fd, char *bytes, long size)
     return CALL(sendto, fd, (long)bytes, size, MSG_NOSIGNAL);
 }
 
-#define IN_THIRDS(bytes, size) \
-    { \
-        {bytes, size / 3}, {bytes, 0}, {bytes + size / 3, size / 3}, \
-        { \
-            bytes + size / 3 * 2, size - size / 3 * 2 \
-        } \
-    }
+/* Into thirds, and an empty part. */
+static void split(struct iovec parts[4], char *bytes, long size)
+{
+    long third = size / 3;
+    parts[0] = (struct iovec){bytes, third};
+    parts[1] = (struct iovec){bytes, 0};
+    parts[2] = (struct iovec){bytes + third, third};
+    parts[3] = (struct iovec){bytes + 2 * third, size - 2 * third};
+}
 
 static long by_writev(int fd, char *bytes, long size)
 {
-    struct iovec parts[] = IN_THIRDS(bytes, size);
+    struct iovec parts[4];
+    split(parts, bytes, size);
     return CALL(writev, fd, (long)parts, 4);
 }
 
 static long by_sendmsg(int fd, char *bytes, long size)
 {
-    struct iovec parts[] = IN_THIRDS(bytes, size);
+    struct iovec parts[4];
+    split(parts, bytes, size);
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = 4};
     return CALL(sendmsg, fd, (long)&message);
 }
@@ -128,7 +132,8 @@ static long by_recv(int fd, char *bytes, long size)
 
 static long by_recvmsg(int fd, char *bytes, long size)
 {
-    struct iovec parts[] = IN_THIRDS(bytes, size);
+    struct iovec parts[4];
+    split(parts, bytes, size);
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = 4};
     return CALL(recvmsg, fd, (long)&message, MSG_WAITALL);
 }
