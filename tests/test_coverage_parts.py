@@ -84,7 +84,7 @@ def check_consistency(file):
     [
         ("g++", ["-O3"], ["--counts"]),
         ("g++", ["-O0"], []),
-        pytest.param("clang++", ["-gdwarf-4", "-w"], [], marks=pytest.mark.breadth),
+        pytest.param("clang++", ["-gdwarf-4"], [], marks=pytest.mark.breadth),
     ],
 )
 def test_lcov_2_finds_the_tracefile_consistent(box, compiler, flags, options):

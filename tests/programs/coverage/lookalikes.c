@@ -40,7 +40,7 @@ APART char dense(unsigned choice)
 #define CASE(n) \
     case n: \
         __asm__ volatile("# " #n); \
-        return n * n % 11;
+        return (n) * (n) % 11;
         CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9)
     }
     return 0;
@@ -54,14 +54,14 @@ APART int interpret(const char *code)
     } steps[] = {{PLACE + 64, &&stop}, {2, &&add}, {3, &&twice}};
     static void *volatile last;
     int value = 0;
-#define NEXT goto *(last = steps[*code++ - '0'].label)
-    NEXT;
+#define NEXT (last = steps[*code++ - '0'].label)
+    goto *NEXT;
 add:
     value += 1 + (last != &&add);
-    NEXT;
+    goto *NEXT;
 twice:
     value *= 2;
-    NEXT;
+    goto *NEXT;
 stop:
     return value + (last == &&stop) * 1000 + (steps[sink].weight == PLACE + 64) * 10000;
 }

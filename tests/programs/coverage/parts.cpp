@@ -8,14 +8,12 @@
 
 volatile int sink, rounds = 1000;
 
-__attribute__((noipa)) int with_cold(int i)
+__attribute__((weak)) int with_cold(int i)
 {
-    if (i % 10 == 0)
-        throw std::runtime_error("tenth"); // 1000
-    return i;
+    return i % 10 ? i : throw std::runtime_error("tenth"); // 1000
 }
 
-__attribute__((noipa)) void note(int value)
+__attribute__((weak)) void note(int value)
 {
     sink = value;
 }
@@ -40,7 +38,7 @@ __attribute__((noinline)) static int cloned(int i, int mode)
     return i % mode;
 }
 
-template <typename T> __attribute__((noipa)) T twice(T value)
+template <typename T> __attribute__((noinline)) T twice(T value)
 {
     return value + value;
 }

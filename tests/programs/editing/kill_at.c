@@ -10,7 +10,7 @@
 static void step(void)
 {
     static int steps;
-    if (++steps == atoi(getenv("KILL_AT")))
+    if (++steps == atoi(getenv("KILL_AT") ?: "0"))
         raise(SIGKILL);
 }
 
@@ -31,8 +31,8 @@ long ptrace(enum __ptrace_request request, ...)
     return result;
 }
 
-ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
     step();
-    return syscall(SYS_pwrite64, fd, bytes, size, offset);
+    return syscall(SYS_pwrite64, fd, buf, n, offset);
 }

@@ -17,7 +17,7 @@ static volatile unsigned long seed = 3;
 static unsigned long expected;
 static atomic_uint wrong;
 
-__attribute__((noipa)) static unsigned long stir(void)
+__attribute__((noinline)) static unsigned long stir(void)
 {
     unsigned long a = seed, b = seed, c = seed, d = seed, e = seed, f = seed, g = seed, h = seed,
                   i = seed, j = seed, k = seed;
@@ -30,7 +30,7 @@ __attribute__((noipa)) static unsigned long stir(void)
     return a + b + c + d + e + f + g + h + i + j + k + (long)(x * 1e9) + (long)(y * 1e9);
 }
 
-__attribute__((noipa)) unsigned inner(unsigned x)
+__attribute__((weak)) unsigned inner(unsigned x)
 {
     wrong += stir() != expected;
     return x;
@@ -43,7 +43,7 @@ __attribute__((noipa)) unsigned inner(unsigned x)
 #endif
 
 /* The edit doubles both constants. The nops put them in different pages. */
-__attribute__((noipa, aligned(4096), patchable_function_entry(NOPS_BEFORE, NOPS_BEFORE))) unsigned
+__attribute__((weak, aligned(4096), patchable_function_entry(NOPS_BEFORE, NOPS_BEFORE))) unsigned
 outer(unsigned x)
 {
     x = inner(x + 0x111);
