@@ -14,6 +14,5 @@ void totals_warn_of_gaps(const struct profile_totals *totals, struct gate *gate,
                          struct runtime_host *host);
 
 /* At the end: warns if small buffers cost more than a few stacks their root. */
-#define totals_warn_of_arrears totals_warn_of_small_rings
 void totals_warn_of_small_rings(const struct profile_totals *totals, const struct tracker *tracker,
                                 struct runtime_host *host);

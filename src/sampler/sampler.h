@@ -38,7 +38,6 @@ struct sampler {
     bool has_small_rings;   /* those, and not the kernel's limit, bound `largest_copy` */
     bool is_weighted;       /* its weights follow CPU time, whatever rate it reaches */
     bool needs_sigchld;     /* all threads should block that signal, and none wait for it */
-    uint32_t precision;     /* of the event that paces samples, from 0 to 3 */
     uint32_t largest_copy;  /* of a stack */
     struct needs_box needs; /* the unwinder fills it, and the engine copies to suit */
     /* Totals may lag. If this is set, those of the first batch that reaches this time do not. */
