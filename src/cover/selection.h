@@ -1,8 +1,6 @@
 /* Which functions the user wants covered. */
 #pragma once
 
-#include <fnmatch.h>
-
 #include "code/signature.h"
 #include "code/source_table.h"
 
