@@ -1,5 +1,5 @@
 /* A program or library for `instrument`: its ELF tables, unwind and exception tables, and code. */
-#include "cover/instrument.h"
+#include "cover/instrument/instrument.h"
 #include "support.h"
 
 static void ignore_progress(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const char *stage,

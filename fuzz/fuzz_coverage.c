@@ -1,8 +1,8 @@
 /* A coverage file. */
-#include "export/coverage_export.h"
+#include "export/coverage/coverage_export.h"
 #include "support.h"
-#include "view/coverage_listing.h"
-#include "view/coverage_report.h"
+#include "view/coverage/listing.h"
+#include "view/coverage/report.h"
 
 static void show(const struct coverage *coverage, FILE *sink)
 {

@@ -1,5 +1,5 @@
 /* A jitdump, with the unwind tables that only the recorder reads. */
-#include "code/cfi.h"
+#include "code/cfi/cfi.h"
 #include "runtime/perf_files/jitdump.h"
 #include "support.h"
 

@@ -1,8 +1,8 @@
 /* A patch file, and the plan for its edit. Its assembly goes through GNU as, so this is slow. */
 #include <unistd.h>
 
-#include "patch/binding.h"
-#include "patch/plan.h"
+#include "patch/plan/binding.h"
+#include "patch/plan/plan.h"
 #include "support.h"
 
 /* We stand in for its process, and the file's original for the function there. */

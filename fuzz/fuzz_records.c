@@ -2,9 +2,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/bytes.h"
-#include "profile/recording_format.h"
-#include "profile/recording_reader.h"
+#include "base/binary/bytes.h"
+#include "profile/recording/format.h"
+#include "profile/recording/reader.h"
 #include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* A journal of libjitscope's registry, or just the entries that one holds. */
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/registry/entry.h"
 #include "runtime/registry/journal.h"
 #include "support.h"

@@ -1,8 +1,8 @@
 /* An ELF file that a process maps: its .eh_frame, .eh_frame_hdr and .debug_frame. */
-#include "base/each.h"
-#include "base/file.h"
-#include "code/elf_frames.h"
-#include "code/elf_image.h"
+#include "base/containers/each.h"
+#include "base/files/file.h"
+#include "code/elf/frames.h"
+#include "code/elf/image.h"
 #include "support.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Runs a fuzz target on each file that is named. */
-#include "base/file.h"
+#include "base/files/file.h"
 #include "support.h"
 
 int main(int argc, char **argv)

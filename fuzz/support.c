@@ -2,14 +2,14 @@
 
 #include <sys/mman.h>
 
-#include "base/file.h"
-#include "code/cfi.h"
+#include "base/files/file.h"
+#include "code/cfi/cfi.h"
 #include "export/export.h"
 #include "import/import.h"
-#include "view/annotate.h"
-#include "view/info.h"
-#include "view/report_table.h"
-#include "view/report_tree.h"
+#include "view/listing/annotate.h"
+#include "view/report/table.h"
+#include "view/report/tree.h"
+#include "view/summary/info.h"
 
 enum {
     MAX_LISTINGS = 8,

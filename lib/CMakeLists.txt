@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(APPEND sources ../src/base/call_frame.c ../src/base/cursor.c)
+list(APPEND sources ../src/base/binary/call_frame.c ../src/base/binary/cursor.c)
 
 add_library(libjitscope SHARED ${sources})
 add_library(libjitscope_objects OBJECT ${sources})

@@ -10,7 +10,7 @@
 #include <jitscope/jit.h>
 #include <stdbool.h>
 
-#include "base/call_frame.h"
+#include "base/binary/call_frame.h"
 #include "buffer.h"
 
 /* How a record starts in the plain form. The last two fields exist only in an FDE. */

@@ -1,7 +1,7 @@
 /* Checks a JIT's own .eh_frame and rewrites it in the plain form. */
 #include <errno.h>
 
-#include "base/dwarf_numbers.h"
+#include "base/binary/dwarf_numbers.h"
 #include "eh_frame.h"
 #include "machine.h"
 

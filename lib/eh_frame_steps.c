@@ -1,7 +1,7 @@
 /* Turns a simple frame description into .eh_frame. */
 #include <errno.h>
 
-#include "base/dwarf_numbers.h"
+#include "base/binary/dwarf_numbers.h"
 #include "eh_frame.h"
 #include "machine.h"
 

@@ -1,5 +1,5 @@
 /* DWARF 2 for one function: a unit, the function, and its lines. Inlined code has its own line. */
-#include "base/dwarf_numbers.h"
+#include "base/binary/dwarf_numbers.h"
 #include "entry.h"
 #include "gdb.h"
 

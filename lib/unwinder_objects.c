@@ -5,7 +5,7 @@
 #include <link.h>
 #include <stdbool.h>
 
-#include "base/dwarf_numbers.h"
+#include "base/binary/dwarf_numbers.h"
 #include "eh_frame.h"
 #include "unwinder.h"
 

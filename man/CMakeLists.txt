@@ -21,7 +21,7 @@ macro(add_page page description)
 endmacro()
 
 add_page(jitscope.1 jitscope.scd)
-file(GLOB commands CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/command_*.c)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/command_*.c)
 list(TRANSFORM commands REPLACE ".*/command_(.*)\\.c$" "\\1")
 foreach(command ${commands})
   add_page(jitscope-${command}.1 ${command}.scd ${command})

@@ -1,4 +1,4 @@
-/* The header of cover/probe_layout.h, and the ways in. The caller saves its link register. */
+/* The header of cover/instrument/probe_layout.h, and the ways in. The caller saves its link register. */
         .section .text.header, "ax"
         .globl probe_header
 probe_header:

@@ -1,4 +1,4 @@
-/* The header of cover/probe_layout.h, and the ways in from instrumented code. */
+/* The header of cover/instrument/probe_layout.h, and the ways in from instrumented code. */
         .intel_syntax noprefix
         .section .text.header, "ax"
         .globl probe_header

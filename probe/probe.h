@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
-#include "cover/probe_layout.h"
+#include "cover/instrument/probe_layout.h"
 
 #if defined(__x86_64__)
 #include "machine_x86_64.h"

@@ -7,7 +7,8 @@ find_library(IBERTY iberty REQUIRED)
 
 # Everything but the command line, so that unit tests and benchmarks can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]+$")
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+list(REMOVE_ITEM sources ${cli_sources})
 add_library(jitscope_core STATIC ${sources})
 target_include_directories(jitscope_core PUBLIC . ../include ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(jitscope_core PUBLIC JITSCOPE_VERSION="${PROJECT_VERSION}")
@@ -25,7 +26,6 @@ foreach(addition ${additions})
   include(${addition})
 endforeach()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(jitscope ${cli_sources})
 target_link_libraries(jitscope PRIVATE jitscope_core)
 install(TARGETS jitscope)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 ROWS = [
     ["cli"],
-    ["import"],
+    ["import", "inspect"],
     ["record", "patch", "cover"],
     ["export"],
     ["view", "runtime", "rewrite"],
+    ["coverage"],
     ["profile", "unwind", "disasm"],
     ["code", "sampler"],
     ["arch"],

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "arch/frame_rule.h"
-#include "base/memory.h"
+#include "base/binary/memory.h"
 
 enum {
     ARCH_LONGEST_CALL = 8

@@ -10,7 +10,7 @@
 
 #include "arch/arch.h"
 #include "arch/traced_value.h"
-#include "base/id_table.h"
+#include "base/containers/id_table.h"
 
 enum {
     TRACING_MAX_PATHS = 48,

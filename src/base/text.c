@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 /* The size of the harmless character at `text`, or 0. */
 static size_t printable_character(const char *text, size_t left)

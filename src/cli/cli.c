@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/files/file.h"
+#include "base/files/user.h"
 #include "base/text.h"
-#include "base/user.h"
 #include "cli/repeats.h"
 #include "import/import.h"
 

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
-#include "cli/coverage_commands.h"
+#include "cli/cover/coverage_commands.h"
 
 #define ENTRY(name) extern const struct command command_##name;
 #include "commands.inc"

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "export/coverage_export.h"
+#include "export/coverage/coverage_export.h"
 #include "export/export.h"
-#include "view/breakdown.h"
+#include "view/report/breakdown.h"
 
 struct line {
     char **words;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "base/thread.h"
 
 #define NO_MEMORY "jitscope: out of memory; raise 'ulimit -v', or work on less at once\n"

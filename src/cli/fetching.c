@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/pager.h"
-#include "code/debuginfod.h"
+#include "code/debug/debuginfod.h"
 
 #define QUIET_TIME (500 * MILLISECOND)
 #define TERMINAL_INTERVAL (100 * MILLISECOND)

@@ -8,8 +8,8 @@
 #include "cli/exhaustion.h"
 #include "cli/fetching.h"
 #include "cli/manual.h"
-#include "cli/signal_relay.h"
-#include "code/debuginfod_fetch.h"
+#include "cli/process/signal_relay.h"
+#include "code/debug/debuginfod_fetch.h"
 #include "runtime/host.h"
 
 static void print_help(FILE *stream)
@@ -68,7 +68,7 @@ static int dispatch(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-/* As the last thing at exit, so that a worker has told its parent first (cli/shield.h). */
+/* As the last thing at exit, so that a worker has told its parent first (cli/process/worker.h). */
 static void end_like_program(int status, G_GNUC_UNUSED void *context)
 {
     signal_relay_end_like(status);

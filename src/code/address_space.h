@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/range_map.h"
-#include "code/elf_image.h"
+#include "base/containers/range_map.h"
+#include "code/elf/image.h"
 #include "target/maps.h"
 #include "target/target.h"
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/auto.h"
+#include "base/binary/memory.h"
 #include "base/code_kind.h"
-#include "base/memory.h"
 #include "base/note_kind.h"
-#include "code/cfi.h"
+#include "code/cfi/cfi.h"
 #include "code/image.h"
 #include "code/source_table.h"
 

@@ -9,7 +9,7 @@
 #include <glib.h>
 
 #include "arch/frame_rule.h"
-#include "base/id_table.h"
+#include "base/containers/id_table.h"
 
 enum image_type {
     IMAGE_ELF,

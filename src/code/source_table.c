@@ -1,6 +1,6 @@
 #include "code/source_table.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 struct source_table *source_table_create(void)
 {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 static int compare_addresses(const void *a, const void *b)
 {

@@ -1,7 +1,7 @@
 #include "disasm/disasm.h"
 
-#include "base/cursor.h"
-#include "base/search.h"
+#include "base/binary/cursor.h"
+#include "base/containers/search.h"
 #include "disasm/passes.h"
 
 /* Linux maps nothing below this, by default. */

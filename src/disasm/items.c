@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "disasm/passes.h"
 
 enum owner {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/cursor.h"
+#include "base/binary/cursor.h"
 #include "disasm/passes.h"
 
 enum {

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/each.h"
-#include "base/search.h"
+#include "base/containers/each.h"
+#include "base/containers/search.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"

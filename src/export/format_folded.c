@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export/export.h"
-#include "view/call_tree.h"
+#include "view/report/call_tree.h"
 
 /* A line that ends in two numbers reads as a before and an after. */
 static bool ends_like_a_count(const char *name)

@@ -5,7 +5,7 @@
 #include "export/html/measures.h"
 #include "export/html/samples.h"
 #include "profile/summary.h"
-#include "view/shortfalls.h"
+#include "view/summary/shortfalls.h"
 
 extern const char page_body[], page_scripts[], page_styles[];
 

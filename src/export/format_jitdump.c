@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 
 #include "arch/arch.h"
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "export/export.h"
 #include "export/process_code.h"
 #include "runtime/perf_files/jitdump.h"

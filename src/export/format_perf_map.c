@@ -1,7 +1,7 @@
 /* A perf map. It tells no times, so each address gets the name of the last code that held it. */
 #include <inttypes.h>
 
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 #include "export/export.h"
 #include "export/process_code.h"
 

@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"

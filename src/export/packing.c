@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/binary/gzip.h"
 #include "base/error.h"
-#include "base/gzip.h"
 
 bool packing_has_extension(const char *path, const char *extension)
 {

@@ -1,7 +1,7 @@
 /* What exports of profiles and of coverage share: extensions, gzip, and sparing the terminal. */
 #pragma once
 
-#include "base/output_file.h"
+#include "base/files/output_file.h"
 
 /* In either case, and with or without a further ".gz". */
 bool packing_has_extension(const char *path, const char *extension);

@@ -1,7 +1,7 @@
 #include "export/process_code.h"
 
+#include "base/containers/search.h"
 #include "base/error.h"
-#include "base/search.h"
 
 static int compare_times(const void *a, const void *b)
 {

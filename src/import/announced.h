@@ -1,7 +1,7 @@
 /* Adds the functions that a jitdump or a perf map announces to a profile. */
 #pragma once
 
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 #include "profile/profile.h"
 #include "runtime/perf_files/dialect.h"
 

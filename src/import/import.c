@@ -1,11 +1,11 @@
 #include "import/import.h"
 
+#include "base/binary/gzip.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/gzip.h"
-#include "base/text_file.h"
+#include "base/files/file.h"
+#include "base/files/text_file.h"
 #include "profile/capacity.h"
-#include "profile/identity.h"
+#include "profile/identity/identity.h"
 #include "profile/merge.h"
 #include "profile/processes.h"
 

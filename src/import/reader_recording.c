@@ -1,5 +1,5 @@
 #include "import/import.h"
-#include "profile/recording_reader.h"
+#include "profile/recording/reader.h"
 
 static enum import_confidence recognize(GBytes *content)
 {

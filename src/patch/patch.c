@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "patch/binding.h"
-#include "patch/commit.h"
-#include "patch/rows.h"
+#include "patch/apply/commit.h"
+#include "patch/plan/binding.h"
+#include "patch/plan/rows.h"
 
 enum {
     ATTEMPTS = 8

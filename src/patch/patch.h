@@ -1,7 +1,7 @@
 /* Applies a file to a live process, or takes its edit out again. */
 #pragma once
 
-#include "patch/plan.h"
+#include "patch/plan/plan.h"
 
 struct patch_job {
     const struct patch_file *file;

@@ -1,9 +1,9 @@
 #include "patch/subject.h"
 
 #include "base/clock.h"
-#include "code/elf_names.h"
-#include "target/blocked.h"
-#include "target/stopper.h"
+#include "code/elf/names.h"
+#include "target/stop/blocked.h"
+#include "target/stop/stopper.h"
 
 enum {
     GLANCES = 16

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "patch/binding.h"
+#include "patch/plan/binding.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "code/signature.h"
-#include "profile/identity.h"
+#include "profile/identity/identity.h"
 
 static bool matches_script(const struct profile_function *function, const char *label,
                            const char *pattern)

@@ -1,6 +1,6 @@
 #include "profile/late_code.h"
 
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 
 /* Maps from addresses to the ids of late code. */
 struct late_process {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/user.h"
+#include "base/files/user.h"
 #include "profile/capacity.h"
-#include "profile/identity.h"
+#include "profile/identity/identity.h"
 
 struct merger {
     struct profile *whole;

@@ -17,7 +17,7 @@ struct profile_info {
     bool is_wall;           /* threads that did not run were sampled too */
     bool is_weighted;       /* weights make up for a rate that fell short */
     const char *focus;      /* the pattern that chose the samples */
-    uint32_t user;          /* with whose rights source files are read; see base/user.h */
+    uint32_t user;          /* with whose rights source files are read; see base/files/user.h */
     double count_scale;     /* what the events' counts have been multiplied by, if above 1 */
     const char *weighed_by; /* NULL, or the event whose counts a filter has made the weights */
 };

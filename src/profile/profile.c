@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/search.h"
-#include "base/sort.h"
+#include "base/containers/search.h"
+#include "base/containers/sort.h"
 #include "base/text.h"
 #include "code/signature.h"
 

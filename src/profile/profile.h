@@ -16,9 +16,9 @@
 
 #include "base/auto.h"
 #include "base/code_kind.h"
+#include "base/containers/row_table.h"
+#include "base/containers/text_table.h"
 #include "base/note_kind.h"
-#include "base/row_table.h"
-#include "base/text_table.h"
 #include "base/thread_state.h"
 #include "profile/origin.h"
 #include "profile/totals.h"
@@ -35,8 +35,9 @@ struct profile_function {
     const char *file;
     uint32_t line;
     uint32_t module;
-    bool is_script;    /* its label carries its file */
-    const char *label; /* how a frame reads, as `parse (lib/a.js:12)`; see profile/identity.h */
+    bool is_script; /* its label carries its file */
+    const char
+        *label; /* how a frame reads, as `parse (lib/a.js:12)`; see profile/identity/identity.h */
 };
 
 /* A line of a function. If `caller` is set, the function was inlined at that source. */

@@ -6,35 +6,35 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/thread.h"
-#include "record/cutter.h"
-#include "record/scribe.h"
-#include "record/totals.h"
-#include "record/tracker.h"
-#include "record/watched.h"
-#include "sampler/feed.h"
+#include "record/recorded_program.h"
+#include "record/unwind/file_rotation.h"
+#include "record/unwind/totals.h"
+#include "record/unwind/unwind_stage.h"
+#include "record/write/write_stage.h"
+#include "sampler/collector.h"
 
-#define PARCEL_INTERVAL (100 * MILLISECOND)
+#define SEND_INTERVAL (100 * MILLISECOND)
 
 enum {
-    FULL_PARCEL = 1 << 14
+    FULL_WRITE_BATCH = 1 << 14
 };
 
 struct recorder {
     struct recorder_options options;
-    struct watched watched;
+    struct recorded_program program;
     uint64_t start_time;
     struct runtime_host *host;
     struct sampler *sampler;
     char *notice;
-    struct gate *gate;
-    struct feed *feed;
-    struct scribe *scribe;
+    struct region_filter *regions;
+    struct collector *collector;
+    struct write_stage *write_stage;
     GThread *thread;
     atomic_bool has_begun; /* the first file is in place, so a series may move on from it */
 
     /* The unwinding thread's, while it runs. */
-    struct tracker tracker;
-    struct cutter *cutter; /* NULL unless there is a series */
+    struct unwind_stage unwind_stage;
+    struct file_rotation *rotation; /* NULL unless there is a series */
     struct kernel_time kernel_time;
     GPtrArray *warnings;
 
@@ -53,28 +53,29 @@ static void on_load(void *context, struct runtime_process *process, struct code 
     }
     if (recorder->options.on_code)
         recorder->options.on_code(recorder->options.context, process, code);
-    parcel_add(recorder->tracker.parcel, &item);
+    write_batch_add(recorder->unwind_stage.write_batch, &item);
 }
 
 static void on_unload(void *context, struct code *code, uint64_t time)
 {
     struct recorder *recorder = context;
-    parcel_add(recorder->tracker.parcel,
-               &(struct item){ITEM_UNLOAD, .image = image_retain(code), .unload_time = time});
+    write_batch_add(recorder->unwind_stage.write_batch,
+                    &(struct item){ITEM_UNLOAD, .image = image_retain(code), .unload_time = time});
 }
 
 static void on_warning(void *context, const char *warning)
 {
     struct recorder *recorder = context;
     g_ptr_array_add(recorder->warnings, g_strdup(warning));
-    parcel_add(recorder->tracker.parcel, &(struct item){ITEM_WARNING, .text = g_strdup(warning)});
+    write_batch_add(recorder->unwind_stage.write_batch,
+                    &(struct item){ITEM_WARNING, .text = g_strdup(warning)});
 }
 
 static void on_region(void *context, bool is_open, uint64_t time)
 {
     struct recorder *recorder = context;
     if (recorder->options.follows_regions)
-        gate_mark_region(recorder->gate, is_open, time);
+        region_filter_mark_region(recorder->regions, is_open, time);
     else if (recorder->options.output && !recorder->options.is_paused)
         runtime_warn(recorder->host, "the program marks regions of interest, and all of it was "
                                      "recorded; --paused records only those");
@@ -89,72 +90,76 @@ static struct profile_totals sum_up(struct recorder *recorder, const struct samp
                                     uint64_t time)
 {
     bool misses_kernel = recorder->sampler->misses_kernel && is_paced_by_clock(&recorder->options);
-    return totals_sum_up(&recorder->tracker, sampled, misses_kernel ? &recorder->kernel_time : NULL,
+    return totals_sum_up(&recorder->unwind_stage, sampled,
+                         misses_kernel ? &recorder->kernel_time : NULL,
                          time - MIN(time, recorder->start_time));
 }
 
-static void send_parcel(struct recorder *recorder, struct profile_totals totals, bool is_last)
+static void send_write_batch(struct recorder *recorder, struct profile_totals totals, bool is_last)
 {
-    const struct tracker_counts *counts = &recorder->tracker.counts;
+    const struct unwind_stage_counts *counts = &recorder->unwind_stage.counts;
     g_mutex_lock(&recorder->lock);
     recorder->status = (struct recorder_status){totals, counts->samples,
                                                 .engine = recorder->sampler->engine->name};
     g_mutex_unlock(&recorder->lock);
 
-    struct parcel *parcel = recorder->tracker.parcel;
-    recorder->tracker.parcel = parcel_create();
-    parcel->totals = totals;
-    parcel->is_last = is_last;
-    if (recorder->cutter)
-        cutter_note(recorder->cutter, parcel);
-    if (recorder->scribe)
-        scribe_send(recorder->scribe, parcel);
+    struct write_batch *write_batch = recorder->unwind_stage.write_batch;
+    recorder->unwind_stage.write_batch = write_batch_create();
+    write_batch->totals = totals;
+    write_batch->is_last = is_last;
+    if (recorder->rotation)
+        file_rotation_note(recorder->rotation, write_batch);
+    if (recorder->write_stage)
+        write_stage_send(recorder->write_stage, write_batch);
     else
-        parcel_destroy(parcel);
+        write_batch_destroy(write_batch);
 }
 
 static void *unwind_batches(void *context)
 {
     struct recorder *recorder = context;
-    struct tracker *tracker = &recorder->tracker;
+    struct unwind_stage *unwind_stage = &recorder->unwind_stage;
     struct sampler_totals totals = {0};
-    uint64_t time = recorder->start_time, next_parcel = time + PARCEL_INTERVAL;
+    uint64_t time = recorder->start_time, next_send = time + SEND_INTERVAL;
     for (bool has_ended = false; !has_ended;) {
-        const struct batch *batch = feed_next(recorder->feed, tracker_watch(tracker), &has_ended);
+        const struct batch *batch = collector_next(
+            recorder->collector, unwind_stage_poll_deep_threads(unwind_stage), &has_ended);
         if (!batch)
             continue;
-        tracker_follow(tracker, batch);
+        unwind_stage_follow(unwind_stage, batch);
         if (recorder->options.on_batch)
             recorder->options.on_batch(recorder->options.context);
         if (recorder->options.on_process)
-            family_visit(&tracker->family, recorder->options.on_process, recorder->options.context);
+            process_table_visit(&unwind_stage->processes, recorder->options.on_process,
+                                recorder->options.context);
         totals = batch->totals;
         time = batch->time;
-        bool is_cut =
-            recorder->cutter && recorder->has_begun && cutter_is_due(recorder->cutter, time);
-        tracker->parcel->ends_file = is_cut;
-        if (is_cut || time >= next_parcel || tracker->parcel->items->len >= FULL_PARCEL) {
-            send_parcel(recorder, sum_up(recorder, &totals, time), false);
-            next_parcel = time + PARCEL_INTERVAL;
+        bool is_cut = recorder->rotation && recorder->has_begun &&
+                      file_rotation_is_due(recorder->rotation, time);
+        unwind_stage->write_batch->ends_file = is_cut;
+        if (is_cut || time >= next_send ||
+            unwind_stage->write_batch->items->len >= FULL_WRITE_BATCH) {
+            send_write_batch(recorder, sum_up(recorder, &totals, time), false);
+            next_send = time + SEND_INTERVAL;
         }
         if (is_cut)
-            cutter_cut(recorder->cutter, time);
+            file_rotation_rotate(recorder->rotation, time);
     }
-    tracker_clear(tracker);
+    unwind_stage_clear(unwind_stage);
     runtime_host_conclude(recorder->host);
     struct profile_totals sums = sum_up(recorder, &totals, time);
-    totals_warn_of_gaps(&sums, recorder->gate, recorder->host);
-    totals_warn_of_small_rings(&sums, tracker, recorder->host);
-    send_parcel(recorder, sums, true);
+    totals_warn_of_gaps(&sums, recorder->regions, recorder->host);
+    totals_warn_of_small_rings(&sums, unwind_stage, recorder->host);
+    send_write_batch(recorder, sums, true);
     return NULL;
 }
 
 static bool prepare_program(struct recorder *recorder, GError **error)
 {
     const struct recorder_options *options = &recorder->options;
-    return options->command ? watched_prepare(&recorder->watched, options->command,
-                                              options->signal_mask, recorder->host, error)
-                            : watched_find(&recorder->watched, options->pid, error);
+    return options->command ? recorded_program_prepare(&recorder->program, options->command,
+                                                       options->signal_mask, recorder->host, error)
+                            : recorded_program_find(&recorder->program, options->pid, error);
 }
 
 /* Only now, so that the program keeps the limits that it would have had. */
@@ -175,7 +180,7 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     /* An attached process is sampled only once we know its code, which may take a while. */
     struct sampler_options sampling = {
         .engine = options->engine,
-        .pid = recorder->watched.target.pid,
+        .pid = recorder->program.target.pid,
         .hz = options->hz,
         .awaits_exec = options->command,
         .is_paused = options->is_paused || !options->command,
@@ -186,21 +191,22 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     recorder->sampler = sampler_create(&sampling, &recorder->notice, error);
     if (!recorder->sampler)
         return false;
-    recorder->feed = feed_start(recorder->sampler);
-    recorder->tracker.sampler = recorder->sampler;
-    recorder->tracker.gate = recorder->gate = gate_create(recorder->sampler, sampling.is_paused);
-    recorder->tracker.period = SECOND / options->hz;
-    tracker_init(&recorder->tracker, recorder->host);
+    recorder->collector = collector_start(recorder->sampler);
+    recorder->unwind_stage.sampler = recorder->sampler;
+    recorder->unwind_stage.regions = recorder->regions =
+        region_filter_create(recorder->sampler, sampling.is_paused);
+    recorder->unwind_stage.period = SECOND / options->hz;
+    unwind_stage_init(&recorder->unwind_stage, recorder->host);
     if (options->command)
-        family_expect(&recorder->tracker.family, &recorder->watched.target);
+        process_table_expect(&recorder->unwind_stage.processes, &recorder->program.target);
     else
-        family_adopt(&recorder->tracker.family, &recorder->watched.target);
-    kernel_time_init(&recorder->kernel_time, recorder->watched.target.pid);
+        process_table_adopt(&recorder->unwind_stage.processes, &recorder->program.target);
+    kernel_time_init(&recorder->kernel_time, recorder->program.target.pid);
     recorder->start_time = clock_now();
     return true;
 }
 
-static void describe_events(const struct recorder *recorder, struct scribe_header *header)
+static void describe_events(const struct recorder *recorder, struct write_stage_header *header)
 {
     G_STATIC_ASSERT((int)COUNTER_SET_MAX <= (int)PROFILE_MAX_EVENTS);
     const struct counter_set *set = recorder->options.counters;
@@ -211,15 +217,16 @@ static void describe_events(const struct recorder *recorder, struct scribe_heade
     header->events[0].period = set->period;
 }
 
-static bool start_scribe(struct recorder *recorder, GError **error)
+static bool start_write_stage(struct recorder *recorder, GError **error)
 {
     const struct recorder_options *options = &recorder->options;
     if (!options->output)
         return true;
-    g_autofree char *command = watched_command_line(&recorder->watched);
-    g_autofree char *program = watched_program_name(&recorder->watched);
-    g_autofree char *directory = target_link(&recorder->watched.target, "cwd");
-    struct scribe_header header = {.start_time = recorder->start_time, .series = options->series};
+    g_autofree char *command = recorded_program_command_line(&recorder->program);
+    g_autofree char *program = recorded_program_program_name(&recorder->program);
+    g_autofree char *directory = target_link(&recorder->program.target, "cwd");
+    struct write_stage_header header = {.start_time = recorder->start_time,
+                                        .series = options->series};
     header.info = (struct profile_info){
         .command = command,
         .program = program,
@@ -233,12 +240,13 @@ static bool start_scribe(struct recorder *recorder, GError **error)
         .is_wall = options->is_wall,
         .is_weighted = recorder->sampler->is_weighted,
         .focus = options->focus,
-        .user = recorder->watched.target.uid,
+        .user = recorder->program.target.uid,
     };
     if (options->counters)
         describe_events(recorder, &header);
-    recorder->scribe = scribe_start(options->output->stream, options->output->path, &header, error);
-    return recorder->scribe;
+    recorder->write_stage =
+        write_stage_start(options->output->stream, options->output->path, &header, error);
+    return recorder->write_stage;
 }
 
 struct recorder *recorder_start(const struct recorder_options *options, GError **error)
@@ -246,20 +254,20 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     AUTO(recorder) recorder = g_new0(struct recorder, 1);
     recorder->options = *options;
     recorder->warnings = g_ptr_array_new_with_free_func(g_free);
-    recorder->tracker.parcel = parcel_create();
+    recorder->unwind_stage.write_batch = write_batch_create();
     g_mutex_init(&recorder->lock);
     struct runtime_listener listener = {on_load, on_unload, on_warning, recorder, on_region};
     recorder->host = runtime_host_create(&options->runtimes, listener, error);
     if (!recorder->host || !prepare_program(recorder, error) || !start_sampler(recorder, error) ||
-        !start_scribe(recorder, error))
+        !start_write_stage(recorder, error))
         return NULL;
     if (options->series)
-        recorder->cutter = cutter_create(options->series, &recorder->tracker, recorder->start_time,
-                                         options->is_wall);
+        recorder->rotation = file_rotation_create(options->series, &recorder->unwind_stage,
+                                                  recorder->start_time, options->is_wall);
     recorder->thread = thread_start("unwind", unwind_batches, recorder);
     if (!options->command)
         recorder_set_paused(recorder, options->is_paused);
-    else if (!launch_release(&recorder->watched.launch, error))
+    else if (!launch_release(&recorder->program.launch, error))
         return NULL;
     if (options->output && !output_file_commit(options->output, error))
         return NULL;
@@ -279,7 +287,7 @@ bool recorder_needs_sigchld(const struct recorder *recorder)
 
 void recorder_set_paused(struct recorder *recorder, bool is_paused)
 {
-    gate_set_paused(recorder->gate, is_paused);
+    region_filter_set_paused(recorder->regions, is_paused);
 }
 
 struct recorder_status recorder_status(struct recorder *recorder)
@@ -290,41 +298,41 @@ struct recorder_status recorder_status(struct recorder *recorder)
 
 void recorder_catch_up(struct recorder *recorder, uint64_t deadline)
 {
-    uint64_t wanted = clock_now() - recorder->start_time + PARCEL_INTERVAL;
+    uint64_t wanted = clock_now() - recorder->start_time + SEND_INTERVAL;
     while (recorder_status(recorder).totals.duration < wanted && clock_now() < deadline)
         g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
 pid_t recorder_pid(const struct recorder *recorder)
 {
-    return recorder->watched.target.pid;
+    return recorder->program.target.pid;
 }
 
 bool recorder_program_has_ended(const struct recorder *recorder, int *status)
 {
-    return watched_has_ended(&recorder->watched, status);
+    return recorded_program_has_ended(&recorder->program, status);
 }
 
 bool recorder_has_failed(const struct recorder *recorder)
 {
-    return recorder->scribe && scribe_has_failed(recorder->scribe);
+    return recorder->write_stage && write_stage_has_failed(recorder->write_stage);
 }
 
 bool recorder_finish(struct recorder *recorder, GError **error)
 {
     if (recorder->thread) {
-        feed_stop(recorder->feed);
+        collector_stop(recorder->collector);
         g_thread_join(g_steal_pointer(&recorder->thread));
     }
-    g_clear_pointer(&recorder->feed, feed_destroy);
-    g_clear_pointer(&recorder->cutter, cutter_destroy);
-    tracker_clear(&recorder->tracker);
-    g_clear_pointer(&recorder->gate, gate_destroy);
+    g_clear_pointer(&recorder->collector, collector_destroy);
+    g_clear_pointer(&recorder->rotation, file_rotation_destroy);
+    unwind_stage_clear(&recorder->unwind_stage);
+    g_clear_pointer(&recorder->regions, region_filter_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);
-    if (!recorder->scribe)
+    if (!recorder->write_stage)
         return true;
-    struct scribe_outcome outcome = {.complaints = recorder->warnings};
-    bool is_written = scribe_finish(g_steal_pointer(&recorder->scribe), &outcome, error);
+    struct write_stage_outcome outcome = {.complaints = recorder->warnings};
+    bool is_written = write_stage_finish(g_steal_pointer(&recorder->write_stage), &outcome, error);
     recorder->status.totals.unfocused = outcome.unfocused;
     recorder->status.stacks = outcome.stacks;
     return is_written;
@@ -339,9 +347,9 @@ void recorder_destroy(struct recorder *recorder)
 {
     recorder_finish(recorder, NULL);
     g_free(recorder->notice);
-    launch_clear(&recorder->watched.launch);
+    launch_clear(&recorder->program.launch);
     runtime_host_destroy(recorder->host);
-    parcel_destroy(recorder->tracker.parcel);
+    write_batch_destroy(recorder->unwind_stage.write_batch);
     g_ptr_array_unref(recorder->warnings);
     g_mutex_clear(&recorder->lock);
     g_free(recorder);

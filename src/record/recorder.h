@@ -6,12 +6,12 @@
 
 #include <signal.h>
 
-#include "base/output_file.h"
+#include "base/files/output_file.h"
 #include "profile/profile.h"
 #include "profile/quality.h"
 #include "record/series.h"
 #include "runtime/host.h"
-#include "sampler/counters.h"
+#include "sampler/events/counters.h"
 
 struct recorder_options {
     char **command;              /* to launch; or NULL, to attach to `pid` */

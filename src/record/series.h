@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/output_file.h"
+#include "base/files/output_file.h"
 
 struct series {
     uint64_t interval;

@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
-#include "base/bytes.h"
-#include "base/id_table.h"
-#include "base/search.h"
+#include "base/binary/bytes.h"
+#include "base/containers/id_table.h"
+#include "base/containers/search.h"
 
 enum {
     RELATIVE = DW_EH_PE_pcrel | DW_EH_PE_sdata4

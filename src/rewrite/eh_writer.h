@@ -1,7 +1,7 @@
 /* Writes entries of .eh_frame anew, for code that has moved. */
 #pragma once
 
-#include "code/eh_frame.h"
+#include "code/cfi/eh_frame.h"
 
 /* Writes a section that is to lie at `address`, within 2 GiB of all that it refers to. */
 struct eh_writer *eh_writer_create(uint64_t address);

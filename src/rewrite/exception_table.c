@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
-#include "base/bytes.h"
-#include "base/call_frame.h"
-#include "base/search.h"
+#include "base/binary/bytes.h"
+#include "base/binary/call_frame.h"
+#include "base/containers/search.h"
 
 enum {
     MAX_CHAIN = 4096,

@@ -1,7 +1,7 @@
 /* A function's table of call sites and handlers (its LSDA), as C++, Rust and C write it. */
 #pragma once
 
-#include "code/eh_frame.h"
+#include "code/cfi/eh_frame.h"
 #include "rewrite/assembly.h"
 
 struct call_site {

@@ -3,9 +3,9 @@
 
 #include <dwarf.h>
 
-#include "base/bytes.h"
-#include "base/call_frame.h"
-#include "base/search.h"
+#include "base/binary/bytes.h"
+#include "base/binary/call_frame.h"
+#include "base/containers/search.h"
 
 enum {
     MAX_COLUMNS = 40,

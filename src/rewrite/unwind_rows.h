@@ -1,7 +1,7 @@
 /* Carries the rows of an unwind entry over to code that was moved, in any order. */
 #pragma once
 
-#include "code/eh_frame.h"
+#include "code/cfi/eh_frame.h"
 #include "rewrite/assembly.h"
 
 /* NULL if the entry's program is damaged or has an operation that we do not know. */

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "code/elf_loader.h"
+#include "code/elf/loader.h"
 #include "runtime/host_state.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* What host.c, process.c and timeline.c share. */
 #pragma once
 
-#include "base/scratch.h"
+#include "base/files/scratch.h"
 #include "runtime/host.h"
 
 enum {

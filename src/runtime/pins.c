@@ -1,9 +1,9 @@
 #include "runtime/pins.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
-#include "code/elf_names.h"
-#include "code/elf_parts.h"
+#include "code/elf/names.h"
+#include "code/elf/parts.h"
 #include "runtime/host_state.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "code/elf_loader.h"
+#include "code/elf/loader.h"
 #include "runtime/host_state.h"
 #include "runtime/timeline.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/timeline.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "runtime/host_state.h"
 
 enum {

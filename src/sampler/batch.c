@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "target/target.h"
 
 struct batch *batch_create(void)

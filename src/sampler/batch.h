@@ -11,9 +11,9 @@ enum event_type {
     EVENT_FORK, /* a thread or a process began */
     EVENT_EXEC,
     EVENT_RENAME,
-    EVENT_NAME,  /* a thread was seen to have this name, which may be the one that it had */
-    EVENT_EXIT,  /* of a thread */
-    EVENT_DWELL, /* a thread spent time off the processor, at a place that needs no unwinding */
+    EVENT_NAME,   /* a thread was seen to have this name, which may be the one that it had */
+    EVENT_EXIT,   /* of a thread */
+    EVENT_OFFCPU, /* a thread spent time off the processor, at a place that needs no unwinding */
     EVENT_WARNING,
 };
 
@@ -33,14 +33,14 @@ struct event_sample {
     uint32_t block;           /* the thread was blocked, and this numbers the block; or 0 */
 };
 
-enum dwell_place {
-    DWELL_BLOCK,    /* where the sample with this `block` was taken */
-    DWELL_LAST_RUN, /* where the thread was last seen to run */
-    DWELL_UNCAUGHT, /* in blocks that we never saw */
+enum offcpu_place {
+    OFFCPU_BLOCK,    /* where the sample with this `block` was taken */
+    OFFCPU_LAST_RUN, /* where the thread was last seen to run */
+    OFFCPU_UNCAUGHT, /* in blocks that we never saw */
 };
 
-struct event_dwell {
-    enum dwell_place place;
+struct event_offcpu {
+    enum offcpu_place place;
     enum thread_state state;
     uint32_t weight, block;
 };
@@ -52,7 +52,7 @@ struct event {
     struct batch_span text; /* the path, name or warning, with its NUL */
     union {
         struct event_sample sample;
-        struct event_dwell dwell;
+        struct event_offcpu offcpu;
         struct map_entry map; /* without its path */
         struct {
             pid_t pid, tid;

@@ -5,8 +5,8 @@
 
 #include "base/auto.h"
 #include "sampler/batch.h"
-#include "sampler/counters.h"
-#include "sampler/needs.h"
+#include "sampler/events/counters.h"
+#include "sampler/stack_usage.h"
 
 struct sampler_options {
     const char *engine; /* NULL for the best that works */
@@ -32,14 +32,14 @@ struct sampler_engine {
 
 struct sampler {
     const struct sampler_engine *engine;
-    bool samples_kernel;    /* its stacks have the kernel's frames */
-    bool misses_kernel;     /* it gets no sample while the program is in the kernel */
-    bool samples_time;      /* its samples follow CPU time, and not some other event */
-    bool has_small_rings;   /* those, and not the kernel's limit, bound `largest_copy` */
-    bool is_weighted;       /* its weights follow CPU time, whatever rate it reaches */
-    bool needs_sigchld;     /* all threads should block that signal, and none wait for it */
-    uint32_t largest_copy;  /* of a stack */
-    struct needs_box needs; /* the unwinder fills it, and the engine copies to suit */
+    bool samples_kernel;   /* its stacks have the kernel's frames */
+    bool misses_kernel;    /* it gets no sample while the program is in the kernel */
+    bool samples_time;     /* its samples follow CPU time, and not some other event */
+    bool has_small_rings;  /* those, and not the kernel's limit, bound `largest_copy` */
+    bool is_weighted;      /* its weights follow CPU time, whatever rate it reaches */
+    bool needs_sigchld;    /* all threads should block that signal, and none wait for it */
+    uint32_t largest_copy; /* of a stack */
+    struct shared_stack_usage usage; /* the unwinder fills it, and the engine copies to suit */
     /* Totals may lag. If this is set, those of the first batch that reaches this time do not. */
     _Atomic uint64_t totals_due;
 };

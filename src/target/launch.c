@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/files/file.h"
 
 char *launch_find_program(const char *name, GError **error)
 {

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "target/status.h"
 
 /* From the kernel's list of devices. */

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "target/status.h"
 
 #define PROC_PATH(pid, name) proc_path((char[64]){0}, pid, name)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/memory.h"
+#include "base/binary/memory.h"
 
 struct target {
     pid_t pid;

@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/id_table.h"
-#include "target/call_stub.h"
+#include "base/containers/id_table.h"
+#include "base/files/file.h"
+#include "target/stop/call_stub.h"
 
 /* Fields of the stat file, numbered as in proc(5). */
 enum {

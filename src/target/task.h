@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "target/call_abi.h"
+#include "target/stop/call_abi.h"
 
 enum task_file {
     TASK_STAT,

@@ -1,17 +1,18 @@
 #include "unwind/join.h"
 
 #include "base/clock.h"
-#include "base/search.h"
+#include "base/containers/search.h"
 
 enum {
-    OVERLAP = 2048, /* how much of the sample's own copy a look must agree with */
-    MAX_LOOKS = 64,
-    MAX_LOOK_SIZE = 8 << 20,
+    OVERLAP = 2048, /* how much of the sample's own copy a snapshot must agree with */
+    MAX_SNAPSHOTS = 64,
+    MAX_SNAPSHOT_SIZE = 8 << 20,
     MAX_KEPT_BYTES = 16 << 20,
-    WARM_UP_LOOKS = 12,
-    LOOKS_FOR_EACH_BLIP = 1000, /* a blip is a change so brief that a look only just caught it */
-    REMEMBERED_LOOKS = 16384,
-    LOOKS_FOR_EACH_CHANGE = 10,
+    WARM_UP_SNAPSHOTS = 12,
+    SNAPSHOTS_FOR_EACH_BLIP =
+        1000, /* a blip is a change so brief that a snapshot only just caught it */
+    REMEMBERED_SNAPSHOTS = 16384,
+    SNAPSHOTS_FOR_EACH_CHANGE = 10,
     MAX_STEADINESS = 40,
 };
 
@@ -21,7 +22,7 @@ enum {
 #define ALERT_TIME SECOND
 #define IDLE_TIME (200 * MILLISECOND)
 
-struct look {
+struct snapshot {
     uint64_t began, ended;
     struct stack_copy stack;
     uint64_t chain_serial; /* the chain for which `agrees_from` was worked out */
@@ -33,23 +34,24 @@ struct chain {
     uint64_t serial;
     GArray *frames, *words;
     uint64_t overlap_start;
-    uint64_t last_held, first_missed, last_missed; /* by our looks */
+    uint64_t last_held, first_missed, last_missed; /* by our snapshots */
 };
 
 struct join {
-    GQueue looks;           /* newest first */
+    GQueue snapshots;       /* newest first */
     struct chain chains[2]; /* the last used first */
     uint64_t serial;
-    uint64_t low, high; /* what a look covers; `high` is 0 until a root has been reached */
-    uint64_t last_needed, last_change, next_look;
+    uint64_t low, high; /* what a snapshot covers; `high` is 0 until a root has been reached */
+    uint64_t last_needed, last_change, next_poll;
     uint64_t shortest_absence; /* of a chain that came back */
-    unsigned look_count, blips;
+    unsigned snapshot_count, blips;
     /*
-     * Looks at a thread that is not running prove nothing, and make a brief absence seem long. This
-     * rises for each look after a sample that showed no change, and falls further for the others.
+     * Snapshots at a thread that is not running prove nothing, and make a brief absence seem long.
+     * This rises for each snapshot after a sample that showed no change, and falls further for the
+     * others.
      */
     int steadiness;
-    uint64_t last_telling_look;
+    uint64_t last_telling_snapshot;
 };
 
 static void release_frame(void *frame)
@@ -69,17 +71,17 @@ struct join *join_create(void)
     return join;
 }
 
-static void free_look(void *look)
+static void free_snapshot(void *snapshot)
 {
-    g_free((void *)((struct look *)look)->stack.bytes);
-    g_free(look);
+    g_free((void *)((struct snapshot *)snapshot)->stack.bytes);
+    g_free(snapshot);
 }
 
 void join_destroy(struct join *join)
 {
     if (!join)
         return;
-    g_queue_clear_full(&join->looks, free_look);
+    g_queue_clear_full(&join->snapshots, free_snapshot);
     for (size_t i = 0; i < G_N_ELEMENTS(join->chains); i++) {
         g_array_unref(join->chains[i].frames);
         g_array_unref(join->chains[i].words);
@@ -87,20 +89,20 @@ void join_destroy(struct join *join)
     g_free(join);
 }
 
-/* Whether the look has each word of the chain from `address` up. */
-static bool agrees(struct look *look, const struct chain *chain, uint64_t address)
+/* Whether the snapshot has each word of the chain from `address` up. */
+static bool agrees(struct snapshot *snapshot, const struct chain *chain, uint64_t address)
 {
-    if (look->chain_serial != chain->serial) {
-        look->chain_serial = chain->serial;
-        look->agrees_from = 0;
-        for (size_t i = chain->words->len; i-- > 0 && !look->agrees_from;) {
+    if (snapshot->chain_serial != chain->serial) {
+        snapshot->chain_serial = chain->serial;
+        snapshot->agrees_from = 0;
+        for (size_t i = chain->words->len; i-- > 0 && !snapshot->agrees_from;) {
             const struct stack_word *word = &g_array_index(chain->words, struct stack_word, i);
             uint64_t value;
-            if (!stack_copy_read(&look->stack, word->address, &value) || value != word->value)
-                look->agrees_from = word->address + 1;
+            if (!stack_copy_read(&snapshot->stack, word->address, &value) || value != word->value)
+                snapshot->agrees_from = word->address + 1;
         }
     }
-    return look->agrees_from <= address;
+    return snapshot->agrees_from <= address;
 }
 
 static bool read_call(const struct target *target, uint64_t return_address, uint64_t *callee)
@@ -119,14 +121,14 @@ static bool read_call(const struct target *target, uint64_t return_address, uint
  * then could be joined to them. They are known by a return address that is gone, or that now
  * belongs to a call to some other function.
  */
-static bool shows_leftovers(const struct look *look, const struct chain *chain,
+static bool shows_leftovers(const struct snapshot *snapshot, const struct chain *chain,
                             const struct target *target)
 {
     for (size_t i = 0; i < chain->words->len; i++) {
         const struct stack_word *word = &g_array_index(chain->words, struct stack_word, i);
         uint64_t value, old_callee, new_callee;
         if (word->address < chain->overlap_start ||
-            !stack_copy_read(&look->stack, word->address, &value) || value == word->value)
+            !stack_copy_read(&snapshot->stack, word->address, &value) || value == word->value)
             continue;
         return read_call(target, word->value, &old_callee) && old_callee &&
                (!read_call(target, value, &new_callee) || (new_callee && new_callee != old_callee));
@@ -134,22 +136,23 @@ static bool shows_leftovers(const struct look *look, const struct chain *chain,
     return false;
 }
 
-/* Learns how briefly a chain can be away, which bounds the gap between looks that we can trust. */
-static void observe(struct join *join, struct chain *chain, struct look *look,
+/* Learns how briefly a chain can be away, which bounds the gap between snapshots that we can trust.
+ */
+static void observe(struct join *join, struct chain *chain, struct snapshot *snapshot,
                     const struct target *target)
 {
-    if (!agrees(look, chain, chain->overlap_start)) {
-        if (!chain->first_missed && shows_leftovers(look, chain, target))
+    if (!agrees(snapshot, chain, chain->overlap_start)) {
+        if (!chain->first_missed && shows_leftovers(snapshot, chain, target))
             return;
         if (!chain->first_missed)
-            join->last_change = chain->first_missed = look->began;
-        chain->last_missed = look->began;
+            join->last_change = chain->first_missed = snapshot->began;
+        chain->last_missed = snapshot->began;
         return;
     }
     if (chain->first_missed && chain->last_held) {
         uint64_t at_least = chain->last_missed - chain->first_missed;
-        uint64_t at_most = look->ended - chain->last_held;
-        /* Looks that came late cannot show that it was away for longer than they saw. */
+        uint64_t at_most = snapshot->ended - chain->last_held;
+        /* Snapshots that came late cannot show that it was away for longer than they saw. */
         uint64_t absence = at_most < LONGEST_ABSENCE / 2 ? at_least : (at_least + at_most) / 2;
         if (absence < CALM_INTERVAL / 2)
             join->blips++;
@@ -157,59 +160,60 @@ static void observe(struct join *join, struct chain *chain, struct look *look,
             join->shortest_absence = MIN(join->shortest_absence, absence);
     }
     chain->first_missed = 0;
-    chain->last_held = look->began;
+    chain->last_held = snapshot->began;
 }
 
-static struct look *take_look(struct join *join, const struct target *target)
+static struct snapshot *take_snapshot(struct join *join, const struct target *target)
 {
-    size_t size = join->high > join->low ? join->high - join->low : MAX_LOOK_SIZE;
-    size = MIN(size, MAX_LOOK_SIZE);
-    struct look *look = NULL;
-    while (join->looks.length >= MIN(MAX_LOOKS, MAX_KEPT_BYTES / size)) {
-        g_clear_pointer(&look, free_look);
-        look = g_queue_pop_tail(&join->looks);
+    size_t size = join->high > join->low ? join->high - join->low : MAX_SNAPSHOT_SIZE;
+    size = MIN(size, MAX_SNAPSHOT_SIZE);
+    struct snapshot *snapshot = NULL;
+    while (join->snapshots.length >= MIN(MAX_SNAPSHOTS, MAX_KEPT_BYTES / size)) {
+        g_clear_pointer(&snapshot, free_snapshot);
+        snapshot = g_queue_pop_tail(&join->snapshots);
     }
-    uint8_t *bytes = g_realloc(look ? (void *)look->stack.bytes : NULL, size);
-    look = look ? look : g_new(struct look, 1);
-    *look = (struct look){.began = clock_now(), .stack = {.start = join->low, .bytes = bytes}};
-    look->stack.size = target_read_some(target, join->low, bytes, size);
-    look->ended = clock_now();
-    g_queue_push_head(&join->looks, look);
+    uint8_t *bytes = g_realloc(snapshot ? (void *)snapshot->stack.bytes : NULL, size);
+    snapshot = snapshot ? snapshot : g_new(struct snapshot, 1);
+    *snapshot =
+        (struct snapshot){.began = clock_now(), .stack = {.start = join->low, .bytes = bytes}};
+    snapshot->stack.size = target_read_some(target, join->low, bytes, size);
+    snapshot->ended = clock_now();
+    g_queue_push_head(&join->snapshots, snapshot);
 
-    join->look_count += join->serial > 0;
-    if (join->look_count == REMEMBERED_LOOKS) {
-        join->look_count /= 2;
+    join->snapshot_count += join->serial > 0;
+    if (join->snapshot_count == REMEMBERED_SNAPSHOTS) {
+        join->snapshot_count /= 2;
         join->blips /= 2;
         join->shortest_absence = MIN(2 * join->shortest_absence, LONGEST_ABSENCE);
     }
     for (size_t i = G_N_ELEMENTS(join->chains); i-- > 0;)
         if (join->chains[i].serial)
-            observe(join, &join->chains[i], look, target);
-    bool is_alert = look->ended - join->last_change < ALERT_TIME;
-    uint64_t rest = MIN(3 * (look->ended - look->began), 2 * CALM_INTERVAL);
-    join->next_look = look->ended + MAX(is_alert ? ALERT_INTERVAL : CALM_INTERVAL, rest);
-    return look;
+            observe(join, &join->chains[i], snapshot, target);
+    bool is_alert = snapshot->ended - join->last_change < ALERT_TIME;
+    uint64_t rest = MIN(3 * (snapshot->ended - snapshot->began), 2 * CALM_INTERVAL);
+    join->next_poll = snapshot->ended + MAX(is_alert ? ALERT_INTERVAL : CALM_INTERVAL, rest);
+    return snapshot;
 }
 
 uint64_t join_watch(struct join *join, const struct target *target)
 {
     uint64_t now = clock_now();
     if (now - join->last_needed > IDLE_TIME) {
-        g_queue_clear_full(&join->looks, free_look);
+        g_queue_clear_full(&join->snapshots, free_snapshot);
         return 0;
     }
-    if (now >= join->next_look)
-        take_look(join, target);
-    return join->next_look;
+    if (now >= join->next_poll)
+        take_snapshot(join, target);
+    return join->next_poll;
 }
 
-static bool find_looks_around(struct join *join, const struct unwind_walk *walk,
-                              struct look **before, struct look **after)
+static bool find_snapshots_around(struct join *join, const struct unwind_walk *walk,
+                                  struct snapshot **before, struct snapshot **after)
 {
-    *after = g_queue_peek_head(&join->looks);
+    *after = g_queue_peek_head(&join->snapshots);
     if (!*after || (*after)->began < walk->time)
-        *after = take_look(join, walk->space->target);
-    for (GList *link = join->looks.head; link; link = link->next) {
+        *after = take_snapshot(join, walk->space->target);
+    for (GList *link = join->snapshots.head; link; link = link->next) {
         *before = link->data;
         if ((*before)->ended <= walk->time)
             return true;
@@ -245,16 +249,16 @@ static void promote_other_chain(struct join *join)
     join->chains[0] = other;
 }
 
-/* Walks the sample again, going on into the look where its copy ends. */
-static bool make_chain(struct join *join, const struct unwind_walk *start, const struct look *look,
-                       uint64_t overlap)
+/* Walks the sample again, going on into the snapshot where its copy ends. */
+static bool make_chain(struct join *join, const struct unwind_walk *start,
+                       const struct snapshot *snapshot, uint64_t overlap)
 {
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
     g_autoptr(GArray) words = g_array_new(false, false, sizeof(struct stack_word));
     struct unwind_walk walk = *start;
     walk.frames = frames;
     walk.words = words;
-    walk.beyond = look->stack;
+    walk.beyond = snapshot->stack;
     if (!unwind_stack(&walk)) {
         if (walk.ran_out)
             join->high = 0;
@@ -273,29 +277,31 @@ static bool make_chain(struct join *join, const struct unwind_walk *start, const
     return true;
 }
 
-/* Whether every look has shown the chain for this long, up to `last`. */
-static bool has_held(struct join *join, const struct look *last, uint64_t overlap, uint64_t time)
+/* Whether every snapshot has shown the chain for this long, up to `last`. */
+static bool has_held(struct join *join, const struct snapshot *last, uint64_t overlap,
+                     uint64_t time)
 {
-    for (GList *link = g_queue_find(&join->looks, last);
+    for (GList *link = g_queue_find(&join->snapshots, last);
          link && agrees(link->data, &join->chains[0], overlap); link = link->next)
-        if (last->began - ((struct look *)link->data)->began >= time)
+        if (last->began - ((struct snapshot *)link->data)->began >= time)
             return true;
     return false;
 }
 
-static bool is_trusted(struct join *join, const struct look *before, const struct look *after,
-                       uint64_t overlap)
+static bool is_trusted(struct join *join, const struct snapshot *before,
+                       const struct snapshot *after, uint64_t overlap)
 {
     uint64_t gap = after->ended - before->began;
-    return join->steadiness >= WARM_UP_LOOKS &&
-           join->blips * LOOKS_FOR_EACH_BLIP <= join->look_count &&
+    return join->steadiness >= WARM_UP_SNAPSHOTS &&
+           join->blips * SNAPSHOTS_FOR_EACH_BLIP <= join->snapshot_count &&
            gap <= join->shortest_absence / 2 && has_held(join, before, overlap, gap / 2);
 }
 
-static void count_telling_look(struct join *join, const struct look *look, bool is_unchanged)
+static void count_telling_snapshot(struct join *join, const struct snapshot *snapshot,
+                                   bool is_unchanged)
 {
-    join->last_telling_look = look->began;
-    join->steadiness += is_unchanged ? 1 : -LOOKS_FOR_EACH_CHANGE;
+    join->last_telling_snapshot = snapshot->began;
+    join->steadiness += is_unchanged ? 1 : -SNAPSHOTS_FOR_EACH_CHANGE;
     join->steadiness = CLAMP(join->steadiness, -MAX_STEADINESS, MAX_STEADINESS);
 }
 
@@ -304,15 +310,15 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
     uint64_t overlap = walk->stack.start + walk->stack.size - MIN(walk->stack.size, OVERLAP);
     join->low = walk->stack.start;
     join->last_needed = clock_now();
-    struct look *before, *after;
-    if (!find_looks_around(join, walk, &before, &after)) {
-        /* Until the root is known, looks are so large and few that none is old enough. */
+    struct snapshot *before, *after;
+    if (!find_snapshots_around(join, walk, &before, &after)) {
+        /* Until the root is known, snapshots are so large and few that none is old enough. */
         if (!join->high)
             make_chain(join, start, after, overlap);
         return false;
     }
 
-    bool is_telling = join->serial && after->began > join->last_telling_look;
+    bool is_telling = join->serial && after->began > join->last_telling_snapshot;
     size_t covered = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(join->chains) && !covered; i++) {
         if (join->chains[i].serial && agrees(after, &join->chains[i], overlap))
@@ -326,7 +332,7 @@ bool join_finish(struct join *join, const struct unwind_walk *start, struct unwi
     const struct chain *chain = &join->chains[0];
     bool is_unchanged = covered && agrees(after, chain, overlap) && agrees(before, chain, overlap);
     if (is_telling)
-        count_telling_look(join, after, is_unchanged);
+        count_telling_snapshot(join, after, is_unchanged);
     if (!is_unchanged || !is_trusted(join, before, after, overlap))
         return false;
     /* The last frame is taken from the chain too: a runtime could not finish describing it. */

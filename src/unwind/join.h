@@ -2,10 +2,10 @@
  * Finishes a stack that is deeper than the kernel's copy, from the live thread.
  *
  * What the thread's stack holds now need not be what it held at the sample. So while a thread is
- * deep we look at its stack about every millisecond, and finish a sample only if the looks before
- * and after it both show the same callers, and both agree with the outermost frames of the sample
- * itself. Callers that come and go between two looks would escape that, so once we see any that
- * change so fast, we stop joining.
+ * deep we snapshot at its stack about every millisecond, and finish a sample only if the snapshots
+ * before and after it both show the same callers, and both agree with the outermost frames of the
+ * sample itself. Callers that come and go between two snapshots would escape that, so once we see
+ * any that change so fast, we stop joining.
  */
 #pragma once
 
@@ -21,5 +21,6 @@ void join_destroy(struct join *join);
  */
 bool join_finish(struct join *join, const struct unwind_walk *start, struct unwind_walk *walk);
 
-/* Takes a look if one is due. Returns when the next is, or 0 if the thread is no longer deep. */
+/* Takes a snapshot if one is due. Returns when the next is, or 0 if the thread is no longer deep.
+ */
 uint64_t join_watch(struct join *join, const struct target *target);

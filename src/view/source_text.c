@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
+#include "base/files/user.h"
 #include "base/span.h"
 #include "base/text.h"
-#include "base/user.h"
 
 enum {
     LARGEST_FILE = 32 << 20,

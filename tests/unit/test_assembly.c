@@ -1,7 +1,7 @@
 #include "rewrite/eh_writer.h"
 #include "unit.h"
 
-#include "code/cfi.h"
+#include "code/cfi/cfi.h"
 #include "rewrite/unwind_rows.h"
 
 enum {

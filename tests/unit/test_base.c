@@ -1,7 +1,7 @@
-#include "base/bytes.h"
-#include "base/cursor.h"
-#include "base/diff.h"
-#include "base/range_map.h"
+#include "base/binary/bytes.h"
+#include "base/binary/cursor.h"
+#include "base/containers/diff.h"
+#include "base/containers/range_map.h"
 #include "base/text.h"
 #include "unit.h"
 

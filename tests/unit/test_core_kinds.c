@@ -1,6 +1,6 @@
 #include <glib/gstdio.h>
 
-#include "sampler/core_kinds.h"
+#include "sampler/events/core_kinds.h"
 #include "unit.h"
 
 struct pmu {

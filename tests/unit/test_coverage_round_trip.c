@@ -1,6 +1,6 @@
 /* Random maps and runs are written, read, merged and read again, and must keep their counts. */
-#include "cover/map_writer.h"
-#include "export/coverage_export.h"
+#include "cover/analysis/map_writer.h"
+#include "export/coverage/coverage_export.h"
 #include "unit.h"
 
 enum {

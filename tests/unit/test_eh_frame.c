@@ -1,7 +1,7 @@
 /* What becomes of a damaged unwind table that a JIT hands us. */
 #include "arch/x86_64/x86_64.h"
-#include "base/bytes.h"
-#include "code/cfi.h"
+#include "base/binary/bytes.h"
+#include "code/cfi/cfi.h"
 #include "unit.h"
 
 #include <dwarf.h>

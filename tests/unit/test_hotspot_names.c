@@ -1,4 +1,4 @@
-#include "runtime/hotspot/names.h"
+#include "runtime/hotspot/vm/names.h"
 #include "runtime/perf_files/dialect.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* Random programs are assembled by GNU as, moved in pieces, and run beside their originals. */
 #include <sys/mman.h>
 
-#include "patch/assembled.h"
+#include "patch/file/assembled.h"
 #include "rewrite/assembly.h"
 #include "unit.h"
 

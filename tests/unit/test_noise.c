@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "unit.h"
-#include "view/noise.h"
+#include "view/compare/noise.h"
 
 enum {
     PER_SLICE = 50,

@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
-#include "base/bytes.h"
-#include "base/file.h"
+#include "base/binary/bytes.h"
+#include "base/files/file.h"
 #include "runtime/perf_files/jitdump.h"
 #include "runtime/perf_files/perf_map.h"
 #include "unit.h"

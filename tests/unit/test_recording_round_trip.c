@@ -1,7 +1,7 @@
 /* Random profiles are written in chunks of random sizes, and must read back the same. */
-#include "profile/recording_format.h"
-#include "profile/recording_reader.h"
-#include "profile/recording_writer.h"
+#include "profile/recording/format.h"
+#include "profile/recording/reader.h"
+#include "profile/recording/writer.h"
 #include "unit.h"
 
 enum {

@@ -9,8 +9,8 @@
 
 #include "arch/arch.h"
 #include "base/clock.h"
-#include "target/blocked.h"
-#include "target/stopper.h"
+#include "target/stop/blocked.h"
+#include "target/stop/stopper.h"
 #include "target/target.h"
 #include "unit.h"
 

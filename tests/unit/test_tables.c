@@ -1,10 +1,10 @@
 #include <stdbool.h>
 
 #include "base/auto.h"
-#include "base/row_table.h"
-#include "base/search.h"
-#include "base/sort.h"
-#include "base/text_table.h"
+#include "base/containers/row_table.h"
+#include "base/containers/search.h"
+#include "base/containers/sort.h"
+#include "base/containers/text_table.h"
 #include "unit.h"
 
 UNIT_TEST(a_row_table_agrees_with_an_id_table)

@@ -11,8 +11,8 @@
 
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/encoding.h"
-#include "target/call_stub.h"
 #include "target/status.h"
+#include "target/stop/call_stub.h"
 #include "target/target.h"
 
 enum {

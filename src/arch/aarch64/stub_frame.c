@@ -9,7 +9,7 @@
 
 #include "arch/aarch64/aarch64.h"
 #include "arch/editing.h"
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 
 enum {
     PSTATE = AARCH64_PC + 1,

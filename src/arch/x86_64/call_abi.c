@@ -2,7 +2,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/x86_64/x86_64.h"
-#include "target/call_stub.h"
+#include "target/stop/call_stub.h"
 
 /* Places in the kernel's struct user_regs_struct. */
 enum {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "base/error.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/html/block.h"
-#include "view/listing.h"
+#include "view/listing/listing.h"
 #include "view/source_text.h"
 
 struct html_excerpts {

@@ -1,9 +1,9 @@
 #include "export/html/listings.h"
 
-#include "base/bytes.h"
-#include "base/search.h"
+#include "base/binary/bytes.h"
+#include "base/containers/search.h"
 #include "export/html/excerpts.h"
-#include "view/listing_arrows.h"
+#include "view/listing/arrows.h"
 
 /* These bound the size of the page, and the time to write it. The hottest code comes first. */
 enum {

@@ -1,6 +1,6 @@
 #include "export/html/measures.h"
 
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "view/counts.h"
 
 static void add_states(struct html_block *block, const struct profile *profile)

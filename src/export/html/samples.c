@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "base/clock.h"
 #include "view/frame.h"
 

@@ -23,7 +23,7 @@ static uint32_t rate_of(const struct perf_event_attr *attribute)
 }
 
 void perf_data_events_choose(struct perf_data_events *events, const struct perf_data_head *head,
-                             struct scribe_header *header)
+                             struct write_stage_header *header)
 {
     events->totals = g_hash_table_new(NULL, NULL);
     events->sampled = g_ptr_array_new();
@@ -58,7 +58,7 @@ void perf_data_events_clear(struct perf_data_events *events)
 
 uint32_t perf_data_events_count(struct perf_data_events *events, const struct perf_data_head *head,
                                 uint32_t event, const struct perf_data_sample *sample,
-                                struct parcel *parcel)
+                                struct write_batch *write_batch)
 {
     if (events->count == 0)
         return 0;
@@ -78,8 +78,8 @@ uint32_t perf_data_events_count(struct perf_data_events *events, const struct pe
         uint64_t index = (uint64_t)id_table_get(&head->event_ids, id, 0) - 1;
         counts[id_table_get(&events->columns, index, 0)] = total - MIN(last, total);
     }
-    uint32_t start = parcel->counts->len;
-    g_array_append_vals(parcel->counts, counts + 1, events->count);
+    uint32_t start = write_batch->counts->len;
+    g_array_append_vals(write_batch->counts, counts + 1, events->count);
     return start + 1;
 }
 

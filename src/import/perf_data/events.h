@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/perf_data/record.h"
-#include "record/scribe.h"
+#include "record/write/write_stage.h"
 
 /* Zeros until the events are chosen. */
 struct perf_data_events {
@@ -14,12 +14,12 @@ struct perf_data_events {
 
 /* Fills in the header's events and rate. */
 void perf_data_events_choose(struct perf_data_events *events, const struct perf_data_head *head,
-                             struct scribe_header *header);
+                             struct write_stage_header *header);
 void perf_data_events_clear(struct perf_data_events *events);
 
-/* Appends the sample's counts to the parcel's, and returns the `counts` of its item. */
+/* Appends the sample's counts to the write batch's, and returns the `counts` of its item. */
 uint32_t perf_data_events_count(struct perf_data_events *events, const struct perf_data_head *head,
                                 uint32_t event, const struct perf_data_sample *sample,
-                                struct parcel *parcel);
+                                struct write_batch *write_batch);
 
 void perf_data_events_warn(const struct perf_data_events *events, struct profile *profile);

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "code/elf_loader.h"
-#include "code/elf_parts.h"
+#include "base/files/file.h"
+#include "code/elf/loader.h"
+#include "code/elf/parts.h"
 #include "runtime/perf_files/trust.h"
 
 enum {

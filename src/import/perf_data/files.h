@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "code/elf_image.h"
+#include "code/elf/image.h"
 #include "import/perf_data/head.h"
 #include "profile/profile.h"
 #include "runtime/runtime.h"

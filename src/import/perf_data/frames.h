@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/perf_data/record.h"
-#include "record/stack_table.h"
+#include "record/unwind/stack_table.h"
 
 /* The kernel that was recorded. Its code has names only if it is the one that runs here. */
 struct perf_data_kernel {

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-#include "base/bytes.h"
+#include "base/binary/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "code/elf_parts.h"
+#include "code/elf/parts.h"
 #include "target/maps.h"
 
 enum {

@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <linux/perf_event.h>
 
-#include "base/cursor.h"
-#include "base/id_table.h"
+#include "base/binary/cursor.h"
+#include "base/containers/id_table.h"
 
 struct perf_data_event {
     struct perf_event_attr attribute;

@@ -1,7 +1,7 @@
 #include "import/perf_data/perf_map.h"
 
-#include "base/file.h"
-#include "base/text_file.h"
+#include "base/files/file.h"
+#include "base/files/text_file.h"
 #include "runtime/perf_files/dialect.h"
 #include "runtime/perf_files/perf_map.h"
 #include "runtime/perf_files/untimed.h"

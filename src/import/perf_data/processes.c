@@ -5,7 +5,7 @@
 #include "import/perf_data/perf_map.h"
 #include "runtime/perf_files/dump_feed.h"
 #include "runtime/perf_files/perf_files.h"
-#include "sampler/perf_record.h"
+#include "sampler/perf/record.h"
 
 struct process {
     struct perf_data_processes *all;

@@ -6,7 +6,7 @@
 
 #include "import/perf_data/files.h"
 #include "import/perf_data/record.h"
-#include "record/stack_table.h"
+#include "record/unwind/stack_table.h"
 #include "runtime/host.h"
 
 struct perf_data_processes {

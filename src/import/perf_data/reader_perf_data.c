@@ -1,6 +1,6 @@
 /*
  * perf.data. Its samples take the way of our own: they are unwound, numbered and handed to a
- * scribe, and the recording that it writes to memory is read as any other.
+ * write stage, and the recording that it writes to memory is read as any other.
  */
 #include <sys/mman.h>
 
@@ -12,10 +12,10 @@
 #include "import/perf_data/processes.h"
 #include "import/perf_data/stream.h"
 #include "profile/capacity.h"
-#include "profile/recording_reader.h"
+#include "profile/recording/reader.h"
 
 enum {
-    FULL_PARCEL = 1 << 12,
+    FULL_WRITE_BATCH = 1 << 12,
     MISC_DROPPED_BY_FILTER = 1 << 15
 };
 
@@ -29,9 +29,10 @@ struct replay {
 
     FILE *recording;
     bool has_started;
-    struct scribe *scribe; /* NULL before the first sample, and if it failed with `error` */
+    struct write_stage
+        *write_stage; /* NULL before the first sample, and if it failed with `error` */
     GError *error;
-    struct parcel *parcel;
+    struct write_batch *write_batch;
     struct stack_table stacks;
     GArray *frames;
     uint32_t thread_count;
@@ -46,15 +47,15 @@ struct replay {
 static void on_load(void *context, struct runtime_process *process, struct code *code,
                     G_GNUC_UNUSED bool is_late)
 {
-    parcel_add(((struct replay *)context)->parcel,
-               &(struct item){ITEM_LOAD, process->target.pid, .user = process->target.uid,
-                              .image = image_retain(code)});
+    write_batch_add(((struct replay *)context)->write_batch,
+                    &(struct item){ITEM_LOAD, process->target.pid, .user = process->target.uid,
+                                   .image = image_retain(code)});
 }
 
 static void on_unload(void *context, struct code *code, uint64_t time)
 {
-    parcel_add(((struct replay *)context)->parcel,
-               &(struct item){ITEM_UNLOAD, .image = image_retain(code), .unload_time = time});
+    write_batch_add(((struct replay *)context)->write_batch,
+                    &(struct item){ITEM_UNLOAD, .image = image_retain(code), .unload_time = time});
 }
 
 static void on_warning(void *context, const char *warning)
@@ -68,7 +69,7 @@ static void start(struct replay *replay, uint64_t time)
     const struct perf_data_head *head = replay->head;
     /* A file that perf did not finish does not say; it is most likely read where it was made. */
     replay->arch = *head->architecture ? arch_named(head->architecture) : arch_host();
-    struct scribe_header header = {
+    struct write_stage_header header = {
         .info = {.command = head->command,
                  .directory = "",
                  .engine = "perf.data",
@@ -79,27 +80,28 @@ static void start(struct replay *replay, uint64_t time)
     perf_data_events_choose(&replay->events, head, &header);
     replay->has_started = true;
     replay->start_time = time;
-    replay->scribe = scribe_start(replay->recording, "a copy in memory", &header, &replay->error);
+    replay->write_stage =
+        write_stage_start(replay->recording, "a copy in memory", &header, &replay->error);
 }
 
-static void send_parcel(struct replay *replay, bool is_last)
+static void send_write_batch(struct replay *replay, bool is_last)
 {
-    struct parcel *parcel = replay->parcel;
-    parcel->totals = replay->totals;
-    parcel->is_last = is_last;
-    replay->parcel = is_last ? NULL : parcel_create();
-    if (replay->scribe)
-        scribe_send(replay->scribe, parcel);
+    struct write_batch *write_batch = replay->write_batch;
+    write_batch->totals = replay->totals;
+    write_batch->is_last = is_last;
+    replay->write_batch = is_last ? NULL : write_batch_create();
+    if (replay->write_stage)
+        write_stage_send(replay->write_stage, write_batch);
     else
-        parcel_destroy(parcel);
+        write_batch_destroy(write_batch);
 }
 
 /* Makes the row if `*id` is 0, and else renames it. */
 static void send_thread(struct replay *replay, uint32_t *id, pid_t pid, pid_t tid, const char *name)
 {
     *id = *id ?: ++replay->thread_count;
-    parcel_add(replay->parcel,
-               &(struct item){ITEM_THREAD, pid, .thread = {*id, tid}, .text = g_strdup(name)});
+    write_batch_add(replay->write_batch,
+                    &(struct item){ITEM_THREAD, pid, .thread = {*id, tid}, .text = g_strdup(name)});
 }
 
 /* A process has a row without samples for its program, and a thread one for each of its names. */
@@ -141,12 +143,12 @@ static void take_sample(struct replay *replay, const struct perf_data_record *re
         perf_data_processes_thread(&replay->processes, sample.pid, sample.tid);
     introduce(replay, thread);
     struct profile_sample row = {time, thread->id, .weight = 1};
-    row.stack = stack_table_intern(&replay->stacks, &request, &thread->trail, replay->parcel);
+    row.stack = stack_table_intern(&replay->stacks, &request, &thread->trail, replay->write_batch);
     row.counts = perf_data_events_count(&replay->events, replay->head, record->event, &sample,
-                                        replay->parcel);
-    parcel_add(replay->parcel, &(struct item){ITEM_SAMPLE, .sample = row});
-    if (replay->parcel->items->len >= FULL_PARCEL)
-        send_parcel(replay, false);
+                                        replay->write_batch);
+    write_batch_add(replay->write_batch, &(struct item){ITEM_SAMPLE, .sample = row});
+    if (replay->write_batch->items->len >= FULL_WRITE_BATCH)
+        send_write_batch(replay, false);
 }
 
 static void take_record(void *context, const struct perf_data_record *record)
@@ -204,19 +206,19 @@ static void warn(const struct replay *replay, const char *path, const char *faul
 static bool write_recording(struct replay *replay, const char *path, GError **error)
 {
     perf_data_processes_init(&replay->processes);
-    replay->parcel = parcel_create();
+    replay->write_batch = write_batch_create();
     const char *fault = perf_data_stream(replay->head, take_record, replay);
     perf_data_processes_clear(&replay->processes);
     if (!replay->has_started)
         start(replay, 0);
     replay->totals.lost = count_lost(replay);
-    send_parcel(replay, true);
+    send_write_batch(replay, true);
     warn(replay, path, fault);
-    if (!replay->scribe) {
+    if (!replay->write_stage) {
         g_propagate_error(error, replay->error);
         return false;
     }
-    if (!scribe_finish(replay->scribe, &(struct scribe_outcome){0}, error))
+    if (!write_stage_finish(replay->write_stage, &(struct write_stage_outcome){0}, error))
         return false;
     return replay->head->events->len > 0 ||
            error_set(error, "it describes no event, so perf did not start; record it again");
@@ -263,7 +265,7 @@ static bool read_perf_data(GBytes *content, const char *path, struct profile *pr
         return error_set_errno(error, "cannot make a copy in memory");
     struct runtime_listener listener = {on_load, on_unload, on_warning, .context = &replay};
     replay.processes.host =
-        runtime_host_create(&(struct runtime_options){.is_one_look = true}, listener, error);
+        runtime_host_create(&(struct runtime_options){.is_snapshot = true}, listener, error);
     return replay.processes.host && write_recording(&replay, path, error) &&
            read_recording(replay.recording, path, profile, error);
 }

@@ -6,8 +6,8 @@
 
 #include <zstd.h>
 
+#include "base/containers/search.h"
 #include "base/error.h"
-#include "base/search.h"
 
 enum stream_record {
     FIRST_OF_PERF = 64,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/cursor.h"
-#include "base/search.h"
+#include "base/binary/cursor.h"
+#include "base/containers/search.h"
 
 #define MAGIC "JSEDIT\0\1" /* the last byte is the version */
 
@@ -14,7 +14,7 @@ enum {
 /* Then come the detours, original, edited function, changes, origins and names. */
 struct header {
     char magic[8];
-    uint64_t time, address, gate;
+    uint64_t time, address, barrier;
     uint32_t size, detours_size, change_count, origin_count;
     uint8_t unused[16];
 };
@@ -51,7 +51,7 @@ GByteArray *edit_record_encode(const struct edit_record *record)
     struct header header = {
         .time = record->time,
         .address = record->address,
-        .gate = record->gate,
+        .barrier = record->barrier,
         .size = record->original->len,
         .detours_size = record->detours->len,
         .change_count = record->changes->len,
@@ -121,7 +121,7 @@ struct edit_record *edit_record_read(const struct target *target, uint64_t start
     record->end = end;
     record->time = header.time;
     record->address = header.address;
-    record->gate = header.gate;
+    record->barrier = header.barrier;
     cursor_bytes(&cursor, sizeof header);
     take_bytes(&cursor, record->detours, header.detours_size);
     take_bytes(&cursor, record->original, header.size);

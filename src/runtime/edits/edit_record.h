@@ -27,7 +27,7 @@ struct edit_record {
     uint64_t start, end; /* of the mapping */
     uint64_t time;       /* when it was applied; it tells one record from the next in its place */
     uint64_t address;    /* of the function */
-    uint64_t gate;       /* an instruction that every call reaches early, and nothing pins; or 0 */
+    uint64_t barrier;    /* an instruction that every call reaches early, and nothing pins; or 0 */
     char *name, *linkage_name, *file; /* of the function; "" if not known */
 
     GByteArray *original, *edited; /* the whole function */

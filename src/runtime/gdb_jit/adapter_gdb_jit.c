@@ -77,7 +77,7 @@ static void watch(struct gdb_jit *jit, struct object_list *list)
     bool is_attaching =
         process->was_running && !jit->is_unwatched_child && !timeline_has_advanced(process);
     list->watcher = gdb_jit_watcher_create(&process->target, list->at.descriptor, is_attaching);
-    if (!runtime_options(process->host)->is_one_look)
+    if (!runtime_options(process->host)->is_snapshot)
         gdb_jit_watcher_start(list->watcher, list->at.hook);
     if (is_attaching)
         return;
@@ -292,8 +292,8 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
     for (size_t i = 0; i < jit->list_count; i++) {
         if (jit->lists[i].watcher) {
             take_changes(jit, &jit->lists[i], false, NULL);
-            struct gdb_jit_tally tally = gdb_jit_watcher_finish(jit->lists[i].watcher);
-            gdb_jit_warn(jit->process, &tally, &jit->lists[i].beginning, jit->last_unknown);
+            struct gdb_jit_losses losses = gdb_jit_watcher_finish(jit->lists[i].watcher);
+            gdb_jit_warn(jit->process, &losses, &jit->lists[i].beginning, jit->last_unknown);
         }
     }
     g_free(jit);

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "target/target.h"
 
 enum {

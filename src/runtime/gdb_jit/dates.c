@@ -1,6 +1,6 @@
 #include "runtime/gdb_jit/dates.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 static uint64_t hit_at(const GArray *hits, size_t index)
 {
@@ -18,7 +18,7 @@ static void date_warily(struct gdb_jit_change *change, const struct gdb_jit_evid
     change->is_time_exact = true;
     if (change->is_removal)
         change->time =
-            before < hits->len ? hit_at(hits, before) : MAX(evidence->this_look, change->seen);
+            before < hits->len ? hit_at(hits, before) : MAX(evidence->this_poll, change->seen);
     else
         change->time = before > 0 ? hit_at(hits, before - 1) : change->seen;
 }
@@ -41,7 +41,7 @@ void gdb_jit_date_changes(struct gdb_jit_change *changes, size_t count,
         struct gdb_jit_change *change = &changes[i];
         if (!evidence->hits) {
             change->time =
-                change->is_removal ? MAX(evidence->last_look, change->seen) : change->seen;
+                change->is_removal ? MAX(evidence->last_poll, change->seen) : change->seen;
             change->is_ambiguous = changes[0].is_removal;
         } else if (is_one_each) {
             change->time = hit_at(evidence->hits, i);

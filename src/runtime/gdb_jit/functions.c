@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/search.h"
-#include "code/elf_parts.h"
+#include "base/containers/search.h"
+#include "code/elf/parts.h"
 #include "code/symbols.h"
 #include "runtime/gdb_jit/tables.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/containers/search.h"
 #include "base/lock.h"
-#include "base/search.h"
 #include "runtime/gdb_jit/tables.h"
 
 enum {

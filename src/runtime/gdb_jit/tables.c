@@ -4,8 +4,8 @@
  */
 #include "runtime/gdb_jit/tables.h"
 
-#include "code/debug_info.h"
-#include "code/elf_parts.h"
+#include "code/debug/debug_info.h"
+#include "code/elf/parts.h"
 #include "runtime/gdb_jit/relocation.h"
 
 struct gdb_jit_tables {

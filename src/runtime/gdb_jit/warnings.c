@@ -27,31 +27,31 @@ static void warn_of_beginning(const struct runtime_process *process,
                      process->target.pid);
 }
 
-void gdb_jit_warn(const struct runtime_process *process, const struct gdb_jit_tally *tally,
+void gdb_jit_warn(const struct runtime_process *process, const struct gdb_jit_losses *losses,
                   const struct gdb_jit_beginning *beginning, uint64_t last_unknown)
 {
     warn_of_beginning(process, beginning);
     pid_t pid = process->target.pid;
     /* ORC makes and frees an object as it shuts down, in which no sample is likely to fall. */
-    if (tally->missed &&
-        (last_unknown >= tally->first_miss || runtime_options(process->host)->wants_all_code))
+    if (losses->missed &&
+        (last_unknown >= losses->first_miss || runtime_options(process->host)->wants_all_code))
         runtime_warn(process->host,
                      "process %d freed JIT objects before they could be read (%s); their samples "
                      "count as unknown code, and a less busy machine misses fewer",
-                     pid, TEXT_COUNT(tally->missed));
-    if (tally->may_miss)
+                     pid, TEXT_COUNT(losses->missed));
+    if (losses->may_miss)
         runtime_warn(
             process->host,
             "process %d replaces JIT objects, too fast for a hardware breakpoint or with none to "
             "be had; those that lived less than 4 ms may be missed, and reused addresses count as "
             "ambiguous",
             pid);
-    if (tally->unusable)
+    if (losses->unusable)
         runtime_warn(process->host,
                      "process %d registered JIT objects that are not readable ELF (%s); their code "
                      "has no names unless it also writes a jitdump or a perf map",
-                     pid, TEXT_COUNT(tally->unusable));
-    if (tally->is_damaged)
+                     pid, TEXT_COUNT(losses->unusable));
+    if (losses->is_damaged)
         runtime_warn(process->host,
                      "the GDB JIT list of process %d is damaged; functions beyond the damage have "
                      "no names",

@@ -20,5 +20,5 @@ static inline void gdb_jit_beginning_count(struct gdb_jit_beginning *beginning, 
 }
 
 /* `last_unknown` is when a sample last fell in unknown code. */
-void gdb_jit_warn(const struct runtime_process *process, const struct gdb_jit_tally *tally,
+void gdb_jit_warn(const struct runtime_process *process, const struct gdb_jit_losses *losses,
                   const struct gdb_jit_beginning *beginning, uint64_t last_unknown);

@@ -4,12 +4,12 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "base/lock.h"
+#include "base/low_latency.h"
 #include "base/thread.h"
 #include "runtime/gdb_jit/breakpoint.h"
 #include "runtime/gdb_jit/dates.h"
-#include "sampler/punctual.h"
 
 #define SHORTEST_PAUSE (100 * MICROSECOND)
 #define LONGEST_BLIND_PAUSE (4 * MILLISECOND)
@@ -21,7 +21,7 @@ enum {
     MAX_UNLINKED = 8, /* the others are read again when they are sampled */
     /* A hit costs the program some 10 µs, and a linker may have merged the hook with hot code. */
     MAX_HITS_A_SECOND = 10000,
-    BROKEN_LOOKS_OF_DAMAGE = 3,
+    BROKEN_POLLS_OF_DAMAGE = 3,
 };
 
 struct gdb_jit_watcher {
@@ -34,7 +34,7 @@ struct gdb_jit_watcher {
     struct gdb_jit_registry *registry;
     GArray *changes;     /* that nobody has taken yet */
     GPtrArray *unlinked; /* objects whose code is still to be relocated */
-    uint64_t last_look, look_cost, last_change;
+    uint64_t last_poll, poll_cost, last_change;
 
     bool gets_hits;
     GArray *hits; /* their times, since the list was last seen at rest */
@@ -43,9 +43,9 @@ struct gdb_jit_watcher {
 
     bool is_attaching;
     bool is_behind; /* the last look did not see the whole list at rest */
-    unsigned broken_looks;
+    unsigned broken_polls;
     bool has_seen_removal;
-    struct gdb_jit_tally tally;
+    struct gdb_jit_losses losses;
 };
 
 static void switch_hits(struct gdb_jit_watcher *watcher, bool is_on)
@@ -85,7 +85,7 @@ static bool scan(struct gdb_jit_watcher *watcher, enum gdb_jit_scan *result)
         size_t before = watcher->changes->len;
         const GArray *hits = watcher->hits;
         bool is_counted =
-            hits->len > 0 && watcher->owed >= 0 && watcher->last_look && !watcher->broken_looks;
+            hits->len > 0 && watcher->owed >= 0 && watcher->last_poll && !watcher->broken_polls;
         struct gdb_jit_forecast forecast = {
             watcher->owed, hits->len > 1 ? g_array_index(hits, uint64_t, hits->len - 2) : 0};
         *result = gdb_jit_registry_scan(watcher->registry, is_counted ? &forecast : NULL,
@@ -99,25 +99,25 @@ static bool scan(struct gdb_jit_watcher *watcher, enum gdb_jit_scan *result)
 
 static void note_change(struct gdb_jit_watcher *watcher, struct gdb_jit_change *change)
 {
-    if (!watcher->last_look) {
+    if (!watcher->last_poll) {
         change->time = watcher->is_attaching ? 0 : change->seen;
         change->is_time_exact = true;
     }
     watcher->has_seen_removal |= change->is_removal;
     if (change->is_removal)
         return;
-    watcher->tally.may_miss |= !watcher->gets_hits && watcher->has_seen_removal;
+    watcher->losses.may_miss |= !watcher->gets_hits && watcher->has_seen_removal;
     if (!change->object)
-        watcher->tally.unusable++;
+        watcher->losses.unusable++;
     else if (!gdb_jit_object_refresh(change->object))
         g_ptr_array_add(watcher->unlinked, gdb_jit_object_retain(change->object));
 }
 
 static void note_missed(struct gdb_jit_watcher *watcher, uint64_t count)
 {
-    if (!watcher->tally.missed)
-        watcher->tally.first_miss = g_array_index(watcher->hits, uint64_t, 0);
-    watcher->tally.missed += count;
+    if (!watcher->losses.missed)
+        watcher->losses.first_miss = g_array_index(watcher->hits, uint64_t, 0);
+    watcher->losses.missed += count;
 }
 
 /* The process ended with changes that we never saw, so any object may have been replaced. */
@@ -136,27 +136,27 @@ static void settle(struct gdb_jit_watcher *watcher, enum gdb_jit_scan result)
         return;
     if (result == GDB_JIT_SCAN_WHOLE && watcher->owed > 1)
         note_missed(watcher, watcher->owed / 2);
-    watcher->owed = watcher->owed == -1 && watcher->last_look && watcher->gets_hits ? -1 : 0;
+    watcher->owed = watcher->owed == -1 && watcher->last_poll && watcher->gets_hits ? -1 : 0;
     g_array_set_size(watcher->hits, 0);
     watcher->is_behind = result != GDB_JIT_SCAN_WHOLE;
-    watcher->broken_looks = result == GDB_JIT_SCAN_BROKEN ? watcher->broken_looks + 1 : 0;
-    watcher->tally.is_damaged |= watcher->broken_looks == BROKEN_LOOKS_OF_DAMAGE;
+    watcher->broken_polls = result == GDB_JIT_SCAN_BROKEN ? watcher->broken_polls + 1 : 0;
+    watcher->losses.is_damaged |= watcher->broken_polls == BROKEN_POLLS_OF_DAMAGE;
 }
 
-static void look(struct gdb_jit_watcher *watcher)
+static void poll_list(struct gdb_jit_watcher *watcher)
 {
     uint64_t began = clock_now();
     size_t before = watcher->changes->len;
     enum gdb_jit_scan result;
     bool is_at_rest = scan(watcher, &result);
-    if (result == GDB_JIT_SCAN_FAILED && watcher->owed > 1 && watcher->last_look)
+    if (result == GDB_JIT_SCAN_FAILED && watcher->owed > 1 && watcher->last_poll)
         lose_track(watcher);
     size_t count = watcher->changes->len - before;
     struct gdb_jit_evidence evidence = {
         .hits = watcher->gets_hits ? watcher->hits : NULL,
         .is_complete = is_at_rest && watcher->owed == 0 && watcher->hits->len == count,
-        .last_look = watcher->last_look,
-        .this_look = began,
+        .last_poll = watcher->last_poll,
+        .this_poll = began,
     };
     if (count > 0) {
         struct gdb_jit_change *changes =
@@ -169,14 +169,14 @@ static void look(struct gdb_jit_watcher *watcher)
     watcher->is_behind = true;
     if (is_at_rest)
         settle(watcher, result);
-    watcher->last_look = began;
-    watcher->look_cost = clock_now() - began;
+    watcher->last_poll = began;
+    watcher->poll_cost = clock_now() - began;
 }
 
-static bool should_look(struct gdb_jit_watcher *watcher)
+static bool should_poll(struct gdb_jit_watcher *watcher)
 {
-    return drain_hits(watcher) || !watcher->last_look ||
-           (watcher->is_behind && watcher->broken_looks < BROKEN_LOOKS_OF_DAMAGE) ||
+    return drain_hits(watcher) || !watcher->last_poll ||
+           (watcher->is_behind && watcher->broken_polls < BROKEN_POLLS_OF_DAMAGE) ||
            gdb_jit_registry_has_moved(watcher->registry);
 }
 
@@ -192,15 +192,15 @@ static void await_linking(struct gdb_jit_watcher *watcher, uint64_t quiet_time)
 static uint64_t take_turn(struct gdb_jit_watcher *watcher)
 {
     AUTO_LOCK(&watcher->lock);
-    if (!watcher->gets_hits || should_look(watcher))
-        look(watcher);
+    if (!watcher->gets_hits || should_poll(watcher))
+        poll_list(watcher);
     uint64_t quiet_time = clock_now() - watcher->last_change;
     await_linking(watcher, quiet_time);
     if (!watcher->gets_hits && watcher->breakpoint && quiet_time > SECOND)
         switch_hits(watcher, true);
     if (!watcher->gets_hits)
         return MAX(CLAMP(quiet_time / 64, SHORTEST_PAUSE, LONGEST_BLIND_PAUSE),
-                   MIN(10 * watcher->look_cost, LONGEST_PAUSE));
+                   MIN(10 * watcher->poll_cost, LONGEST_PAUSE));
     return watcher->unlinked->len ? MAX(SHORTEST_PAUSE, quiet_time / 2) : 0;
 }
 
@@ -212,7 +212,7 @@ static void *run(void *context)
     if (watcher->breakpoint)
         gdb_jit_breakpoint_list_fds(watcher->breakpoint, waits);
     struct pollfd *fds = (struct pollfd *)waits->data;
-    punctual_thread();
+    low_latency_thread();
     while (!fds[0].revents) {
         uint64_t pause = take_turn(watcher);
         struct timespec timeout = clock_to_timespec(pause);
@@ -259,8 +259,8 @@ static bool is_being_linked(const struct gdb_jit_watcher *watcher, size_t change
 GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linking)
 {
     AUTO_LOCK(&watcher->lock);
-    if (should_look(watcher))
-        look(watcher);
+    if (should_poll(watcher))
+        poll_list(watcher);
     if (awaits_linking)
         await_linking(watcher, clock_now() - watcher->last_change);
     size_t ready = 0;
@@ -276,13 +276,13 @@ GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linkin
     return changes;
 }
 
-struct gdb_jit_tally gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher)
+struct gdb_jit_losses gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher)
 {
     if (watcher->thread) {
         eventfd_write(watcher->stop_fd, 1);
         g_thread_join(watcher->thread);
     }
-    struct gdb_jit_tally tally = watcher->tally;
+    struct gdb_jit_losses losses = watcher->losses;
     file_close(&watcher->stop_fd);
     gdb_jit_breakpoint_destroy(watcher->breakpoint);
     gdb_jit_registry_destroy(watcher->registry);
@@ -291,5 +291,5 @@ struct gdb_jit_tally gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher)
     g_ptr_array_unref(watcher->unlinked);
     g_mutex_clear(&watcher->lock);
     g_free(watcher);
-    return tally;
+    return losses;
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/gdb_jit/registry.h"
 
-struct gdb_jit_tally {
+struct gdb_jit_losses {
     uint64_t missed;     /* objects that came and went unseen */
     uint64_t first_miss; /* no later than the first of them came */
     uint64_t unusable;   /* entries that hold no ELF object for this machine */
@@ -31,4 +31,4 @@ void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook);
  */
 GArray *gdb_jit_watcher_take(struct gdb_jit_watcher *watcher, bool awaits_linking);
 
-struct gdb_jit_tally gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher);
+struct gdb_jit_losses gdb_jit_watcher_finish(struct gdb_jit_watcher *watcher);

@@ -5,11 +5,11 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "runtime/hotspot/notes.h"
-#include "runtime/hotspot/pinning.h"
-#include "runtime/hotspot/scopes.h"
-#include "runtime/hotspot/settings.h"
-#include "runtime/hotspot/threads.h"
+#include "runtime/hotspot/code/notes.h"
+#include "runtime/hotspot/code/pinning.h"
+#include "runtime/hotspot/code/scopes.h"
+#include "runtime/hotspot/vm/settings.h"
+#include "runtime/hotspot/vm/threads.h"
 #include "runtime/hotspot/warnings.h"
 #include "runtime/perf_files/perf_files.h"
 
@@ -90,7 +90,7 @@ static void ask_for_precise_inlining(struct hotspot *hotspot)
 {
     struct runtime_host *host = hotspot->process->host;
     const struct hotspot_vm *vm = &hotspot->vm;
-    if (runtime_options(host)->is_one_look ||
+    if (runtime_options(host)->is_snapshot ||
         g_str_equal(runtime_option(host, PRECISE_INLINING), "off") ||
         hotspot_flag_was_chosen(vm, PRECISE_FLAG) || hotspot_flag_is_on(vm, PRECISE_FLAG))
         return;
@@ -125,7 +125,7 @@ static void begin_reading(struct hotspot *hotspot)
     struct runtime_process *process = hotspot->process;
     hotspot->objects.vm = vm;
     vm->version = hotspot_read_static(vm, vm->layout.version);
-    walker->history = hotspot_history_create(vm, runtime_options(process->host)->is_one_look);
+    walker->history = hotspot_history_create(vm, runtime_options(process->host)->is_snapshot);
     walker->methods =
         hotspot_methods_create(&hotspot->objects, walker->history, process->space.displaced);
     walker->cache = hotspot_code_cache_create(vm, walker->history, walker->methods, process,
@@ -239,7 +239,7 @@ static void poll_vm(void *state)
     now = clock_now();
     const struct runtime_options *options = runtime_options(hotspot->process->host);
     hotspot_history_poll(hotspot->walker.history);
-    if (!options->is_one_look)
+    if (!options->is_snapshot)
         hotspot_code_cache_poll(hotspot->walker.cache);
     if (options->wants_all_code)
         publish_new_methods(hotspot, now);

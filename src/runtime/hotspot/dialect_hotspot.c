@@ -1,7 +1,7 @@
 /* HotSpot's names in its perf map: `int java.lang.String.indexOf(java.lang.String, int)`. */
 #include <string.h>
 
-#include "runtime/hotspot/methods.h"
+#include "runtime/hotspot/vm/methods.h"
 #include "runtime/perf_files/dialect.h"
 
 /* That of a hidden class, as in `Main$$Lambda/0x00007f0c01000a00.run`. */

@@ -1,7 +1,7 @@
 /* Why Java frames lack names, and what the user can do about it. */
 #pragma once
 
-#include "runtime/hotspot/walk.h"
+#include "runtime/hotspot/frames/walk.h"
 
 /* `lacking` is what hotspot_layout_init() returned. */
 void hotspot_warn_of_layout(struct runtime_host *host, const struct hotspot_vm *vm,

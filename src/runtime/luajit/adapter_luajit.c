@@ -3,7 +3,7 @@
  * known by its unwind entry, and a sample's registers lead to the running function and the traces.
  */
 #include "base/clock.h"
-#include "code/elf_frames.h"
+#include "code/elf/frames.h"
 #include "runtime/luajit/frames.h"
 #include "runtime/luajit/trace_code.h"
 #include "runtime/luajit/traces.h"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
+#include "base/files/user.h"
 #include "base/span.h"
-#include "base/user.h"
 
 enum {
     LARGEST_FILE = 4 << 20,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/cursor.h"
+#include "base/binary/cursor.h"
 #include "runtime/luajit/function_names.h"
 #include "runtime/luajit/layout.h"
 

@@ -5,7 +5,7 @@
  */
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/node/builtins.h"
 #include "runtime/node/pinning.h"
 #include "runtime/node/program.h"

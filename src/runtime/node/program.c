@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/file.h"
-#include "code/elf_image.h"
-#include "code/elf_parts.h"
+#include "base/files/file.h"
+#include "code/elf/image.h"
+#include "code/elf/parts.h"
 
 #define LIBRARY "libnode.so."
 

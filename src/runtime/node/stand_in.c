@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/node/stand_in_folder.h"
 #include "runtime/node/wishes.h"
 

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/node/stand_in.h"
 #include "runtime/node/stand_in_folder.h"
 #include "runtime/node/wishes.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "base/text.h"
 #include "runtime/perf_files/jitdump.h"
 #include "runtime/perf_files/perf_map.h"
@@ -22,7 +22,7 @@ struct dump_feed {
     char *path;
     uint64_t inode;
     struct jitdump_reader reader;
-    uint64_t last_look;
+    uint64_t last_poll;
     uint32_t writer; /* the pid in the first record, which may be of another namespace */
     bool is_inherited, is_asleep;
     bool shares_clock; /* of a recorded process: its samples are on CLOCK_MONOTONIC */
@@ -207,7 +207,7 @@ static void publish_untimed(struct dump_feed *feed, const GPtrArray *codes)
 {
     feed->mistimed += codes->len;
     /* In what was written before we came, the last word on each address stands. */
-    if (feed->last_look || !feed->process->was_running)
+    if (feed->last_poll || !feed->process->was_running)
         feed->reused += untimed_mark_reuse(codes);
     for (size_t i = 0; i < codes->len; i++)
         runtime_publish(feed->process, codes->pdata[i]);
@@ -225,7 +225,7 @@ void dump_feed_poll(struct dump_feed *feed)
             continue;
         AUTO(code) code = create_code(feed, &function);
         bool is_timed = is_on_our_clock(feed, function.time, clock_now());
-        code->load_time = is_timed ? function.time : feed->last_look;
+        code->load_time = is_timed ? function.time : feed->last_poll;
         if (function.moved_from)
             runtime_retire(feed->process, function.moved_from, function.moved_from + function.size,
                            code->load_time);
@@ -235,7 +235,7 @@ void dump_feed_poll(struct dump_feed *feed)
             g_ptr_array_add(untimed, g_steal_pointer(&code));
     }
     publish_untimed(feed, untimed);
-    feed->last_look = began;
+    feed->last_poll = began;
 }
 
 void dump_feed_wake(struct dump_feed *feed)

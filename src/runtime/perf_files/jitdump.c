@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/bytes.h"
-#include "base/cursor.h"
+#include "base/binary/bytes.h"
+#include "base/binary/cursor.h"
 #include "base/text.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Random access to a dump: its records, and a function's bytes and unwind table. */
-#include "base/bytes.h"
-#include "base/cursor.h"
-#include "base/file.h"
+#include "base/binary/bytes.h"
+#include "base/binary/cursor.h"
+#include "base/files/file.h"
 #include "runtime/perf_files/jitdump.h"
 
 static struct jitdump_file *create(GBytes *content, int fd)

@@ -1,7 +1,7 @@
 /* A jitdump's line records, with the habits of their producers. */
-#include "base/bytes.h"
-#include "base/cursor.h"
-#include "base/search.h"
+#include "base/binary/bytes.h"
+#include "base/binary/cursor.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "runtime/perf_files/jitdump.h"
 

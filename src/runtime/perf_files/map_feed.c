@@ -42,7 +42,7 @@ static void add_to_batch(void *context, const struct perf_map_entry *entry)
     if (entry->size == 0 || (may_be_known && is_in_place(feed, entry, &label)))
         return;
     struct code *code = code_label_create_code(&label, entry->address, entry->size);
-    code->load_time = feed->last_look;
+    code->load_time = feed->last_poll;
     g_ptr_array_add(batch->codes, code);
 }
 
@@ -67,9 +67,9 @@ void map_feed_read(struct map_feed *feed, bool has_ended)
     g_autoptr(GPtrArray) codes = g_ptr_array_new_with_free_func(image_release);
     map_file_read(&feed->file, has_ended, add_to_batch, &(struct batch){feed, codes});
     /* In what was written before we came, the last word on each address stands. */
-    if (feed->last_look || !feed->process->was_running)
+    if (feed->last_poll || !feed->process->was_running)
         feed->reused += untimed_mark_reuse(codes);
-    feed->last_look = began;
+    feed->last_poll = began;
 
     for (size_t i = 0; i < codes->len; i++) {
         struct code *code = codes->pdata[i];

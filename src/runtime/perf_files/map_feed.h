@@ -9,7 +9,7 @@ struct map_feed {
     struct map_file file;
     struct dialect_reader names;
     bool fills_only_gaps; /* a better source tells of the same code */
-    uint64_t last_look;
+    uint64_t last_poll;
     uint64_t reused;
     bool has_ambiguous_code; /* among what was published */
     /*

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/files/file.h"
 
 /* Both file times and start times are counted in ticks. */
 #define CLOCK_SLACK (100 * MILLISECOND)

@@ -1,6 +1,6 @@
 #include "runtime/perf_files/untimed.h"
 
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 
 static bool is_other_function(const struct code *old, const struct code *code)
 {

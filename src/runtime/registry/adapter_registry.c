@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <jitscope/registry.h>
 
-#include "code/elf_parts.h"
+#include "code/elf/parts.h"
 #include "runtime/registry/entry.h"
 #include "runtime/registry/follower.h"
 
@@ -12,7 +12,7 @@ static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError
 {
     const char *journal = runtime_option(host, JOURNAL_SETTING);
     struct registry_watch *watch = *shared = g_new0(struct registry_watch, 1);
-    watch->wants_journal = !runtime_options(host)->is_one_look && !g_str_equal(journal, "off");
+    watch->wants_journal = !runtime_options(host)->is_snapshot && !g_str_equal(journal, "off");
     if (watch->wants_journal && g_str_equal(journal, "on"))
         watch->mailbox = registry_mailbox_create();
     return true;

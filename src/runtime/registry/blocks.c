@@ -1,6 +1,6 @@
 #include "runtime/registry/blocks.h"
 
-#include "base/range_map.h"
+#include "base/containers/range_map.h"
 
 /* Far beyond any real registry; they bound the work on a corrupt one. */
 #define LARGEST_CHUNK (UINT64_C(256) << 20)

@@ -1,7 +1,7 @@
 /* The functions that a registry holds now, read while its process goes on changing them. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/binary/memory.h"
 #include "runtime/registry/entry.h"
 
 typedef void registry_visitor(void *context, const struct registry_entry *load);

@@ -3,7 +3,7 @@
 
 #include <jitscope/registry.h>
 
-#include "base/cursor.h"
+#include "base/binary/cursor.h"
 #include "runtime/pins.h"
 
 struct registry_entry {

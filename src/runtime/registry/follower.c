@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/registry/journal.h"
 #include "runtime/registry/ledger.h"
 #include "target/status.h"
@@ -172,7 +172,7 @@ static void catch_up_without_journal(struct registry_follower *follower, uint64_
     if (start < follower->rest_until)
         return;
     reconcile(follower, sequence);
-    if (!runtime_options(follower->process->host)->is_one_look)
+    if (!runtime_options(follower->process->host)->is_snapshot)
         follower->rest_until = start + REST_FACTOR * (clock_now() - start);
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/registry/journal.h"
 
-#include "base/file.h"
+#include "base/files/file.h"
 
 #define LARGEST_CAPACITY (UINT64_C(256) << 20)
 

@@ -5,7 +5,7 @@
 #include <jitscope/registry.h>
 #include <stdbool.h>
 
-#include "base/memory.h"
+#include "base/binary/memory.h"
 
 /* All zeros is no journal. */
 struct registry_journal {

@@ -28,7 +28,7 @@ void registry_ledger_clear(struct registry_ledger *ledger)
                      "libjitscope's registry in process %d is corrupt, so some code has no name; "
                      "look for stray writes in the program",
                      process->target.pid);
-    else if (ledger->missed && !runtime_options(process->host)->is_one_look)
+    else if (ledger->missed && !runtime_options(process->host)->is_snapshot)
         runtime_warn(process->host,
                      "missed %s of libjitscope's events in process %d, so short-lived code has no "
                      "name; keep registry.journal on, and give jitscope more processor time",
@@ -123,8 +123,8 @@ void registry_ledger_reconcile(struct registry_ledger *ledger,
 
     ledger->saw_corruption |= !is_sound && !has_ended(memory);
     uint64_t events = sequence - ledger->sequence;
-    bool is_first_look = ledger->process->was_running && ledger->sequence == 0;
-    if (!is_first_look)
+    bool is_first_poll = ledger->process->was_running && ledger->sequence == 0;
+    if (!is_first_poll)
         ledger->missed += events - MIN(work.explained, events);
     ledger->sequence = sequence;
     ledger->time = work.latest_time;

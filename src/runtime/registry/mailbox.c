@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "runtime/registry/journal.h"
 
 /* Beyond this the oldest is dropped: it is probably from a process that we do not follow. */

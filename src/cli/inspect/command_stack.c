@@ -1,0 +1,108 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "inspect/snapshot.h"
+#include "view/json_values.h"
+
+static void print_frame(size_t number, const struct snapshot_frame *frame)
+{
+    printf("  #%-3zu 0x%012" PRIx64 "  %s", number, frame->address, frame->name);
+    if (frame->file)
+        printf(frame->line ? "  %s:%u" : "  %s", frame->file, frame->line);
+    const char *module = frame->module ? basename(frame->module) : NULL;
+    if (frame->inlined)
+        printf("  [inlined]");
+    else if (module && g_str_equal(frame->tier, code_kind_name(CODE_NATIVE)))
+        printf(*module == '[' ? "  %s" : "  [%s]", module);
+    else if (module)
+        printf("  [%s, %s]", module, frame->tier);
+    puts(frame->guessed ? "  [caller guessed]" : "");
+}
+
+static void print_thread(const struct snapshot_thread *thread)
+{
+    printf("Thread %d \"%s\", %s\n", thread->tid, thread->name, thread->state);
+    for (size_t i = 0; i < thread->frames->len; i++)
+        print_frame(i, &g_array_index(thread->frames, struct snapshot_frame, i));
+    if (!thread->is_whole)
+        printf("  [%s]\n", thread->problem ?: "truncated");
+}
+
+static json_t *frame_json(const struct snapshot_frame *frame)
+{
+    return json_pack("{so ss ss? ss ss? so sb sb}", "address", json_address(frame->address), "name",
+                     frame->name, "module", frame->module, "tier", frame->tier, "file", frame->file,
+                     "line", json_number_or_null(frame->line), "inlined", frame->inlined, "guessed",
+                     frame->guessed);
+}
+
+static json_t *thread_json(const struct snapshot_thread *thread)
+{
+    json_t *frames = json_array();
+    for (size_t i = 0; i < thread->frames->len; i++)
+        json_array_append_new(frames,
+                              frame_json(&g_array_index(thread->frames, struct snapshot_frame, i)));
+    return json_pack("{si ss ss sb ss? so}", "tid", thread->tid, "name", thread->name, "state",
+                     thread->state, "complete", thread->is_whole, "error", thread->problem,
+                     "frames", frames);
+}
+
+static void print_snapshot(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->threads->len; i++) {
+        if (i > 0)
+            putchar('\n');
+        print_thread(&g_array_index(snapshot->threads, struct snapshot_thread, i));
+    }
+}
+
+static json_t *snapshot_json(const struct snapshot *snapshot)
+{
+    json_t *threads = json_array();
+    for (size_t i = 0; i < snapshot->threads->len; i++)
+        json_array_append_new(
+            threads, thread_json(&g_array_index(snapshot->threads, struct snapshot_thread, i)));
+    return json_pack("{si so}", "pid", snapshot->pid, "threads", threads);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    gboolean json = false;
+    g_auto(GStrv) plugins = NULL;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &plugins, "Load a plug-in", "FILE"},
+        {0},
+    };
+    AUTO_CLEAR(cli_arguments) arguments = {0};
+    g_autoptr(GError) error = NULL;
+    if (!cli_parse(command, argc, argv, options, NULL, &arguments, &error) ||
+        !cli_limit_operands(&arguments, 1, &error))
+        return cli_fail(error);
+    gint64 pid;
+    if (arguments.operand_count == 0 ||
+        !g_ascii_string_to_signed(arguments.operands[0], 10, 1, G_MAXINT, &pid, NULL))
+        return cli_usage(command, "give the number of a process");
+
+    AUTO(snapshot) snapshot = snapshot_take(
+        pid, (struct runtime_options){.plugins = (const char *const *)plugins}, &error);
+    if (!snapshot)
+        return cli_fail(error);
+    cli_warn(snapshot->warnings);
+    if (json)
+        cli_print_json(snapshot_json(snapshot));
+    else
+        print_snapshot(snapshot);
+    return EXIT_SUCCESS;
+}
+
+const struct command command_stack = {
+    .name = "stack",
+    .rank = 75,
+    .operands = "PID",
+    .summary = "Print every thread's stack, now",
+    .examples = "  jitscope stack 1234\n"
+                "  jitscope stack 1234 --plugin ./my_jit.so --json",
+    .run = run,
+};

@@ -1,0 +1,252 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "cli/pager.h"
+#include "cli/process/supervise.h"
+#include "cli/record/series.h"
+#include "cli/record/summary.h"
+#include "code/debug/debuginfod.h"
+#include "target/launch.h"
+
+enum {
+    DEFAULT_HZ = 1000
+};
+
+struct request {
+    char *output, *format, *hz, *pid, *duration, *delay, *engine, *focus, *period;
+    char **plugins, **settings, **events, **labels;
+    struct record_series_options series;
+    gboolean is_paused, is_wall, is_quiet, command_line;
+    struct cli_arguments arguments;
+};
+
+static void request_clear(struct request *request)
+{
+    char *texts[] = {request->output,       request->format,      request->hz,
+                     request->pid,          request->duration,    request->delay,
+                     request->engine,       request->focus,       request->period,
+                     request->series.every, request->series.keep, request->series.command};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(request->events);
+    g_strfreev(request->labels);
+    g_strfreev(request->plugins);
+    g_strfreev(request->settings);
+    cli_arguments_clear(&request->arguments);
+}
+
+static bool parse(const struct command *command, int argc, char **argv, struct request *request,
+                  GError **error)
+{
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
+         "Where to write (default: " CLI_DEFAULT_RECORDING "); .html and the like export", "FILE"},
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &request->format,
+         "Export in this format, whatever the extension", "FORMAT"},
+        {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &request->hz,
+         "Samples for each second of CPU time (default: 1000)", "HZ"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &request->pid, "Attach to a running process", "PID"},
+        {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &request->duration,
+         "Finish the recording after this long; the program runs on", "SECONDS"},
+        {"delay", 0, 0, G_OPTION_ARG_FILENAME, &request->delay, "Start sampling after this long",
+         "SECONDS"},
+        {"paused", 0, 0, G_OPTION_ARG_NONE, &request->is_paused,
+         "Start paused, until SIGUSR2 or a region that the program marks; SIGUSR1 pauses", NULL},
+        {"wall", 0, 0, G_OPTION_ARG_NONE, &request->is_wall,
+         "Also show the time that threads are blocked or wait for a CPU", NULL},
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
+         "Sample on the first event and count the others; 'jitscope doctor' lists them",
+         "EVENT,..."},
+        {"period", 'c', 0, G_OPTION_ARG_FILENAME, &request->period,
+         "Take a sample each time the first event has happened this often", "COUNT"},
+        {"focus", 0, 0, G_OPTION_ARG_FILENAME, &request->focus,
+         "Keep only the samples in or under functions that match this glob", "PATTERN"},
+        {"every", 0, 0, G_OPTION_ARG_FILENAME, &request->series.every,
+         "Begin a new file this often, with its date in its name", "SECONDS"},
+        {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->series.keep,
+         "With --every: remove all but the newest N finished files", "N"},
+        {"on-file", 0, 0, G_OPTION_ARG_FILENAME, &request->series.command,
+         "With --every: run this shell command on each finished file, which is \"$1\"", "SCRIPT"},
+        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->labels,
+         "pprof: put this label on every sample; may be repeated", "KEY=VALUE"},
+        {"command-line", 0, 0, G_OPTION_ARG_NONE, &request->command_line,
+         "Include the program's arguments in an export; they may hold secrets", NULL},
+        {"engine", 0, 0, G_OPTION_ARG_FILENAME, &request->engine,
+         "Sample by 'perf' events or by 'ptrace' (default: 'auto', the first that works)",
+         "ENGINE"},
+        {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->plugins,
+         "Load a plug-in that knows a JIT; may be repeated", "FILE"},
+        {"runtime-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
+         "Change how a runtime is treated; may be repeated", "NAME=VALUE"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->is_quiet, "Print only errors", NULL},
+        {0},
+    };
+    g_autofree char *settings = runtime_describe_settings();
+    g_autofree char *examples =
+        g_strconcat(command->examples, "\n\nRuntime options (the first value is the default):\n",
+                    settings, NULL);
+    struct command described = *command;
+    described.examples = examples;
+    return cli_parse(&described, argc, argv, options, NULL, &request->arguments, error);
+}
+
+static bool interpret_program(const struct request *request, struct recorder_options *options,
+                              GError **error)
+{
+    const struct cli_arguments *arguments = &request->arguments;
+    if (arguments->launch && arguments->operand_count > 0)
+        return error_set_code(error, ERROR_USAGE,
+                              "unexpected operand '%s' before '--'; name the output with -o",
+                              arguments->operands[0]);
+    char **words = arguments->launch ? arguments->launch : arguments->operands;
+    options->command = words[0] ? words : NULL;
+    if (!options->command == !request->pid)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "record needs either '-- COMMAND' or '-p PID'%s; see 'jitscope record --help'",
+            request->pid ? ", not both" : "");
+    return !request->pid || cli_parse_pid(request->pid, &options->pid, error);
+}
+
+static bool interpret_events(const struct request *request, struct recorder_options *options,
+                             struct counter_set *counters, GError **error)
+{
+    g_autofree char *list = request->events ? g_strjoinv(",", request->events) : NULL;
+    if (list && !counter_set_parse(counters, list, options->hz, error))
+        return false;
+    options->counters = list ? counters : NULL;
+    bool is_clock = !list || counter_is_clock(&counters->counters[0]);
+    if (request->is_wall && !is_clock)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "--wall measures time, so a clock must come first, as in -e task-clock,%s", list);
+    if (request->period && is_clock)
+        return error_set_code(
+            error, ERROR_USAGE,
+            "--period is for a first event that is no clock; set a clock's rate with -F");
+    if (request->period &&
+        !g_ascii_string_to_unsigned(request->period, 10, 1, INT64_MAX, &counters->period, NULL))
+        return error_set_code(error, ERROR_USAGE,
+                              "--period needs a count of at least 1, such as 100003, not '%s'",
+                              request->period);
+    return true;
+}
+
+static bool interpret_mode(const struct request *request, struct recorder_options *options,
+                           GError **error)
+{
+    const char *const engines[] = {"auto", "perf", "ptrace", NULL};
+    const char *engine = request->engine ?: engines[0];
+    if (!g_strv_contains(engines, engine))
+        return error_set_code(error, ERROR_USAGE, "--engine takes auto, perf or ptrace, not '%s'",
+                              engine);
+    if (request->focus && !*request->focus)
+        return error_set_code(error, ERROR_USAGE,
+                              "--focus needs a function's name, or a glob such as 'parse*'");
+    options->engine = g_str_equal(engine, engines[0]) ? NULL : engine;
+    options->focus = request->focus;
+    options->is_wall = request->is_wall;
+    options->follows_regions = request->is_paused;
+    return true;
+}
+
+static bool interpret(const struct request *request, struct recorder_options *options,
+                      struct supervision *supervision, GError **error)
+{
+    guint64 hz = DEFAULT_HZ;
+    if (request->hz && !g_ascii_string_to_unsigned(request->hz, 10, 1, UINT32_MAX, &hz, NULL))
+        return error_set_code(error, ERROR_USAGE,
+                              "-F needs a rate of at least 1, such as 8192, not '%s'", request->hz);
+    if (!interpret_program(request, options, error) || !interpret_mode(request, options, error) ||
+        (request->delay &&
+         !cli_parse_duration("--delay", request->delay, &supervision->delay, error)) ||
+        (request->duration &&
+         !cli_parse_duration("-d", request->duration, &supervision->duration, error)))
+        return false;
+    if (request->duration && supervision->duration == 0)
+        return error_set_code(error, ERROR_USAGE, "-d needs a time above 0");
+    if (request->is_paused && supervision->delay)
+        return error_set_code(error, ERROR_USAGE,
+                              "--paused waits for a signal and --delay for a time; choose one");
+    options->hz = hz;
+    options->is_paused = supervision->is_paused = request->is_paused || supervision->delay;
+    options->runtimes.plugins = (const char *const *)request->plugins;
+    options->runtimes.settings = (const char *const *)request->settings;
+    options->signal_mask = &supervision->original_mask;
+    supervision->is_launched = options->command;
+    supervision->shows_progress = !request->is_quiet && pager_is_capable_terminal(stderr);
+    return true;
+}
+
+static bool open_output(const struct request *request, struct record_output *output,
+                        struct record_series *series, GError **error)
+{
+    const char *path = request->output ?: CLI_DEFAULT_RECORDING;
+    output->options = (struct export_options){.labels = (const char *const *)request->labels,
+                                              .with_arguments = request->command_line};
+    return record_series_init(series, &request->series, error) &&
+           (request->series.every ? record_series_open(series, output, path, request->format, error)
+                                  : record_output_open(output, path, request->format, error));
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    AUTO_CLEAR(request) request = {0};
+    AUTO_CLEAR(record_output) output = {0};
+    AUTO_CLEAR(record_series) series = {0};
+    AUTO_CLEAR(counter_set) counters = {0};
+    struct recorder_options options = {0};
+    struct supervision supervision = {0};
+    g_autoptr(GError) error = NULL;
+    if (!parse(command, argc, argv, &request, &error) ||
+        !interpret(&request, &options, &supervision, &error) ||
+        !interpret_events(&request, &options, &counters, &error) ||
+        !open_output(&request, &output, &series, &error))
+        return cli_fail(error);
+    /* The program's output would spoil ours. */
+    if (g_str_equal(output.path, "-"))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+
+    options.output = output.recording;
+    if (request.series.every) {
+        series.series.horizon = supervision.duration ? supervision.delay + supervision.duration : 0;
+        options.series = &series.series;
+        supervision.tend = record_series_tend;
+        supervision.context = &series;
+    }
+    if (request.is_quiet)
+        debuginfod_listen(NULL);
+    supervision_begin(&supervision);
+    AUTO(recorder) recorder = recorder_start(&options, &error);
+    if (!recorder)
+        return cli_fail(error);
+    if (recorder_notice(recorder) && !request.is_quiet)
+        cli_say("%s", recorder_notice(recorder));
+    supervision_run(&supervision, recorder);
+    if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error)) {
+        record_output_say_kept(&output, &error);
+        cli_fail(error);
+    } else {
+        record_series_close(&series);
+    }
+    supervision_linger(&supervision, recorder);
+    record_series_conclude(&series);
+    if (!error && !request.is_quiet)
+        record_summary_print(recorder, &options, &output, series.file_count);
+    int status = supervision_end(&supervision, recorder);
+    return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .rank = 10,
+    .operands = "(-- COMMAND... | -p PID)",
+    .summary = "Sample a program, with whole stacks through native and JIT code",
+    .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
+                "  jitscope record -d 10 -p 1234\n"
+                "  jitscope record -F 99 --every 60s --keep 10 -o app.pb.gz -p 1234\n"
+                "  jitscope record --wall -o waits.html -- java -jar server.jar\n"
+                "  jitscope record -e cycles,instructions --focus 'Parser::*' -- ./compiler",
+    .run = run,
+};

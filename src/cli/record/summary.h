@@ -1,0 +1,8 @@
+/* The last words of `record`: how good the result is, and what to run next. */
+#pragma once
+
+#include "cli/record/output.h"
+#include "record/recorder.h"
+
+void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
+                          const struct record_output *output, uint64_t file_count);

@@ -1,0 +1,180 @@
+#include "cli/cli.h"
+#include "cli/cover/coverage_commands.h"
+#include "cli/pager.h"
+#include "view/report/table.h"
+#include "view/report/tree.h"
+#include "view/summary/info.h"
+
+enum {
+    DEFAULT_ROWS = 30,
+};
+
+#define DEFAULT_LEAST_PERCENT 0.5
+
+struct request {
+    gboolean json, tree;
+    char *by, *sort, *callers, *callees;
+    int top, depth;
+    double least_percent;
+    struct pager_options pager;
+    struct cli_filter_options filter;
+    struct cli_arguments arguments;
+
+    enum breakdown_trait trait;
+};
+
+static void request_clear(struct request *request)
+{
+    g_free(request->by);
+    g_free(request->sort);
+    g_free(request->callers);
+    g_free(request->callees);
+    pager_options_clear(&request->pager);
+    cli_filter_options_clear(&request->filter);
+    cli_arguments_clear(&request->arguments);
+}
+
+static bool parse(const struct command *command, int argc, char **argv, struct request *request,
+                  GError **error)
+{
+    const GOptionEntry options[] = {
+        {"by", 0, 0, G_OPTION_ARG_FILENAME, &request->by,
+         "Sum by function (default), line, tier, module, thread or process", "TRAIT"},
+        {"sort", 0, 0, G_OPTION_ARG_FILENAME, &request->sort, "self (default) or total", "COLUMN"},
+        {"top", 'n', 0, G_OPTION_ARG_INT, &request->top,
+         "Show N rows; 0 is all (default: 30, in JSON all)", "N"},
+        {"tree", 0, 0, G_OPTION_ARG_NONE, &request->tree, "Show the call tree", NULL},
+        {"callers", 0, 0, G_OPTION_ARG_FILENAME, &request->callers,
+         "Show what calls the functions that match", "PATTERN"},
+        {"callees", 0, 0, G_OPTION_ARG_FILENAME, &request->callees,
+         "Show what the functions that match call", "PATTERN"},
+        {"min", 0, 0, G_OPTION_ARG_DOUBLE, &request->least_percent,
+         "Leave smaller branches out of a tree (default: 0.5, in JSON 0)", "PERCENT"},
+        {"depth", 0, 0, G_OPTION_ARG_INT, &request->depth, "Cut a tree at N frames", "N"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Print JSON", NULL},
+        PAGER_OPTION_ENTRIES(request->pager),
+        {0},
+    };
+    return cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error) &&
+           cli_limit_operands(&request->arguments, INT_MAX, error) &&
+           pager_options_check(&request->pager, error);
+}
+
+static bool wants_tree(const struct request *request)
+{
+    return request->tree || request->callers || request->callees;
+}
+
+static enum breakdown_trait trait_named(const char *name)
+{
+    enum breakdown_trait trait = BREAKDOWN_FUNCTION;
+    while (name && trait < BREAKDOWN_TRAIT_COUNT && !g_str_equal(name, breakdown_trait_name(trait)))
+        trait++;
+    return trait;
+}
+
+/* What is wrong with the options, or NULL. */
+static const char *find_fault(const struct request *request)
+{
+    bool has_least = request->least_percent != CLI_NOT_GIVEN;
+    if (request->trait == BREAKDOWN_TRAIT_COUNT)
+        return "--by takes function, line, tier, module, thread or process";
+    if (request->sort && !g_strv_contains((const char *[]){"self", "total", NULL}, request->sort))
+        return "--sort takes self or total";
+    if ((request->top != CLI_NOT_GIVEN && request->top < 0) || request->depth < 0)
+        return "--top and --depth need a number from 0 up";
+    if (has_least && !(request->least_percent >= 0 && request->least_percent <= 100))
+        return "--min needs a percentage from 0 to 100";
+    if (request->callers && request->callees)
+        return "choose one of --callers and --callees";
+    if (!wants_tree(request))
+        return has_least || request->depth ? "--min and --depth shape a tree; add --tree" : NULL;
+    if (request->sort || request->top != CLI_NOT_GIVEN)
+        return "--sort and --top shape a table; a tree takes --min and --depth";
+    if (request->trait != BREAKDOWN_FUNCTION && request->trait != BREAKDOWN_THREAD)
+        return "a tree can be split only --by thread";
+    return NULL;
+}
+
+static struct ink start_page(const struct request *request, const struct profile *profile)
+{
+    struct ink ink = {pager_open(&request->pager), pager_wants_colour(&request->pager, stdout)};
+    info_print_brief(&ink, profile);
+    fputc('\n', ink.stream);
+    return ink;
+}
+
+static void show_table(const struct request *request, const struct profile *profile)
+{
+    bool by_total = g_strcmp0(request->sort, "total") == 0;
+    AUTO(breakdown) breakdown = breakdown_create(profile, request->trait,
+                                                 by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
+    size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
+    if (request->json) {
+        report_table_print_json(stdout, profile, breakdown, limit);
+    } else {
+        struct ink ink = start_page(request, profile);
+        report_table_print(&ink, profile, breakdown, limit);
+        pager_close(ink.stream);
+    }
+}
+
+static bool show_tree(const struct request *request, const struct profile *profile, GError **error)
+{
+    struct report_tree_options options = {
+        .kind = request->callers   ? REPORT_TREE_CALLERS
+                : request->callees ? REPORT_TREE_CALLEES
+                                   : REPORT_TREE_WHOLE,
+        .pattern = request->callers ?: request->callees,
+        .thread_roots = request->trait == BREAKDOWN_THREAD,
+        .least_percent = request->least_percent,
+        .depth = request->depth,
+    };
+    if (request->least_percent == CLI_NOT_GIVEN)
+        options.least_percent = request->json ? 0 : DEFAULT_LEAST_PERCENT;
+    AUTO(report_tree) tree = report_tree_create(profile, &options, error);
+    if (!tree)
+        return false;
+    if (request->json) {
+        report_tree_print_json(stdout, tree);
+    } else {
+        struct ink ink = start_page(request, profile);
+        report_tree_print(&ink, tree);
+        pager_close(ink.stream);
+    }
+    return true;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    AUTO_CLEAR(request) request = {.top = CLI_NOT_GIVEN, .least_percent = CLI_NOT_GIVEN};
+    g_autoptr(GError) error = NULL;
+    if (!parse(command, argc, argv, &request, &error))
+        return cli_fail(error);
+    request.trait = trait_named(request.by);
+    if (find_fault(&request))
+        return cli_usage(command, "%s", find_fault(&request));
+
+    AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
+    if (!profile)
+        return cli_fail(error);
+    if (!wants_tree(&request))
+        show_table(&request, profile);
+    else if (!show_tree(&request, profile, &error))
+        return cli_fail(error);
+    return EXIT_SUCCESS;
+}
+
+const struct command command_report = {
+    .name = "report",
+    .rank = 30,
+    .operands = "[FILE...]",
+    .summary = "Show the hot functions, the call tree, or who calls a function",
+    .examples = "  jitscope report\n"
+                "  jitscope report profile.jitscope --tree --thread main --time 2-\n"
+                "  jitscope report --callers 'java.util.HashMap.*'\n"
+                "  jitscope report --by tier\n"
+                "  jitscope report coverage.jitscope --help",
+    .run = run,
+    .on_coverage = &coverage_report_command,
+};

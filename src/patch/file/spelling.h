@@ -1,0 +1,11 @@
+/* Text for each item of a function that GNU as turns back into the very same bytes. */
+#pragma once
+
+#include "patch/file/operands.h"
+
+/* Returns a string for each item. It runs GNU as until they are all right. */
+GPtrArray *spelling_find(const struct arch *arch, struct operand_names *names, GError **error);
+
+/* The preamble and the items with their labels, a line for each. */
+char *spelling_join(const struct arch *arch, const struct operand_names *names,
+                    const GPtrArray *texts);

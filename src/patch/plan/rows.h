@@ -1,0 +1,41 @@
+/* The original and the edit side by side, a statement to a row, as diff would show them. */
+#pragma once
+
+#include "patch/file/assembled.h"
+#include "runtime/pins.h"
+
+struct row {
+    const struct statement *original, *edited; /* a row that has both is unchanged */
+    uint32_t offset; /* in the original: of `original`, or else of the next */
+    uint32_t line;   /* in the edit: of `edited`, or else of the next */
+
+    const char *pin;   /* why `original` must be kept, or NULL */
+    bool is_fixed;     /* and it may not move either */
+    const char *entry; /* how control arrives here unseen, or NULL */
+
+    /* The layout's. */
+    bool is_rewritten, is_detoured;
+    uint8_t reach;
+    uint32_t size;
+    uint64_t address;
+};
+
+/* An array of struct row; the last has the two programs' ends. NULL if they are too far apart. */
+GArray *rows_align(const struct assembled *original, const struct assembled *edited,
+                   const struct pins *pins);
+
+static inline struct row *rows_at(const GArray *rows, size_t index)
+{
+    return &g_array_index(rows, struct row, index);
+}
+
+static inline bool row_is_label(const struct row *row)
+{
+    const struct statement *either = row->original ?: row->edited;
+    return either && either->kind == STATEMENT_LABEL;
+}
+
+static inline bool row_is_changed(const struct row *row)
+{
+    return !row->original || !row->edited;
+}

@@ -1,0 +1,16 @@
+/* Reads the records of a recording into a profile. */
+#pragma once
+
+#include "base/binary/cursor.h"
+#include "profile/profile.h"
+
+struct recording_rows *recording_rows_create(struct profile *profile);
+void recording_rows_destroy(struct recording_rows *rows);
+
+/* Reads one chunk's records, and returns false at the first that makes no sense. */
+bool recording_rows_read(struct recording_rows *rows, struct cursor records, bool *has_ended);
+
+/* Whether reading failed at a stack of more than RECORDING_MAX_DEPTH frames. */
+bool recording_rows_are_too_deep(struct recording_rows *rows);
+
+DEFINE_AUTO(recording_rows, recording_rows_destroy)

@@ -1,0 +1,75 @@
+/* The processes and threads that we follow, as the sampler's events make and end them. */
+#pragma once
+
+#include "record/unwind/stack_table.h"
+#include "record/unwind/thread_name.h"
+#include "runtime/host.h"
+#include "sampler/batch.h"
+
+/* Threads may have any name, so a process has a row of its own in the thread table, unsampled. */
+struct process_name {
+    char *text;
+    uint32_t row; /* 0 until one of its threads is sampled */
+    bool row_is_sent;
+    bool is_inherited; /* then its first thread may still give it one */
+};
+
+struct tracked_process {
+    struct runtime_process *runtime;
+    struct process_name name;
+    unsigned thread_count;
+    bool is_polled; /* since the batch began, and since its last new mapping */
+};
+
+struct known_stack {
+    uint32_t id; /* 0: none */
+    bool is_whole, is_too_deep;
+};
+
+struct tracked_thread {
+    struct tracked_process *process;
+    pid_t tid;
+    struct thread_name name;
+    bool has_run; /* while sampling was on */
+    struct stack_trail trail;
+    struct join *join; /* NULL unless it has been deep */
+    uint64_t last_cut;
+    struct known_stack running, blocked; /* where it was last seen so */
+    uint32_t block;                      /* the number of that block */
+};
+
+struct process_table {
+    struct runtime_host *host;
+    GHashTable *processes, *threads; /* by their ids */
+    uint64_t ended_processes;
+};
+
+void process_table_init(struct process_table *table, struct runtime_host *host);
+/* Lets go of the processes that still run. */
+void process_table_clear(struct process_table *table);
+
+/* A process of ours that has yet to exec. */
+void process_table_expect(struct process_table *table, const struct target *target);
+/* One that already runs. */
+void process_table_adopt(struct process_table *table, const struct target *target);
+
+/* Follows any event but a sample. */
+void process_table_apply(struct process_table *table, const struct batch *batch,
+                         const struct event *event);
+
+/* The event's thread, with its process brought to the event's time. Never NULL. */
+struct tracked_thread *process_table_thread_at(struct process_table *table,
+                                               const struct event *event);
+
+/* NULL if we do not know it, or it has ended. */
+struct tracked_thread *process_table_find_thread(const struct process_table *table, pid_t tid);
+
+/* Asks the runtimes of all processes what is new, which otherwise waits for a process's sample. */
+void process_table_poll(struct process_table *table);
+
+/* Call it after each batch, so that idle processes move on too. */
+void process_table_catch_up(struct process_table *table, uint64_t time);
+
+void process_table_visit(const struct process_table *table,
+                         void (*visit)(void *context, struct runtime_process *process),
+                         void *context);

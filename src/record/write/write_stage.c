@@ -1,0 +1,292 @@
+#include "record/write/write_stage.h"
+
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/files/output_file.h"
+#include "base/thread.h"
+#include "code/debug/debuginfod.h"
+#include "record/write/code_store.h"
+#include "record/write/focus_filter.h"
+#include "record/write/late_names.h"
+#include "record/write/quality_meter.h"
+
+/* What a kill can cost. */
+#define FLUSH_INTERVAL (400 * MILLISECOND)
+
+struct write_stage {
+    GThread *thread;
+    GAsyncQueue *batches;
+    char *path, *command, *program, *directory;
+    struct write_stage_header header; /* of the current file */
+    struct recording_writer *writer;
+    struct code_store *codes;
+    struct focus_filter *focus; /* may be NULL */
+    struct quality_meter *quality;
+    struct late_names *late_names;
+    struct write_stage_outcome outcome;
+    uint64_t unfocused; /* samples that were not written */
+    uint32_t file_number;
+    struct profile_totals earlier; /* of the files before the current one */
+    GPtrArray *warnings;           /* which hold for later files too */
+    GPtrArray *complaints;         /* the warnings of our own, of any file */
+    uint64_t next_flush;
+    GError *error;
+    atomic_bool has_failed;
+};
+
+/* `id` is 0 for a new site. */
+static void write_site(void *context, uint32_t id, const struct item *item)
+{
+    struct write_stage *stage = context;
+    bool is_new = !id;
+    const struct code *code = code_store_site(stage->codes, item, &id);
+    bool awaits_name = late_names_note(stage->late_names, id, item);
+    if (is_new)
+        quality_meter_add_site(stage->quality, item, code);
+    else
+        quality_meter_rename_site(stage->quality, id, item, code);
+    if (stage->focus)
+        focus_filter_set_site(stage->focus, id, code, item->site.address - code->address,
+                              awaits_name);
+}
+
+static bool rename_sites(struct write_stage *stage)
+{
+    bool has_renamed = late_names_settle(stage->late_names, write_site, stage);
+    if (has_renamed && stage->focus)
+        focus_filter_review(stage->focus);
+    return has_renamed;
+}
+
+static void write_sample(struct write_stage *stage, const struct write_batch *batch,
+                         struct profile_sample sample)
+{
+    enum focus_choice choice =
+        stage->focus ? focus_filter_choose(stage->focus, sample.stack, sample.weight) : FOCUS_KEEP;
+    if (choice == FOCUS_DROP) {
+        stage->unfocused += sample.weight;
+        return;
+    }
+    if (choice == FOCUS_KEEP)
+        quality_meter_add_sample(stage->quality, sample.stack, sample.weight);
+    sample.time -= MIN(sample.time, stage->header.start_time);
+    recording_add_sample(stage->writer, &sample,
+                         sample.counts ? &g_array_index(batch->counts, uint64_t, sample.counts - 1)
+                                       : NULL);
+}
+
+static void write_item(struct write_stage *stage, const struct write_batch *batch,
+                       const struct item *item)
+{
+    switch (item->type) {
+    case ITEM_LOAD:
+        stage->header.info.user = code_store_add_user(stage->codes, item->user);
+        code_store_load(stage->codes, item);
+        if (item->is_late)
+            quality_meter_add_late_code(stage->quality, item->pid, code_of(item->image));
+        if (stage->focus && item->is_late)
+            focus_filter_add_late_code(stage->focus, code_of(item->image));
+        break;
+    case ITEM_RESIDENT:
+        code_store_resident(stage->codes, item);
+        break;
+    case ITEM_UNLOAD:
+        code_store_unload(stage->codes, item);
+        break;
+    case ITEM_SITE:
+        write_site(stage, 0, item);
+        break;
+    case ITEM_STACK:
+        recording_add_stack(stage->writer, item->stack.caller, item->stack.site);
+        quality_meter_add_stack(stage->quality, item->stack.caller, item->stack.site);
+        if (stage->focus)
+            focus_filter_add_stack(stage->focus, item->stack.caller, item->stack.site);
+        break;
+    case ITEM_THREAD:
+        recording_set_thread(stage->writer, item->thread.id,
+                             (struct profile_thread){item->pid, item->thread.tid, item->text});
+        break;
+    case ITEM_SAMPLE:
+        write_sample(stage, batch, item->sample);
+        break;
+    case ITEM_WARNING:
+        recording_add_warning(stage->writer, item->text);
+        g_ptr_array_add(stage->warnings, g_strdup(item->text));
+        break;
+    }
+}
+
+static void flush(struct write_stage *stage, struct profile_totals totals, bool ends_file)
+{
+    totals.unfocused = stage->unfocused;
+    profile_totals_take(&totals, &stage->earlier);
+    if (ends_file) {
+        profile_totals_add(&stage->earlier, &totals);
+        stage->outcome.stacks = quality_meter_end_file(stage->quality);
+    }
+    if (!stage->has_failed && !recording_flush(stage->writer, &totals, ends_file))
+        stage->has_failed = !output_file_failed(stage->path, &stage->error);
+    stage->next_flush = clock_now() + FLUSH_INTERVAL;
+}
+
+static void begin_file(struct write_stage *stage, FILE *stream, const char *path)
+{
+    const struct write_stage_header *header = &stage->header;
+    stage->path = g_strdup(path);
+    stage->writer = recording_writer_create(stream, &header->info);
+    stage->codes = code_store_create(stage->writer, header->start_time, header->info.directory,
+                                     stage->file_number++);
+    stage->late_names = late_names_create();
+    code_store_add_user(stage->codes, header->info.user);
+    for (size_t i = 0; i < header->event_count; i++)
+        recording_add_event(stage->writer, &header->events[i]);
+    for (size_t i = 0; i < stage->warnings->len; i++)
+        recording_add_warning(stage->writer, stage->warnings->pdata[i]);
+    flush(stage, (struct profile_totals){0}, false);
+}
+
+static void drop_file(struct write_stage *stage)
+{
+    late_names_destroy(stage->late_names);
+    code_store_destroy(stage->codes);
+    recording_writer_destroy(stage->writer);
+    g_free(stage->path);
+}
+
+static void begin_next_file(struct write_stage *stage, uint64_t start_time)
+{
+    struct write_stage_header *header = &stage->header;
+    header->start_time = start_time;
+    header->info.start_date = clock_date(start_time);
+    struct output_file *file =
+        header->series->next(header->series->context, header->info.start_date, &stage->error);
+    if (file) {
+        drop_file(stage);
+        begin_file(stage, file->stream, file->path);
+    }
+    if (stage->focus)
+        focus_filter_restart(stage->focus);
+    if (!file || (!stage->has_failed && !output_file_commit(file, &stage->error)))
+        stage->has_failed = true;
+}
+
+/* Every sample is on the disk before we wait. */
+static void await_debug_files(struct write_stage *stage, struct profile_totals totals)
+{
+    if (debuginfod_is_busy())
+        flush(stage, totals, false);
+    do
+        debuginfod_wait();
+    while (rename_sites(stage));
+}
+
+/* Takes the text, which may be NULL. It holds for this file alone. */
+static void complain(struct write_stage *stage, char *text)
+{
+    GPtrArray *all = stage->complaints;
+    if (text)
+        recording_add_warning(stage->writer, text);
+    if (text && !g_ptr_array_find_with_equal_func(all, text, g_str_equal, NULL))
+        g_ptr_array_add(all, text);
+    else
+        g_free(text);
+}
+
+static void end_file(struct write_stage *stage, const struct write_batch *batch)
+{
+    if (batch->is_last && !stage->has_failed)
+        await_debug_files(stage, batch->totals);
+    if (stage->focus)
+        stage->outcome.unfocused += focus_filter_release(stage->focus, stage->quality);
+    if (stage->focus && batch->is_last)
+        complain(stage, focus_filter_complaint(stage->focus));
+    complain(stage, debuginfod_complaint());
+    complain(stage, code_store_complaint(stage->codes));
+    flush(stage, batch->totals, true);
+}
+
+static void *run(void *context)
+{
+    struct write_stage *stage = context;
+    debuginfod_never_wait();
+    uint64_t start_time = stage->header.start_time;
+    for (bool is_last = false; !is_last;) {
+        struct write_batch *batch = g_async_queue_pop(stage->batches);
+        for (size_t i = 0; i < batch->items->len && !stage->has_failed; i++) {
+            write_item(stage, batch, &g_array_index(batch->items, struct item, i));
+            if (recording_is_full(stage->writer))
+                flush(stage, batch->totals, false);
+        }
+        is_last = batch->is_last;
+        rename_sites(stage);
+        if (is_last || batch->ends_file)
+            end_file(stage, batch);
+        else if (clock_now() >= stage->next_flush)
+            flush(stage, batch->totals, false);
+        if (batch->ends_file && !stage->has_failed)
+            begin_next_file(stage, start_time + batch->totals.duration);
+        write_batch_destroy(batch);
+    }
+    return NULL;
+}
+
+struct write_stage *write_stage_start(FILE *stream, const char *path,
+                                      const struct write_stage_header *header, GError **error)
+{
+    const struct profile_info *info = &header->info;
+    struct write_stage *stage = g_new(struct write_stage, 1);
+    *stage = (struct write_stage){.batches = g_async_queue_new(),
+                                  .header = *header,
+                                  .complaints = g_ptr_array_new_with_free_func(g_free),
+                                  .quality = quality_meter_create(),
+                                  .warnings = g_ptr_array_new_with_free_func(g_free)};
+    stage->header.info.command = stage->command = g_strdup(info->command);
+    stage->header.info.program = stage->program = g_strdup(info->program);
+    stage->header.info.directory = stage->directory = g_strdup(info->directory);
+    stage->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
+    begin_file(stage, stream, path);
+    if (stage->has_failed) {
+        write_stage_finish(stage, &(struct write_stage_outcome){0}, error);
+        return NULL;
+    }
+    stage->thread = thread_start("name", run, stage);
+    return stage;
+}
+
+void write_stage_send(struct write_stage *stage, struct write_batch *batch)
+{
+    g_async_queue_push(stage->batches, batch);
+}
+
+bool write_stage_has_failed(const struct write_stage *stage)
+{
+    return stage->has_failed;
+}
+
+bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *outcome,
+                        GError **error)
+{
+    if (stage->thread)
+        g_thread_join(stage->thread);
+    bool is_written = !stage->error;
+    if (stage->error)
+        g_propagate_error(error, stage->error);
+    stage->outcome.unfocused += stage->unfocused;
+    stage->outcome.complaints = outcome->complaints;
+    *outcome = stage->outcome;
+    if (outcome->complaints)
+        g_ptr_array_extend_and_steal(outcome->complaints, stage->complaints);
+    else
+        g_ptr_array_unref(stage->complaints);
+    g_clear_pointer(&stage->focus, focus_filter_destroy);
+    quality_meter_destroy(stage->quality);
+    drop_file(stage);
+    g_async_queue_unref(stage->batches);
+    g_ptr_array_unref(stage->warnings);
+    g_free(stage->command);
+    g_free(stage->program);
+    g_free(stage->directory);
+    g_free(stage);
+    return is_written;
+}

@@ -1,0 +1,38 @@
+/*
+ * The thread that names frames and writes the recording. Symbols and disks can take seconds, and
+ * nothing else waits for them. It waits for debuginfod only once every sample is written.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/quality.h"
+#include "record/series.h"
+#include "record/write_batch.h"
+
+struct write_stage_header {
+    struct profile_info info;
+    struct profile_event events[PROFILE_MAX_EVENTS];
+    size_t event_count;
+    uint64_t start_time;
+    const struct series *series; /* may be NULL */
+};
+
+struct write_stage_outcome {
+    struct quality_counts stacks;
+    uint64_t unfocused;    /* samples that the focus left out */
+    GPtrArray *complaints; /* the caller's, or NULL; warnings of the write stage's own are added */
+};
+
+/* Writes the recording's header at once. `path` is for messages. */
+struct write_stage *write_stage_start(FILE *stream, const char *path,
+                                      const struct write_stage_header *header, GError **error);
+
+/* Takes the write batch. */
+void write_stage_send(struct write_stage *stage, struct write_batch *batch);
+
+bool write_stage_has_failed(const struct write_stage *stage);
+
+/* Waits until the last write batch is written, and frees the write stage. */
+bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *outcome,
+                        GError **error);

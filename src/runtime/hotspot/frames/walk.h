@@ -1,0 +1,26 @@
+/* Steps over one frame of code that HotSpot generated. */
+#pragma once
+
+#include "runtime/hotspot/code/code_cache.h"
+#include "runtime/hotspot/frames/frames.h"
+
+/* A number of stacks. They are told apart by their times. */
+struct hotspot_tally {
+    uint64_t count, last_time;
+};
+
+struct hotspot_walker {
+    const struct hotspot_vm *vm;
+    const struct hotspot_frames *frames;
+    struct hotspot_history *history;
+    struct hotspot_code_cache *cache;
+    struct hotspot_methods *methods;
+    struct code *unknown_method, *parked_frames; /* what stands in for frames that cannot be read */
+    struct hotspot_tally stacks, unknown_while_running, unknown_after_end;
+};
+
+/* Makes the stand-ins. The caller sets the rest. */
+void hotspot_walker_init(struct hotspot_walker *walker);
+void hotspot_walker_clear(struct hotspot_walker *walker);
+
+enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwind_walk *walk);

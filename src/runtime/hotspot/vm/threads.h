@@ -1,0 +1,10 @@
+/* The names of Java threads, of which the kernel has 15 bytes, and for the main thread none. */
+#pragma once
+
+#include "runtime/hotspot/vm/objects.h"
+
+struct hotspot_threads *hotspot_threads_create(const struct hotspot_objects *objects);
+void hotspot_threads_destroy(struct hotspot_threads *threads);
+
+/* NULL if it is no Java thread. */
+char *hotspot_threads_name(struct hotspot_threads *threads, pid_t tid);

@@ -1,0 +1,20 @@
+/*
+ * A thread that does nothing but empty a sampler, so that the kernel's small buffers never wait for
+ * a symbol table or a disk. If the consumer falls far behind, samples are dropped and counted.
+ */
+#pragma once
+
+#include "sampler/sampler.h"
+
+struct collector *collector_start(struct sampler *sampler);
+
+/* Collects one last batch. Any thread may call it. */
+void collector_stop(struct collector *collector);
+
+/*
+ * The next batch, which is valid until the next call. NULL at `deadline` (0: none), and after the
+ * last batch, when it sets *has_ended.
+ */
+const struct batch *collector_next(struct collector *collector, uint64_t deadline, bool *has_ended);
+
+void collector_destroy(struct collector *collector);

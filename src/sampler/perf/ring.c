@@ -1,0 +1,131 @@
+#include "sampler/perf/ring.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/containers/each.h"
+#include "base/containers/search.h"
+#include "base/error.h"
+#include "base/files/file.h"
+#include "sampler/perf/record.h"
+#include "sampler/perf/refusal.h"
+
+enum {
+    SMALLEST_RING = 16384
+};
+
+struct perf_event_attr perf_attribute(uint64_t software_event)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = software_event,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_id_all = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+}
+
+int perf_open_member(struct perf_event_attr *attribute, pid_t tid, int cpu, int leader)
+{
+    return syscall(SYS_perf_event_open, attribute, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void clear_ring(void *pointer)
+{
+    struct perf_ring *ring = pointer;
+    if (ring->page)
+        munmap(ring->page, getpagesize() + ring->size);
+    file_close(&ring->fd);
+}
+
+/* A ring belongs to an idle event on ourselves, so it outlives any thread of the program. */
+static bool add_rings(GArray *rings, const GArray *cpus, size_t size, bool wakes_early,
+                      bool *lacks_memory)
+{
+    struct perf_event_attr owner = perf_attribute(PERF_COUNT_SW_DUMMY);
+    owner.watermark = true;
+    owner.wakeup_watermark = wakes_early ? size / 8 : size;
+    FOR_EACH_IN (cpus, int, cpu) {
+        struct perf_ring ring = {.cpu = *cpu, .fd = perf_open(&owner, 0, *cpu), .size = size};
+        if (ring.fd < 0 && errno == ENODEV)
+            continue;
+        if (ring.fd < 0)
+            return false;
+        void *page =
+            mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
+        *lacks_memory = page == MAP_FAILED;
+        ring.page = *lacks_memory ? NULL : page;
+        g_array_append_val(rings, ring);
+        if (*lacks_memory)
+            return false;
+    }
+    return rings->len > 0;
+}
+
+GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error)
+{
+    g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct perf_ring));
+    g_array_set_clear_func(rings, clear_ring);
+    size_t smallest = MAX(SMALLEST_RING, getpagesize());
+    for (size_t size = MAX(wanted_size, smallest); size >= smallest; size /= 2) {
+        bool lacks_memory = false;
+        if (add_rings(rings, cpus, size, wakes_early, &lacks_memory))
+            return g_steal_pointer(&rings);
+        if (!lacks_memory) {
+            perf_refusal_explain(errno, error);
+            return NULL;
+        }
+        g_array_set_size(rings, 0);
+    }
+    error_set(error, "no locked memory is left for sample buffers; end other profilers, or raise "
+                     "'ulimit -l' or the sysctl kernel.perf_event_mlock_kb");
+    return NULL;
+}
+
+int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus)
+{
+    const struct perf_ring *all = (const struct perf_ring *)rings->data;
+    FOR_EACH_IN (cpus, int, cpu) {
+        size_t place = SEARCH_COUNT(rings->len, i, all[i].cpu < *cpu);
+        if (place == rings->len || all[place].cpu != *cpu)
+            return *cpu;
+    }
+    return -1;
+}
+
+void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,
+                    struct sampler_totals *totals)
+{
+    const uint8_t *data = (const uint8_t *)ring->page + getpagesize();
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->page->data_tail;
+    _Alignas(uint64_t) uint8_t unwrapped[UINT16_MAX];
+    while (tail < head) {
+        size_t offset = tail & (ring->size - 1), before_end = ring->size - offset;
+        const struct perf_event_header *record = (const void *)(data + offset);
+        size_t size = record->size;
+        if (size < sizeof *record) {
+            tail = head;
+            break;
+        }
+        if (size > before_end) {
+            memcpy(unwrapped, record, before_end);
+            memcpy(unwrapped + before_end, data, size - before_end);
+            record = (const void *)unwrapped;
+        }
+        /* A later record waits, because what led to it may be in a ring that we have read. */
+        if (perf_record_time(record) > batch->time)
+            break;
+        perf_record_add(record, layout, batch, totals);
+        tail += size;
+    }
+    __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+}

@@ -1,5 +1,0 @@
-/* For our threads that must wake on time, and then have little to do. */
-#pragma once
-
-/* Applies to the calling thread, and costs no other thread its share. */
-void punctual_thread(void);

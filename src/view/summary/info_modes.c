@@ -1,0 +1,77 @@
+#include "view/summary/info_modes.h"
+
+#include "base/text.h"
+#include "view/counts.h"
+#include "view/figure.h"
+#include "view/json_values.h"
+
+static void print_states(const struct ink *ink, const struct profile_summary *summary)
+{
+    const uint64_t *by_state = summary->by_state;
+    ink_print(ink, INK_PLAIN,
+              "Wall time of threads: %s running, %s waiting for a CPU, %s blocked\n",
+              FIGURE_SHARE(by_state[THREAD_RUNNING], summary->samples),
+              FIGURE_SHARE(by_state[THREAD_WAITING], summary->samples),
+              FIGURE_SHARE(by_state[THREAD_BLOCKED], summary->samples));
+}
+
+static void print_events(const struct ink *ink, const struct profile *profile,
+                         const struct profile_summary *summary)
+{
+    const struct profile_event *leader = profile_event(profile, 0);
+    if (!leader->is_clock)
+        ink_print(ink, INK_PLAIN, "Sampled on %s, with a period of %s%s\n", leader->name,
+                  TEXT_COUNT(leader->period), leader->precision ? ", precisely" : "");
+    g_autofree char *counts = counts_describe(profile, summary->counts);
+    if (*counts)
+        ink_print(ink, INK_PLAIN, "Counted: %s\n", counts);
+    if (profile->info.count_scale > 1)
+        ink_print(ink, INK_DOUBT,
+                  "Counts are scaled by %.2f, because the counters were not always on\n",
+                  profile->info.count_scale);
+}
+
+void info_modes_print(const struct ink *ink, const struct profile *profile,
+                      const struct profile_summary *summary)
+{
+    if (*profile->info.focus)
+        ink_print(ink, INK_PLAIN, "Focus: in or under '%s', which left out %s\n",
+                  profile->info.focus,
+                  FIGURE_PLURAL(profile->totals.unfocused, "sample", "samples"));
+    if (profile->info.weighed_by)
+        ink_print(ink, INK_PLAIN, "Weighed by %s: each counts as one sample\n",
+                  profile->info.weighed_by);
+    if (profile->info.is_wall && summary->samples)
+        print_states(ink, summary);
+    if (profile->events->len)
+        print_events(ink, profile, summary);
+}
+
+json_t *info_modes_states_json(const uint64_t by_state[THREAD_STATE_COUNT])
+{
+    json_t *states = json_object();
+    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++)
+        json_object_set_new(states, thread_state_name(state), json_integer(by_state[state]));
+    return states;
+}
+
+static json_t *events_json(const struct profile *profile, const struct profile_summary *summary)
+{
+    const struct profile_event *leader = profile_event(profile, 0);
+    return json_pack("{s:s, s:I, s:I, s:f, s:o}", "sampled_on", leader->name, "period",
+                     (json_int_t)leader->period, "precision", (json_int_t)leader->precision,
+                     "scale", MAX(profile->info.count_scale, 1), "counts",
+                     counts_json(profile, summary->counts));
+}
+
+void info_modes_add_json(json_t *info, const struct profile *profile,
+                         const struct profile_summary *summary)
+{
+    json_object_set_new(info, "states",
+                        profile->info.is_wall ? info_modes_states_json(summary->by_state)
+                                              : json_null());
+    json_object_set_new(info, "events",
+                        profile->events->len ? events_json(profile, summary) : json_null());
+    json_object_set_new(info, "focus", json_text_or_null(profile->info.focus));
+    json_object_set_new(info, "unfocused_samples", json_integer(profile->totals.unfocused));
+}
