@@ -1,4 +1,4 @@
-/* What works on this machine for this user. It tries things on ourselves, and sets nothing. */
+/* The checks of `jitscope doctor`. They try things on our own process, and change no setting. */
 #pragma once
 
 #include <glib.h>

@@ -34,7 +34,7 @@ char *recorded_program_command_line(const struct recorded_program *recorded)
     return words ? g_strjoinv(" ", words) : NULL;
 }
 
-char *recorded_program_program_name(const struct recorded_program *recorded)
+char *recorded_program_name(const struct recorded_program *recorded)
 {
     g_autofree char *path =
         recorded->command ? g_strdup(recorded->command[0]) : target_link(&recorded->target, "exe");

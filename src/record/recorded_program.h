@@ -21,7 +21,7 @@ bool recorded_program_prepare(struct recorded_program *recorded, char **command,
 char *recorded_program_command_line(const struct recorded_program *recorded);
 
 /* Its file's name, which unlike a process's title holds no arguments. May be NULL. */
-char *recorded_program_program_name(const struct recorded_program *recorded);
+char *recorded_program_name(const struct recorded_program *recorded);
 
 /* `status` is as a shell gives it, or 0 if it was found. */
 bool recorded_program_has_ended(const struct recorded_program *recorded, int *status);

@@ -223,7 +223,7 @@ static bool start_write_stage(struct recorder *recorder, GError **error)
     if (!options->output)
         return true;
     g_autofree char *command = recorded_program_command_line(&recorder->program);
-    g_autofree char *program = recorded_program_program_name(&recorder->program);
+    g_autofree char *program = recorded_program_name(&recorder->program);
     g_autofree char *directory = target_link(&recorder->program.target, "cwd");
     struct write_stage_header header = {.start_time = recorder->start_time,
                                         .series = options->series};

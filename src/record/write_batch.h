@@ -1,7 +1,6 @@
 /*
- * What the thread that unwinds hands to the thread that names. Sites, stacks and threads are
- * numbered in the order in which they are sent, as a recording numbers its locations, stacks and
- * threads.
+ * What the unwind stage hands to the write stage. Sites, stacks and threads are numbered in the
+ * order in which they are sent, as a recording numbers its locations, stacks and threads.
  */
 #pragma once
 
@@ -40,8 +39,7 @@ struct item {
             uint32_t id;
             pid_t tid;
         } thread;
-        struct profile_sample
-            sample; /* `counts` is 0, or one more than an index in the write batch's */
+        struct profile_sample sample; /* `counts` is 0, or one more than an index in the batch's */
     };
     char *text; /* a thread's name, or a warning */
     uid_t user; /* of a load's process */
@@ -52,7 +50,7 @@ struct write_batch {
     GArray *counts; /* of uint64_t */
     struct profile_totals totals;
     bool is_last;
-    bool ends_file; /* of a series; numbers start again in the next write batch */
+    bool ends_file; /* of a series; numbers start again in the next batch */
 };
 
 struct write_batch *write_batch_create(void);

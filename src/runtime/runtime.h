@@ -14,7 +14,7 @@ struct runtime_options {
     /* What the user said with --runtime-option, as "NAME=VALUE"; see runtime_option(). */
     const char *const *settings;
     bool wants_all_code; /* each function is wanted, as it appears, sampled or not */
-    bool is_snapshot;    /* we look once and leave, so change nothing in the process */
+    bool is_snapshot;    /* we read it once and leave, so change nothing in the process */
 };
 
 struct pins;

@@ -1,4 +1,4 @@
-/* What happened in the watched processes over a few milliseconds, in the order of time. */
+/* The samples and other events of a few milliseconds, in the order of time. */
 #pragma once
 
 #include "arch/frame_rule.h"

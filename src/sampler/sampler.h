@@ -1,4 +1,4 @@
-/* A way of taking samples. It copies registers and stack, and understands neither. */
+/* The interface of a sampling engine. An engine copies registers and stack, and does not unwind. */
 #pragma once
 
 #include <stdatomic.h>

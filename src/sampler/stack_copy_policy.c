@@ -9,7 +9,7 @@
 #define FIRST_PATIENCE 0.25
 #define PATIENCE_AFTER_CUT 2.0
 #define LONGEST_PATIENCE 64.0
-#define CREDIT_FOR_THRIFT 0.5
+#define CREDIT_FOR_CAP 0.5
 #define LARGEST_CREDIT 4.0
 
 enum {
@@ -50,7 +50,7 @@ static void update_credit(struct stack_copy_policy *policy, struct stack_usage u
     int64_t credit = policy->credit + earned - (int64_t)usage.deep * SAMPLES_FOR_A_CUT;
     int64_t limit = LARGEST_CREDIT * policy->hz;
     policy->credit = CLAMP(credit, -limit, limit);
-    policy->is_thrifty = credit >= (policy->is_thrifty ? 0 : CREDIT_FOR_THRIFT * policy->hz);
+    policy->is_capped = credit >= (policy->is_capped ? 0 : CREDIT_FOR_CAP * policy->hz);
 }
 
 void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usage usage,
@@ -61,7 +61,7 @@ void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usa
     policy->peak = MAX(policy->peak, usage.peak);
     uint64_t peak = policy->peak;
     unsigned highest =
-        policy->is_thrifty ? stack_copy_policy_level_for(policy, STACK_USAGE_LARGE_COPY) : 0;
+        policy->is_capped ? stack_copy_policy_level_for(policy, STACK_USAGE_LARGE_COPY) : 0;
     unsigned roomy = MAX(stack_copy_policy_level_for(policy, peak + peak / 2 + HEADROOM), highest);
     if (usage.peak > policy->sizes[policy->level] && policy->level > highest)
         policy->patience = CLAMP(4.0 * policy->patience, PATIENCE_AFTER_CUT * policy->hz,

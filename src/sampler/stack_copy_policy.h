@@ -1,10 +1,11 @@
 /*
- * Chooses how much stack to copy. The copy is most of what a sample costs the program, and a perf
- * event's size is fixed, so there is one event for each level and one of them is on. We start at
- * the top, step down when stacks have stayed small, and go back up at the first cut.
+ * Chooses how much stack each sample copies, which is most of what a sample costs the program. A
+ * perf event's size is fixed, so there is one event for each size, or level, and one of them is on.
+ * It starts at the largest, steps down when stacks have stayed small, and goes back up at the first
+ * truncated one.
  *
- * The levels above an ample copy cost so much, and fill the ring so fast, that a rare deep stack is
- * not worth them. Samples that they would be wasted on earn credit, and deep ones spend it.
+ * Copies above 32 KiB fill the ring fast, so they are used only while more than 1 stack in 200
+ * needs them.
  */
 #pragma once
 
@@ -22,8 +23,8 @@ struct stack_copy_policy {
     uint32_t peak;
     uint64_t samples, patience; /* seen since the last decision, and wanted for the next */
     uint32_t hz;
-    int64_t credit;  /* in samples */
-    bool is_thrifty; /* it keeps off those levels */
+    int64_t credit; /* walks that fitted 32 KiB, less 200 for each that did not */
+    bool is_capped; /* it copies no more than 32 KiB */
 };
 
 void stack_copy_policy_init(struct stack_copy_policy *policy, uint32_t largest, unsigned max_levels,

@@ -2,10 +2,10 @@
  * Finishes a stack that is deeper than the kernel's copy, from the live thread.
  *
  * What the thread's stack holds now need not be what it held at the sample. So while a thread is
- * deep we snapshot at its stack about every millisecond, and finish a sample only if the snapshots
- * before and after it both show the same callers, and both agree with the outermost frames of the
- * sample itself. Callers that come and go between two snapshots would escape that, so once we see
- * any that change so fast, we stop joining.
+ * deep we take a snapshot of its stack about every millisecond, and finish a sample only if the
+ * snapshots before and after it both show the same callers, and both agree with the outermost
+ * frames of the sample itself. Callers that come and go between two snapshots would escape that, so
+ * once we see any that change so fast, we stop joining.
  */
 #pragma once
 

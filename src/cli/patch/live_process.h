@@ -1,4 +1,4 @@
-/* One look at a live process, with all the code that it holds. */
+/* A running process and all the code that it holds now, for `dump` and `patch`. */
 #pragma once
 
 #include "runtime/host.h"
@@ -14,5 +14,6 @@ struct live_process {
 bool live_process_open(struct live_process *live, const char *pid_text, GError **error);
 void live_process_clear(struct live_process *live);
 
-/* Ends the look, and adds to an error on missing code what the runtimes warn of. Returns false. */
+/* Lets the process go, and adds to an error on missing code what the runtimes warn of. Returns
+ * false. */
 bool live_process_explain(struct live_process *live, GError **error);

@@ -1,6 +1,6 @@
 /*
- * Lets work that must not be cut short outlive even a SIGKILL of the command. Entering returns only
- * in a child; the parent ends as the child does.
+ * Moves work that must not be cut short into a second process, which outlives even a SIGKILL of the
+ * command. Entering returns only in that worker; the parent ends as the worker does.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The last words of `record`: how good the result is, and what to run next. */
+/* The summary that `record` prints at its end: how good the result is, and what to run next. */
 #pragma once
 
 #include "cli/record/output.h"

@@ -1,5 +1,5 @@
 /*
- * Holds a family of processes under ptrace, with all their threads, and passes their signals on.
+ * Holds a process tree under ptrace, with all their threads, and passes their signals on.
  * Unlike target/stop/stopper.h it stays attached, since any thread may reach a trap at any time.
  * Everything must be called from one thread, which has SIGCHLD blocked.
  */

@@ -10,7 +10,7 @@ enum byte_use {
     BYTE_IS_ENTRY = 1 << 2,
 };
 
-struct cutter {
+struct splitter {
     struct trapped_module *module;
     const struct disasm *disasm;
     const uint8_t *uses;
@@ -38,45 +38,45 @@ static uint8_t *find_uses(const struct pins *pins)
 }
 
 /* Returns the trap's counter, or 0 if the instruction can have none. */
-static uint32_t try_trap(const struct cutter *cutter, const struct disasm_item *item)
+static uint32_t try_trap(const struct splitter *splitter, const struct disasm_item *item)
 {
     const struct instruction_mover *mover = arch_host()->mover;
-    const uint8_t *bytes = cutter->disasm->bytes + item->offset;
+    const uint8_t *bytes = splitter->disasm->bytes + item->offset;
     size_t steady = 0;
-    while (steady < item->size && !(cutter->uses[item->offset + steady] & ~BYTE_IS_ENTRY))
+    while (steady < item->size && !(splitter->uses[item->offset + steady] & ~BYTE_IS_ENTRY))
         steady++;
-    bool is_pinned = steady < item->size && cutter->uses[item->offset + steady] & BYTE_PINNED;
+    bool is_pinned = steady < item->size && splitter->uses[item->offset + steady] & BYTE_PINNED;
     if (is_pinned || steady < mover->trap_size || memcmp(bytes, mover->trap, mover->trap_size) == 0)
         return 0;
-    return trapped_module_add_trap(cutter->module, cutter->traps, item->instruction.address, bytes,
-                                   steady);
+    return trapped_module_add_trap(splitter->module, splitter->traps, item->instruction.address,
+                                   bytes, steady);
 }
 
 /* One that can have no trap ran with the block before it, if that alone runs straight into it. */
-static void add_block(const struct cutter *cutter, struct map_block block)
+static void add_block(const struct splitter *splitter, struct map_block block)
 {
-    const struct disasm *disasm = cutter->disasm;
+    const struct disasm *disasm = splitter->disasm;
     const struct disasm_item *first =
         disasm_item(disasm, disasm_item_at(disasm, disasm->address + block.offset));
     const struct map_block *before =
-        cutter->blocks->len
-            ? &g_array_index(cutter->blocks, struct map_block, cutter->blocks->len - 1)
+        splitter->blocks->len
+            ? &g_array_index(splitter->blocks, struct map_block, splitter->blocks->len - 1)
             : NULL;
     if (!block.value && before && before->offset + before->size == block.offset &&
         first[-1].instruction.flow == FLOW_NEXT &&
-        (first[-1].block == first->block || cutter->predecessors[first->block] == 1))
+        (first[-1].block == first->block || splitter->predecessors[first->block] == 1))
         block.value = before->value;
-    g_array_append_val(cutter->blocks, block);
+    g_array_append_val(splitter->blocks, block);
 }
 
 /* A call ends one of our blocks, as it may not return, unless that block has had no trap yet. */
-static void cut_block(const struct cutter *cutter, uint32_t index)
+static void split_block(const struct splitter *splitter, uint32_t index)
 {
-    const struct disasm_block *whole = disasm_block(cutter->disasm, index);
+    const struct disasm_block *whole = disasm_block(splitter->disasm, index);
     struct map_block block = {0};
-    size_t first = cutter->blocks->len;
+    size_t first = splitter->blocks->len;
     for (uint32_t i = 0; i < whole->item_count; i++) {
-        const struct disasm_item *item = disasm_item(cutter->disasm, whole->first_item + i);
+        const struct disasm_item *item = disasm_item(splitter->disasm, whole->first_item + i);
         const struct instruction *instruction = &item->instruction;
         bool is_filler = instruction->flags & INSTRUCTION_NOP || instruction->flow == FLOW_TRAP;
         if (!block.size && is_filler)
@@ -86,46 +86,47 @@ static void cut_block(const struct cutter *cutter, uint32_t index)
         block.size += item->size;
         block.is_branch = instruction->flow == FLOW_BRANCH;
         if (!block.value && !is_filler)
-            block.value = try_trap(cutter, item);
+            block.value = try_trap(splitter, item);
         if (i + 1 == whole->item_count || (instruction->flow == FLOW_CALL && block.value) ||
-            cutter->uses[item->offset + item->size] & BYTE_IS_ENTRY) {
-            add_block(cutter, block);
+            splitter->uses[item->offset + item->size] & BYTE_IS_ENTRY) {
+            add_block(splitter, block);
             block = (struct map_block){0};
         }
     }
-    bool has_any = cutter->blocks->len > first;
-    cutter->first_values[index] =
-        has_any ? g_array_index(cutter->blocks, struct map_block, first).value : 0;
-    cutter->last_blocks[index] = has_any ? cutter->blocks->len - 1 : DISASM_NONE;
+    bool has_any = splitter->blocks->len > first;
+    splitter->first_values[index] =
+        has_any ? g_array_index(splitter->blocks, struct map_block, first).value : 0;
+    splitter->last_blocks[index] = has_any ? splitter->blocks->len - 1 : DISASM_NONE;
 }
 
-static uint32_t way_to(const struct cutter *cutter, uint32_t item_index)
+static uint32_t way_to(const struct splitter *splitter, uint32_t item_index)
 {
-    const struct disasm_item *item =
-        item_index < cutter->disasm->items->len ? disasm_item(cutter->disasm, item_index) : NULL;
+    const struct disasm_item *item = item_index < splitter->disasm->items->len
+                                         ? disasm_item(splitter->disasm, item_index)
+                                         : NULL;
     if (!item || item->block == DISASM_NONE)
         return 0;
-    bool is_only_way = cutter->predecessors[item->block] == 1 && item->offset > 0 &&
-                       !(cutter->uses[item->offset] & BYTE_IS_ENTRY);
-    return 2 * cutter->first_values[item->block] + (is_only_way ? 0 : COVERAGE_AT_MOST);
+    bool is_only_way = splitter->predecessors[item->block] == 1 && item->offset > 0 &&
+                       !(splitter->uses[item->offset] & BYTE_IS_ENTRY);
+    return 2 * splitter->first_values[item->block] + (is_only_way ? 0 : COVERAGE_AT_MOST);
 }
 
-static void describe_branches(const struct cutter *cutter)
+static void describe_branches(const struct splitter *splitter)
 {
-    const struct disasm *disasm = cutter->disasm;
+    const struct disasm *disasm = splitter->disasm;
     for (uint32_t i = 0; i < disasm->blocks->len; i++) {
-        if (cutter->last_blocks[i] == DISASM_NONE)
+        if (splitter->last_blocks[i] == DISASM_NONE)
             continue;
         struct map_block *block =
-            &g_array_index(cutter->blocks, struct map_block, cutter->last_blocks[i]);
+            &g_array_index(splitter->blocks, struct map_block, splitter->last_blocks[i]);
         uint32_t last =
             disasm_block(disasm, i)->first_item + disasm_block(disasm, i)->item_count - 1;
-        block->taken = way_to(cutter, disasm_item(disasm, last)->target);
-        block->not_taken = way_to(cutter, last + 1);
+        block->taken = way_to(splitter, disasm_item(disasm, last)->target);
+        block->not_taken = way_to(splitter, last + 1);
     }
 }
 
-static void cut_code(struct cutter cutter, const struct pins *pins)
+static void split_code(struct splitter splitter, const struct pins *pins)
 {
     AUTO(disasm) disasm = pins_disassemble(pins);
     g_autofree uint8_t *uses = find_uses(pins);
@@ -134,14 +135,14 @@ static void cut_code(struct cutter cutter, const struct pins *pins)
     g_autofree uint32_t *predecessors = g_new0(uint32_t, disasm->blocks->len + 1);
     FOR_EACH_IN (disasm->successors, uint32_t, successor)
         predecessors[*successor]++;
-    cutter.predecessors = predecessors;
-    cutter.disasm = disasm;
-    cutter.uses = uses;
-    cutter.first_values = first_values;
-    cutter.last_blocks = last_blocks;
+    splitter.predecessors = predecessors;
+    splitter.disasm = disasm;
+    splitter.uses = uses;
+    splitter.first_values = first_values;
+    splitter.last_blocks = last_blocks;
     for (uint32_t i = 0; i < disasm->blocks->len; i++)
-        cut_block(&cutter, i);
-    describe_branches(&cutter);
+        split_block(&splitter, i);
+    describe_branches(&splitter);
 }
 
 static const char *why_not(const struct pins *pins)
@@ -167,7 +168,7 @@ GArray *trapped_module_add_code(struct trapped_module *module, struct runtime_pr
         AUTO(pins) pins = pins_find(process, arch_host(), code, code->bytes);
         function.skipped = why_not(pins);
         if (!function.skipped)
-            cut_code((struct cutter){module, .blocks = function.blocks, .traps = traps}, pins);
+            split_code((struct splitter){module, .blocks = function.blocks, .traps = traps}, pins);
     }
     module->base = MIN(module->base, code->address);
     g_array_append_val(module->functions, function);

@@ -2,7 +2,7 @@
 
 #include "patch/plan/frame.h"
 
-struct judge {
+struct checker {
     const struct patch_file *file;
     const struct pins *pins;
     const GArray *rows;
@@ -11,38 +11,38 @@ struct judge {
     GError **error;
 };
 
-#define REFUSE(judge, row, ...) \
-    patch_file_refuse((judge)->file, (row)->line, (judge)->error, __VA_ARGS__)
+#define REFUSE(checker, row, ...) \
+    patch_file_refuse((checker)->file, (row)->line, (checker)->error, __VA_ARGS__)
 
-static void judge_clear(struct judge *judge)
+static void checker_clear(struct checker *checker)
 {
-    g_free(judge->old_depths);
-    g_free(judge->new_depths);
+    g_free(checker->old_depths);
+    g_free(checker->new_depths);
 }
 
-static int32_t old_depth(const struct judge *judge, const struct statement *old)
+static int32_t old_depth(const struct checker *checker, const struct statement *old)
 {
-    return judge->old_depths[old - assembled_statement(judge->file->original, 0)];
+    return checker->old_depths[old - assembled_statement(checker->file->original, 0)];
 }
 
-static int32_t new_depth(const struct judge *judge, const struct statement *statement)
+static int32_t new_depth(const struct checker *checker, const struct statement *statement)
 {
-    return judge->new_depths[statement - assembled_statement(judge->file->edited, 0)];
+    return checker->new_depths[statement - assembled_statement(checker->file->edited, 0)];
 }
 
-static bool refuse_loss(const struct judge *judge, const struct row *row)
+static bool refuse_loss(const struct checker *checker, const struct row *row)
 {
     if (row->entry && row_is_label(row))
-        return REFUSE(judge, row, "the label %s is pinned (%s); put it back where it was",
+        return REFUSE(checker, row, "the label %s is pinned (%s); put it back where it was",
                       row->original->text, row->entry);
     const struct row *moved = NULL;
-    for (size_t i = 0; i < judge->rows->len; i++) {
-        const struct row *other = rows_at(judge->rows, i);
+    for (size_t i = 0; i < checker->rows->len; i++) {
+        const struct row *other = rows_at(checker->rows, i);
         if (!other->original && other->edited &&
             g_str_equal(other->edited->text, row->original->text))
             moved = other;
     }
-    return REFUSE(judge, moved ?: row, "'%s' is pinned (%s), and may not be %s; put it back",
+    return REFUSE(checker, moved ?: row, "'%s' is pinned (%s), and may not be %s; put it back",
                   row->original->text, row->pin ?: row->entry,
                   moved ? "moved" : "changed or deleted");
 }
@@ -78,65 +78,65 @@ static bool original_branches_to(const struct assembled *original, const char *s
     return false;
 }
 
-static bool check_flow(const struct judge *judge, const struct row *row)
+static bool check_flow(const struct checker *checker, const struct row *row)
 {
     const struct statement *statement = row->edited;
-    const struct assembled *edited = judge->file->edited;
+    const struct assembled *edited = checker->file->edited;
     enum instruction_flow flow = statement->instruction.flow;
-    int32_t depth = new_depth(judge, statement);
+    int32_t depth = new_depth(checker, statement);
     if (flow == FLOW_CALL || statement->instruction.flags & INSTRUCTION_SYSTEM_CALL)
-        return REFUSE(judge, row,
+        return REFUSE(checker, row,
                       "an edit may not add a call: no table of the runtime's would "
                       "describe its frame");
     if (statement->refers_inside &&
         (statement->referent < 0 || statement->referent >= edited->bytes->len))
-        return REFUSE(judge, row, "the target is out of reach: it lies outside the function");
+        return REFUSE(checker, row, "the target is out of reach: it lies outside the function");
     bool leaves = flow == FLOW_RETURN ||
                   (instruction_operand(&statement->instruction, OPERAND_TARGET) &&
                    !statement->refers_inside &&
-                   !original_branches_to(judge->file->original,
+                   !original_branches_to(checker->file->original,
                                          assembled_link(edited, statement->first_link)->symbol));
     if (leaves && depth != 0 && depth != FRAME_UNREACHED)
-        return REFUSE(judge, row,
+        return REFUSE(checker, row,
                       "this leaves the function with its frame still built; jump to "
                       "the instructions that take it down");
     return true;
 }
 
-static bool check_new(const struct judge *judge, const struct row *row)
+static bool check_new(const struct checker *checker, const struct row *row)
 {
-    const struct assembled *edited = judge->file->edited;
+    const struct assembled *edited = checker->file->edited;
     const struct arch_editing *editing = arch_editing(edited->arch);
     if (row->edited->kind == STATEMENT_DATA && !row->edited->link_count &&
         strstr(row->edited->text, ".L"))
-        return REFUSE(judge, row,
+        return REFUSE(checker, row,
                       "distances between labels change when the edit is placed; use "
                       "whole addresses");
     if (row->edited->kind != STATEMENT_INSTRUCTION)
         return true;
     const uint8_t *bytes = assembled_bytes(edited, row->edited);
-    if (frame_depends_on(judge->pins, bytes, row->edited->size))
-        return REFUSE(judge, row,
+    if (frame_depends_on(checker->pins, bytes, row->edited->size))
+        return REFUSE(checker, row,
                       "'%s' changes the frame, which the runtime and unwinders depend "
                       "on; use a register that is free here",
                       row->edited->text);
     uint32_t forbidden =
-        editing->effect(bytes, row->edited->size).written & judge->forbidden_registers;
+        editing->effect(bytes, row->edited->size).written & checker->forbidden_registers;
     if (forbidden && row->edited->instruction.flow != FLOW_CALL)
-        return REFUSE(judge, row, "%s %s; use another register",
+        return REFUSE(checker, row, "%s %s; use another register",
                       editing->register_name(__builtin_ctz(forbidden)),
-                      forbidden & judge->pins->reserved_registers
+                      forbidden & checker->pins->reserved_registers
                           ? "is reserved by the runtime"
                           : "belongs to the frame or to the caller");
-    return check_flow(judge, row);
+    return check_flow(checker, row);
 }
 
 /* The change that is nearest before a row, or a branch that now leads to it. */
-static const struct row *blame(const struct judge *judge, const struct row *victim)
+static const struct row *blame(const struct checker *checker, const struct row *victim)
 {
     const struct row *culprit = NULL;
-    for (size_t i = 0; i < judge->rows->len; i++) {
-        const struct row *row = rows_at(judge->rows, i);
+    for (size_t i = 0; i < checker->rows->len; i++) {
+        const struct row *row = rows_at(checker->rows, i);
         if (!row->original && row->edited->refers_inside &&
             row->edited->referent == victim->edited->offset)
             return row;
@@ -146,18 +146,18 @@ static const struct row *blame(const struct judge *judge, const struct row *vict
     return culprit ?: victim;
 }
 
-static bool check_arrival(const struct judge *judge, const struct row *row)
+static bool check_arrival(const struct checker *checker, const struct row *row)
 {
-    int32_t before = old_depth(judge, row->original), after = new_depth(judge, row->edited);
-    bool is_end = row == rows_at(judge->rows, judge->rows->len - 1);
+    int32_t before = old_depth(checker, row->original), after = new_depth(checker, row->edited);
+    bool is_end = row == rows_at(checker->rows, checker->rows->len - 1);
     if ((is_end || row->edited->kind == STATEMENT_DATA) && before == FRAME_UNREACHED &&
         after != FRAME_UNREACHED)
-        return REFUSE(judge, blame(judge, row),
+        return REFUSE(checker, blame(checker, row),
                       "control runs past the last instruction; end it "
                       "with a jump");
     if (is_end || !frame_is_known(before) || after == before || after == FRAME_UNREACHED)
         return true;
-    return REFUSE(judge, blame(judge, row),
+    return REFUSE(checker, blame(checker, row),
                   "this changes the frame: line %u would be reached with "
                   "a stack of another depth",
                   row->line);
@@ -165,15 +165,15 @@ static bool check_arrival(const struct judge *judge, const struct row *row)
 
 bool rules_check_pins(const struct patch_file *file, const GArray *rows, GError **error)
 {
-    const struct judge judge = {file, .rows = rows, .error = error};
+    const struct checker checker = {file, .rows = rows, .error = error};
     for (size_t i = 0; i < rows->len; i++) {
         const struct row *row = rows_at(rows, i);
         if (!row->original)
             continue;
         if (!row->edited && (row->pin || row->entry))
-            return refuse_loss(&judge, row);
+            return refuse_loss(&checker, row);
         if (row->pin && is_jumped_over(rows, i))
-            return REFUSE(&judge, row, "'%s' is pinned (%s), and may not be moved; put it back",
+            return REFUSE(&checker, row, "'%s' is pinned (%s), and may not be moved; put it back",
                           row->original->text, row->pin);
     }
     return true;
@@ -182,18 +182,18 @@ bool rules_check_pins(const struct patch_file *file, const GArray *rows, GError 
 bool rules_check_frame(const struct patch_file *file, const struct pins *pins, const GArray *rows,
                        GError **error)
 {
-    AUTO_CLEAR(judge) judge = {file,
-                               pins,
-                               rows,
-                               frame_forbidden_registers(file->original, pins),
-                               frame_depths(file->original),
-                               frame_depths(file->edited),
-                               .error = error};
+    AUTO_CLEAR(checker) checker = {file,
+                                   pins,
+                                   rows,
+                                   frame_forbidden_registers(file->original, pins),
+                                   frame_depths(file->original),
+                                   frame_depths(file->edited),
+                                   .error = error};
     for (size_t i = 0; i < rows->len; i++)
-        if (!rows_at(rows, i)->original && !check_new(&judge, rows_at(rows, i)))
+        if (!rows_at(rows, i)->original && !check_new(&checker, rows_at(rows, i)))
             return false;
     for (size_t i = 0; i < rows->len; i++)
-        if (!row_is_changed(rows_at(rows, i)) && !check_arrival(&judge, rows_at(rows, i)))
+        if (!row_is_changed(rows_at(rows, i)) && !check_arrival(&checker, rows_at(rows, i)))
             return false;
     return true;
 }

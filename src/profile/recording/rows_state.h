@@ -1,4 +1,4 @@
-/* What recording_rows.c shares with recording_columns.c. A bad id fails the cursor and gives 0. */
+/* What rows.c shares with columns.c. A bad id fails the cursor and gives 0. */
 #pragma once
 
 #include "profile/recording/format.h"

@@ -1,7 +1,6 @@
 /*
- * Cuts a recording into a series, on the thread that unwinds. Sampling never stops for it: between
- * two batches the unwind stage forgets what it has sent, and so sends all that the next file needs
- * again.
+ * Starts the next file of `record --every`. Sampling never stops for it: between two batches the
+ * unwind stage forgets what it has sent, and so sends again all that the next file needs.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
 /* Longer than any stretch that one sample stands for. */
 #define MEMORY_TIME SECOND
 
-/* From `time` until the next change, so many processes, or the user, hold the region filter open.
+/* From `time` until the next change, so many processes, or the user, have sampling on.
  */
 struct change {
     uint64_t time;

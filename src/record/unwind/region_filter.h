@@ -1,8 +1,8 @@
 /*
- * When samples count. The user pauses and resumes; a recording that starts paused also runs while
- * any process is in a region that it has marked. We hear of regions a few milliseconds late, so the
- * sampler stays on for a while after one, and what it takes outside them is sorted out by its time.
- * Any thread may call these.
+ * Decides which samples to keep by their time. The user pauses and resumes; a recording that starts
+ * paused also runs while any process is in a region that it has marked. We hear of regions a few
+ * milliseconds late, so the sampler stays on for a while after one, and samples outside them are
+ * dropped. Any thread may call these.
  */
 #pragma once
 

@@ -1,5 +1,4 @@
-/* What a recording says of its own quality, from what the sampler and the unwind stage have
- * counted. */
+/* A recording's totals and their warnings, from the counts of the sampler and the unwind stage. */
 #pragma once
 
 #include "record/unwind/kernel_time.h"

@@ -1,4 +1,6 @@
-/* Turns batches of events into write batches of stacks. It is the work of the thread that unwinds.
+/*
+ * The recorder's second stage: applies the sampler's events to the process table, unwinds each
+ * sample, and fills a write batch.
  */
 #pragma once
 
@@ -41,5 +43,6 @@ void unwind_stage_clear(struct unwind_stage *stage);
 
 void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch);
 
-/* Looks at the stacks of deep threads if that is due. Returns when to call it again, or 0. */
+/* Takes snapshots of the stacks of deep threads if that is due. Returns when to call it again, or
+ * 0. */
 uint64_t unwind_stage_poll_deep_threads(struct unwind_stage *stage);

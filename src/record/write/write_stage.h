@@ -1,6 +1,7 @@
 /*
- * The thread that names frames and writes the recording. Symbols and disks can take seconds, and
- * nothing else waits for them. It waits for debuginfod only once every sample is written.
+ * The recorder's last stage: a thread that names frames and writes the recording. Symbols and disks
+ * can take seconds, and nothing else waits for them. It waits for debuginfod only once every sample
+ * is written.
  */
 #pragma once
 
@@ -21,18 +22,18 @@ struct write_stage_header {
 struct write_stage_outcome {
     struct quality_counts stacks;
     uint64_t unfocused;    /* samples that the focus left out */
-    GPtrArray *complaints; /* the caller's, or NULL; warnings of the write stage's own are added */
+    GPtrArray *complaints; /* the caller's, or NULL; the stage's own warnings are added */
 };
 
 /* Writes the recording's header at once. `path` is for messages. */
 struct write_stage *write_stage_start(FILE *stream, const char *path,
                                       const struct write_stage_header *header, GError **error);
 
-/* Takes the write batch. */
+/* Takes the batch. */
 void write_stage_send(struct write_stage *stage, struct write_batch *batch);
 
 bool write_stage_has_failed(const struct write_stage *stage);
 
-/* Waits until the last write batch is written, and frees the write stage. */
+/* Waits until the last batch is written, and frees the stage. */
 bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *outcome,
                         GError **error);

@@ -42,7 +42,7 @@ struct gdb_jit_watcher {
     uint64_t second_start, hits_in_second;
 
     bool is_attaching;
-    bool is_behind; /* the last look did not see the whole list at rest */
+    bool is_behind; /* the last poll did not see the whole list at rest */
     unsigned broken_polls;
     bool has_seen_removal;
     struct gdb_jit_losses losses;

@@ -16,13 +16,13 @@ struct gdb_jit_losses {
 };
 
 /*
- * What the first look finds may have taken the place of other objects, so it dates from that look.
+ * What the first poll finds may have taken the place of other objects, so it dates from that poll.
  * With `is_attaching` no sample precedes that, and it dates from 0.
  */
 struct gdb_jit_watcher *gdb_jit_watcher_create(const struct target *target, uint64_t descriptor,
                                                bool is_attaching);
 
-/* `hook` is the address of `__jit_debug_register_code`, or 0. Until this, only take() looks. */
+/* `hook` is the address of `__jit_debug_register_code`, or 0. Until this, only take() polls. */
 void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook);
 
 /*

@@ -30,7 +30,7 @@ void hotspot_warn_of_layout(struct runtime_host *host, const struct hotspot_vm *
                      (int)strcspn(lacking, "|"), lacking);
 }
 
-static bool are_many(const struct hotspot_walker *walker, struct hotspot_tally unknown)
+static bool are_many(const struct hotspot_walker *walker, struct hotspot_stack_count unknown)
 {
     return unknown.count > MAX(FEW_STACKS, walker->stacks.count / 100);
 }

@@ -1,4 +1,4 @@
-/* Code of which we know only that it was announced between two of our looks. */
+/* Code of which we know only that it was announced between two polls. */
 #pragma once
 
 #include "code/code.h"

@@ -3,7 +3,7 @@
  *
  * A new thread inherits what its creator has at that moment. One that is made while we are still
  * opening its creator's events gets only some. We then close those, which takes them from every
- * heir too, and start that family again.
+ * thread that inherited them, and open them again for each.
  */
 #pragma once
 

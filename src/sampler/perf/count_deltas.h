@@ -1,4 +1,4 @@
-/* Turns the running totals that samples carry into what each thread counted since its last one. */
+/* Turns the running totals in samples into what each thread counted since its last sample. */
 #pragma once
 
 #include "sampler/batch.h"

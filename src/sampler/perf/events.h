@@ -1,7 +1,7 @@
 /*
  * The perf events of one recording. Each thread that exists at the start gets, on each CPU, one
- * event that reports mappings, forks and exits, and one sampling group for each level of the copy
- * policy. Threads and processes that it makes inherit them.
+ * event that reports mappings, forks and exits, and one sampling group for each size of stack copy.
+ * Threads and processes that it makes inherit them.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* The event that takes samples, with those that are read along with it, tried out on ourselves. */
+/*
+ * Opens a perf event group: the event that takes samples, and those that are read along with it.
+ * The group is first tried on our own thread.
+ */
 #pragma once
 
 #include "sampler/events/counters.h"

@@ -43,7 +43,7 @@ struct perf_sampler {
     struct sampler_totals totals;
     uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
-    bool is_crowded; /* the rings do not wake us, so we look more often */
+    bool is_crowded; /* the rings do not wake us, so we poll more often */
     bool is_wall;
     uint64_t last_birth;
     bool has_new_cpu;

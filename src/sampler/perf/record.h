@@ -1,4 +1,4 @@
-/* The kernel's records, turned into events. */
+/* Decodes the kernel's perf records into the events of a batch. */
 #pragma once
 
 #include "base/binary/cursor.h"

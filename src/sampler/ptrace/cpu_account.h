@@ -1,5 +1,5 @@
 /*
- * The CPU time of a family of processes, without perf events. It is the sum of their own clocks,
+ * The CPU time of a process tree, without perf events. It is the sum of the processes' own clocks,
  * and of what the kernel credits to their parents for children that we never saw.
  */
 #pragma once
@@ -35,7 +35,7 @@ bool cpu_account_read(struct cpu_account *account, struct process_clock *clock);
 void cpu_account_note_waited(struct cpu_account *account, struct process_clock *clock,
                              uint64_t waited, uint64_t elapsed);
 
-/* For a process that has ended, and that one of the family will wait for. */
+/* For a process that has ended, and that one of the others will wait for. */
 void cpu_account_note_end(struct cpu_account *account, const struct process_clock *clock);
 
 /* Call it only when every process that has been waited for is known to have ended. */

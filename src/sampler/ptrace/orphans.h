@@ -21,10 +21,10 @@
 struct orphans *orphans_create(pid_t program);
 void orphans_destroy(struct orphans *orphans);
 
-/* Call it at each scanner, before any new task is judged. */
+/* Call it at each scan, before asking about any new task. */
 void orphans_poll_ancestors(struct orphans *orphans, bool has_new_tasks);
 
-/* Call it at each scanner for each of the program's processes. */
+/* Call it at each scan for each of the program's processes. */
 void orphans_note_member(struct orphans *orphans, pid_t pid, const struct task_status *status);
 
 /* One of those has ended, or has waited for a child. */

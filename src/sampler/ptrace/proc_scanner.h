@@ -1,7 +1,6 @@
 /*
- * Follows a family of processes by looking at /proc, and reports what perf events would have:
- * forks, execs, executable mappings, new names and exits. What comes and goes between two looks is
- * missed.
+ * Follows a process tree by scanning /proc, and reports what perf events would have: forks, execs,
+ * executable mappings, new names and exits. What comes and goes between two scans is missed.
  */
 #pragma once
 
@@ -29,7 +28,7 @@ size_t proc_scanner_thread_count(const struct proc_scanner *scanner);
 void proc_scanner_visit(const struct proc_scanner *scanner,
                         void (*visit)(void *context, void *state));
 
-/* Tells it that a thread has ended. The next scanner reports that. */
+/* Tells it that a thread has ended. The next scan reports that. */
 void proc_scanner_note_exit(struct proc_scanner *scanner, pid_t tid);
 
 /*
@@ -43,5 +42,5 @@ bool proc_scanner_prepare_sample(struct proc_scanner *scanner, pid_t tid,
 /* When a process last began or executed; the present, while the first has yet to. */
 uint64_t proc_scanner_last_start(const struct proc_scanner *scanner);
 
-/* The CPU time that the family has used, up to the last scanner. */
+/* The CPU time that the processes have used, up to the last scan. */
 uint64_t proc_scanner_cpu_time(const struct proc_scanner *scanner);

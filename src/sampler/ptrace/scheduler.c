@@ -7,7 +7,7 @@
 #include "sampler/timer_queue.h"
 #include "target/stop/stopper.h"
 
-/* Each idle thread adds this to the longest time between two looks at one. */
+/* Each idle thread adds this to the longest time between two polls of one. */
 #define IDLE_INTERVAL_SHARE (200 * MICROSECOND)
 /* A thread that has run for less since it slept is still on its way out of that sleep. */
 #define WAKING_TIME (25 * MICROSECOND)
@@ -152,7 +152,7 @@ static uint32_t weigh(struct ptrace_scheduler *scheduler, struct subject *subjec
     }
     uint64_t reach = schedule.run_time + period / 2, owed = reach - MIN(reach, subject->paid_time);
     uint32_t overdue = (owed - MIN(owed, CATCH_UP_TIME)) / period;
-    /* When we are late, the scheduler chose the moment, so the next samples share the arrears. */
+    /* When we are late, the kernel chose the moment, so the next samples share the time. */
     uint32_t weight = (owed / period > 0) + overdue / ARREARS_DIVISOR;
     subject->paid_time += weight * period;
     uint64_t next = subject->paid_time + period;

@@ -24,7 +24,8 @@ uint64_t ptrace_scheduler_work(struct ptrace_scheduler *scheduler, struct batch 
 bool ptrace_scheduler_is_waiting(const struct ptrace_scheduler *scheduler);
 
 /*
- * For another thread to call when the scheduler's seems stuck. An exec waits until we have reaped
- * the threads that it killed while we held them, and meanwhile makes us wait to trace any other.
+ * For another thread to call when the sampling thread seems stuck. An exec waits until we have
+ * reaped the threads that it killed while we held them, and meanwhile makes us wait to trace any
+ * other.
  */
 void ptrace_scheduler_rescue(struct ptrace_scheduler *scheduler);

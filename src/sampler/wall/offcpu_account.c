@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "target/status.h"
 
-/* The account of a running thread lags by up to one tick of the kernel. */
+/* The schedstat of a running thread lags by up to one tick of the kernel. */
 #define LONGEST_TICK (10 * MILLISECOND)
 /* A long block is copied again at doubling ages, in case its code was not yet known to us. */
 #define FIRST_RECOPY (50 * MILLISECOND)
@@ -103,7 +103,7 @@ static void stay_blocked(struct offcpu_account *account, const struct poll *poll
         report(account, poll, THREAD_BLOCKED, OFFCPU_BLOCK, owed(account, poll));
 }
 
-/* The block ended at some time since the last look. */
+/* The block ended at some time since the last poll. */
 static void leave_block(struct offcpu_account *account, const struct poll *poll)
 {
     uint64_t tail = MIN(poll->gap, owed(account, poll)) / 2;
@@ -113,7 +113,7 @@ static void leave_block(struct offcpu_account *account, const struct poll *poll)
     account->is_waking = true;
 }
 
-/* Time that a hypervisor or interrupts took is in no account either, and is not a block. */
+/* Time that a hypervisor or interrupts took is not in schedstat either, and is not a block. */
 static void report_uncaught(struct offcpu_account *account, const struct poll *poll,
                             uint64_t duration)
 {
@@ -140,7 +140,7 @@ static void enter_block(struct offcpu_account *account, const struct poll *poll,
     account->allowance = 0;
 }
 
-/* A wait enters the account when it ends. The first after a block was spent where that was. */
+/* A wait enters schedstat when it ends. The first after a block was spent where that was. */
 static void report_waits(struct offcpu_account *account, const struct poll *poll)
 {
     const struct task_schedule *now = &poll->schedule, *before = &account->schedule;

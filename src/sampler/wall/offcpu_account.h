@@ -1,10 +1,10 @@
 /*
- * Where one thread's time off the processor goes, found without waking it.
+ * Accounts for one thread's time off the CPU, without waking it.
  *
- * The scheduler's account says how long the thread has run and how long it has waited for a
- * processor, so the rest of the elapsed time it was blocked. That makes the amounts exact. Looks
- * say where: a block that we see gets at most the time between the looks before and after it, and
- * what no such block can explain belongs to blocks too short to catch.
+ * The kernel's schedstat says how long the thread has run and how long it has waited for a CPU, so
+ * it was blocked for the rest of the elapsed time. That makes the amounts exact. Polls give the
+ * stacks: a block that a poll sees gets at most the time between the polls before and after it.
+ * What is left belongs to blocks too short to catch.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ struct offcpu_account {
     uint32_t copy_size;
 
     uint64_t last_poll, last_change;
-    struct task_schedule schedule; /* at the last look */
-    uint64_t origin;               /* when its account would have started, had it never blocked */
+    struct task_schedule schedule; /* at the last poll */
+    uint64_t origin;               /* when its schedstat would have started, had it never blocked */
     uint64_t blocked_time;         /* that has been reported since */
     uint64_t carried[THREAD_STATE_COUNT]; /* time too short for a sample */
     int64_t voluntary_switches;
@@ -32,7 +32,7 @@ struct offcpu_account {
 /* Forgets the past: time counts from now, or for a thread that is new, from `birth`, if not 0. */
 void offcpu_account_start(struct offcpu_account *account, uint64_t birth);
 
-/* Adds events for the time since the last look. False if the thread has ended. */
+/* Adds events for the time since the last poll. False if the thread has ended. */
 bool offcpu_account_poll(struct offcpu_account *account, struct batch *batch);
 
 /* The thread ended at `time`. */

@@ -1,6 +1,6 @@
 /*
  * Wall-clock sampling, around either engine. The engine samples threads that run and tells us which
- * threads there are. A thread of our own keeps a account for each, for the rest of their time.
+ * threads there are. A thread of our own polls each of them for its time off the CPU.
  */
 #include "base/clock.h"
 #include "base/error.h"
@@ -70,7 +70,7 @@ static void poll_thread(struct wall_sampler *wall, struct polled_thread *polled)
         return;
     uint64_t idle_time = account->last_poll - account->last_change;
     uint64_t shortest = CLAMP(wall->period, SHORTEST_INTERVAL, LONGEST_INTERVAL);
-    /* Looks at an even pace could keep step with the program's own timers. */
+    /* Polls at an even pace could keep step with the program's own timers. */
     shortest *= g_random_double_range(0.75, 1.25);
     timer_queue_set(
         wall->timers, &polled->timer,

@@ -9,7 +9,7 @@
 #include "target/stop/blocked.h"
 #include "target/stop/call_timeout.h"
 
-/* A call that has begun since a look so recent is taken to begin now. */
+/* A call that has begun since a poll so recent is taken to begin now. */
 #define RECENT (20 * MILLISECOND)
 /* A thread that has run for less since its sleep may be on its way from there to a stop. */
 #define WAKING_TIME (2 * MILLISECOND)

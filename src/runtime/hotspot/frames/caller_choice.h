@@ -24,7 +24,7 @@ struct hotspot_caller_choice {
 /* Whether a compiled method can be returned to at this pc. */
 bool hotspot_returns_into(struct unwind_walk *walk, const struct hotspot_blob *blob, uint64_t pc);
 
-/* The `propose` function of a judge's search. */
+/* The `propose` function of its search. */
 bool hotspot_caller_choice_consider(struct hotspot_search *search, struct hotspot_link link);
 
 /* Moves the walk to the best caller. If none was proposed, it scans for one and marks the guess. */

@@ -1,6 +1,6 @@
 /*
  * What HotSpot's frames look like on one processor. A sample can catch a frame half built, so this
- * part only proposes where the caller may be, best first; judge.c weighs each proposal.
+ * part only proposes where the caller may be, best first; caller_choice.c checks each.
  */
 #pragma once
 

@@ -139,10 +139,10 @@ static void search_frame(const struct hotspot_walker *walker, struct hotspot_cal
     show_as(walk, walker->unknown_method, 0);
 }
 
-static void count_stack(struct hotspot_tally *tally, uint64_t time)
+static void count_stack(struct hotspot_stack_count *stacks, uint64_t time)
 {
-    tally->count += time != tally->last_time;
-    tally->last_time = time;
+    stacks->count += time != stacks->last_time;
+    stacks->last_time = time;
 }
 
 static void count_frame(struct hotspot_walker *walker, const struct unwind_walk *walk)

@@ -5,7 +5,7 @@
 #include "runtime/hotspot/frames/frames.h"
 
 /* A number of stacks. They are told apart by their times. */
-struct hotspot_tally {
+struct hotspot_stack_count {
     uint64_t count, last_time;
 };
 
@@ -16,7 +16,7 @@ struct hotspot_walker {
     struct hotspot_code_cache *cache;
     struct hotspot_methods *methods;
     struct code *unknown_method, *parked_frames; /* what stands in for frames that cannot be read */
-    struct hotspot_tally stacks, unknown_while_running, unknown_after_end;
+    struct hotspot_stack_count stacks, unknown_while_running, unknown_after_end;
 };
 
 /* Makes the stand-ins. The caller sets the rest. */
