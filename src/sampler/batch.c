@@ -9,7 +9,7 @@ struct batch *batch_create(void)
 {
     struct batch *batch = g_new0(struct batch, 1);
     batch->events = g_array_new(false, true, sizeof(struct event));
-    batch->bytes = g_byte_array_sized_new(4096);
+    batch->bytes = g_byte_array_sized_new(BATCH_FIRST_ROOM);
     return batch;
 }
 

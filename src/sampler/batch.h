@@ -71,6 +71,10 @@ struct sampler_totals {
     uint64_t counted_time; /* the part of `cpu_time` in which the user's events were counting */
 };
 
+enum {
+    BATCH_FIRST_ROOM = 4096 /* for its bytes */
+};
+
 struct batch {
     GArray *events;
     GByteArray *bytes;

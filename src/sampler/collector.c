@@ -5,7 +5,8 @@
 #include "base/thread.h"
 
 enum {
-    MAX_QUEUED_BYTES = 96 << 20,
+    MAX_QUEUED_BYTES = 96 << 20, /* beyond it, samples are dropped */
+    MAX_QUEUED_NEWS = 128 << 20, /* and beyond this, all other events too */
     MAX_SPARE_BATCHES = 3,
     LARGEST_SPARE_BATCH = 4 << 20 /* one that grew during a stall would stay large */
 };
@@ -17,26 +18,47 @@ struct collector {
     struct batch *lent;
     _Atomic size_t queued_bytes;
     atomic_bool is_stopping;
+    uint64_t dropped; /* samples; this and the next belong to the collecting thread */
+    bool has_dropped_news;
 };
 
 static size_t size_of(const struct batch *batch)
 {
-    return batch->bytes->len + batch->events->len * sizeof(struct event);
+    return MAX(batch->bytes->len, BATCH_FIRST_ROOM) + batch->events->len * sizeof(struct event);
+}
+
+/* Drops what the queue has no room for. Returns whether the batch is still worth sending. */
+static bool shed_load(struct collector *collector, struct batch *batch)
+{
+    size_t queued = collector->queued_bytes;
+    if (queued > MAX_QUEUED_BYTES)
+        collector->dropped += batch_drop_samples(batch);
+    if (queued > MAX_QUEUED_NEWS) {
+        collector->has_dropped_news |= batch->events->len > 0;
+        g_array_set_size(batch->events, 0);
+    }
+    batch->totals.lost += collector->dropped;
+    return queued <= MAX_QUEUED_BYTES || batch->events->len > 0;
 }
 
 static void *run(void *context)
 {
     struct collector *collector = context;
     low_latency_thread();
-    uint64_t dropped = 0;
     for (bool is_last = false; !is_last;) {
         struct batch *batch = g_async_queue_try_pop(collector->spare);
         batch = batch ? batch : batch_create();
         is_last = collector->is_stopping;
         collector->sampler->engine->collect(collector->sampler, batch, is_last);
-        if (collector->queued_bytes > MAX_QUEUED_BYTES)
-            dropped += batch_drop_samples(batch);
-        batch->totals.lost += dropped;
+        if (!shed_load(collector, batch) && !is_last) {
+            batch_destroy(batch);
+            continue;
+        }
+        if (is_last && collector->has_dropped_news)
+            batch_put(
+                batch, (struct event){EVENT_WARNING, .time = batch->time},
+                "the output stalled for so long that news of threads or mappings was lost, so "
+                "some may lack their names; write to a faster place");
         collector->queued_bytes += size_of(batch);
         g_async_queue_push(collector->full, batch);
     }

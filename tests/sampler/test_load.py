@@ -7,9 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
-
-from support.sandbox import IS_ROOT, attach, limits, wait_until
 from test_ptrace_engine import states
+
+from support.lag import holding
+from support.sandbox import IS_ROOT, attach, limits, wait_until
 
 # Kernel time is told by clock ticks, so the run must last for some hundreds of them.
 IDLE, BUSY, MILLISECONDS = 2000, 8, 500
@@ -111,20 +112,6 @@ def test_the_ptrace_engine_tells_of_time_that_is_in_no_sample(box):
     assert box.json("info")["unsampled_seconds"] == pytest.approx(0.4, abs=0.03)
 
 
-HOLD = """
-import ctypes, sys
-seize, interrupt = 0x4206, 0x4207
-print([ctypes.CDLL(None).ptrace(call, int(sys.argv[1]), None, None) for call in (seize, interrupt)])
-sys.stdout.flush()
-sys.stdin.read()
-"""
-
-
-def threads_named(process, name):
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    return [task.name for task in tasks if (task / "comm").read_text() == f"{name}\n"]
-
-
 def stops_of(program):
     status = Path(f"/proc/{program.pid}/status").read_text()
     return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
@@ -133,10 +120,7 @@ def stops_of(program):
 def test_the_ptrace_engine_counts_each_sample_of_a_backlog_once(box):
     program = box.start(box.compile("deep.c"), 110, 1000, 99999, 99999, 1_000_000)
     recorder = attach(box, program, "--engine", "ptrace", "-F", 4000)
-    wait_until(lambda: threads_named(recorder, "unwind"))
-    (unwinder,) = threads_named(recorder, "unwind")
-    with box.start("/usr/bin/python3", "-c", HOLD, unwinder) as holder:
-        assert holder.stdout.readline() == "[0, 0]\n"
+    with holding(box, recorder, "unwind"):
         first = stops_of(program)
         wait_until(lambda: stops_of(program) > first + 1500, timeout=100)
     first = stops_of(program)

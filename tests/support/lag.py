@@ -35,3 +35,30 @@ def await_idle(recorder):
 def await_exit(pid):
     """For the program of a recorder that is stopped, and so does not reap it."""
     wait_until(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text())
+
+
+def thread_named(process, name):
+    """Its id, or None."""
+    for task in Path(f"/proc/{process.pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if (task / "comm").read_text() == f"{name}\n":
+                return int(task.name)
+    return None
+
+
+HOLD = """
+import ctypes, sys
+seize, interrupt = 0x4206, 0x4207
+print([ctypes.CDLL(None).ptrace(call, int(sys.argv[1]), None, None) for call in (seize, interrupt)])
+sys.stdout.flush()
+sys.stdin.read()
+"""
+
+
+@contextmanager
+def holding(box, recorder, name):
+    """Stops one thread of a recorder, while the others run on."""
+    wait_until(lambda: thread_named(recorder, name))
+    with box.start("/usr/bin/python3", "-c", HOLD, thread_named(recorder, name)) as holder:
+        assert holder.stdout.readline() == "[0, 0]\n"
+        yield

@@ -224,11 +224,11 @@ static int run(const struct command *command, int argc, char **argv)
     if (recorder_notice(recorder) && !request.is_quiet)
         cli_say("%s", recorder_notice(recorder));
     supervision_run(&supervision, recorder);
-    if (!recorder_finish(recorder, &error) || !record_output_close(&output, &error)) {
+    if (!recorder_finish(recorder, &error) ||
+        !(options.series ? record_series_close(&series, &error)
+                         : record_output_close(&output, &error))) {
         record_output_say_kept(&output, &error);
         cli_fail(error);
-    } else {
-        record_series_close(&series);
     }
     supervision_linger(&supervision, recorder);
     record_series_conclude(&series);

@@ -1,12 +1,14 @@
 /* Runs a user's shell command on a finished file of `record --every`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 struct finished_file {
     char *path;
     uint64_t from, until; /* nanoseconds since 1970 */
+    bool lacks_export;    /* `path` is the recording that stays in its place */
 };
 
 /*

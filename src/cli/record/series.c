@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/cli.h"
-#include "cli/record/file_script.h"
+#include "cli/record/export_queue.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 
@@ -53,30 +53,39 @@ static void free_file(void *pointer)
     g_free(file);
 }
 
-static void hand_over(struct record_series *series, uint64_t date)
+static struct finished_file *end_file(struct record_series *series, uint64_t date)
 {
     struct finished_file *file = g_new(struct finished_file, 1);
-    *file = (struct finished_file){g_strdup(series->output->path), series->date, date};
-    g_async_queue_push(series->finished, file);
+    *file = (struct finished_file){g_strdup(series->output->path), series->date, .until = date};
     series->date = date;
+    return file;
 }
 
-void record_series_close(struct record_series *series)
+static bool finish_exports(struct record_series *series, GError **error)
 {
-    if (series->finished)
-        hand_over(series, clock_read(CLOCK_REALTIME));
+    return !series->exports || export_queue_finish(g_steal_pointer(&series->exports), error);
+}
+
+bool record_series_close(struct record_series *series, GError **error)
+{
+    if (!finish_exports(series, error) || !record_output_close(series->output, error))
+        return false;
+    g_async_queue_push(series->finished, end_file(series, clock_read(CLOCK_REALTIME)));
+    return true;
 }
 
 static struct output_file *next_file(void *context, uint64_t date, GError **error)
 {
     struct record_series *series = context;
     struct record_output *output = series->output;
-    if (!record_output_close(output, error))
-        return NULL;
-    hand_over(series, date);
     const char *format_name = output->format ? output->format->name : NULL;
+    series->exports = series->exports ?: export_queue_start(series->finished);
+    struct finished_file *file = end_file(series, date);
+    if (!export_queue_add(series->exports, output, file, error)) {
+        free_file(file);
+        return NULL;
+    }
     g_autofree char *path = dated_path(series->template, date);
-    record_output_clear(output);
     return record_output_open(output, path, format_name, error) ? output->recording : NULL;
 }
 
@@ -158,7 +167,9 @@ bool record_series_tend(void *context)
         series->file_count++;
         if (series->keep)
             g_queue_push_tail(&series->kept, g_strdup(file->path));
-        if (series->command)
+        if (file->lacks_export)
+            cli_say("warning: exports failed or fell behind, so %s stays a recording", file->path);
+        if (series->command && !file->lacks_export)
             g_queue_push_tail(&series->waiting, file);
         else
             free_file(file);
@@ -183,6 +194,7 @@ void record_series_conclude(struct record_series *series)
 
 void record_series_clear(struct record_series *series)
 {
+    finish_exports(series, NULL);
     g_clear_pointer(&series->finished, g_async_queue_unref);
     g_queue_clear_full(&series->kept, g_free);
     g_queue_clear_full(&series->waiting, free_file);

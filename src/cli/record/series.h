@@ -13,8 +13,9 @@ struct record_series {
     struct record_output *output; /* the naming thread's, while the recorder runs */
     uint64_t date;                /* likewise: when that file began */
     const char *template, *command;
-    guint64 keep;          /* 0: all */
-    GAsyncQueue *finished; /* of struct finished_file */
+    guint64 keep;                 /* 0: all */
+    struct export_queue *exports; /* NULL until a file is complete */
+    GAsyncQueue *finished;        /* of struct finished_file */
 
     /* The main thread's. */
     GQueue kept;    /* of paths */
@@ -32,8 +33,8 @@ bool record_series_init(struct record_series *series, const struct record_series
 bool record_series_open(struct record_series *series, struct record_output *output,
                         const char *template, const char *format_name, GError **error);
 
-/* Call it when the last file has been closed. */
-void record_series_close(struct record_series *series);
+/* Call it when the recorder has finished: waits for the exports, and closes the last file. */
+bool record_series_close(struct record_series *series, GError **error);
 
 /* Removes old files and moves the command on, without waiting. Returns whether work remains. */
 bool record_series_tend(void *context);

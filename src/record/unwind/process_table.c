@@ -221,10 +221,10 @@ static void follow_rename(struct process_table *table, const struct event *event
     }
 }
 
-static void follow_exit(struct process_table *table, const struct event *event)
+void process_table_end_thread(struct process_table *table, pid_t pid, pid_t tid)
 {
-    g_hash_table_remove(table->threads, GINT_TO_POINTER(event->tid));
-    struct tracked_process *process = find_process(table, event->pid);
+    g_hash_table_remove(table->threads, GINT_TO_POINTER(tid));
+    struct tracked_process *process = find_process(table, pid);
     if (process && process->thread_count == 0) {
         end_process(table, process, RUNTIME_EXITED);
         table->ended_processes++;
@@ -244,7 +244,7 @@ void process_table_apply(struct process_table *table, const struct batch *batch,
     else if (event->type == EVENT_RENAME || event->type == EVENT_NAME)
         follow_rename(table, event, text);
     else if (event->type == EVENT_EXIT)
-        follow_exit(table, event);
+        process_table_end_thread(table, event->pid, event->tid);
     else if (event->type == EVENT_WARNING)
         runtime_warn(table->host, "%s", text);
 }

@@ -61,6 +61,9 @@ void process_table_apply(struct process_table *table, const struct batch *batch,
 struct tracked_thread *process_table_thread_at(struct process_table *table,
                                                const struct event *event);
 
+/* As an exit event does. The process ends if that leaves it no thread. */
+void process_table_end_thread(struct process_table *table, pid_t pid, pid_t tid);
+
 /* NULL if we do not know it, or it has ended. */
 struct tracked_thread *process_table_find_thread(const struct process_table *table, pid_t tid);
 

@@ -24,6 +24,7 @@ void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host)
 void unwind_stage_clear(struct unwind_stage *stage)
 {
     process_table_clear(&stage->processes);
+    lost_exits_clear(&stage->lost_exits);
     stack_table_clear(&stage->stacks);
     g_clear_pointer(&stage->kernel, image_release);
     g_clear_pointer(&stage->frames, g_array_unref);
@@ -309,6 +310,7 @@ void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch)
             take_news(stage, batch, event);
         unwind_stage_poll_deep_threads(stage);
     }
+    lost_exits_check(&stage->lost_exits, &stage->processes, batch);
     process_table_catch_up(&stage->processes, batch->time);
     region_filter_advance(stage->regions, batch->time);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/unwind/lost_exits.h"
 #include "record/unwind/process_table.h"
 #include "record/unwind/region_filter.h"
 
@@ -22,6 +23,7 @@ struct unwind_stage_markers {
 
 struct unwind_stage {
     struct process_table processes;
+    struct lost_exits lost_exits;
     struct sampler *sampler;
     struct region_filter *regions;
     uint64_t period;                 /* the time that a weight of one stands for */

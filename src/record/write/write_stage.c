@@ -1,9 +1,12 @@
 #include "record/write/write_stage.h"
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 
+#include "base/byte_budget.h"
 #include "base/clock.h"
 #include "base/files/output_file.h"
+#include "base/files/queued_stream.h"
 #include "base/thread.h"
 #include "code/debug/debuginfod.h"
 #include "record/write/code_store.h"
@@ -14,9 +17,16 @@
 /* What a kill can cost. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 
+enum {
+    MAX_QUEUED_BATCHES = 64 << 20, /* in bytes, as is the next */
+    MAX_QUEUED_OUTPUT = 16 << 20,
+};
+
 struct write_stage {
     GThread *thread;
     GAsyncQueue *batches;
+    struct byte_budget queued;
+    FILE *pipe; /* queues for an output that is a pipe or a socket; else NULL */
     char *path, *command, *program, *directory;
     struct write_stage_header header; /* of the current file */
     struct recording_writer *writer;
@@ -206,6 +216,12 @@ static void end_file(struct write_stage *stage, const struct write_batch *batch)
     flush(stage, batch->totals, true);
 }
 
+static size_t size_of(const struct write_batch *batch)
+{
+    return sizeof *batch + batch->items->len * sizeof(struct item) +
+           batch->counts->len * sizeof(uint64_t);
+}
+
 static void *run(void *context)
 {
     struct write_stage *stage = context;
@@ -226,6 +242,7 @@ static void *run(void *context)
             flush(stage, batch->totals, false);
         if (batch->ends_file && !stage->has_failed)
             begin_next_file(stage, start_time + batch->totals.duration);
+        byte_budget_give_back(&stage->queued, size_of(batch));
         write_batch_destroy(batch);
     }
     return NULL;
@@ -245,6 +262,11 @@ struct write_stage *write_stage_start(FILE *stream, const char *path,
     stage->header.info.program = stage->program = g_strdup(info->program);
     stage->header.info.directory = stage->directory = g_strdup(info->directory);
     stage->focus = info->focus ? focus_filter_create(info->focus, info->directory) : NULL;
+    byte_budget_init(&stage->queued, MAX_QUEUED_BATCHES);
+    struct stat status;
+    if (fstat(fileno(stream), &status) == 0 &&
+        (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        stream = stage->pipe = queued_stream_open(fileno(stream), MAX_QUEUED_OUTPUT);
     begin_file(stage, stream, path);
     if (stage->has_failed) {
         write_stage_finish(stage, &(struct write_stage_outcome){0}, error);
@@ -256,6 +278,7 @@ struct write_stage *write_stage_start(FILE *stream, const char *path,
 
 void write_stage_send(struct write_stage *stage, struct write_batch *batch)
 {
+    byte_budget_take(&stage->queued, size_of(batch));
     g_async_queue_push(stage->batches, batch);
 }
 
@@ -269,6 +292,8 @@ bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *o
 {
     if (stage->thread)
         g_thread_join(stage->thread);
+    if (stage->pipe && fclose(stage->pipe) != 0 && !stage->error)
+        output_file_failed(stage->path, &stage->error);
     bool is_written = !stage->error;
     if (stage->error)
         g_propagate_error(error, stage->error);
@@ -283,6 +308,7 @@ bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *o
     quality_meter_destroy(stage->quality);
     drop_file(stage);
     g_async_queue_unref(stage->batches);
+    byte_budget_clear(&stage->queued);
     g_ptr_array_unref(stage->warnings);
     g_free(stage->command);
     g_free(stage->program);

@@ -1,7 +1,6 @@
 /*
- * The recorder's last stage: a thread that names frames and writes the recording. Symbols and disks
- * can take seconds, and nothing else waits for them. It waits for debuginfod only once every sample
- * is written.
+ * The recorder's last stage: a thread that names frames and writes the recording, since symbols and
+ * disks can take seconds. It waits for debuginfod only once every sample is written.
  */
 #pragma once
 
@@ -29,7 +28,7 @@ struct write_stage_outcome {
 struct write_stage *write_stage_start(FILE *stream, const char *path,
                                       const struct write_stage_header *header, GError **error);
 
-/* Takes the batch. */
+/* Takes the batch. It waits while 64 MiB are queued, and the collector then drops samples. */
 void write_stage_send(struct write_stage *stage, struct write_batch *batch);
 
 bool write_stage_has_failed(const struct write_stage *stage);
