@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    INHERITED_FLAGS = QUALITY_TRUNCATED | QUALITY_GUESSED | QUALITY_UNKNOWN | QUALITY_AMBIGUOUS
+    INHERITED_FLAGS = QUALITY_TRUNCATED | QUALITY_GUESSED | QUALITY_UNKNOWN | QUALITY_AMBIGUOUS |
+                      QUALITY_INTERPRETED
 };
 
 /* Frames that stand where a script's functions should. Stripped builds keep these names. */
@@ -51,7 +52,8 @@ struct quality quality_of_frame(const struct quality_frame *frame)
     struct quality quality = {
         .flags = (frame->kind == CODE_UNKNOWN ? QUALITY_UNKNOWN : 0) |
                  (frame->is_ambiguous ? QUALITY_AMBIGUOUS : 0) |
-                 (frame->is_script ? QUALITY_IS_SCRIPT : 0),
+                 (frame->is_script ? QUALITY_IS_SCRIPT : 0) |
+                 (frame->is_script && frame->kind == CODE_INTERPRETED ? QUALITY_INTERPRETED : 0),
     };
     /* Folded stacks have no modules, and their names are another tool's. */
     if (!frame->name || !frame->module || !*frame->module)
@@ -81,5 +83,6 @@ void quality_count(struct quality_counts *counts, struct quality stack, uint64_t
     counts->unknown += stack.flags & QUALITY_UNKNOWN ? weight : 0;
     counts->ambiguous += stack.flags & QUALITY_AMBIGUOUS ? weight : 0;
     counts->no_symbol += stack.flags & QUALITY_NO_SYMBOL ? weight : 0;
+    counts->interpreted += stack.flags & QUALITY_INTERPRETED ? weight : 0;
     counts->missing[stack.missing] += weight;
 }

@@ -10,14 +10,15 @@
 #include "base/code_kind.h"
 
 enum quality_flag {
-    QUALITY_TRUNCATED = 1 << 0, /* it does not reach the thread's root */
-    QUALITY_GUESSED = 1 << 1,   /* a caller was found without unwind rules */
-    QUALITY_UNKNOWN = 1 << 2,   /* nothing describes some code in it */
-    QUALITY_AMBIGUOUS = 1 << 3, /* some code in it may have had another name */
+    QUALITY_TRUNCATED = 1 << 0,   /* it does not reach the thread's root */
+    QUALITY_GUESSED = 1 << 1,     /* a caller was found without unwind rules */
+    QUALITY_UNKNOWN = 1 << 2,     /* nothing describes some code in it */
+    QUALITY_AMBIGUOUS = 1 << 3,   /* some code in it may have had another name */
+    QUALITY_INTERPRETED = 1 << 4, /* it names a function that an interpreter runs */
 
     /* These two are about the innermost frame alone. */
-    QUALITY_NO_SYMBOL = 1 << 4, /* it is native, and named only by its offset in a file */
-    QUALITY_IS_SCRIPT = 1 << 5,
+    QUALITY_NO_SYMBOL = 1 << 5, /* it is native, and named only by its offset in a file */
+    QUALITY_IS_SCRIPT = 1 << 6,
 };
 
 /* Whose frames a stack leaves out, though its native frames show that they are there. */
@@ -57,7 +58,7 @@ struct quality_counts {
     uint64_t samples;
     uint64_t whole_named; /* complete, with no unknown frame and no missing script frame */
     uint64_t complete;    /* not truncated */
-    uint64_t guessed, unknown, ambiguous, no_symbol;
+    uint64_t guessed, unknown, ambiguous, no_symbol, interpreted;
     uint64_t missing[MISSING_SCRIPT_COUNT];
 };
 

@@ -143,6 +143,11 @@ def test_nodes_interpreter_does_not_pass_for_its_script(box):
     assert share(box, "whole_named_stacks") > 0.9
 
 
+def test_node_is_not_offered_the_flags_that_it_has(box):
+    box.record("node", "-e", "require('crypto'); require('http')")
+    assert "--interpreted-frames-native-stack" not in box.recorded.stderr
+
+
 @pytest.mark.parametrize(
     ("command", "lack"),
     [

@@ -86,8 +86,10 @@ static struct shortfall find_missing_script(const struct quality_counts *stacks)
         if (stacks->missing[each] > (most ? stacks->missing[most] : 0))
             most = each;
     g_autofree char *predicate = g_strconcat("lack ", missing_scripts[most].what, NULL);
+    /* Even with its flags a runtime leaves some functions unnamed, above all as it starts. */
+    bool has_flags = stacks->interpreted > 0;
     return of_stacks("missing_script", quality_count_missing(stacks), stacks->samples, predicate,
-                     missing_scripts[most].cure);
+                     has_flags ? NULL : missing_scripts[most].cure);
 }
 
 static struct shortfall find_unsampled(const struct profile_totals *totals,
