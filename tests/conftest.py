@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,13 @@ from support.sandbox import TOOLS, Sandbox, Toolbox
 # The exit status when only statistical tests failed, each on an assertion. CI repeats those alone.
 REPEATABLE = os.EX_TEMPFAIL
 repeatable_failures = pytest.StashKey[list]()
+
+
+def pytest_configure():
+    """A background job would hand down the signals that it ignores, but not a handler."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def lacks_a_program(item, call):

@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 
 
 def matches(frame, pattern):
-    return frame == pattern or fnmatchcase(frame, pattern)
+    """A frame has its parameter types whenever an overload happened to be sampled too."""
+    return frame == pattern or fnmatchcase(frame, pattern) or frame.startswith(f"{pattern}(")
 
 
 class Stacks(Counter):
