@@ -29,7 +29,7 @@ function amountFigures(facts) {
   return [
     {
       text: `${formatShare(facts.wholeNamed, facts.samples)} whole and named`,
-      meaning: `${plural(facts.wholeNamed, "stack")} reached the root, with no unknown or missing frame.`,
+      meaning: `${plural(facts.wholeNamed, "stack")} reached the root, and lacked no name.`,
       known: facts.samples > 0,
       headline: true,
       poor: facts.wholeNamed < 0.98 * facts.samples,

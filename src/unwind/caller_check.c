@@ -42,7 +42,7 @@ static bool trace(const struct unwind_walk *walk, struct frame_rule *rule)
 
 static bool may_be_equal(const struct registers *a, const struct registers *b, unsigned number)
 {
-    uint64_t left, right;
+    uint64_t left = 0, right = 0;
     return !registers_get(a, number, &left) || !registers_get(b, number, &right) || left == right;
 }
 

@@ -15,7 +15,6 @@ static void *write_number(void *unused)
 
 int main(int argc, char **argv)
 {
-    pthread_t threads[2];
     block = calloc(1, 1);
     if (strcmp(argv[1], "overrun") == 0)
         block[argc] = 1;
@@ -23,9 +22,10 @@ int main(int argc, char **argv)
         number += argc;
     for (int i = 0; strcmp(argv[1], "leak") == 0 && i < 100; i++)
         block = calloc(1, 1);
-    for (int i = 0; strcmp(argv[1], "race") == 0 && i < 2; i++)
-        pthread_create(&threads[i], NULL, write_number, NULL);
-    for (int i = 0; strcmp(argv[1], "race") == 0 && i < 2; i++)
-        pthread_join(threads[i], NULL);
+    pthread_t thread;
+    if (strcmp(argv[1], "race") == 0 && pthread_create(&thread, NULL, write_number, NULL) == 0) {
+        write_number(NULL);
+        pthread_join(thread, NULL);
+    }
     return 0;
 }

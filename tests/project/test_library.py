@@ -97,7 +97,11 @@ def test_threads_and_signal_handlers(box, library):
 
 @plain_build_only
 def test_threads_and_signal_handlers_under_thread_sanitizer(box):
-    sources = [*ROOT.glob("lib/*.c"), ROOT / "src/base/binary/call_frame.c", ROOT / "src/base/binary/cursor.c"]
+    sources = [
+        *ROOT.glob("lib/*.c"),
+        ROOT / "src/base/binary/call_frame.c",
+        ROOT / "src/base/binary/cursor.c",
+    ]
     flags = ["-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}"]
     program = box.compile("library/stress.cpp", *flags, *sources, "-lstdc++", compiler="gcc")
     # ThreadSanitizer cannot cope with every kernel's random layout.

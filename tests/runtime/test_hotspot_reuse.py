@@ -134,7 +134,9 @@ def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
         print(file=recorder.stdin, flush=True)
         await_exit(pid)
     assert recorder.wait() == 0
-    assert box.stacks().through("Overloads.main").share("Overloads.work*") > 75
+    # A third of the work is done after the recorder has stopped.
+    stacks = box.stacks()
+    assert (stacks.through("Overloads.work*") + stacks.unknown()).share("Overloads.work*") > 75
 
 
 under_each_collector = pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from test_ptrace_engine import states
 
-from support.lag import holding
+from support.lag import await_idle, holding
 from support.sandbox import IS_ROOT, attach, limits, wait_until
 
 # Kernel time is told by clock ticks, so the run must last for some hundreds of them.
@@ -104,6 +104,7 @@ def test_the_ptrace_engine_tells_of_time_that_is_in_no_sample(box):
     program = box.start(box.compile("requests.c"), "threads", 100_000, 4, "wait")
     program.stdout.readline()
     recorder = attach(box, program, "--engine", "ptrace")
+    await_idle(recorder)
     stop_between_samples(recorder, program)
     print(file=program.stdin, flush=True)
     program.stdout.read()

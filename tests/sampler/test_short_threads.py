@@ -1,7 +1,6 @@
 """A thread or a process for each request, and the account of time that no sample covers."""
 
 import pytest
-
 from test_events import fake_pmu
 
 SECOND = 1_000_000

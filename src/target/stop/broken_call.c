@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/auto.h"
 #include "base/clock.h"
 #include "target/status.h"
 #include "target/stop/blocked.h"
@@ -41,12 +42,14 @@ static bool read_note(struct sleep_note *note, struct task *task, bool is_recent
 bool broken_call_note(struct broken_call *call, struct task *task)
 {
     struct sleep_note note = {0};
-    bool is_recent = clock_now() - call->last_poll < RECENT;
+    bool is_first = !call->last_poll, is_recent = clock_now() - call->last_poll < RECENT;
     call->last_poll = clock_now();
     if (task_read_schedule(task, &note.schedule) && note.schedule.runs && call->note.place.sp &&
         note.schedule.runs == call->note.schedule.runs)
         return true;
     if (!read_note(&note, task, is_recent)) {
+        if (is_first)
+            call->waking = (struct waking_note){note.schedule.runs, count_switches(task->tid)};
         if (note.schedule.run_time - call->note.schedule.run_time > WAKING_TIME)
             call->note = (struct sleep_note){0};
         return false;
@@ -66,13 +69,30 @@ static bool is_noted(const struct sleep_note *note, pid_t tid, const struct call
 }
 
 /*
- * A call that we did not see waiting has only just begun, and may as well begin again. But a thread
- * that every signal stops would then never get to the end of it.
+ * A thread that got a processor only to stop for us, without sleeping on the way, was inside its
+ * call all along. Something had woken it, and as it has no result, that was its timeout.
+ */
+static bool has_timed_out(const struct broken_call *call, pid_t tid)
+{
+    if (!call->waking.runs || !call_fails_after_timeout(call->exit.call.number))
+        return false;
+    AUTO_CLEAR(task) task;
+    task_init(&task, tid, tid);
+    struct task_schedule now;
+    return task_read_schedule(&task, &now) && now.runs == call->waking.runs + 1 &&
+           count_switches(tid) == call->waking.switches + 1;
+}
+
+/*
+ * Any other call that we did not see waiting has only just begun, and may as well begin again. But
+ * a thread that every signal stops would then never get to the end of it.
  */
 static struct call_progress find_progress(const struct broken_call *call, pid_t tid)
 {
     const struct system_call *made = &call->exit.call;
     bool was_asleep = is_noted(&call->note, tid, &call->exit);
+    if (!was_asleep && has_timed_out(call, tid) && call_timeout(tid, made))
+        return (struct call_progress){clock_now(), .was_asleep = true};
     bool matters = was_asleep || call->sees_all_signals || call_counts_down(made->number);
     uint64_t timeout = matters ? call_timeout(tid, made) : 0;
     uint64_t began = was_asleep ? call->note.began : clock_now();

@@ -25,6 +25,10 @@ struct broken_call {
         uint64_t began;
         int64_t switches;
     } note;
+    struct waking_note {
+        uint64_t runs; /* both are 0 unless the thread was runnable when we first met it */
+        int64_t switches;
+    } waking;
     uint64_t handled_sp; /* of the last call that we saw a handler end */
 
     struct call_exit exit; /* as the program would see it if we did nothing */

@@ -74,14 +74,19 @@ bool call_may_have_timeout(int64_t number)
     return find_rule(number);
 }
 
+bool call_fails_after_timeout(int64_t number)
+{
+    return number == SYS_io_getevents || number == SYS_io_pgetevents ||
+           number == SYS_io_uring_enter;
+}
+
 bool call_counts_down(int64_t number)
 {
     const struct timeout_rule *rule = find_rule(number);
     return rule && rule->counts_down;
 }
 
-/* A timespec, or with `unit` MICROSECOND a timeval. 0 if there is none, or it is as good as none.
- */
+/* A timespec, or with `unit` MICROSECOND a timeval. 0 if there is none, or it is endless. */
 static uint64_t read_time(pid_t tid, uint64_t address, uint64_t unit)
 {
     uint64_t parts[2];

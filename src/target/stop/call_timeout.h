@@ -9,6 +9,9 @@ uint64_t call_timeout(pid_t tid, const struct system_call *call);
 /* Whether a call of this number may have one. */
 bool call_may_have_timeout(int64_t number);
 
+/* Whether a stop makes it fail even when its time is up. Other calls then time out as usual. */
+bool call_fails_after_timeout(int64_t number);
+
 /* Whether the kernel leaves in its timeout the time that was left at the stop, as for select. */
 bool call_counts_down(int64_t number);
 

@@ -25,7 +25,7 @@ enum {
 struct stopper {
     pid_t tid;
     const struct call_abi *abi;
-    bool may_be_waiting; /* so that it is worth a look in /proc before it is stopped */
+    bool may_be_waiting; /* so that it is worth reading /proc before it is stopped */
 
     /* Once it is stopped. */
     uint64_t words[STOPPER_MAX_WORDS]; /* its general registers */
