@@ -72,5 +72,5 @@ def test_luajit(box):
 
 def test_code_that_is_listed_as_it_comes(box):
     assert (
-        "demo.js" in box.jitscope("code", "--", "node", box.copy(ROOT / "examples/demo.js")).stdout
+        "demo.js" in box.jitscope("code", "--", "node", box.copy(ROOT / "examples/demo.js")).stderr
     )
