@@ -126,6 +126,18 @@ def test_the_shells_own_daemon_is_left_out_though_the_program_keeps_making_child
     assert not box.stacks().through("sixty")
 
 
+def test_an_old_daemon_is_left_alone_when_the_ids_come_round_to_it(box):
+    script = """
+        (setsid "$1" 100000 >/dev/null & echo $! >pid); sleep 0.3
+        "$0" record --engine ptrace -- sh -c '
+            sleep 0.1; echo $(($(cat pid) - 1)) >/proc/sys/kernel/ns_last_pid; /bin/true; sleep 0.3'
+    """
+    own_ids = ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc")
+    box.run(*own_ids, "sh", "-c", script, box.toolbox.jitscope, box.compile("shares.c"))
+    assert not box.stacks().through("sixty")
+    assert box.json("info")["cpu_seconds"] < 0.2
+
+
 def test_a_daemon_has_the_parent_that_it_would_have_had(box):
     script = "(sh -c 'sleep 0.2; grep PPid /proc/$$/status' &) | cat"
     box.record("sh", "-c", script, flags=PTRACE)

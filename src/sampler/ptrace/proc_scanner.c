@@ -8,6 +8,8 @@
 #include "sampler/ptrace/task_table.h"
 #include "target/target.h"
 
+/* /proc gives the start of a process in ticks, and its id is taken a moment before that. */
+#define START_TIME_ERROR (100 * MILLISECOND)
 #define BRIEF_LIFE (10 * MILLISECOND)
 
 struct proc_scanner {
@@ -52,6 +54,14 @@ void proc_scanner_destroy(struct proc_scanner *scanner)
     g_free(scanner);
 }
 
+/* Once the ids have wrapped, the kernel skips those in use, and their owners only seem new. */
+static bool is_old_process(const struct new_task *new_task)
+{
+    struct target target;
+    target_find(&target, new_task->pid, NULL);
+    return target.start_time && target.start_time + START_TIME_ERROR < new_task->time;
+}
+
 /* False if its process and its parent are both unknown to us. */
 static bool welcome(struct proc_scanner *scanner, const struct new_task *new_task,
                     struct batch *batch)
@@ -62,7 +72,8 @@ static bool welcome(struct proc_scanner *scanner, const struct new_task *new_tas
     if (!parent || task_table_thread(&scanner->tasks, new_task->tid))
         return parent;
     if (!process) {
-        if (!(process = task_table_add_process(&scanner->tasks, new_task->pid,
+        if (is_old_process(new_task) ||
+            !(process = task_table_add_process(&scanner->tasks, new_task->pid,
                                                MAX(new_task->time, parent->seen))))
             return true;
         process->program = parent->program;
@@ -93,7 +104,8 @@ static void welcome_if_orphan(struct proc_scanner *scanner, struct new_task new_
     AUTO_CLEAR(task) task;
     task_init(&task, new_task.pid, new_task.pid);
     struct task_status status;
-    if (new_task.tid != new_task.pid || !task_read_status(&task, &status))
+    if (new_task.tid != new_task.pid || !task_read_status(&task, &status) ||
+        is_old_process(&new_task))
         return;
     const struct polled_process *relative = find_relative(scanner, status.program);
     if (!relative)
