@@ -43,7 +43,8 @@ def test_a_perf_map_of_a_running_process(box):
 
 def test_a_jitdump_of_a_recording_is_injected(box):
     classes = java.classes(box.toolbox, PROGRAMS / "hot_loop")
-    command = [java.home(17) / "bin/java", "-XX:-Inline", "-cp", classes, "HotLoop"]
+    exact_lines = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", "-Xbatch"]
+    command = [java.home(17) / "bin/java", *exact_lines, "-XX:-Inline", "-cp", classes, "HotLoop"]
     script = '"$0" record -- "$@" && "$0" export -f jitdump -o .'
     perf.record(box, "-k", "mono", "--", "sh", "-c", script, box.toolbox.jitscope, *command)
     assert perf.own_samples(box)["HotLoop.churn"] == 0

@@ -43,7 +43,9 @@ def line_with(text):
 @pytest.fixture(scope="module", params=[pytest.param(17, marks=pytest.mark.arm64), *VERSIONS[1:]])
 def phases(request, toolbox):
     box = Sandbox(toolbox)
-    box.all = box.record(*known(box, request.param), hz=HZ)
+    # A recorder that starts late would set the flag too late for the first phase.
+    flags = ("-XX:+UnlockDiagnosticVMOptions", f"-XX:+{FLAG}")
+    box.all = box.record(*known(box, request.param, *flags), hz=HZ)
     yield box
     box.close()
 
@@ -78,6 +80,13 @@ def test_inlined_calls_have_their_order(phases):
 def test_inlined_calls_have_their_shares(phases):
     steps, heavy, _ = calls_of_step(phases)
     assert steps.percent(heavy) == pytest.approx(75, abs=7)
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_launched_jvm_needs_no_flag_for_its_inlined_calls(box, version):
+    stacks = box.record(*known(box, version, milliseconds=150), hz=HZ)
+    assert stacks.through("Known.inlined").share("Known.mix", "Known.step") > 50
 
 
 def test_jni_frames_have_their_order(phases):

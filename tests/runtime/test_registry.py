@@ -112,7 +112,7 @@ def test_fork_exec_move_and_inlined_calls(box, script):
     ):
         assert stacks.share("_start", "main", *frames, "burn") > 10, frames
     assert loaded(box, "lasting_0") == ["lasting_0"]
-    assert "libjitscope" not in box.recorded.stderr
+    assert "libjitscope" not in box.warnings()
     assert "pinned: a cache" in box.jitscope("annotate", "profile.jitscope", "outer").stdout
 
 
