@@ -47,9 +47,12 @@ def chains(toolbox):
             static long sum;
             {"".join(map(chain_source, range(CHAINS)))}
             public static void main(String[] arguments) throws Exception {{
+                // This needs room in the code cache, so it comes before that is full.
+                long pid = ProcessHandle.current().pid();
+                System.out.println();
                 while (System.in.read() >= 0) {{
                     {"".join(f"outer{n}();" for n in range(CHAINS))}
-                    System.out.println(ProcessHandle.current().pid());
+                    System.out.println(pid);
                 }}
             }}
         }}""")
