@@ -171,7 +171,7 @@ def extreme(toolbox, request):
     """The stacks of very many frames, or of one huge one, and their depth."""
     box, (depth, frame_bytes) = Sandbox(toolbox), request.param
     command = [box.compile("deep.c"), depth, frame_bytes, 50_000_000, 0, 700]
-    yield box.record(*command, hz=joinable_rate(1000)), depth
+    yield box.record(*command, hz=machine.rate(1000)), depth
     box.close()
 
 
