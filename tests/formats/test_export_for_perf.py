@@ -43,8 +43,7 @@ def test_a_perf_map_of_a_running_process(box):
 
 def test_a_jitdump_of_a_recording_is_injected(box):
     classes = java.classes(box.toolbox, PROGRAMS / "hot_loop")
-    exact_lines = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", "-Xbatch"]
-    command = [java.home(17) / "bin/java", *exact_lines, "-XX:-Inline", "-cp", classes, "HotLoop"]
+    command = [java.home(17) / "bin/java", "-XX:-Inline", "-cp", classes, "HotLoop"]
     script = '"$0" record -- "$@" && "$0" export -f jitdump -o .'
     perf.record(box, "-k", "mono", "--", "sh", "-c", script, box.toolbox.jitscope, *command)
     assert perf.own_samples(box)["HotLoop.churn"] == 0
@@ -52,7 +51,8 @@ def test_a_jitdump_of_a_recording_is_injected(box):
     count = perf.own_samples(box, "named.data")["HotLoop.churn"]
     assert count > 50
     lines = box.run("perf", "script", "-i", "named.data", "-F", "ip,srcline", "-S", "HotLoop.churn")
-    assert "HotLoop.java:9" in lines.stdout
+    # Which of the loop's two lines gets the samples depends on the processor's skid.
+    assert lines.stdout.count("HotLoop.java:8") + lines.stdout.count("HotLoop.java:9") > count / 2
     assert box.stacks("named.data").ending("HotLoop.churn").total() == count
 
 

@@ -108,7 +108,7 @@ def test_one_edit_replaces_another_under_many_threads(box):
 @pytest.mark.skipif(not IS_ROOT, reason="only root may trace such a process")
 def test_a_process_that_cannot_open_its_own_memory(box):
     steady = Steady(box, 0, "private", root=True)
-    assert steady.kill_each_step(["original.s"], ["in_place.s"], stride=2) == {OLD, NEW}
+    assert steady.kill_each_step(["original.s"], ["in_place.s"]) == {OLD, NEW}
 
 
 def check_mix(box, program, name, stride):

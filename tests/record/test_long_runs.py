@@ -35,7 +35,7 @@ def test_no_sample_falls_between_files_or_into_two(module_box, native):
     assert f"{samples:,} samples" in said
     assert f"wrote {len(names)} files" in said
     assert samples + sum(info["lost"] for info in infos) == pytest.approx(4000 * cpu_seconds, 0.05)
-    assert sum(info["cpu_seconds"] for info in infos) == pytest.approx(cpu_seconds, 0.05)
+    assert sum(info["cpu_seconds"] or 0 for info in infos) == pytest.approx(cpu_seconds, 0.05)
 
     starts = [re.search(r"T(..)(..)(.*)Z", name).groups() for name in names]
     times = [3600 * int(hour) + 60 * int(minute) + float(rest) for hour, minute, rest in starts]

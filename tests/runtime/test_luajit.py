@@ -46,7 +46,7 @@ def test_foreign_calls_and_callbacks(stacks):
     assert stacks.share("lua_pcall", FOREIGN, "*cbrt*") > 10
     callbacks = stacks.through("compare (*")
     assert stacks.percent(callbacks) > 10
-    assert callbacks.share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
+    assert callbacks.whole().share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
 
 
 @pytest.mark.arm64

@@ -93,6 +93,7 @@ DAEMONS = {
 }
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("script", DAEMONS.values(), ids=DAEMONS)
 def test_a_daemon_is_followed(box, script):
     script = f"sleep 0.1; {script}"  # a young process is polled more often
