@@ -98,7 +98,7 @@ DAEMONS = {
 def test_a_daemon_is_followed(box, script):
     script = f"sleep 0.1; {script}"  # a young process is polled more often
     stacks = box.record("sh", "-c", script, box.compile("shares.c"), hz=1000, flags=PTRACE)
-    assert stacks.through("_start", "main", "sixty").total() > 100
+    assert stacks.through("_start", "main", "sixty").total() > 100, box.warnings()
     assert box.json("info")["cpu_seconds"] > 0.29
 
 

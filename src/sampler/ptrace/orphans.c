@@ -127,6 +127,16 @@ static bool is_adopted(const struct orphans *orphans, const struct new_task *new
     return false;
 }
 
+/* It leads a session, and the ancestor that has it was busy, so that one may have made it. */
+static bool may_be_adopted(const struct orphans *orphans, const struct new_task *new_task,
+                           const struct task_status *status)
+{
+    FOR_EACH_IN (orphans->ancestors, struct ancestor, parent)
+        if (parent->task.pid == status->parent)
+            return status->session == new_task->pid && !parent->is_in_our_session;
+    return false;
+}
+
 static bool is_in_our_cgroup(const struct orphans *orphans, pid_t pid)
 {
     g_autofree char *cgroup = target_cgroup(pid);
@@ -151,7 +161,8 @@ static bool has_rival(const struct orphans *orphans, const struct new_task *new_
 bool orphans_claim(struct orphans *orphans, const struct new_task *new_task,
                    const struct task_status *status, bool is_fork, struct batch *batch)
 {
-    if (!is_adopted(orphans, new_task, status))
+    bool is_orphan = is_adopted(orphans, new_task, status);
+    if (!is_orphan && !may_be_adopted(orphans, new_task, status))
         return false;
     if (is_fork)
         return true;
@@ -159,7 +170,7 @@ bool orphans_claim(struct orphans *orphans, const struct new_task *new_task,
         !is_ours_or_new(orphans, status->group, new_task) ||
         !is_in_our_cgroup(orphans, new_task->pid))
         return false;
-    if (orphans->recent_ends < MANY_ENDS || !has_rival(orphans, new_task))
+    if (is_orphan && (orphans->recent_ends < MANY_ENDS || !has_rival(orphans, new_task)))
         return true;
     g_autofree char *warning =
         g_strdup_printf("process %d may be a daemon of the program's, and was left out; record it "
