@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/files/file.h"
 #include "base/late_library.h"
+#include "base/spawn.h"
 
 #define LIBRARY "libdebuginfod.so.1"
 
@@ -35,19 +35,8 @@ static int spawn(pid_t *pid, const char *build_id, int output)
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
     posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
     char *words[] = {"jitscope", DEBUGINFOD_FETCH_COMMAND, (char *)build_id, NULL};
-    int failure = posix_spawn(pid, "/proc/self/exe", &files, &attributes, words, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
+    return spawn_in_own_session(pid, "/proc/self/exe", &files, words, environ);
 }
 
 void debuginfod_fetch_start(struct debuginfod_fetch *fetch, const char *build_id)
