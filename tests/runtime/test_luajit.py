@@ -49,6 +49,12 @@ def test_foreign_calls_and_callbacks(stacks):
     assert callbacks.whole().share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
 
 
+@pytest.mark.statistical
+def test_nearly_all_stacks_of_callbacks_reach_their_callers(stacks):
+    callbacks = stacks.through("compare (*")
+    assert callbacks.share("lua_cpcall", "lua_pcall", "qsort*", "compare (*") >= 99
+
+
 @pytest.mark.arm64
 def test_leaving_a_trace(stacks):
     exits = stacks.through("[LuaJIT trace exit]")
