@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_byte_array_free_to_bytes(g_byte_array_append(file, stored, stored_size));
 
     AUTO(profile) profile = profile_create();
-    if (recording_read(content, "input", profile, NULL))
+    if (recording_read(content, false, "input", profile, NULL))
         fuzz_show_profile(profile, size);
     return 0;
 }

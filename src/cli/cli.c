@@ -10,6 +10,7 @@
 #include "base/files/file.h"
 #include "base/files/user.h"
 #include "base/text.h"
+#include "cli/read_progress.h"
 #include "cli/repeats.h"
 #include "import/import.h"
 
@@ -69,7 +70,7 @@ static void add_filter_options(GArray *all, struct cli_filter_options *filter)
         {"state", 0, 0, G_OPTION_ARG_FILENAME, &filter->state,
          "Keep the samples of threads that were running, waiting or blocked", "STATE,..."},
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &filter->event,
-         "Weigh the samples by their counts of this event", "EVENT"},
+         "Show this event: weigh the samples by its counts, or take its own samples", "EVENT"},
         {0},
     };
     add_options(all, options);
@@ -268,6 +269,7 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
             (filter->state && !parse_states(filter->state, &selection, error)))
             return NULL;
     }
+    read_progress_begin();
     AUTO(profile) profile = paths[0] ? import_open_all((const char *const *)paths, error)
                                      : import_open(CLI_DEFAULT_RECORDING, error);
     if (!profile)

@@ -23,6 +23,12 @@ void image_release(void *pointer)
     image->destroy(image);
 }
 
+uint32_t image_next_serial(void)
+{
+    static _Atomic uint32_t last;
+    return ++last;
+}
+
 struct image_site *image_site(struct image *image, uint64_t address, bool is_return)
 {
     uint32_t *id = id_table_slot(&image->site_ids, address, is_return);

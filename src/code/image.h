@@ -34,8 +34,7 @@ struct image {
     /* The unwinding thread's. */
     struct id_table site_ids;
     GArray *sites;
-    uint32_t serial; /* given by the recorder when it first meets the image */
-    uint32_t met_in; /* the last file of a series, counted from 1, in which it did */
+    uint32_t serial; /* see image_serial() */
 };
 
 void image_init(struct image *image, enum image_type type, void (*destroy)(struct image *image));
@@ -43,6 +42,14 @@ void image_init(struct image *image, enum image_type type, void (*destroy)(struc
 /* These take any struct that starts with an image, or NULL. */
 void *image_retain(void *image);
 void image_release(void *pointer);
+
+uint32_t image_next_serial(void);
+
+/* A number that no other image has had, unlike its address. For the unwinding thread. */
+static inline uint32_t image_serial(struct image *image)
+{
+    return image->serial ?: (image->serial = image_next_serial());
+}
 
 /* The site for an address, zeroed when new. It is valid until the next call on this image. */
 struct image_site *image_site(struct image *image, uint64_t address, bool is_return);

@@ -197,7 +197,7 @@ static bool write_callgrind(const struct profile *profile,
 {
     struct measures measures = measures_of(profile);
     g_autofree uint64_t *self = g_new0(uint64_t, measures.count * profile->stacks->len);
-    FOR_EACH_IN (profile->samples, struct profile_sample, sample)
+    FOR_EACH_SAMPLE (profile, sample)
         measures_add(profile, sample, &self[measures.count * sample->stack]);
     g_autofree uint64_t *total = stack_totals(profile, self, measures.count);
     g_autoptr(GArray) costs =

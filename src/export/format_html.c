@@ -4,6 +4,7 @@
 #include "export/html/listings.h"
 #include "export/html/measures.h"
 #include "export/html/samples.h"
+#include "export/page.h"
 #include "profile/summary.h"
 #include "view/summary/shortfalls.h"
 
@@ -56,32 +57,6 @@ static json_t *describe_recording(const struct profile *profile)
     return facts;
 }
 
-/* The scripts are modules that import each other. Joined, they need no imports. */
-static char *joined_script(void)
-{
-    g_autoptr(GRegex) imports =
-        g_regex_new("^import [^;]*;\n", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(imports, page_scripts, -1, 0, "", 0, NULL);
-}
-
-/* The policy lets this one script run, and lets nothing reach the network. */
-static void write_head(const char *script, FILE *stream)
-{
-    uint8_t digest[32];
-    gsize size = sizeof digest;
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const uint8_t *)script, -1);
-    g_checksum_get_digest(checksum, digest, &size);
-    g_autofree char *hash = g_base64_encode(digest, size);
-    fprintf(stream,
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-            "img-src data:; style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
-            "<title>jitscope</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n%s</style>\n",
-            hash, page_styles);
-}
-
 static bool write_baseline(const struct export_options *options, FILE *stream, GError **error)
 {
     AUTO(html_block) block = html_block_create();
@@ -99,10 +74,7 @@ static bool write_baseline(const struct export_options *options, FILE *stream, G
 static bool write_html(const struct profile *profile, const struct export_options *options,
                        FILE *stream, GError **error)
 {
-    g_autofree char *script = joined_script();
-    write_head(script, stream);
-    fprintf(stream, "%s<script type=\"module\">%s</script>\n", page_body, script);
-
+    page_begin(&(struct page_parts){"jitscope", page_styles, page_body, page_scripts}, stream);
     if (options->baseline && !write_baseline(options, stream, error))
         return false;
 

@@ -25,6 +25,11 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNC
 enum { WIRE_NUMBER = 0, WIRE_COUNTED = 2 };
 /* clang-format on */
 
+/* Readers add up equal samples, so sums need only be kept while there is room. */
+enum {
+    MOST_SUMS = 1 << 18
+};
+
 struct writer {
     const struct profile *profile;
     FILE *stream;
@@ -35,9 +40,10 @@ struct writer {
     uint32_t mapping_count, location_count;
 };
 
-/* The samples of one stack, thread and state. */
+/* The samples that differ only in their time. */
 struct sum {
-    const struct profile_sample *first;
+    uint32_t stack, thread, labels;
+    enum thread_state state;
     uint64_t values[]; /* one for each measure */
 };
 
@@ -221,8 +227,7 @@ static void put_label(struct writer *writer, GByteArray *sample, const char *key
     put_part(sample, SAMPLE_LABEL, label);
 }
 
-static void put_own_labels(struct writer *writer, GByteArray *message,
-                           const struct profile_sample *sample)
+static void put_own_labels(struct writer *writer, GByteArray *message, const struct sum *sample)
 {
     const struct profile *profile = writer->profile;
     uint32_t leaf = profile_stack(profile, sample->stack)->location;
@@ -230,6 +235,9 @@ static void put_own_labels(struct writer *writer, GByteArray *message,
               profile_code(profile, profile_location(profile, leaf)->code)->tier, 0);
     if (profile->info.is_wall)
         put_label(writer, message, "state", thread_state_name(sample->state), 0);
+    for (uint32_t id = sample->labels; id; id = profile_sample_label(profile, id)->next)
+        put_label(writer, message, profile_sample_label(profile, id)->key,
+                  profile_sample_label(profile, id)->value, 0);
     if (sample->thread) {
         const struct profile_thread *thread = profile_thread(profile, sample->thread);
         put_label(writer, message, "thread", thread->name, 0);
@@ -238,29 +246,11 @@ static void put_own_labels(struct writer *writer, GByteArray *message,
     }
 }
 
-static GArray *sum_samples(const struct profile *profile, size_t value_count)
-{
-    size_t size = sizeof(struct sum) + value_count * sizeof(uint64_t);
-    GArray *sums = g_array_new(false, true, size);
-    AUTO_CLEAR(row_table) numbers = {0};
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        uint32_t *number =
-            row_table_slot(&numbers, sample->stack, (uint64_t)sample->state << 32 | sample->thread);
-        if (!*number)
-            *number = g_array_set_size(sums, sums->len + 1)->len;
-        struct sum *sum = (void *)(sums->data + (*number - 1) * size);
-        sum->first = sum->first ?: sample;
-        measures_add(profile, sample, sum->values);
-    }
-    return sums;
-}
-
 static void write_sample(struct writer *writer, const struct sum *sum, size_t value_count,
                          const GByteArray *user_labels)
 {
     GByteArray *sample = g_byte_array_new(), *locations = g_byte_array_new();
-    for (uint32_t id = sum->first->stack; id; id = profile_stack(writer->profile, id)->caller) {
+    for (uint32_t id = sum->stack; id; id = profile_stack(writer->profile, id)->caller) {
         uint32_t location = profile_stack(writer->profile, id)->location;
         if (!writer->location_ids[location])
             write_location(writer, location);
@@ -269,9 +259,40 @@ static void write_sample(struct writer *writer, const struct sum *sum, size_t va
     put_part(sample, SAMPLE_LOCATIONS, locations);
     for (size_t i = 0; i < value_count; i++)
         put_number(sample, SAMPLE_VALUES, sum->values[i]);
-    put_own_labels(writer, sample, sum->first);
+    put_own_labels(writer, sample, sum);
     g_byte_array_append(sample, user_labels->data, user_labels->len);
     write_part(writer, PROFILE_SAMPLE, sample);
+}
+
+static void write_sums(struct writer *writer, GArray *sums, size_t value_count,
+                       const GByteArray *user_labels)
+{
+    size_t size = g_array_get_element_size(sums);
+    for (size_t i = 0; i < sums->len; i++)
+        write_sample(writer, (void *)(sums->data + i * size), value_count, user_labels);
+    g_array_set_size(sums, 0);
+}
+
+static void write_samples(struct writer *writer, size_t value_count, const GByteArray *user_labels)
+{
+    size_t size = sizeof(struct sum) + value_count * sizeof(uint64_t);
+    g_autoptr(GArray) sums = g_array_new(false, true, size);
+    AUTO_CLEAR(id_table) numbers = {0};
+    FOR_EACH_SAMPLE (writer->profile, sample) {
+        if (sums->len == MOST_SUMS) {
+            write_sums(writer, sums, value_count, user_labels);
+            id_table_clear(&numbers);
+        }
+        /* A sample has a state or labels, and never both. */
+        uint32_t *number = id_table_slot(&numbers, (uint64_t)sample->stack << 32 | sample->thread,
+                                         sample->state | sample->labels);
+        if (!*number)
+            *number = g_array_set_size(sums, sums->len + 1)->len;
+        struct sum *sum = (void *)(sums->data + (*number - 1) * size);
+        *sum = (struct sum){sample->stack, sample->thread, sample->labels, sample->state};
+        measures_add(writer->profile, sample, sum->values);
+    }
+    write_sums(writer, sums, value_count, user_labels);
 }
 
 static bool write_pprof(const struct profile *profile, const struct export_options *options,
@@ -290,10 +311,7 @@ static bool write_pprof(const struct profile *profile, const struct export_optio
         g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
         put_label(&writer, user_labels, parts[0], parts[1], 0);
     }
-    g_autoptr(GArray) sums = sum_samples(profile, measures.count);
-    size_t size = g_array_get_element_size(sums);
-    for (size_t i = 0; i < sums->len; i++)
-        write_sample(&writer, (void *)(sums->data + i * size), measures.count, user_labels);
+    write_samples(&writer, measures.count, user_labels);
     function_list_clear(&writer.functions);
     text_table_clear(&writer.strings);
     return true;

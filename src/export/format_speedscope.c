@@ -1,8 +1,9 @@
 /* speedscope: for each thread, its stacks in the order of time, as indexes of shared frames. */
+#include "base/containers/each.h"
 #include "export/export.h"
 #include "export/function_list.h"
-#include "export/json_text.h"
 #include "export/sums.h"
+#include "view/json_stream.h"
 
 struct writer {
     const struct profile *profile;
@@ -32,18 +33,17 @@ static void write_stack(struct writer *writer, uint32_t stack)
         const struct frame *frame = &g_array_index(writer->frames, struct frame, i);
         if (i > 0)
             putc_unlocked(',', writer->stream);
-        json_text_number(writer->stream, function_list_add(&writer->functions, frame));
+        json_write_number(writer->stream, function_list_add(&writer->functions, frame));
     }
     fputc(']', writer->stream);
 }
 
-static void write_thread(struct writer *writer, uint32_t thread, const GPtrArray *samples)
+static void write_thread(struct writer *writer, uint32_t thread, const GArray *samples)
 {
     g_autofree struct run *runs = g_new0(struct run, samples->len);
     size_t count = 0;
     uint64_t total = 0;
-    for (size_t i = 0; i < samples->len; i++) {
-        const struct profile_sample *sample = samples->pdata[i];
+    FOR_EACH_IN (samples, struct thread_sample, sample) {
         if (count == 0 || runs[count - 1].stack != sample->stack)
             runs[count++].stack = sample->stack;
         uint64_t weight = sample->weight * MAX(writer->period, 1);
@@ -55,12 +55,12 @@ static void write_thread(struct writer *writer, uint32_t thread, const GPtrArray
     const char *name =
         thread ? frame_label(writer->profile, &(struct frame){.thread = thread}, &spare) : NULL;
     fputc('{', stream);
-    json_text_members(stream, json_pack("{ss ss ss si sI}", "type", "sampled", "name",
-                                        name ? name : "all threads", "unit",
-                                        writer->period ? "nanoseconds" : "none", "startValue", 0,
-                                        "endValue", (json_int_t)total));
-    JSON_TEXT_ARRAY(stream, "samples", count, i, write_stack(writer, runs[i].stack));
-    JSON_TEXT_ARRAY(stream, "weights", count, i, json_text_number(stream, runs[i].weight));
+    json_write_members(stream, json_pack("{ss ss ss si sI}", "type", "sampled", "name",
+                                         name ? name : "all threads", "unit",
+                                         writer->period ? "nanoseconds" : "none", "startValue", 0,
+                                         "endValue", (json_int_t)total));
+    JSON_WRITE_ARRAY(stream, "samples", count, i, write_stack(writer, runs[i].stack));
+    JSON_WRITE_ARRAY(stream, "weights", count, i, json_write_number(stream, runs[i].weight));
     fputc('}', stream);
 }
 
@@ -70,7 +70,7 @@ static size_t write_threads(struct writer *writer)
     g_autoptr(GPtrArray) threads = samples_by_thread(writer->profile);
     size_t written = 0, busiest = 0, most = 0;
     for (uint32_t id = 0; id < threads->len; id++) {
-        const GPtrArray *samples = threads->pdata[id];
+        const GArray *samples = threads->pdata[id];
         if (!samples)
             continue;
         if (samples->len > most) {
@@ -86,10 +86,10 @@ static size_t write_threads(struct writer *writer)
 static void write_frame(const struct listed_function *listed, FILE *stream)
 {
     fputs("{\"name\":", stream);
-    json_text_string(stream, listed->label);
+    json_write_string(stream, listed->label);
     if (*listed->file) {
         fputs(",\"file\":", stream);
-        json_text_string(stream, listed->file);
+        json_write_string(stream, listed->file);
     }
     if (listed->function->line)
         fprintf(stream, ",\"line\":%u", listed->function->line);
@@ -105,10 +105,10 @@ static bool write_speedscope(const struct profile *profile,
     struct writer writer = {profile,   stream, function_list_create(profile),
                             locations, frames, sample_duration(profile)};
     fputc('{', stream);
-    json_text_members(stream,
-                      json_pack("{ss ss ss}", "$schema",
-                                "https://www.speedscope.app/file-format-schema.json", "exporter",
-                                "jitscope@" JITSCOPE_VERSION, "name", profile->info.command));
+    json_write_members(stream,
+                       json_pack("{ss ss ss}", "$schema",
+                                 "https://www.speedscope.app/file-format-schema.json", "exporter",
+                                 "jitscope@" JITSCOPE_VERSION, "name", profile->info.command));
     fputs(",\"profiles\":[", stream);
     size_t busiest = write_threads(&writer);
     fprintf(stream, "],\n\"activeProfileIndex\":%zu,\"shared\":{\"frames\":[", busiest);

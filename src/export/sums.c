@@ -1,6 +1,8 @@
 #include "export/sums.h"
 
 #include "base/clock.h"
+#include "base/containers/search.h"
+#include "base/containers/sort.h"
 
 uint64_t sample_duration(const struct profile *profile)
 {
@@ -20,9 +22,8 @@ static struct measure measure_of_event(const struct profile_event *event)
 
 struct measures measures_of(const struct profile *profile)
 {
-    for (size_t i = 0; is_weighed_by_event(profile) && i < profile->events->len; i++)
-        if (profile_event(profile, i)->name == profile->info.weighed_by)
-            return (struct measures){{measure_of_event(profile_event(profile, i))}, .count = 1};
+    if (is_weighed_by_event(profile))
+        return (struct measures){{{profile->info.weighed_by, profile->info.unit}}, .count = 1};
     struct measures measures = {
         .items = {{"samples", "count"}}, .count = 1, .period = sample_duration(profile)};
     if (measures.period)
@@ -52,24 +53,34 @@ void measures_add(const struct profile *profile, const struct profile_sample *sa
     if (duration && profile->info.is_wall)
         *values++ += time;
     for (size_t i = 0; i < profile->events->len; i++)
-        values[i] += profile_counts(profile, sample)[i];
+        values[i] += sample->counts[i];
 }
 
 static void free_samples(void *samples)
 {
     if (samples)
-        g_ptr_array_unref(samples);
+        g_array_unref(samples);
+}
+
+static int compare_times(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return COMPARE(((const struct thread_sample *)a)->time,
+                   ((const struct thread_sample *)b)->time);
 }
 
 GPtrArray *samples_by_thread(const struct profile *profile)
 {
     GPtrArray *threads = g_ptr_array_new_with_free_func(free_samples);
     g_ptr_array_set_size(threads, profile->threads->len);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        struct profile_sample *sample = profile_sample(profile, i);
+    FOR_EACH_SAMPLE (profile, sample) {
         if (!threads->pdata[sample->thread])
-            threads->pdata[sample->thread] = g_ptr_array_new();
-        g_ptr_array_add(threads->pdata[sample->thread], sample);
+            threads->pdata[sample->thread] =
+                g_array_new(false, false, sizeof(struct thread_sample));
+        struct thread_sample row = {sample->time, sample->weight, sample->stack, sample->state};
+        g_array_append_val(threads->pdata[sample->thread], row);
     }
+    for (size_t id = 0; id < threads->len; id++)
+        if (threads->pdata[id])
+            sort_if_needed(threads->pdata[id], compare_times, NULL);
     return threads;
 }

@@ -9,7 +9,7 @@ enum {
 
 struct measure {
     const char *name;
-    const char *unit; /* "count" or "nanoseconds" */
+    const char *unit; /* "count", "nanoseconds" or "bytes" */
 };
 
 /*
@@ -32,5 +32,11 @@ uint64_t sample_duration(const struct profile *profile);
 void measures_add(const struct profile *profile, const struct profile_sample *sample,
                   uint64_t *values);
 
-/* For each thread id, NULL or an array of its struct profile_sample *, in the order of time. */
+struct thread_sample {
+    uint64_t time, weight;
+    uint32_t stack;
+    enum thread_state state;
+};
+
+/* For each thread id, NULL or a GArray of its samples, in the order of time. */
 GPtrArray *samples_by_thread(const struct profile *profile);

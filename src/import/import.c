@@ -54,6 +54,7 @@ static GBytes *decode(GBytes *stored, GError **error)
 
 bool import_finish(struct profile *profile, GError **error)
 {
+    profile_trim(profile);
     processes_name(profile);
     identity_settle(profile);
     return capacity_check(profile, error);
@@ -61,7 +62,8 @@ bool import_finish(struct profile *profile, GError **error)
 
 struct profile *import_open(const char *path, GError **error)
 {
-    g_autoptr(GBytes) stored = file_read_whole(path, error);
+    bool is_mapped;
+    g_autoptr(GBytes) stored = file_read_or_map(path, &is_mapped, error);
     if (!stored)
         return NULL;
     g_autoptr(GBytes) content = decode(stored, error);
@@ -71,7 +73,8 @@ struct profile *import_open(const char *path, GError **error)
         return NULL;
     }
     AUTO(profile) profile = profile_create();
-    if (!reader || !reader->read(content, path, profile, error) || !import_finish(profile, error)) {
+    struct import_input input = {path, content, is_mapped && content == stored};
+    if (!reader || !reader->read(&input, profile, error) || !import_finish(profile, error)) {
         error_prefix(error, "%s", path);
         return NULL;
     }

@@ -10,12 +10,18 @@ enum import_confidence {
     IMPORT_CERTAIN, /* a magic number */
 };
 
+struct import_input {
+    const char *path;
+    GBytes *content;
+    bool is_mapped; /* the content is the file itself, and no copy */
+};
+
 /* import/reader_NAME.c defines `const struct import_reader reader_NAME`. */
 struct import_reader {
     const char *description; /* "a jitdump" */
     enum import_confidence (*recognize)(GBytes *content);
     /* Damage that leaves something to show is a warning in the profile, not an error. */
-    bool (*read)(GBytes *content, const char *path, struct profile *profile, GError **error);
+    bool (*read)(const struct import_input *input, struct profile *profile, GError **error);
 };
 
 /* Makes a profile that a reader has filled ready for the views, as opening a file does. */

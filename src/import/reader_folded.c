@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/span.h"
 #include "import/import.h"
 #include "profile/capacity.h"
+#include "profile/samples/array_store.h"
 
 #define LARGEST_COUNT 1e15
 
@@ -148,18 +150,22 @@ static uint32_t push_frame(struct profile *profile, struct id_table *locations, 
     return profile_intern_stack(profile, stack, *location);
 }
 
-static bool read_folded(GBytes *content, const char *path, struct profile *profile, GError **error)
+static bool read_folded(const struct import_input *input, struct profile *profile, GError **error)
 {
     profile->info.engine = "folded";
-    struct span text = span_of_text(content), line, name;
+    struct span text = span_of_text(input->content), line, name;
     double scale = 1, count;
     if (!survey(text, &scale, error))
         return false;
     if (scale > 1)
-        profile_warn(profile, "%s has fractional counts, so all were multiplied by %.0f", path,
-                     scale);
+        profile_warn(profile, "%s has fractional counts, so all were multiplied by %.0f",
+                     input->path, scale);
     AUTO_CLEAR(id_table) locations = {0};
+    struct sample_store *samples = array_store_create(0);
+    samples_add_store(profile->samples, samples);
+    size_t size = text.length;
     while (span_next_line(&text, &line)) {
+        progress_report(size - text.length, size);
         if (is_remark(line) || !split_count(&line, &count))
             continue;
         struct profile_sample sample = {.weight = llround(count * scale)};
@@ -168,7 +174,7 @@ static bool read_folded(GBytes *content, const char *path, struct profile *profi
                 sample.stack = push_frame(profile, &locations, sample.stack, name);
         sample.stack = sample.stack ? sample.stack : PROFILE_TRUNCATED_STACK;
         if (sample.weight)
-            g_array_append_val(profile->samples, sample);
+            array_store_add(samples, &sample);
     }
     return true;
 }

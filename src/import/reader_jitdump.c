@@ -92,9 +92,9 @@ static size_t add_functions(struct jitdump_reader *reader, struct profile *profi
     return count;
 }
 
-static bool read_dump(GBytes *content, const char *path, struct profile *profile, GError **error)
+static bool read_dump(const struct import_input *input, struct profile *profile, GError **error)
 {
-    struct jitdump_file *file = jitdump_file_from_bytes(content);
+    struct jitdump_file *file = jitdump_file_from_bytes(input->content);
     AUTO_CLEAR(jitdump_reader) reader;
     jitdump_reader_init(&reader, file);
     jitdump_file_release(file);
@@ -104,10 +104,10 @@ static bool read_dump(GBytes *content, const char *path, struct profile *profile
     if (stop && count == 0 && reader.stop != JITDUMP_TORN)
         return error_set(error, "%s", stop);
     if (stop)
-        profile_warn(profile, "%s: %s", path, stop);
+        profile_warn(profile, "%s: %s", input->path, stop);
     g_auto(GStrv) oddities = jitdump_describe_oddities(&reader);
     for (char **oddity = oddities; *oddity; oddity++)
-        profile_warn(profile, "%s: %s", path, *oddity);
+        profile_warn(profile, "%s: %s", input->path, *oddity);
 
     profile->info.engine = "jitdump";
     const struct arch *arch = arch_for_elf_machine(reader.header.elf_machine);
@@ -115,7 +115,7 @@ static bool read_dump(GBytes *content, const char *path, struct profile *profile
         profile->info.architecture = arch->name;
     else
         profile_warn(profile, "%s: its code is for ELF machine %u, which jitscope cannot decode",
-                     path, reader.header.elf_machine);
+                     input->path, reader.header.elf_machine);
     return true;
 }
 

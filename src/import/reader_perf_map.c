@@ -31,7 +31,7 @@ static bool mark_reuse(struct announced *announced, struct profile_code *code)
     return code->flags & PROFILE_CODE_AMBIGUOUS;
 }
 
-static bool read_map(GBytes *content, const char *path, struct profile *profile,
+static bool read_map(const struct import_input *input, struct profile *profile,
                      G_GNUC_UNUSED GError **error)
 {
     profile->info.engine = "perf map";
@@ -39,7 +39,7 @@ static bool read_map(GBytes *content, const char *path, struct profile *profile,
     announced_init(&announced, profile);
     AUTO_CLEAR(dialect_reader) names = {0};
     struct perf_map_reader reader = {0};
-    struct span text = span_of_text(content);
+    struct span text = span_of_text(input->content);
     uint64_t reused = 0;
     for (struct perf_map_entry entry; perf_map_next(&reader, &text, true, &entry);) {
         struct code_label label = dialect_read(&names, entry.name);
@@ -51,10 +51,10 @@ static bool read_map(GBytes *content, const char *path, struct profile *profile,
 
     g_autofree char *rejected = perf_map_describe_rejected(&reader);
     if (rejected)
-        profile_warn(profile, "%s: %s", path, rejected);
+        profile_warn(profile, "%s: %s", input->path, rejected);
     g_autofree char *reuse = reused ? perf_map_describe_reuse(reused) : NULL;
     if (reuse)
-        profile_warn(profile, "%s: %s", path, reuse);
+        profile_warn(profile, "%s: %s", input->path, reuse);
     return true;
 }
 

@@ -20,12 +20,14 @@ struct reading {
     pid_t tid;
     GArray *frames;
     struct unwind_walk start; /* as it is before the first frame */
+    struct stack_copy other;  /* what a signal handler has interrupted */
 };
 
 static void reading_clear(struct reading *reading)
 {
     g_free((void *)reading->start.stack.bytes);
-    g_free((void *)reading->start.beyond.bytes);
+    g_free((void *)reading->other.bytes);
+    reading->other = (struct stack_copy){0};
 }
 
 static void copy_stack(const struct target *target, struct stack_copy *copy, uint64_t start,
@@ -47,6 +49,8 @@ static bool walk_from(struct reading *reading, const struct registers *registers
     start->tid = reading->tid;
     start->registers = *registers;
     start->frames = reading->frames;
+    start->captured = &reading->other;
+    start->captured_count = 1;
 
     /* A handler may run on a stack of its own, so there are at most two. */
     struct stack_copy *copy = &start->stack;
@@ -60,10 +64,10 @@ static bool walk_from(struct reading *reading, const struct registers *registers
         uint64_t reached = walk.registers.value[walk.arch->stack_pointer];
         bool is_elsewhere = reached - bottom > copy->size + (walk.ran_out ? FIRST_COPY : 0);
         if (is_elsewhere && copy == &start->stack) {
-            copy = &start->beyond;
+            copy = &reading->other;
             bottom = reached;
         } else if (copy->size == size && size < LARGEST_COPY &&
-                   (walk.ran_out || copy == &start->beyond)) {
+                   (walk.ran_out || copy == &reading->other)) {
             size *= COPY_GROWTH;
         } else {
             return false;

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "code/elf/names.h"
 #include "inspect/live_stack.h"
 #include "target/stop/blocked.h"
@@ -138,7 +137,7 @@ struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError
     struct runtime_process *process = runtime_process_attach(host, &target);
     struct visit visit = {snapshot, process, error};
     sigset_t mask = stopper_defer_suspension();
-    bool has_threads = g_thread_join(thread_start("visit", visit_threads, &visit));
+    bool has_threads = g_thread_join(g_thread_new("visit", visit_threads, &visit));
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     runtime_process_destroy(process, RUNTIME_LEFT);
     runtime_host_conclude(host);

@@ -45,7 +45,8 @@ static void say(const struct patch_watch *watch, const char *format, ...)
     watch->say(watch->context, line);
 }
 
-void patch_watch_code(void *context, struct runtime_process *process, struct code *code)
+void patch_watch_load(void *context, struct runtime_process *process, struct code *code,
+                      G_GNUC_UNUSED bool is_late)
 {
     const struct patch_watch *watch = context;
     /* An edit's own versions are announced, but hold no addresses. */
@@ -80,7 +81,7 @@ static void find_native_code(struct patch_watch *watch, struct runtime_process *
             continue;
         g_autoptr(GPtrArray) codes = patch_find_versions(watch->job->file, process);
         for (size_t i = 0; i < codes->len; i++)
-            patch_watch_code(watch, process, codes->pdata[i]);
+            patch_watch_load(watch, process, codes->pdata[i], false);
     }
 }
 
@@ -146,7 +147,7 @@ static bool check(const struct patch_watch *watch, struct runtime_process *proce
     return !why;
 }
 
-void patch_watch_process(void *context, struct runtime_process *process)
+void patch_watch_visit(void *context, struct runtime_process *process)
 {
     struct patch_watch *watch = context;
     if (patch_file_is_native(watch->job->file))

@@ -23,6 +23,7 @@ struct patch_watch {
 void patch_watch_init(struct patch_watch *watch);
 void patch_watch_clear(struct patch_watch *watch);
 
-/* For the recorder's `on_code` and `on_process`; the context is the watch. */
-void patch_watch_code(void *context, struct runtime_process *process, struct code *code);
-void patch_watch_process(void *context, struct runtime_process *process);
+/* These take the calls of a sink of the recorder. The context is the watch. */
+void patch_watch_load(void *context, struct runtime_process *process, struct code *code,
+                      bool is_late);
+void patch_watch_visit(void *context, struct runtime_process *process);

@@ -16,18 +16,17 @@ static bool check(uint64_t sum, uint64_t limit, const char *what, GError **error
 bool capacity_check(const struct profile *profile, GError **error)
 {
     const struct profile_totals *totals = &profile->totals;
-    uint64_t samples = capacity_add(totals->lost, totals->unfocused);
-    uint64_t counts[PROFILE_MAX_EVENTS] = {0};
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        samples = capacity_add(samples, sample->weight);
-        for (size_t event = 0; event < profile->events->len; event++)
-            counts[event] = capacity_add(counts[event], profile_counts(profile, sample)[event]);
+    const struct sample_sums *sums = profile_sums(profile);
+    uint64_t samples = capacity_add(capacity_add(totals->lost, totals->unfocused), sums->weight);
+    for (uint32_t id = 1; id < profile->streams->len; id++) {
+        g_autofree char *what = g_strconcat("samples of ", profile_stream(profile, id)->name, NULL);
+        if (!check(sums->by_stream[id], INT64_MAX, what, error))
+            return false;
     }
     for (size_t event = 0; event < profile->events->len; event++) {
         g_autofree char *what =
             g_strconcat("counts of ", profile_event(profile, event)->name, NULL);
-        if (!check(counts[event], INT64_MAX, what, error))
+        if (!check(sums->counts[event], INT64_MAX, what, error))
             return false;
     }
     /* Exports also give samples as nanoseconds. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "code/signature.h"
+#include "profile/capacity.h"
 #include "profile/identity/identity.h"
 
 static bool matches_script(const struct profile_function *function, const char *label,
@@ -119,19 +120,20 @@ static bool *select_stacks(const struct profile *profile)
     return stacks;
 }
 
+static bool is_selected(const void *selected, struct profile_sample *sample)
+{
+    return ((const bool *)selected)[sample->stack];
+}
+
 void focus_settle(struct profile *profile)
 {
     if (!*profile->info.focus)
         return;
     identity_settle(profile);
-    g_autofree bool *selected = select_stacks(profile);
-    size_t kept = 0;
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        if (selected[sample->stack])
-            *profile_sample(profile, kept++) = *sample;
-        else
-            profile->totals.unfocused += sample->weight;
-    }
-    g_array_set_size(profile->samples, kept);
+    bool *selected = select_stacks(profile);
+    const uint64_t *weights = profile_sums(profile)->by_stack;
+    for (size_t id = 1; id < profile->stacks->len; id++)
+        if (!selected[id])
+            profile->totals.unfocused = capacity_add(profile->totals.unfocused, weights[id]);
+    samples_add_step(profile->samples, is_selected, selected, g_free);
 }

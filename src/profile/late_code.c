@@ -1,6 +1,8 @@
 #include "profile/late_code.h"
 
+#include "base/containers/each.h"
 #include "base/containers/range_map.h"
+#include "base/containers/search.h"
 
 /* Maps from addresses to the ids of late code. */
 struct late_process {
@@ -19,6 +21,19 @@ struct binder {
     struct memo *memos; /* for each stack */
     GArray *path;
     uint32_t epoch; /* changes with any `current` */
+};
+
+/* The samples of one stack and thread between two late loads, which are all bound alike. */
+struct use {
+    uint32_t stack, thread;
+    uint32_t loads; /* how many came before */
+};
+
+struct bindings {
+    uint64_t *load_times; /* ascending */
+    size_t load_count;
+    bool *may_change;       /* for each stack */
+    struct id_table stacks; /* by use */
 };
 
 static void free_process(void *pointer)
@@ -132,6 +147,74 @@ static void unlist_provisional(struct profile *profile)
     }
 }
 
+static void free_bindings(void *pointer)
+{
+    struct bindings *bindings = pointer;
+    g_free(bindings->load_times);
+    g_free(bindings->may_change);
+    id_table_clear(&bindings->stacks);
+    g_free(bindings);
+}
+
+static struct bindings *create_bindings(const struct binder *binder, const uint32_t *late,
+                                        size_t count)
+{
+    const struct profile *profile = binder->profile;
+    struct bindings *bindings = g_new(struct bindings, 1);
+    *bindings = (struct bindings){g_new(uint64_t, count), count,
+                                  .may_change = g_new(bool, profile->stacks->len)};
+    for (size_t i = 0; i < count; i++)
+        bindings->load_times[i] = profile_code(profile, late[i])->load_time;
+    for (size_t id = 0; id < profile->stacks->len; id++)
+        bindings->may_change[id] = binder->memos[id].may_change;
+    return bindings;
+}
+
+static struct use use_of(const struct bindings *bindings, const struct profile_sample *sample)
+{
+    return (struct use){
+        sample->stack, sample->thread,
+        SEARCH_COUNT(bindings->load_count, i, bindings->load_times[i] <= sample->time)};
+}
+
+static uint64_t key_of(struct use use)
+{
+    return (uint64_t)use.stack << 32 | use.thread;
+}
+
+static int compare_uses(const void *a, const void *b)
+{
+    return COMPARE(((const struct use *)a)->loads, ((const struct use *)b)->loads);
+}
+
+/* In the order of time. */
+static GArray *list_uses(const struct profile *profile, struct bindings *bindings)
+{
+    GArray *uses = g_array_new(false, false, sizeof(struct use));
+    AUTO(sample_cursor) cursor = sample_cursor_create(profile->samples, true);
+    for (const struct profile_sample *sample; (sample = sample_cursor_next(cursor));) {
+        if (!bindings->may_change[sample->stack])
+            continue;
+        struct use use = use_of(bindings, sample);
+        uint32_t *stack = id_table_slot(&bindings->stacks, key_of(use), use.loads);
+        if (!*stack)
+            g_array_append_val(uses, use);
+        *stack = use.stack;
+    }
+    g_array_sort(uses, compare_uses);
+    return uses;
+}
+
+static bool rebind(const void *context, struct profile_sample *sample)
+{
+    const struct bindings *bindings = context;
+    if (bindings->may_change[sample->stack]) {
+        struct use use = use_of(bindings, sample);
+        sample->stack = id_table_get(&bindings->stacks, key_of(use), use.loads) ?: use.stack;
+    }
+    return true;
+}
+
 void late_code_bind(struct profile *profile)
 {
     unlist_provisional(profile);
@@ -151,15 +234,15 @@ void late_code_bind(struct profile *profile)
     for (size_t i = ids->len; i-- > 0;)
         insert(process_of(&binder, profile_code(profile, late[i])->pid)->first, profile, late[i]);
 
-    for (size_t i = 0, next = 0; i < profile->samples->len; i++) {
-        struct profile_sample *sample = profile_sample(profile, i);
-        for (; next < ids->len && profile_code(profile, late[next])->load_time <= sample->time;
-             next++) {
-            uint32_t pid = profile_code(profile, late[next])->pid;
-            insert(process_of(&binder, pid)->current, profile, late[next]);
-            binder.epoch++;
-        }
-        sample->stack =
-            bind_stack(&binder, profile_thread(profile, sample->thread)->pid, sample->stack);
+    struct bindings *bindings = create_bindings(&binder, late, ids->len);
+    g_autoptr(GArray) uses = list_uses(profile, bindings);
+    size_t next = 0;
+    FOR_EACH_IN (uses, struct use, use) {
+        for (; next < use->loads; next++, binder.epoch++)
+            insert(process_of(&binder, profile_code(profile, late[next])->pid)->current, profile,
+                   late[next]);
+        *id_table_slot(&bindings->stacks, key_of(*use), use->loads) =
+            bind_stack(&binder, profile_thread(profile, use->thread)->pid, use->stack);
     }
+    samples_add_step(profile->samples, rebind, bindings, free_bindings);
 }

@@ -6,5 +6,4 @@
 
 #include "profile/profile.h"
 
-/* The samples must be in the order of time. */
 void late_code_bind(struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/files/user.h"
 #include "profile/capacity.h"
@@ -10,6 +11,7 @@
 struct merger {
     struct profile *whole;
     GHashTable *modules, *codes, *threads; /* from a text that identifies one to its id */
+    uint64_t end;                          /* of the parts so far */
 };
 
 /* For each row of a part's tables, its id in the whole. */
@@ -18,6 +20,13 @@ struct transfer {
     const struct profile *part;
     uint64_t start; /* of the part, in the whole's time */
     uint32_t *modules, *functions, *sources, *codes, *locations, *stacks, *threads;
+};
+
+/* What a part's samples need of that, for as long as the whole lives. */
+struct renumbering {
+    uint64_t start;
+    uint32_t *stacks, *threads;
+    uint32_t earlier_labels;
 };
 
 static void transfer_clear(struct transfer *transfer)
@@ -60,10 +69,15 @@ static char *code_key(const struct profile *profile, const struct profile_code *
                            code->flags & PROFILE_CODE_AMBIGUOUS, code->tier);
 }
 
+static uint64_t end_of(const struct profile *profile)
+{
+    return MAX(profile->totals.duration, profile_sums(profile)->end_time);
+}
+
 struct merger *merger_create(struct profile *whole)
 {
     struct merger *merger = g_new(struct merger, 1);
-    *merger = (struct merger){whole, create_keys(), create_keys(), create_keys()};
+    *merger = (struct merger){whole, create_keys(), create_keys(), create_keys(), end_of(whole)};
     for (uint32_t id = 1; id < whole->modules->len; id++)
         g_hash_table_insert(merger->modules, module_key(profile_module(whole, id)),
                             GUINT_TO_POINTER(id));
@@ -99,6 +113,9 @@ static char *describe_samples(const struct profile *profile)
         g_string_append(text, " at no known rate");
     for (size_t i = 0; i < profile->events->len; i++)
         g_string_append_printf(text, "%s%s", i ? "," : " of ", profile_event(profile, i)->name);
+    for (uint32_t id = 1; id < profile->streams->len; id++)
+        g_string_append_printf(text, ", with %s in %s", profile_stream(profile, id)->name,
+                               profile_stream(profile, id)->unit);
     if (*info->focus)
         g_string_append_printf(text, " focused on '%s'", info->focus);
     if (*info->architecture)
@@ -235,20 +252,49 @@ static void add_threads(struct merger *merger, struct transfer *transfer)
     }
 }
 
-static void add_samples(const struct transfer *transfer)
+static void add_markers(const struct transfer *transfer)
 {
-    struct profile *whole = transfer->whole;
-    const struct profile *part = transfer->part;
-    uint32_t earlier_counts = whole->events->len ? whole->counts->len / whole->events->len : 0;
-    g_array_append_vals(whole->counts, part->counts->data, part->counts->len);
-    for (size_t i = 0; i < part->samples->len; i++) {
-        struct profile_sample sample = *profile_sample(part, i);
-        sample.time += transfer->start;
-        sample.thread = transfer->threads[sample.thread];
-        sample.stack = transfer->stacks[sample.stack];
-        sample.counts += earlier_counts;
-        g_array_append_val(whole->samples, sample);
+    FOR_EACH_IN (transfer->part->markers, struct profile_marker, marker) {
+        struct profile_marker copy = *marker;
+        copy.time += transfer->start;
+        copy.code = transfer->codes[copy.code];
+        copy.detail = own(transfer, copy.detail);
+        g_array_append_val(transfer->whole->markers, copy);
     }
+}
+
+static bool renumber(const void *context, struct profile_sample *sample)
+{
+    const struct renumbering *renumbering = context;
+    sample->time += renumbering->start;
+    sample->thread = renumbering->threads[sample->thread];
+    sample->stack = renumbering->stacks[sample->stack];
+    sample->labels += sample->labels ? renumbering->earlier_labels : 0;
+    return true;
+}
+
+static void free_renumbering(void *pointer)
+{
+    struct renumbering *renumbering = pointer;
+    g_free(renumbering->stacks);
+    g_free(renumbering->threads);
+    g_free(renumbering);
+}
+
+static void move_samples(struct transfer *transfer, struct samples *samples)
+{
+    GArray *labels = transfer->whole->labels;
+    struct renumbering renumbering = {transfer->start, g_steal_pointer(&transfer->stacks),
+                                      g_steal_pointer(&transfer->threads), labels->len - 1};
+    for (uint32_t id = 1; id < transfer->part->labels->len; id++) {
+        const struct profile_label *label = profile_sample_label(transfer->part, id);
+        struct profile_label copy = {own(transfer, label->key), own(transfer, label->value),
+                                     label->next ? label->next + renumbering.earlier_labels : 0};
+        g_array_append_val(labels, copy);
+    }
+    samples_add_step(samples, renumber, g_memdup2(&renumbering, sizeof renumbering),
+                     free_renumbering);
+    samples_append(transfer->whole->samples, samples);
 }
 
 static void add_facts(const struct transfer *transfer)
@@ -272,31 +318,28 @@ static void add_facts(const struct transfer *transfer)
                                 g_memdup2(file, sizeof(struct profile_source_file)));
 }
 
-static uint64_t end_of(const struct profile *profile)
-{
-    size_t count = profile->samples->len;
-    return MAX(profile->totals.duration, count ? profile_sample(profile, count - 1)->time : 0);
-}
-
-bool merger_add(struct merger *merger, const struct profile *part, GError **error)
+bool merger_add(struct merger *merger, struct profile *part, GError **error)
 {
     g_autofree char *ours = describe_samples(merger->whole), *theirs = describe_samples(part);
     if (!g_str_equal(ours, theirs))
         return error_set(error, "it holds %s, and the files before it hold %s", theirs, ours);
-    AUTO_CLEAR(transfer) transfer = {merger->whole, part, .start = end_of(merger->whole)};
+    AUTO_CLEAR(transfer) transfer = {merger->whole, part, .start = merger->end};
     if (transfer.start > INT64_MAX || end_of(part) > INT64_MAX - transfer.start)
         return error_set(error, "together they would last for centuries, so one is damaged");
+    merger->end += end_of(part);
     add_modules(merger, &transfer);
     add_functions_and_sources(&transfer);
     add_stacks(merger, &transfer);
     add_threads(merger, &transfer);
-    add_samples(&transfer);
+    add_markers(&transfer);
+    move_samples(&transfer, part->samples);
     add_facts(&transfer);
     return true;
 }
 
 bool merger_finish(struct merger *merger, GError **error)
 {
+    profile_trim(merger->whole);
     identity_settle(merger->whole);
     return capacity_check(merger->whole, error) || error_prefix(error, "cannot merge these files");
 }

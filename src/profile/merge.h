@@ -8,11 +8,11 @@ struct merger *merger_create(struct profile *whole);
 void merger_destroy(struct merger *merger);
 
 /*
- * Appends the part, in time too: it starts where the whole has ended. Code and threads that both
- * hold become one. It fails, saying how they differ, if their samples do not measure the same
- * thing.
+ * Appends the part, and takes its samples. It starts where the whole has ended. Code and threads
+ * that both hold become one. It fails, saying how they differ, if their samples do not measure the
+ * same thing.
  */
-bool merger_add(struct merger *merger, const struct profile *part, GError **error);
+bool merger_add(struct merger *merger, struct profile *part, GError **error);
 
 /* Call it after the last part. It fails if the whole is too large (profile/capacity.h). */
 bool merger_finish(struct merger *merger, GError **error);

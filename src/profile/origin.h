@@ -19,7 +19,8 @@ struct profile_info {
     const char *focus;      /* the pattern that chose the samples */
     uint32_t user;          /* with whose rights source files are read; see base/files/user.h */
     double count_scale;     /* what the events' counts have been multiplied by, if above 1 */
-    const char *weighed_by; /* NULL, or the event whose counts a filter has made the weights */
+    const char *weighed_by; /* NULL, or the event or stream that a filter has made the weights */
+    const char *unit;       /* of those: "count", "nanoseconds" or "bytes" */
 };
 
 /* A source file as it was at the time of recording. */

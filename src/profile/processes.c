@@ -24,9 +24,7 @@ static bool has_one_process(const struct profile *profile)
  */
 void processes_name(struct profile *profile)
 {
-    g_autofree bool *is_sampled = g_new0(bool, profile->threads->len);
-    for (size_t i = 0; i < profile->samples->len; i++)
-        is_sampled[profile_sample(profile, i)->thread] = true;
+    const bool *is_sampled = profile_sums(profile)->has_thread;
     AUTO_CLEAR(id_table) main_threads = {0};
     for (uint32_t id = 1; id < profile->threads->len; id++)
         if (profile_thread(profile, id)->tid == profile_thread(profile, id)->pid)

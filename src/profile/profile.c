@@ -35,6 +35,8 @@ static void add_fixed_rows(struct profile *profile)
     append(profile->locations, &(struct profile_location){0});
     append(profile->stacks, &(struct profile_stack){0});
     profile_add_thread(profile, (struct profile_thread){0});
+    append(profile->streams, &(struct profile_stream){"", ""});
+    append(profile->labels, &(struct profile_label){"", "", 0});
 
     const char *name = "[truncated]";
     struct profile_function function = {.name = profile_string(profile, name, strlen(name))};
@@ -56,9 +58,12 @@ struct profile *profile_create(void)
         .locations = create_table(sizeof(struct profile_location)),
         .stacks = create_table(sizeof(struct profile_stack)),
         .threads = create_table(sizeof(struct profile_thread)),
-        .samples = create_table(sizeof(struct profile_sample)),
+        .streams = create_table(sizeof(struct profile_stream)),
+        .labels = create_table(sizeof(struct profile_label)),
+        .markers = create_table(sizeof(struct profile_marker)),
         .events = create_table(sizeof(struct profile_event)),
-        .counts = create_table(sizeof(uint64_t)),
+        .samples = samples_create(),
+        .sums = g_new0(struct sample_sums, 1),
         .source_files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .process_names = g_ptr_array_new(),
         .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -74,10 +79,13 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     GArray *tables[] = {profile->modules,   profile->functions, profile->sources, profile->codes,
-                        profile->locations, profile->stacks,    profile->threads, profile->samples,
-                        profile->events,    profile->counts};
+                        profile->locations, profile->stacks,    profile->threads, profile->streams,
+                        profile->labels,    profile->markers,   profile->events};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    samples_destroy(profile->samples);
+    sample_sums_clear(profile->sums);
+    g_free(profile->sums);
     g_hash_table_unref(profile->source_files);
     g_ptr_array_unref(profile->process_names);
     g_hash_table_unref(profile->signatures);
@@ -253,13 +261,35 @@ uint32_t profile_intern_location(struct profile *profile, struct profile_locatio
     return *id;
 }
 
+void profile_trim(struct profile *profile)
+{
+    row_table_clear(&profile->stack_ids);
+}
+
+static void index_stacks(struct profile *profile)
+{
+    for (uint32_t id = 1; id < profile->stacks->len; id++) {
+        const struct profile_stack *stack = profile_stack(profile, id);
+        *row_table_slot(&profile->stack_ids, stack->caller, stack->location) = id;
+    }
+}
+
 uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location)
 {
+    if (profile->stack_ids.length == 0)
+        index_stacks(profile);
     uint32_t *id = row_table_slot(&profile->stack_ids, caller, location);
     if (*id)
         return *id;
     struct profile_stack stack = {caller, location, profile_stack(profile, caller)->flags};
     return *id = append(profile->stacks, &stack);
+}
+
+const struct sample_sums *profile_sums(const struct profile *profile)
+{
+    sample_sums_update(profile->sums, profile->samples, profile->stacks->len, profile->threads->len,
+                       profile->events->len);
+    return profile->sums;
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)

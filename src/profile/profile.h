@@ -1,5 +1,6 @@
 /*
- * A whole profile in memory: what every view and export reads.
+ * A profile: what every view and export reads. Its tables are in memory, and its samples are read
+ * from their file when they are needed (profile/samples/samples.h).
  *
  *   sample -> stack -> location -> code      where the machine was
  *                               -> source    what that place means: function, line, inlined into
@@ -18,9 +19,10 @@
 #include "base/code_kind.h"
 #include "base/containers/row_table.h"
 #include "base/containers/text_table.h"
+#include "base/marker_kind.h"
 #include "base/note_kind.h"
-#include "base/thread_state.h"
 #include "profile/origin.h"
+#include "profile/samples/sums.h"
 #include "profile/totals.h"
 
 /* A file of native code, or a runtime's generated code. */
@@ -121,34 +123,25 @@ struct profile_thread {
     const char *name;
 };
 
-struct profile_sample {
-    uint64_t time;
-    uint32_t thread;
-    uint32_t stack;
-    uint64_t weight; /* how many samples it stands for; 0 if it only carries counts */
-    enum thread_state state;
-    uint32_t counts; /* if the profile has events: see profile_counts() */
-};
-
-enum {
-    PROFILE_MAX_EVENTS = 16
-};
-
-/* Something that was counted. The first one also paced the samples. */
-struct profile_event {
-    const char *name;
-    uint64_t period;    /* of the first: how many of it lie between two samples */
-    uint32_t precision; /* of the first: 0 if samples skid freely, up to 3 if not at all */
-    bool is_clock;      /* it counts nanoseconds */
+/* Something that a runtime did. That code was compiled is known from the code's own row. */
+struct profile_marker {
+    enum marker_kind kind;
+    uint32_t pid;
+    uint64_t time, duration;
+    uint32_t count;     /* above 1 if several came too fast to be told apart */
+    uint32_t code;      /* that it is about, or 0 */
+    const char *detail; /* the runtime's own word, such as the name of a collector */
 };
 
 struct profile {
     struct profile_info info;
     struct profile_totals totals;
     GArray *modules, *functions, *sources, *codes, *locations, *stacks, *threads;
-    GArray *samples;          /* in time order; unlike the tables, it has no blank row */
-    GArray *events;           /* likewise none; empty unless the user named events */
-    GArray *counts;           /* of uint64_t */
+    GArray *streams, *labels;
+    GArray *markers; /* unlike the tables, it has no blank row */
+    GArray *events;  /* likewise none; empty unless the user named events */
+    struct samples *samples;
+    struct sample_sums *sums; /* see profile_sums() */
     GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
     GPtrArray *process_names; /* for each thread; see profile/processes.h */
     GHashTable *signatures;   /* those that labels show, without spaces */
@@ -171,7 +164,7 @@ PROFILE_TABLE(code, codes)
 PROFILE_TABLE(location, locations)
 PROFILE_TABLE(stack, stacks)
 PROFILE_TABLE(thread, threads)
-PROFILE_TABLE(sample, samples)
+PROFILE_TABLE(stream, streams)
 PROFILE_TABLE(event, events)
 #undef PROFILE_TABLE
 
@@ -180,12 +173,14 @@ static inline const char *profile_process_name(const struct profile *profile, ui
     return profile->process_names->pdata[thread];
 }
 
-/* For each event, how many happened since the thread's sample before this one. */
-static inline const uint64_t *profile_counts(const struct profile *profile,
-                                             const struct profile_sample *sample)
+static inline const struct profile_label *profile_sample_label(const struct profile *profile,
+                                                               uint32_t id)
 {
-    return &g_array_index(profile->counts, uint64_t, (size_t)sample->counts * profile->events->len);
+    return &g_array_index(profile->labels, struct profile_label, id);
 }
+
+/* They are valid until the samples or the tables change. */
+const struct sample_sums *profile_sums(const struct profile *profile);
 
 /* How a function reads if no other has its name. Files under `directory` are relative to it. */
 char *profile_label(const struct profile_function *function, const char *directory);
@@ -233,6 +228,9 @@ uint32_t profile_intern_source(struct profile *profile, struct profile_source so
 /* With no source given, it takes the code's position, or else the code's function. */
 uint32_t profile_intern_location(struct profile *profile, struct profile_location location);
 uint32_t profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location);
+
+/* Frees what finds equal stacks, which is large. It is made again if a stack is interned later. */
+void profile_trim(struct profile *profile);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,6 +1,7 @@
 #include "profile/summary.h"
 
 #include "base/clock.h"
+#include "base/containers/each.h"
 
 static struct quality quality_of_code(const struct profile *profile, uint32_t id)
 {
@@ -56,20 +57,21 @@ struct profile_summary profile_summarize(const struct profile *profile)
 {
     struct profile_summary summary = {0};
     g_autofree struct quality *stacks = rate_stacks(profile);
-    g_autofree bool *is_sampled = g_new0(bool, profile->threads->len);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        quality_count(&summary.stacks, stacks[sample->stack], sample->weight);
-        summary.by_state[sample->state] += sample->weight;
-        for (size_t event = 0; event < profile->events->len; event++)
-            summary.counts[event] += profile_counts(profile, sample)[event];
-        is_sampled[sample->thread] = true;
-    }
-    summary.samples = summary.stacks.samples;
-    count_threads(profile, is_sampled, &summary);
+    const struct sample_sums *sums = profile_sums(profile);
+    for (size_t id = 1; id < profile->stacks->len; id++)
+        quality_count(&summary.stacks, stacks[id], sums->by_stack[id]);
+    memcpy(summary.by_state, sums->by_state, sizeof summary.by_state);
+    memcpy(summary.counts, sums->counts, sizeof summary.counts);
+    summary.samples = sums->weight;
+    count_threads(profile, sums->has_thread, &summary);
 
     for (size_t i = 1; i < profile->codes->len; i++)
         summary.generated_functions += !!(profile_code(profile, i)->flags & PROFILE_CODE_GENERATED);
+
+    FOR_EACH_IN (profile->markers, struct profile_marker, marker) {
+        summary.markers[marker->kind].count += marker->count;
+        summary.markers[marker->kind].seconds += clock_seconds(marker->duration);
+    }
 
     const struct profile_totals *totals = &profile->totals;
     if (totals->cpu_time > totals->kernel_time)

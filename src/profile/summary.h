@@ -12,6 +12,10 @@ struct profile_summary {
     uint32_t threads; /* with samples */
     uint32_t processes;
     uint32_t generated_functions;
+    struct profile_marker_sum {
+        uint64_t count;
+        double seconds;
+    } markers[MARKER_KIND_COUNT];
     double achieved_hz; /* samples for each second of CPU time that we could sample; 0: not known */
 };
 

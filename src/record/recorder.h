@@ -1,22 +1,20 @@
 /*
- * Records a program. Three threads of its own collect samples, unwind them, and name and write
+ * Records programs, and hands what it finds to sinks. Threads of its own collect samples and unwind
  * them, so the caller's thread is free to wait for signals. Block those before starting.
  */
 #pragma once
 
 #include <signal.h>
 
-#include "base/files/output_file.h"
-#include "profile/profile.h"
-#include "profile/quality.h"
-#include "record/series.h"
+#include "record/sink.h"
 #include "runtime/host.h"
 #include "sampler/events/counters.h"
 
 struct recorder_options {
-    char **command;              /* to launch; or NULL, to attach to `pid` */
+    char **command;              /* to launch; or NULL, to attach to `pids` */
     const sigset_t *signal_mask; /* for the command */
-    pid_t pid;
+    const GArray *pids;          /* of pid_t */
+
     uint32_t hz;
     bool is_paused;
     bool follows_regions; /* the program's own calls resume and pause it */
@@ -26,22 +24,13 @@ struct recorder_options {
     const struct counter_set *counters; /* may be NULL */
     struct runtime_options runtimes;
 
-    /* NULL to write nothing. It is committed once the program runs, and not before. */
-    struct output_file *output;
-    const struct series *series; /* NULL, or how to go on when `output` is long enough */
-
-    /* If set, it is told of each generated function, on the thread that unwinds. */
-    void (*on_code)(void *context, struct runtime_process *process, struct code *code);
-    void (*on_batch)(void *context); /* likewise, after each round of asking the runtimes */
-    void (*on_process)(void *context, struct runtime_process *process); /* then, for each */
-    void *context;
+    const struct sink *sinks; /* it ends with a zeroed one; if none takes samples, none is taken */
 };
 
 struct recorder_status {
     struct profile_totals totals;
-    uint64_t samples;             /* before the focus */
-    const char *engine;           /* its name */
-    struct quality_counts stacks; /* known once it has finished */
+    uint64_t samples;   /* before the focus */
+    const char *engine; /* its name */
 };
 
 /* On failure the command has not run. What `options` points at must outlive the recorder. */
@@ -53,20 +42,24 @@ const char *recorder_notice(const struct recorder *recorder);
 /* If so, SIGCHLD must stay blocked, and the caller should not wait for it. */
 bool recorder_needs_sigchld(const struct recorder *recorder);
 
+/* Whether it may be holding a thread by ptrace, unless it is paused and has caught up. */
+bool recorder_may_hold_threads(const struct recorder *recorder);
+
 void recorder_set_paused(struct recorder *recorder, bool is_paused);
 /* Waits until the threads have got past this moment, or until the deadline. */
 void recorder_catch_up(struct recorder *recorder, uint64_t deadline);
 struct recorder_status recorder_status(struct recorder *recorder);
+/* Of the command. */
 pid_t recorder_pid(const struct recorder *recorder);
 
-/* Whether the program has ended. `status` is as a shell gives it, or 0 if we attached. */
+/* Whether all targets have ended. `status` is as a shell gives it, or 0 if we attached. */
 bool recorder_program_has_ended(const struct recorder *recorder, int *status);
 
-/* Whether writing has failed, so that there is no point in going on. */
+/* Whether a sink has failed, so that there is no point in going on. */
 bool recorder_has_failed(const struct recorder *recorder);
 
-/* Stops sampling and completes the recording. The program may run on. */
-bool recorder_finish(struct recorder *recorder, GError **error);
+/* Stops sampling, and gives the sinks all that is left. The program may run on. */
+void recorder_finish(struct recorder *recorder);
 
 /* After finishing: strings that the user should see. */
 const GPtrArray *recorder_warnings(const struct recorder *recorder);

@@ -95,6 +95,13 @@ void runtime_mark_region(struct runtime_host *host, bool is_open, uint64_t time)
         host->listener.marked_region(host->listener.context, is_open, time);
 }
 
+void runtime_mark(struct runtime_process *process, const struct runtime_marker *marker)
+{
+    const struct runtime_listener *listener = &process->host->listener;
+    if (listener->marked)
+        listener->marked(listener->context, process, marker);
+}
+
 const struct runtime_options *runtime_options(const struct runtime_host *host)
 {
     return &host->options;

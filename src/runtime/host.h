@@ -11,6 +11,8 @@ struct runtime_listener {
     void (*warned)(void *context, const char *warning);
     void *context;
     void (*marked_region)(void *context, bool is_open, uint64_t time);
+    void (*marked)(void *context, struct runtime_process *process,
+                   const struct runtime_marker *marker);
 };
 
 /* Lets an adapter take over if jitscope was started in another program's place. */
@@ -45,6 +47,10 @@ void runtime_process_rescan(struct runtime_process *process);
 
 /* Asks the adapters what is new. It takes effect as the process is advanced. */
 void runtime_process_poll(struct runtime_process *process);
+/* Lets go of generated code whose memory is gone, once enough has been added since the last time.
+ */
+void runtime_process_sweep(struct runtime_process *process);
+
 /* Brings the address space forward. No frame of an earlier walk may be used afterwards. */
 void runtime_process_advance(struct runtime_process *process, uint64_t time);
 /* Brings it to the present, with all the code that exists, sampled or not. */

@@ -29,4 +29,5 @@ struct runtime_process_state {
     void *adapters[RUNTIME_ADAPTER_COUNT + 1];
     struct timeline *timeline;
     uint64_t next_rescan;
+    size_t loads, loads_for_sweep; /* since the last sweep, and how many call for the next */
 };

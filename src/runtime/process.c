@@ -18,6 +18,7 @@ static struct runtime_process *allocate(struct runtime_host *host, const struct 
 {
     struct runtime_process *process = g_new(struct runtime_process, 1);
     *process = (struct runtime_process){.host = host, .target = *target, .time = time};
+    process->memory = remote_memory_create(&process->target);
     process->state = g_new0(struct runtime_process_state, 1);
     process->state->timeline = timeline_create();
     return process;
@@ -95,6 +96,7 @@ void runtime_process_destroy(struct runtime_process *process, enum runtime_end e
     timeline_destroy(process->state->timeline);
     address_space_clear(&process->space);
     elf_loader_trim(process->host->loader);
+    remote_memory_destroy(process->memory);
     g_free(process->state);
     g_free(process);
 }
@@ -105,6 +107,24 @@ void *runtime_state_of(const struct runtime_process *process, const struct runti
         if (runtime_adapters[i] == adapter)
             return process->state->adapters[i];
     return NULL;
+}
+
+static void inspect(struct elf_image *file)
+{
+    file->is_inspected = true;
+    for (const struct runtime_adapter *const *slot = runtime_adapters; *slot; slot++) {
+        void *data = (*slot)->inspect_file ? (*slot)->inspect_file(file) : NULL;
+        if (data)
+            g_datalist_set_data_full(&file->runtime_data, (*slot)->name, data,
+                                     (*slot)->free_file_data);
+    }
+}
+
+void *runtime_file_data(const struct mapping *mapping, const struct runtime_adapter *adapter)
+{
+    if (mapping->elf && !mapping->elf->is_inspected)
+        inspect(mapping->elf);
+    return mapping->elf ? g_datalist_get_data(&mapping->elf->runtime_data, adapter->name) : NULL;
 }
 
 void runtime_process_map(struct runtime_process *process, const struct map_entry *entry)
@@ -136,6 +156,7 @@ void runtime_process_rescan(struct runtime_process *process)
 
 void runtime_process_poll(struct runtime_process *process)
 {
+    remote_memory_forget(process->memory);
     FOR_EACH_ACTIVE (process, poll)
         adapter->poll(state);
 }
@@ -199,6 +220,13 @@ static enum unwind_step step(void *context, struct unwind_walk *walk)
     return UNWIND_DECLINED;
 }
 
+static void splice_frames(void *context, struct unwind_walk *walk)
+{
+    const struct runtime_process *process = context;
+    FOR_EACH_ACTIVE (process, splice)
+        adapter->splice(state, walk);
+}
+
 static struct code *find_edited(void *context, struct unwind_walk *walk)
 {
     const struct runtime_process *process = context;
@@ -210,13 +238,16 @@ static struct code *find_edited(void *context, struct unwind_walk *walk)
 
 struct unwind_walk runtime_process_walk(struct runtime_process *process)
 {
-    bool has_edits = false;
+    bool has_edits = false, has_splices = false;
+    FOR_EACH_ACTIVE (process, splice)
+        has_splices = true;
     FOR_EACH_ACTIVE (process, find_edited)
         has_edits = true;
     return (struct unwind_walk){
         .arch = arch_host(),
         .space = &process->space,
-        .hooks = {discover, step, process, has_edits ? find_edited : NULL},
+        .hooks = {discover, step, process, has_edits ? find_edited : NULL,
+                  has_splices ? splice_frames : NULL},
         .time = process->time,
     };
 }

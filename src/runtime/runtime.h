@@ -2,11 +2,16 @@
  * What a source of generated code must tell us, and what it may ask of us. Each runtime is one
  * adapter: runtime/ANYWHERE/adapter_NAME.c defines `const struct runtime_adapter adapter_NAME`.
  *
+ * An adapter has state at three levels: for the recording, for each ELF file that it recognises,
+ * and for each process.
+ *
  * After start() and prepare_launch(), every call comes from the one thread that unwinds. That
  * thread runs a few milliseconds behind the program, which may therefore have changed or gone.
  */
 #pragma once
 
+#include "base/marker_kind.h"
+#include "target/remote_memory.h"
 #include "unwind/unwind.h"
 
 struct runtime_options {
@@ -27,6 +32,7 @@ struct runtime_process {
     struct runtime_host *host;
     struct target target;
     struct address_space space;
+    struct remote_memory *memory;        /* for all adapters; it is forgotten before each poll */
     bool was_running;                    /* we attached to it, and did not see it start */
     uint64_t time;                       /* how far `space` has been brought */
     struct runtime_process_state *state; /* private to runtime/ */
@@ -70,6 +76,13 @@ struct runtime_adapter {
     void (*stand_in)(char **argv);
 
     /*
+     * Called once for each ELF file, however many processes map it. Returns what it has learnt, or
+     * NULL if the file is none of its business. See runtime_file_data().
+     */
+    void *(*inspect_file)(struct elf_image *file);
+    void (*free_file_data)(void *data); /* any thread may call it */
+
+    /*
      * Told of each executable mapping, after it has entered the address space. `state` is what the
      * last call returned for this process, at first NULL. The functions below are called only for a
      * process whose state is not NULL.
@@ -95,7 +108,8 @@ struct runtime_adapter {
     /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
     enum unwind_step (*step)(void *state, struct unwind_walk *walk);
 
-    /* As in struct unwind_hooks. */
+    /* These two are as in struct unwind_hooks. */
+    void (*splice)(void *state, struct unwind_walk *walk);
     struct code *(*find_edited)(void *state, struct unwind_walk *walk);
 
     /* Says what it depends on in the code, or returns false if that is not its own. See pins.h. */
@@ -123,6 +137,20 @@ void runtime_announce(struct runtime_process *process, struct code *code);
 
 /* From `time` on, the code in this range is gone. */
 void runtime_retire(struct runtime_process *process, uint64_t start, uint64_t end, uint64_t time);
+
+struct runtime_marker {
+    enum marker_kind kind;
+    uint64_t time, duration;
+    uint32_t count;     /* above 1 if several came too fast to be told apart */
+    struct code *code;  /* that it is about; may be NULL */
+    const char *detail; /* may be NULL */
+};
+
+/* Puts something that the runtime did on the recording's timeline. */
+void runtime_mark(struct runtime_process *process, const struct runtime_marker *marker);
+
+/* What the adapter's inspect_file() made of the mapping's file, or NULL. */
+void *runtime_file_data(const struct mapping *mapping, const struct runtime_adapter *adapter);
 
 /* At `time` the program entered or left what it wants recorded. The two must alternate. */
 void runtime_mark_region(struct runtime_host *host, bool is_open, uint64_t time);

@@ -75,6 +75,7 @@ static bool claim_unknown(struct timeline *timeline, uint64_t start, uint64_t en
 static void announce(struct runtime_process *process, struct code *code, bool is_late)
 {
     const struct runtime_listener *listener = &process->host->listener;
+    process->state->loads++;
     if (listener->loaded)
         listener->loaded(listener->context, process, code, is_late);
 }

@@ -51,6 +51,17 @@ struct batch_span batch_keep_memory(struct batch *batch, pid_t tid, uint64_t add
     return span;
 }
 
+void batch_capture(struct batch *batch, struct event_sample *sample, pid_t tid, uint64_t address,
+                   size_t size)
+{
+    struct captured_range range = {.address = address};
+    struct batch_span head = batch_keep(batch, &range, sizeof range);
+    range.size = batch_keep_memory(batch, tid, address, size).size;
+    memcpy(batch->bytes->data + head.offset, &range, sizeof range);
+    sample->captured.offset = sample->captured.size ? sample->captured.offset : head.offset;
+    sample->captured.size += head.size + range.size;
+}
+
 void batch_put(struct batch *batch, struct event event, const char *text)
 {
     if (text)
@@ -74,10 +85,10 @@ void batch_sort(struct batch *batch)
     }
 }
 
-static void copy_event(struct batch *to, const struct batch *from, struct event event)
+void batch_copy_event(struct batch *to, const struct batch *from, struct event event)
 {
     struct batch_span *spans[] = {&event.text, &event.sample.stack, &event.sample.kernel,
-                                  &event.sample.counts};
+                                  &event.sample.counts, &event.sample.captured};
     for (size_t i = 0; i < (event.type == EVENT_SAMPLE ? G_N_ELEMENTS(spans) : 1); i++)
         *spans[i] = batch_keep(to, batch_bytes(from, *spans[i]), spans[i]->size);
     g_array_append_val(to->events, event);
@@ -99,7 +110,7 @@ void batch_move(struct batch *to, struct batch *from, uint64_t time)
         return;
     struct batch *old = take_content(from);
     for (size_t i = 0; i < old->events->len; i++)
-        copy_event(batch_event(old, i)->time <= time ? to : from, old, *batch_event(old, i));
+        batch_copy_event(batch_event(old, i)->time <= time ? to : from, old, *batch_event(old, i));
     batch_destroy(old);
 }
 
@@ -112,7 +123,7 @@ size_t batch_drop_samples(struct batch *batch)
         if (event->type == EVENT_SAMPLE)
             dropped += event->sample.weight;
         else
-            copy_event(batch, old, *event);
+            batch_copy_event(batch, old, *event);
     }
     batch_destroy(old);
     return dropped;

@@ -22,15 +22,28 @@ struct batch_span {
     uint32_t offset, size;
 };
 
+enum stack_origin {
+    STACK_USUAL,      /* the copy that every sample has */
+    STACK_CAPTURED,   /* all of a deep stack, proved to be of the sample's moment */
+    STACK_UNVERIFIED, /* only the top of one, since the thread had moved on */
+};
+
+/* It precedes its bytes in a sample's `captured`. */
+struct captured_range {
+    uint64_t address, size;
+};
+
 struct event_sample {
     struct registers
-        registers;            /* none are known if the thread has no user state that we can read */
-    struct batch_span stack;  /* from the stack pointer up */
-    uint32_t stack_limit;     /* the most that could have been copied */
-    struct batch_span kernel; /* addresses, innermost first */
-    struct batch_span counts; /* a uint64_t for each event, since the thread's last sample */
-    uint32_t weight;          /* how many periods it stands for; may be 0 */
-    uint32_t block;           /* the thread was blocked, and this numbers the block; or 0 */
+        registers;           /* none are known if the thread has no user state that we can read */
+    struct batch_span stack; /* from the stack pointer up */
+    uint32_t stack_limit;    /* the most that could have been copied */
+    enum stack_origin origin;
+    struct batch_span captured; /* more memory of the same moment; see batch_capture() */
+    struct batch_span kernel;   /* addresses, innermost first */
+    struct batch_span counts;   /* a uint64_t for each event, since the thread's last sample */
+    uint32_t weight;            /* how many periods it stands for; may be 0 */
+    uint32_t block;             /* the thread was blocked, and this numbers the block; or 0 */
 };
 
 enum offcpu_place {
@@ -93,7 +106,14 @@ void batch_put(struct batch *batch, struct event event, const char *text);
 struct batch_span batch_keep(struct batch *batch, const void *bytes, size_t size);
 /* Copies as much of a thread's memory as can be read. */
 struct batch_span batch_keep_memory(struct batch *batch, pid_t tid, uint64_t address, size_t size);
+/* Adds a range to what the sample has captured. Nothing else may be kept between two such calls. */
+void batch_capture(struct batch *batch, struct event_sample *sample, pid_t tid, uint64_t address,
+                   size_t size);
+
 void batch_sort(struct batch *batch);
+
+/* Adds a copy of another batch's event. */
+void batch_copy_event(struct batch *to, const struct batch *from, struct event event);
 
 /* Appends to `to` the events of `from` up to `time`, and leaves it the others. */
 void batch_move(struct batch *to, struct batch *from, uint64_t time);

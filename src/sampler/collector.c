@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/low_latency.h"
-#include "base/thread.h"
 
 enum {
     MAX_QUEUED_BYTES = 96 << 20, /* beyond it, samples are dropped */
@@ -72,13 +71,15 @@ struct collector *collector_start(struct sampler *sampler)
     collector->sampler = sampler;
     collector->full = g_async_queue_new();
     collector->spare = g_async_queue_new_full((GDestroyNotify)batch_destroy);
-    collector->thread = thread_start("collect", run, collector);
+    collector->thread = g_thread_new("collect", run, collector);
     return collector;
 }
 
 void collector_stop(struct collector *collector)
 {
     collector->is_stopping = true;
+    if (collector->sampler->engine->wake)
+        collector->sampler->engine->wake(collector->sampler);
 }
 
 static void take_back(struct collector *collector, struct batch *batch)
@@ -92,15 +93,12 @@ static void take_back(struct collector *collector, struct batch *batch)
         batch_destroy(batch);
 }
 
-const struct batch *collector_next(struct collector *collector, uint64_t deadline, bool *has_ended)
+const struct batch *collector_next(struct collector *collector)
 {
     if (collector->lent)
         take_back(collector, g_steal_pointer(&collector->lent));
-    uint64_t wait = deadline - MIN(deadline, clock_now());
-    void *next = deadline ? g_async_queue_timeout_pop(collector->full, wait / MICROSECOND)
-                          : g_async_queue_pop(collector->full);
-    *has_ended = next == collector;
-    return collector->lent = *has_ended ? NULL : next;
+    void *next = g_async_queue_pop(collector->full);
+    return collector->lent = next == collector ? NULL : next;
 }
 
 void collector_destroy(struct collector *collector)

@@ -11,10 +11,7 @@ struct collector *collector_start(struct sampler *sampler);
 /* Collects one last batch. Any thread may call it. */
 void collector_stop(struct collector *collector);
 
-/*
- * The next batch, which is valid until the next call. NULL at `deadline` (0: none), and after the
- * last batch, when it sets *has_ended.
- */
-const struct batch *collector_next(struct collector *collector, uint64_t deadline, bool *has_ended);
+/* The next batch, which is valid until the next call. NULL after the last. */
+const struct batch *collector_next(struct collector *collector);
 
 void collector_destroy(struct collector *collector);

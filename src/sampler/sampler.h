@@ -5,29 +5,33 @@
 
 #include "base/auto.h"
 #include "sampler/batch.h"
+#include "sampler/deep_threads.h"
 #include "sampler/events/counters.h"
 #include "sampler/stack_usage.h"
 
 struct sampler_options {
     const char *engine; /* NULL for the best that works */
-    pid_t pid;
+    const GArray *pids; /* of pid_t; at least one */
     uint32_t hz;
-    bool awaits_exec; /* the process is ours, and has yet to run the program */
+    bool awaits_exec; /* the one process is ours, and has yet to run the program */
     bool is_paused;
     bool is_wall;                       /* also account for threads that do not run */
     bool is_for_news;                   /* no sample is needed, only mappings and processes */
     const struct counter_set *counters; /* NULL to sample by CPU time alone */
+    struct deep_threads *deep_threads;  /* it must outlive the sampler */
 };
 
 struct sampler;
 
 struct sampler_engine {
     const char *name;
-    /* Waits a few milliseconds at most, unless `is_last`, and adds what has happened. */
+    /* Waits a while, unless `is_last`, and adds what has happened. */
     void (*collect)(struct sampler *sampler, struct batch *batch, bool is_last);
     /* Any thread may call it. */
     void (*set_paused)(struct sampler *sampler, bool is_paused);
     void (*destroy)(struct sampler *sampler);
+    /* NULL, or ends the wait in collect(). Any thread may call it. */
+    void (*wake)(struct sampler *sampler);
 };
 
 struct sampler {
@@ -42,6 +46,8 @@ struct sampler {
     struct shared_stack_usage usage; /* the unwinder fills it, and the engine copies to suit */
     /* Totals may lag. If this is set, those of the first batch that reaches this time do not. */
     _Atomic uint64_t totals_due;
+    /* When code was last seen to come and go. For a while after that, batches are brief. */
+    _Atomic uint64_t last_churn;
 };
 
 static inline void sampler_destroy(struct sampler *sampler)

@@ -9,16 +9,12 @@
 #define FIRST_PATIENCE 0.25
 #define PATIENCE_AFTER_CUT 2.0
 #define LONGEST_PATIENCE 64.0
-#define CREDIT_FOR_CAP 0.5
-#define LARGEST_CREDIT 4.0
 
 enum {
     SMALLEST_COPY = 2048,
     MODEST_COPY = 16384,
     HEADROOM = 512,
     FEW_SAMPLES = 32,
-    SAMPLES_FOR_A_CUT = 200,
-    NOTABLE_WASTE = 8, /* one sample in so many */
 };
 
 void stack_copy_policy_init(struct stack_copy_policy *policy, uint32_t largest, unsigned max_levels,
@@ -44,34 +40,28 @@ unsigned stack_copy_policy_level_for(const struct stack_copy_policy *policy, uin
     return level;
 }
 
-static void update_credit(struct stack_copy_policy *policy, struct stack_usage usage)
+void stack_copy_policy_reset(struct stack_copy_policy *policy)
 {
-    int64_t earned = (uint64_t)usage.shallow * NOTABLE_WASTE >= usage.walks ? usage.walks : 0;
-    int64_t credit = policy->credit + earned - (int64_t)usage.deep * SAMPLES_FOR_A_CUT;
-    int64_t limit = LARGEST_CREDIT * policy->hz;
-    policy->credit = CLAMP(credit, -limit, limit);
-    policy->is_capped = credit >= (policy->is_capped ? 0 : CREDIT_FOR_CAP * policy->hz);
+    policy->level = 0;
+    policy->samples = 0;
 }
 
 void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usage usage,
                               bool is_losing)
 {
-    update_credit(policy, usage);
+
     policy->samples += usage.walks;
     policy->peak = MAX(policy->peak, usage.peak);
     uint64_t peak = policy->peak;
-    unsigned highest =
-        policy->is_capped ? stack_copy_policy_level_for(policy, STACK_USAGE_LARGE_COPY) : 0;
-    unsigned roomy = MAX(stack_copy_policy_level_for(policy, peak + peak / 2 + HEADROOM), highest);
-    if (usage.peak > policy->sizes[policy->level] && policy->level > highest)
+    unsigned roomy = stack_copy_policy_level_for(policy, peak + peak / 2 + HEADROOM);
+    if (usage.peak > policy->sizes[policy->level] && policy->level > 0)
         policy->patience = CLAMP(4.0 * policy->patience, PATIENCE_AFTER_CUT * policy->hz,
                                  LONGEST_PATIENCE * policy->hz);
     if (roomy < policy->level || policy->samples >= policy->patience) {
         policy->level = roomy;
         policy->samples = 0;
         policy->peak = usage.peak;
-    } else if (policy->level < highest) {
-        policy->level = highest;
+
     } else if (is_losing && policy->samples >= FEW_SAMPLES &&
                policy->level < stack_copy_policy_level_for(policy, 2 * peak)) {
         /* Smaller copies make the ring last longer, and a rare cut beats a sure loss. */

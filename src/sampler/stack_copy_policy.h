@@ -3,9 +3,6 @@
  * perf event's size is fixed, so there is one event for each size, or level, and one of them is on.
  * It starts at the largest, steps down when stacks have stayed small, and goes back up at the first
  * truncated one.
- *
- * Copies above 32 KiB fill the ring fast, so they are used only while more than 1 stack in 200
- * needs them.
  */
 #pragma once
 
@@ -23,8 +20,6 @@ struct stack_copy_policy {
     uint32_t peak;
     uint64_t samples, patience; /* seen since the last decision, and wanted for the next */
     uint32_t hz;
-    int64_t credit; /* walks that fitted 32 KiB, less 200 for each that did not */
-    bool is_capped; /* it copies no more than 32 KiB */
 };
 
 void stack_copy_policy_init(struct stack_copy_policy *policy, uint32_t largest, unsigned max_levels,
@@ -32,6 +27,9 @@ void stack_copy_policy_init(struct stack_copy_policy *policy, uint32_t largest, 
 
 /* The lowest level that copies at least so much, or else the top one. */
 unsigned stack_copy_policy_level_for(const struct stack_copy_policy *policy, uint64_t size);
+
+/* Goes back to the largest size. */
+void stack_copy_policy_reset(struct stack_copy_policy *policy);
 
 /* Takes in the walks since the last call. It may change `level`. */
 void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usage usage,

@@ -157,11 +157,9 @@ static bool recover(struct machine *machine, Dwarf_Frame *row, int number, bool 
         return false;
     if (machine->is_value)
         return true;
-    if (is_return_address)
-        return unwind_read(walk, *value, value);
-    if (*value < unwind_current(walk)->sp)
+    if (!is_return_address && *value < unwind_current(walk)->sp)
         return registers_get(&walk->registers, number, value);
-    return unwind_peek(walk, *value, value);
+    return unwind_read(walk, *value, value);
 }
 
 bool expression_step(struct unwind_walk *walk, struct cfi *cfi, uint64_t address,

@@ -63,7 +63,7 @@ static bool search(const struct unwind_walk *start, uint64_t callee, enum fit fi
          record += sizeof record) {
         struct unwind_walk walk = *start;
         uint64_t caller;
-        if (!unwind_peek(&walk, record + rule->cfa_offset + rule->return_offset, &caller))
+        if (!unwind_read(&walk, record + rule->cfa_offset + rule->return_offset, &caller))
             break;
         caller = arch_code_address(walk.arch, caller);
         if (!unwind_follows_call(&walk, caller) || fit_of_call(&walk, caller, callee) != fit)

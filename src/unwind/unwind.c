@@ -2,6 +2,7 @@
 
 #include "unwind/caller_check.h"
 #include "unwind/expression.h"
+#include "unwind/memo.h"
 #include "unwind/site.h"
 
 enum {
@@ -55,7 +56,7 @@ bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,
         unsigned number = rule->saved_register[i];
         uint64_t slot = cfa + rule->saved_offset[i], value = own->value[number];
         /* Tables go on naming a slot after the epilogue has popped it. */
-        if (slot < sp ? was_known >> number & 1 : unwind_peek(walk, slot, &value))
+        if (slot < sp ? was_known >> number & 1 : unwind_read(walk, slot, &value))
             registers_set(caller, number, value);
         else
             caller->known &= ~(1U << number);
@@ -76,7 +77,7 @@ static bool restore_context(struct unwind_walk *walk, const struct frame_rule *r
     uint64_t context = walk->registers.value[rule->cfa_register] + rule->cfa_offset, value;
     *interrupted = (struct registers){0};
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (!unwind_peek(walk, context + number * sizeof value, &value))
+        if (!unwind_read(walk, context + number * sizeof value, &value))
             return false;
         registers_set(interrupted, number, value);
     }
@@ -96,6 +97,9 @@ static enum unwind_step step_intricately(struct unwind_walk *walk, const struct 
     frame->address += is_signal && walk->is_return;
     walk->registers = caller;
     walk->is_return = !is_signal;
+    uint64_t sp = caller.value[walk->arch->stack_pointer];
+    if (is_signal && sp - walk->stack.start >= walk->stack.size)
+        walk->other_stack = sp;
     return caller.pc || is_signal ? UNWIND_CALLER : UNWIND_ROOT;
 }
 
@@ -145,6 +149,7 @@ static bool leads_to_root(const struct unwind_walk *walk, const struct registers
     struct unwind_walk trial = *walk;
     trial.frames = frames;
     trial.words = NULL;
+    trial.memo = NULL;
     unwind_return_to(&trial, caller);
     return walk_frames(&trial, false);
 }
@@ -223,6 +228,8 @@ static bool walk_frames(struct unwind_walk *walk, bool may_scan)
 {
     unsigned in_place = 0;
     while (walk->frames->len < UNWIND_MAX_FRAMES && in_place < MAX_FRAMES_IN_PLACE) {
+        if (walk->memo && walk_memo_finish(walk->memo, walk))
+            return true;
         uint64_t pc = walk->registers.pc, address = pc - walk->is_return;
         struct code *edited =
             walk->hooks.find_edited ? walk->hooks.find_edited(walk->hooks.context, walk) : NULL;
@@ -241,9 +248,18 @@ static bool walk_frames(struct unwind_walk *walk, bool may_scan)
             walk->ran_out |= sp >= walk->stack.start + walk->stack.size;
             return result == UNWIND_ROOT;
         }
+        if (walk->hooks.splice && unwind_current(walk)->image->type == IMAGE_ELF)
+            walk->hooks.splice(walk->hooks.context, walk);
         in_place = walk->registers.value[walk->arch->stack_pointer] > sp ? 0 : in_place + 1;
     }
     return false;
+}
+
+void unwind_splice(struct unwind_walk *walk, struct image *image, uint64_t address)
+{
+    struct unwind_frame frame = {image, address, unwind_current(walk)->pc,
+                                 .sp = unwind_current(walk)->sp};
+    g_array_insert_val(walk->frames, walk->frames->len - 1, frame);
 }
 
 bool unwind_stack(struct unwind_walk *walk)

@@ -15,7 +15,7 @@ struct unwind_frame {
     bool guessed;        /* its caller was found without tables or a runtime's rules */
 };
 
-/* A copy of part of a thread's stack. */
+/* A copy of part of a thread's stack, or of other memory. */
 struct stack_copy {
     uint64_t start;
     const uint8_t *bytes;
@@ -34,6 +34,7 @@ enum unwind_step {
 };
 
 struct unwind_walk;
+struct walk_memo;
 
 /* Any function may be NULL. */
 struct unwind_hooks {
@@ -47,6 +48,11 @@ struct unwind_hooks {
      * instruction of the original that has the same frame.
      */
     struct code *(*find_edited)(void *context, struct unwind_walk *walk);
+    /*
+     * Offered each frame of an ELF file once it has been stepped over, so that it lies between its
+     * own `sp` and the registers'. An interpreter adds its program's frames with unwind_splice().
+     */
+    void (*splice)(void *context, struct unwind_walk *walk);
 };
 
 struct unwind_walk {
@@ -57,15 +63,18 @@ struct unwind_walk {
     uint64_t time;
 
     struct stack_copy stack;
-    struct stack_copy beyond; /* read where `stack` ends; may be empty */
-    GArray *words;            /* NULL, or gets the struct stack_word that the frames depend on */
+    const struct stack_copy *captured; /* more memory of the same moment, such as another stack */
+    size_t captured_count;
+    struct walk_memo *memo; /* NULL, or see unwind/memo.h */
+    GArray *words;          /* NULL, or gets each struct stack_word that is read */
 
     struct registers registers; /* of the frame that is being stepped over */
     bool is_return;             /* their pc is a return address, not an interrupted instruction */
 
-    GArray *frames;    /* of struct unwind_frame, appended innermost first */
-    uint64_t high_end; /* of the stack bytes that were needed */
-    bool ran_out;      /* bytes above the copy were asked for */
+    GArray *frames;       /* of struct unwind_frame, appended innermost first */
+    uint64_t high_end;    /* of the stack bytes that were needed */
+    bool ran_out;         /* bytes above the copy were asked for */
+    uint64_t other_stack; /* where a signal interrupted the thread, if that is outside `stack` */
 };
 
 enum {
@@ -75,7 +84,7 @@ enum {
 /* Appends the frames, and returns whether they reach the thread's root. */
 bool unwind_stack(struct unwind_walk *walk);
 
-/* The rest is for the `step` hook. */
+/* The rest is for the hooks. */
 
 /*
  * The frame that is being stepped over. A runtime may change what it shows, as from its interpreter
@@ -95,28 +104,31 @@ static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t addre
     return true;
 }
 
-/* Reads a word of the stack that does not decide which frames there are: a saved register. */
-static inline bool unwind_peek(struct unwind_walk *walk, uint64_t address, uint64_t *value)
+/* Reads a word of the stack, or of the memory that was captured with it, that may mean nothing. */
+static inline bool unwind_glance(const struct unwind_walk *walk, uint64_t address, uint64_t *value)
 {
-    if (stack_copy_read(&walk->stack, address, value) ||
-        stack_copy_read(&walk->beyond, address, value)) {
-        walk->high_end = MAX(walk->high_end, address + sizeof *value);
-        return true;
-    }
-    const uint64_t largest_stack = 1 << 28;
-    walk->ran_out |= address - walk->stack.start < largest_stack;
-    return false;
+    bool is_read = stack_copy_read(&walk->stack, address, value);
+    for (size_t i = 0; !is_read && i < walk->captured_count; i++)
+        is_read = stack_copy_read(&walk->captured[i], address, value);
+    if (is_read && walk->words)
+        g_array_append_vals(walk->words, &(struct stack_word){address, *value}, 1);
+    return is_read;
 }
 
-/* Reads one that does: a return address, or a pointer to a method. */
+/* Reads one that the walk needs, so that the copy must reach it. */
 static inline bool unwind_read(struct unwind_walk *walk, uint64_t address, uint64_t *value)
 {
-    if (!unwind_peek(walk, address, value))
+    if (!unwind_glance(walk, address, value)) {
+        const uint64_t largest_stack = 1 << 28;
+        walk->ran_out |= address - walk->stack.start < largest_stack;
         return false;
-    if (walk->words)
-        g_array_append_vals(walk->words, &(struct stack_word){address, *value}, 1);
+    }
+    walk->high_end = MAX(walk->high_end, address + sizeof *value);
     return true;
 }
+
+/* Adds a frame that the current one has called. Add the innermost first. */
+void unwind_splice(struct unwind_walk *walk, struct image *image, uint64_t address);
 
 /* Works out the caller's registers by a rule of type RULE_OFFSETS. They may be the walk's own. */
 bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,

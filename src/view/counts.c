@@ -159,10 +159,10 @@ json_t *counts_json(const struct profile *profile, const uint64_t *counts)
 uint64_t *counts_by_stack(const struct profile *profile)
 {
     size_t width = profile->events->len;
-    uint64_t *sums = width ? g_new0(uint64_t, width * profile->stacks->len) : NULL;
-    for (size_t i = 0; sums && i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        counts_add(profile, &sums[width * sample->stack], profile_counts(profile, sample));
-    }
+    if (width == 0)
+        return NULL;
+    uint64_t *sums = g_new0(uint64_t, width * profile->stacks->len);
+    FOR_EACH_SAMPLE (profile, sample)
+        counts_add(profile, &sums[width * sample->stack], sample->counts);
     return sums;
 }

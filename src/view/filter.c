@@ -1,6 +1,7 @@
 #include "view/filter.h"
 
 #include "base/clock.h"
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "code/signature.h"
@@ -46,34 +47,91 @@ static bool *select_threads(const struct profile *profile, const char *wanted)
     return selected;
 }
 
-static bool in_tier(const struct profile *profile, uint32_t stack, const char *tier)
+static bool *select_stacks(const struct profile *profile, const char *tier)
 {
-    uint32_t location = profile_stack(profile, stack)->location;
-    return filter_tier_matches(profile_code(profile, profile_location(profile, location)->code),
-                               tier);
+    bool *selected = g_new0(bool, profile->stacks->len);
+    for (uint32_t id = 1; id < profile->stacks->len; id++) {
+        uint32_t code = profile_location(profile, profile_stack(profile, id)->location)->code;
+        selected[id] = filter_tier_matches(profile_code(profile, code), tier);
+    }
+    return selected;
 }
 
-static bool weigh_by_event(struct profile *profile, const char *name, GError **error)
+static bool weigh_by_count(const void *event, struct profile_sample *sample)
+{
+    return sample->stream || (sample->weight = sample->counts[*(const size_t *)event]);
+}
+
+static void weigh_by_event(struct profile *profile, size_t index)
+{
+    samples_add_step(profile->samples, weigh_by_count, g_memdup2(&index, sizeof index), g_free);
+    profile->info.weighed_by = profile_event(profile, index)->name;
+    profile->info.unit = profile_event(profile, index)->is_clock ? "nanoseconds" : "count";
+}
+
+/* Events, states and losses are the main stream's. */
+static void choose_stream(struct profile *profile, uint16_t id)
+{
+    samples_choose_stream(profile->samples, id);
+    g_array_set_size(profile->events, 0);
+    profile->info.is_wall = false;
+    profile->totals = (struct profile_totals){.duration = profile->totals.duration};
+    profile->info.weighed_by = profile_stream(profile, id)->name;
+    profile->info.unit = profile_stream(profile, id)->unit;
+}
+
+static bool is_named(const char *name, const char *wanted, GString *others)
+{
+    g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
+    return g_ascii_strcasecmp(name, wanted) == 0;
+}
+
+static bool choose_event(struct profile *profile, const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    size_t event = 0, kept = 0;
-    for (; event < profile->events->len &&
-           g_ascii_strcasecmp(profile_event(profile, event)->name, name) != 0;
-         event++)
-        g_string_append_printf(names, "%s%s", event ? ", " : "",
-                               profile_event(profile, event)->name);
-    if (event == profile->events->len)
+    for (size_t i = 0; i < profile->events->len && !profile->info.weighed_by; i++)
+        if (is_named(profile_event(profile, i)->name, name, names))
+            weigh_by_event(profile, i);
+    for (uint32_t id = 1; id < profile->streams->len && !profile->info.weighed_by; id++)
+        if (is_named(profile_stream(profile, id)->name, name, names))
+            choose_stream(profile, id);
+    if (!profile->info.weighed_by)
         return error_set(error, "this profile has not counted '%s'; %s%s", name,
-                         event ? "it has " : "record it with -e", names->str);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        struct profile_sample sample = *profile_sample(profile, i);
-        if ((sample.weight = profile_counts(profile, &sample)[event]))
-            *profile_sample(profile, kept++) = sample;
-    }
-    g_array_set_size(profile->samples, kept);
-    profile->info.weighed_by = profile_event(profile, event)->name;
+                         names->len ? "it has " : "record it with -e", names->str);
     profile->info.requested_hz = 0;
     return true;
+}
+
+struct selection {
+    bool *threads;
+    bool *stacks; /* NULL for all */
+    uint64_t from, to;
+    unsigned states;
+};
+
+static bool is_selected(const void *context, struct profile_sample *sample)
+{
+    const struct selection *selection = context;
+    return selection->threads[sample->thread] && sample->time >= selection->from &&
+           sample->time < selection->to && selection->states >> sample->state & 1 &&
+           (!selection->stacks || selection->stacks[sample->stack]);
+}
+
+static void free_selection(void *pointer)
+{
+    struct selection *selection = pointer;
+    g_free(selection->threads);
+    g_free(selection->stacks);
+    g_free(selection);
+}
+
+static void select_markers(GArray *markers, const struct selection *selection)
+{
+    size_t kept = 0;
+    FOR_EACH_IN (markers, struct profile_marker, marker)
+        if (marker->time >= selection->from && marker->time < selection->to)
+            g_array_index(markers, struct profile_marker, kept++) = *marker;
+    g_array_set_size(markers, kept);
 }
 
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)
@@ -85,28 +143,22 @@ bool filter_apply(const struct filter *filter, struct profile *profile, GError *
         return error_set(error, "this profile has no times, so --time cannot select from it");
     if (filter->states && !(filter->states & 1 << THREAD_RUNNING) && !profile->info.is_wall)
         return error_set(error, "this profile has only running threads; record it with --wall");
-    if (filter->event && !weigh_by_event(profile, filter->event, error))
+    if (filter->event && !choose_event(profile, filter->event, error))
         return false;
 
-    g_autofree bool *threads = select_threads(profile, filter->thread);
-    size_t kept = 0;
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        if (threads[sample->thread] && sample->time >= filter->from &&
-            (!filter->states || filter->states >> sample->state & 1) &&
-            (!filter->to || sample->time < filter->to) &&
-            (!filter->tier || in_tier(profile, sample->stack, filter->tier)))
-            *profile_sample(profile, kept++) = *sample;
-    }
-    g_array_set_size(profile->samples, kept);
+    struct selection *selection = g_new(struct selection, 1);
+    *selection = (struct selection){select_threads(profile, filter->thread),
+                                    filter->tier ? select_stacks(profile, filter->tier) : NULL,
+                                    filter->from, filter->to ?: UINT64_MAX, filter->states ?: ~0U};
+    select_markers(profile->markers, selection);
+    samples_add_step(profile->samples, is_selected, selection, free_selection);
+
     /* They are known only for the whole run. */
     struct profile_totals *totals = &profile->totals;
     totals->cpu_time = totals->kernel_time = totals->joined = 0;
     totals->unsampled_time = totals->unsampled_threads = totals->too_deep = 0;
-
-    if (kept > 0)
-        return true;
-    return error_set(error,
+    return profile_sums(profile)->rows > 0 ||
+           error_set(error,
                      "no sample is selected; the profile lasts %.2f s, and 'jitscope report --by "
                      "thread' or '--by tier' lists what it holds",
                      clock_seconds(profile->totals.duration));

@@ -9,7 +9,7 @@ struct filter {
     const char *tier;   /* of the code that the sample was taken in: its tier or its kind */
     uint64_t from, to;
     unsigned states;   /* a bit for each enum thread_state */
-    const char *event; /* whose counts become the weights */
+    const char *event; /* whose counts become the weights; or a stream, whose samples are taken */
 };
 
 /* Drops the other samples. Selecting none is an error that says what there is. */

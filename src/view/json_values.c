@@ -26,23 +26,3 @@ json_t *json_seconds_or_null(uint64_t nanoseconds)
 {
     return nanoseconds ? json_real(clock_seconds(nanoseconds)) : json_null();
 }
-
-void json_write_element(FILE *stream, json_t *element, bool is_first)
-{
-    fputs(is_first ? "\n" : ",\n", stream);
-    json_dumpf(element, stream, JSON_REAL_PRECISION(9));
-    json_decref(element);
-}
-
-void json_write_start(FILE *stream, json_t *head, const char *key)
-{
-    fputc('{', stream);
-    json_dumpf(head, stream, JSON_EMBED | JSON_REAL_PRECISION(9));
-    fprintf(stream, "%s\"%s\": [", json_object_size(head) ? ",\n" : "", key);
-    json_decref(head);
-}
-
-void json_write_end(FILE *stream)
-{
-    fputs("\n]}\n", stream);
-}

@@ -7,9 +7,7 @@ struct links {
 /* No recursion: a stack can be as deep as its file is long. */
 void stack_walk(const struct profile *profile, struct stack_visitor visitor)
 {
-    g_autofree bool *is_sampled = g_new0(bool, profile->stacks->len);
-    for (size_t i = 0; i < profile->samples->len; i++)
-        is_sampled[profile_sample(profile, i)->stack] = true;
+    const bool *is_sampled = profile_sums(profile)->has_stack;
     g_autofree struct links *links = g_new0(struct links, profile->stacks->len);
     for (uint32_t id = profile->stacks->len; id-- > 1;) {
         if (is_sampled[id] || links[id].first_child) {

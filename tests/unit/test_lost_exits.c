@@ -25,7 +25,8 @@ static int set_up(void **state)
     static const struct runtime_options options = {.is_snapshot = true};
     struct scene *scene = *state = g_new0(struct scene, 1);
     scene->host = runtime_host_create(&options, (struct runtime_listener){0}, NULL);
-    process_table_init(&scene->table, scene->host);
+    static const struct sink no_sinks[1];
+    process_table_init(&scene->table, scene->host, no_sinks);
     scene->child = fork();
     while (scene->child == 0)
         pause();

@@ -2,6 +2,7 @@
 #include "profile/recording/format.h"
 #include "profile/recording/reader.h"
 #include "profile/recording/writer.h"
+#include "profile/samples/array_store.h"
 #include "unit.h"
 
 enum {
@@ -14,6 +15,7 @@ struct trial {
     GRand *random;
     struct profile *model;
     struct recording_writer *writer;
+    struct sample_store *samples;
 };
 
 static uint32_t below(const struct trial *trial, uint32_t limit)
@@ -156,7 +158,25 @@ static void add_stacks(const struct trial *trial)
     }
 }
 
-static void add_samples(const struct trial *trial)
+static void add_sample(const struct trial *trial, uint64_t time)
+{
+    const struct profile *model = trial->model;
+    uint64_t counts[PROFILE_MAX_EVENTS] = {0};
+    struct profile_sample sample = {time, any_row(trial, model->threads),
+                                    any_row(trial, model->stacks),
+                                    .stream = below(trial, model->streams->len), .counts = counts};
+    sample.weight = any_number(trial, sample.stream ? 62 : 31);
+    if (sample.stream)
+        sample.labels = below(trial, model->labels->len);
+    else if (model->info.is_wall)
+        sample.state = below(trial, THREAD_STATE_COUNT);
+    for (size_t i = 0; !sample.stream && i < model->events->len; i++)
+        counts[i] = any_number(trial, 64);
+    recording_add_sample(trial->writer, &sample);
+    array_store_add(trial->samples, &sample);
+}
+
+static void add_samples(struct trial *trial)
 {
     struct profile *model = trial->model;
     for (uint32_t left = below(trial, 4); left > 0; left--) {
@@ -169,23 +189,32 @@ static void add_samples(const struct trial *trial)
         struct profile_thread thread = {any_number(trial, 32), round, any_text(trial)};
         recording_set_thread(trial->writer, profile_add_thread(model, thread), thread);
     }
-    uint64_t time = 0;
-    SOME_TIMES (trial) {
-        time += any_number(trial, 32) * RECORDING_TIME_UNIT;
-        struct profile_sample sample = {
-            time,
-            any_row(trial, model->threads),
-            any_row(trial, model->stacks),
-            any_number(trial, 31),
-            model->info.is_wall ? below(trial, THREAD_STATE_COUNT) : THREAD_RUNNING,
-            round,
-        };
-        for (size_t i = 0; i < model->events->len; i++)
-            g_array_append_vals(model->counts, &(uint64_t){any_number(trial, 64)}, 1);
-        recording_add_sample(trial->writer, &sample,
-                             model->events->len ? profile_counts(model, &sample) : NULL);
-        g_array_append_val(model->samples, sample);
+    for (uint32_t left = below(trial, 3); left > 0; left--) {
+        struct profile_stream stream = {"alloc", any_text(trial)};
+        recording_add_stream(trial->writer, stream);
+        g_array_append_val(model->streams, stream);
     }
+    SOME_TIMES (trial) {
+        char key[] = {'A' + round, 0};
+        struct profile_label label = {profile_string(model, key, 1), any_text(trial),
+                                      below(trial, MIN(round + 1, 8))};
+        assert_int_equal(recording_add_label(trial->writer, label),
+                         g_array_append_val(model->labels, label)->len - 1);
+        struct profile_marker marker = {below(trial, MARKER_KIND_COUNT),
+                                        round,
+                                        any_number(trial, 61),
+                                        any_number(trial, 61),
+                                        any_number(trial, 31),
+                                        any_row(trial, model->codes),
+                                        any_text(trial)};
+        g_array_append_val(model->markers, marker);
+        marker.code = in_file(marker.code);
+        recording_add_marker(trial->writer, &marker);
+    }
+    samples_add_store(model->samples, trial->samples = array_store_create(model->events->len));
+    uint64_t time = 0;
+    SOME_TIMES (trial)
+        add_sample(trial, time += any_number(trial, 32) * RECORDING_TIME_UNIT);
 }
 
 #define SAME(field) assert_int_equal(written->field, read->field)
@@ -212,6 +241,21 @@ static void compare_details(const struct profile_code *model, const struct profi
     FOR_EACH_PAIR (model->references, result->references, profile_reference) {
         SAME(address), SAME_TEXT(name);
     }
+}
+
+static void compare_stream(const struct profile *model, const struct profile *result,
+                           uint16_t stream)
+{
+    samples_choose_stream(model->samples, stream);
+    samples_choose_stream(result->samples, stream);
+    AUTO(sample_cursor) cursor = sample_cursor_create(result->samples, false);
+    FOR_EACH_SAMPLE (model, written) {
+        const struct profile_sample *read = sample_cursor_next(cursor);
+        assert_non_null(read);
+        SAME(time), SAME(thread), SAME(stack), SAME(weight), SAME(state), SAME(labels);
+        assert_memory_equal(written->counts, read->counts, model->events->len * sizeof(uint64_t));
+    }
+    assert_null(sample_cursor_next(cursor));
 }
 
 static void compare(const struct profile *model, const struct profile *result)
@@ -243,10 +287,16 @@ static void compare(const struct profile *model, const struct profile *result)
     FOR_EACH_PAIR (model->events, result->events, profile_event) {
         SAME_TEXT(name), SAME(period), SAME(precision), SAME(is_clock);
     }
-    FOR_EACH_PAIR (model->samples, result->samples, profile_sample) {
-        SAME(time), SAME(thread), SAME(stack), SAME(weight), SAME(state);
-        for (size_t i = 0; i < model->events->len; i++)
-            assert_int_equal(profile_counts(model, written)[i], profile_counts(result, read)[i]);
+    FOR_EACH_PAIR (model->labels, result->labels, profile_label) {
+        SAME_TEXT(key), SAME_TEXT(value), SAME(next);
+    }
+    FOR_EACH_PAIR (model->markers, result->markers, profile_marker) {
+        SAME(kind), SAME(pid), SAME(time), SAME(duration), SAME(count), SAME(code),
+            SAME_TEXT(detail);
+    }
+    FOR_EACH_PAIR (model->streams, result->streams, profile_stream) {
+        SAME_TEXT(name), SAME_TEXT(unit);
+        compare_stream(model, result, written - profile_stream(model, 0));
     }
     assert_memory_equal(&model->totals, &result->totals, sizeof model->totals);
     assert_int_equal(result->warnings->len, 0);
@@ -262,7 +312,7 @@ UNIT_TEST(a_recording_reads_back_as_it_was_written)
         size_t size;
         FILE *stream = open_memstream(&bytes, &size);
         AUTO(recording_writer) writer = recording_writer_create(stream, &model->info);
-        struct trial trial = {random, model, writer};
+        struct trial trial = {random, model, .writer = writer};
         add_names(&trial);
         SOME_TIMES (&trial)
             add_code(&trial);
@@ -275,7 +325,7 @@ UNIT_TEST(a_recording_reads_back_as_it_was_written)
 
         g_autoptr(GBytes) content = g_bytes_new_with_free_func(bytes, size, free, bytes);
         AUTO(profile) result = profile_create();
-        assert_true(recording_read(content, "trial", result, NULL));
+        assert_true(recording_read(content, false, "trial", result, NULL));
         compare(model, result);
     }
 }

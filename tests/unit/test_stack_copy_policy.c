@@ -30,8 +30,8 @@ static struct outcome sample(struct stack_copy_policy *policy, struct thread thr
             thread.period && i % thread.period < thread.burst ? thread.rare : thread.usual;
         uint32_t size = policy->sizes[policy->level], readable = depth + thread.past_root;
         uint32_t copied = size < readable ? size : readable;
-        stack_usage_add(
-            &box, stack_usage_of_walk(depth > size ? STACK_USAGE_BEYOND_COPY : depth, copied));
+        stack_usage_add(&box,
+                        (struct stack_usage){1, depth > size ? STACK_USAGE_BEYOND_COPY : depth});
         sums.percent_cut += 100 * (depth > size);
         sums.mean_copy += copied;
         if (i % BATCH == 0)
@@ -54,25 +54,18 @@ UNIT_TEST(shallow_stacks_get_small_copies)
     assert_true(outcome.mean_copy < 5000);
 }
 
-UNIT_TEST(a_rare_deep_stack_is_not_worth_wasteful_copies)
+UNIT_TEST(a_rare_deep_stack_is_not_cut_to_save_copying)
 {
-    struct outcome outcome = sample_afresh((struct thread){20000, 50000, 1, 500, ENDLESS});
-    assert_true(outcome.percent_cut <= 0.2);
-    assert_true(outcome.mean_copy < 35000);
+    assert_true(sample_afresh((struct thread){20000, 50000, 1, 500, ENDLESS}).percent_cut == 0);
 }
 
-UNIT_TEST(nothing_is_cut_to_save_what_is_not_copied)
-{
-    assert_true(sample_afresh((struct thread){20000, 50000, 1, 500, 1000}).percent_cut == 0);
-}
-
-UNIT_TEST(thrift_cuts_at_most_one_stack_in_200)
+UNIT_TEST(bursts_of_deep_stacks_lose_only_their_start)
 {
     const unsigned bursts[] = {1, 10, 100, 1000, 10000}, rarities[] = {2, 20, 100, 190, 400};
     for (size_t i = 0; i < 5; i++) {
         for (size_t j = 0; j < 5; j++) {
             struct thread thread = {20000, 50000, bursts[i], bursts[i] * rarities[j], ENDLESS};
-            assert_true(sample_afresh(thread).percent_cut <= 0.5);
+            assert_true(sample_afresh(thread).percent_cut <= 0.1);
         }
     }
 }
@@ -82,7 +75,7 @@ UNIT_TEST(a_program_that_goes_deep_gets_the_largest_copy)
     struct stack_copy_policy policy;
     stack_copy_policy_init(&policy, LARGEST, STACK_COPY_MAX_LEVELS, HZ);
     sample(&policy, (struct thread){20000, .past_root = ENDLESS}, 60);
-    assert_int_equal(policy.sizes[policy.level], STACK_USAGE_LARGE_COPY);
+    assert_int_equal(policy.sizes[policy.level], 32768);
     assert_true(sample(&policy, (struct thread){50000, .past_root = ENDLESS}, 1).percent_cut < 3);
     assert_int_equal(policy.sizes[policy.level], LARGEST);
 }
@@ -91,9 +84,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shallow_stacks_get_small_copies),
-        cmocka_unit_test(a_rare_deep_stack_is_not_worth_wasteful_copies),
-        cmocka_unit_test(nothing_is_cut_to_save_what_is_not_copied),
-        cmocka_unit_test(thrift_cuts_at_most_one_stack_in_200),
+        cmocka_unit_test(a_rare_deep_stack_is_not_cut_to_save_copying),
+        cmocka_unit_test(bursts_of_deep_stacks_lose_only_their_start),
         cmocka_unit_test(a_program_that_goes_deep_gets_the_largest_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -72,8 +72,9 @@ static GBytes *read_stream(int fd, const char *path, GError **error)
     return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));
 }
 
-GBytes *file_read_whole(const char *path, GError **error)
+GBytes *file_read_or_map(const char *path, bool *is_mapped, GError **error)
 {
+    *is_mapped = false;
     AUTO_CLOSE int fd =
         g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
@@ -84,7 +85,7 @@ GBytes *file_read_whole(const char *path, GError **error)
     if (S_ISREG(status.st_mode) && status.st_size > 0) {
         g_autoptr(GError) cause = NULL;
         g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, false, &cause);
-        if (mapped)
+        if ((*is_mapped = mapped))
             return g_mapped_file_get_bytes(mapped);
         if (g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOMEM)) {
             error_set(error, "out of memory to map %s; raise 'ulimit -v'", path);

@@ -28,7 +28,12 @@ int file_open_regular(const char *path);
 int file_reopen_regular(int handle);
 
 /* The whole of a file, pipe or, for "-", standard input. */
-GBytes *file_read_whole(const char *path, GError **error);
+GBytes *file_read_or_map(const char *path, bool *is_mapped, GError **error);
+
+static inline GBytes *file_read_whole(const char *path, GError **error)
+{
+    return file_read_or_map(path, &(bool){false}, error);
+}
 
 /* The number that a small file such as a sysctl starts with, or `fallback`. */
 int64_t file_read_number(const char *path, int64_t fallback);

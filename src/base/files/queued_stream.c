@@ -6,7 +6,6 @@
 #include "base/byte_budget.h"
 #include "base/error.h"
 #include "base/files/file.h"
-#include "base/thread.h"
 
 struct queued_stream {
     int fd;
@@ -57,7 +56,7 @@ FILE *queued_stream_open(int fd, size_t limit)
     struct queued_stream *stream = g_new(struct queued_stream, 1);
     *stream = (struct queued_stream){fd, .blocks = g_async_queue_new()};
     byte_budget_init(&stream->budget, limit);
-    stream->thread = thread_start("output", write_blocks, stream);
+    stream->thread = g_thread_new("output", write_blocks, stream);
     return error_need_memory(
         fopencookie(stream, "w", (cookie_io_functions_t){.write = queue_block, .close = finish}));
 }

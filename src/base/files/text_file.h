@@ -1,11 +1,11 @@
-/* Text files, however an editor, a shell or another system has saved them. */
+/* Text files in UTF-8, with the line ends of any system. */
 #pragma once
 
 #include <glib.h>
 
 /*
  * The text with no byte-order mark and with "\n" at the ends of lines, which keep their numbers.
- * UTF-16 and UTF-32 become UTF-8. Other bytes stay as they are, valid or not.
+ * Other bytes stay as they are, valid UTF-8 or not.
  */
 GBytes *text_file_decode(GBytes *content, GError **error);
 

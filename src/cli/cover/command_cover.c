@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files/output_file.h"
-#include "base/thread.h"
 #include "cli/cli.h"
 #include "cli/extension.h"
 #include "cli/process/signal_relay.h"
@@ -172,7 +171,7 @@ static int cover(const struct request *request)
         return cli_fail(error);
     AUTO_CLEAR(session) session = {request, watch, .error = &error};
     if (!request->arguments.launch || prepare_launch(&session))
-        g_thread_join(thread_start("trace", trace, &session));
+        g_thread_join(g_thread_new("trace", trace, &session));
     if (!error && watch_write(watch, file->stream) == 0)
         error_set(&error, "there was no code to cover; check --library, --only and --no-program");
     if (error || !output_file_commit(file, &error))

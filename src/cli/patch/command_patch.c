@@ -118,6 +118,8 @@ static void explain_no_edit(const struct patch_watch *watch, const struct record
 
 static int patch_command(struct request *request)
 {
+    static const struct sink_type sink_type = {.load = patch_watch_load,
+                                               .visit = patch_watch_visit};
     AUTO_CLEAR(patch_watch) watch = {&request->job, report, say, .context = request};
     patch_watch_init(&watch);
     struct supervision supervision = {.is_launched = true};
@@ -128,9 +130,7 @@ static int patch_command(struct request *request)
         .hz = 1,
         .is_paused = true,
         .runtimes = {.settings = (const char *const *)request->settings, .wants_all_code = true},
-        .on_code = patch_watch_code,
-        .on_process = patch_watch_process,
-        .context = &watch,
+        .sinks = (const struct sink[]){{&sink_type, &watch}, {0}},
     };
     g_autoptr(GError) error = NULL;
     supervision_begin(&supervision);
@@ -138,7 +138,7 @@ static int patch_command(struct request *request)
     if (!recorder)
         return cli_fail(error);
     supervision_run(&supervision, recorder);
-    recorder_finish(recorder, NULL);
+    recorder_finish(recorder);
     int status = supervision_end(&supervision, recorder);
     if (watch.applications == 0)
         explain_no_edit(&watch, recorder);

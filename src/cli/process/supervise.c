@@ -6,7 +6,10 @@
 #include "cli/process/worker.h"
 #include "code/debug/debuginfod.h"
 
-#define TICK (50 * MILLISECOND)
+/* Between two checks of what sends no signal: the end of a process that we attached to, or a
+ * failure. */
+#define TICK (200 * MILLISECOND)
+#define BRIEF_TICK (50 * MILLISECOND)
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
 #define PAUSING_TIME SECOND
 
@@ -27,7 +30,7 @@ static bool asks_to_end(int number)
 /* A thread that we hold by ptrace would stay stopped for as long as we do. */
 static void suspend(struct supervision *supervision, struct recorder *recorder)
 {
-    bool may_hold_threads = recorder_needs_sigchld(recorder) && !supervision->is_paused;
+    bool may_hold_threads = recorder_may_hold_threads(recorder) && !supervision->is_paused;
     if (may_hold_threads) {
         recorder_set_paused(recorder, true);
         recorder_catch_up(recorder, clock_now() + PAUSING_TIME);
@@ -42,6 +45,8 @@ static int await_signal(struct supervision *supervision, struct recorder *record
                         uint64_t deadline)
 {
     siginfo_t info;
+    if (recorder_needs_sigchld(recorder) || supervision->tend)
+        deadline = MIN(deadline, clock_now() + BRIEF_TICK);
     struct timespec wait = clock_to_timespec(deadline - MIN(deadline, clock_now()));
     sigset_t awaited = supervision->handled;
     if (recorder_needs_sigchld(recorder))

@@ -7,6 +7,7 @@
 #include "cli/record/series.h"
 #include "cli/record/summary.h"
 #include "code/debug/debuginfod.h"
+#include "record/file/file_sink.h"
 #include "target/launch.h"
 
 enum {
@@ -14,8 +15,8 @@ enum {
 };
 
 struct request {
-    char *output, *format, *hz, *pid, *duration, *delay, *engine, *focus, *period;
-    char **plugins, **settings, **events, **labels;
+    char *output, *format, *hz, *duration, *delay, *engine, *focus, *period;
+    char **pids, **plugins, **settings, **events, **labels;
     struct record_series_options series;
     gboolean is_paused, is_wall, is_quiet, command_line;
     struct cli_arguments arguments;
@@ -23,12 +24,13 @@ struct request {
 
 static void request_clear(struct request *request)
 {
-    char *texts[] = {request->output,       request->format,      request->hz,
-                     request->pid,          request->duration,    request->delay,
-                     request->engine,       request->focus,       request->period,
-                     request->series.every, request->series.keep, request->series.command};
+    char *texts[] = {request->output,      request->format,        request->hz,
+                     request->duration,    request->delay,         request->engine,
+                     request->focus,       request->period,        request->series.every,
+                     request->series.keep, request->series.command};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_strfreev(request->pids);
     g_strfreev(request->events);
     g_strfreev(request->labels);
     g_strfreev(request->plugins);
@@ -46,7 +48,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Export in this format, whatever the extension", "FORMAT"},
         {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &request->hz,
          "Samples for each second of CPU time (default: 1000)", "HZ"},
-        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &request->pid, "Attach to a running process", "PID"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->pids,
+         "Attach to running processes; may be repeated", "PID,..."},
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &request->duration,
          "Finish the recording after this long; the program runs on", "SECONDS"},
         {"delay", 0, 0, G_OPTION_ARG_FILENAME, &request->delay, "Start sampling after this long",
@@ -101,12 +104,30 @@ static bool interpret_program(const struct request *request, struct recorder_opt
                               arguments->operands[0]);
     char **words = arguments->launch ? arguments->launch : arguments->operands;
     options->command = words[0] ? words : NULL;
-    if (!options->command == !request->pid)
+    if (!options->command == !request->pids)
         return error_set_code(
             error, ERROR_USAGE,
             "record needs either '-- COMMAND' or '-p PID'%s; see 'jitscope record --help'",
-            request->pid ? ", not both" : "");
-    return !request->pid || cli_parse_pid(request->pid, &options->pid, error);
+            request->pids ? ", not both" : "");
+    return true;
+}
+
+/* Spaces and line ends part them too, as pidof and pgrep print them. */
+static bool interpret_pids(const struct request *request, GArray *pids, GError **error)
+{
+    for (char **list = request->pids; list && *list; list++) {
+        g_auto(GStrv) words =
+            g_regex_split_simple("\\s*[,\\s]\\s*", g_strstrip(*list), G_REGEX_RAW, 0);
+        pid_t pid;
+        if (!*words)
+            return cli_parse_pid("", &pid, error);
+        for (char **word = words; *word; word++) {
+            if (!cli_parse_pid(*word, &pid, error))
+                return false;
+            g_array_append_val(pids, pid);
+        }
+    }
+    return true;
 }
 
 static bool interpret_events(const struct request *request, struct recorder_options *options,
@@ -196,11 +217,13 @@ static int run(const struct command *command, int argc, char **argv)
     AUTO_CLEAR(record_output) output = {0};
     AUTO_CLEAR(record_series) series = {0};
     AUTO_CLEAR(counter_set) counters = {0};
-    struct recorder_options options = {0};
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    struct recorder_options options = {.pids = pids};
     struct supervision supervision = {0};
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error) ||
         !interpret(&request, &options, &supervision, &error) ||
+        !interpret_pids(&request, pids, &error) ||
         !interpret_events(&request, &options, &counters, &error) ||
         !open_output(&request, &output, &series, &error))
         return cli_fail(error);
@@ -208,32 +231,38 @@ static int run(const struct command *command, int argc, char **argv)
     if (g_str_equal(output.path, "-"))
         dup2(STDERR_FILENO, STDOUT_FILENO);
 
-    options.output = output.recording;
     if (request.series.every) {
         series.series.horizon = supervision.duration ? supervision.delay + supervision.duration : 0;
-        options.series = &series.series;
+
         supervision.tend = record_series_tend;
         supervision.context = &series;
     }
     if (request.is_quiet)
         debuginfod_listen(NULL);
     supervision_begin(&supervision);
+    AUTO(file_sink) file = file_sink_create(output.recording->stream, output.recording->path,
+                                            request.series.every ? &series.series : NULL);
+    options.sinks = (const struct sink[]){{&file_sink_type, file}, {0}};
     AUTO(recorder) recorder = recorder_start(&options, &error);
-    if (!recorder)
+    /* Only now, so that a command that cannot run leaves an older file alone. */
+    if (!recorder || !output_file_commit(output.recording, &error))
         return cli_fail(error);
+    file_sink_allow_next_file(file);
     if (recorder_notice(recorder) && !request.is_quiet)
         cli_say("%s", recorder_notice(recorder));
     supervision_run(&supervision, recorder);
-    if (!recorder_finish(recorder, &error) ||
-        !(options.series ? record_series_close(&series, &error)
-                         : record_output_close(&output, &error))) {
+    recorder_finish(recorder);
+    if (!file_sink_finish(file, &error) ||
+        !(request.series.every ? record_series_close(&series, &error)
+                               : record_output_close(&output, &error))) {
         record_output_say_kept(&output, &error);
         cli_fail(error);
     }
     supervision_linger(&supervision, recorder);
     record_series_conclude(&series);
     if (!error && !request.is_quiet)
-        record_summary_print(recorder, &options, &output, series.file_count);
+        record_summary_print(recorder, file_sink_outcome(file), &options, &output,
+                             series.file_count);
     int status = supervision_end(&supervision, recorder);
     return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
 }
@@ -241,7 +270,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_record = {
     .name = "record",
     .rank = 10,
-    .operands = "(-- COMMAND... | -p PID)",
+    .operands = "(-- COMMAND... | -p PID,...)",
     .summary = "Sample a program, with whole stacks through native and JIT code",
     .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
                 "  jitscope record -d 10 -p 1234\n"

@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "base/thread.h"
-
 enum {
     MAX_WAITING = 16 /* each holds a descriptor */
 };
@@ -53,7 +51,7 @@ struct export_queue *export_queue_start(GAsyncQueue *finished)
 {
     struct export_queue *queue = g_new(struct export_queue, 1);
     *queue = (struct export_queue){g_async_queue_new(), .finished = finished};
-    queue->thread = thread_start("export", run_jobs, queue);
+    queue->thread = g_thread_new("export", run_jobs, queue);
     return queue;
 }
 

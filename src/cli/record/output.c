@@ -79,7 +79,8 @@ bool record_output_close(struct record_output *output, GError **error)
         return false;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(mapped);
     AUTO(profile) profile = profile_create();
-    if (!recording_read(content, output->path, profile, error) || !import_finish(profile, error) ||
+    if (!recording_read(content, true, output->path, profile, error) ||
+        !import_finish(profile, error) ||
         !(output->export || (output->export = output_file_create(output->path, error))) ||
         !export_write(output->format, profile, &output->options, output->export, error))
         return false;

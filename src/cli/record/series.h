@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/record/output.h"
-#include "record/series.h"
+#include "record/write/series.h"
 
 struct record_series_options {
     char *every, *keep, *command; /* as the user gave them, or NULL */

@@ -8,14 +8,15 @@
 #include "view/figure.h"
 #include "view/summary/shortfalls.h"
 
-static void say_amount(const struct recorder_status *status, const struct recorder_options *options)
+static void say_amount(const struct recorder_status *status, const struct quality_counts *stacks,
+                       const struct recorder_options *options)
 {
     const struct profile_totals *totals = &status->totals;
     const struct counter_set *set = options->counters;
     g_autoptr(GString) line = g_string_new(NULL);
-    if (status->stacks.samples)
+    if (stacks->samples)
         g_string_printf(line, "%s of stacks are whole and named; ",
-                        FIGURE_SHARE(status->stacks.whole_named, status->stacks.samples));
+                        FIGURE_SHARE(stacks->whole_named, stacks->samples));
     g_string_append_printf(line, "%s in %.1f s",
                            FIGURE_PLURAL(status->samples, "sample", "samples"),
                            clock_seconds(totals->duration));
@@ -35,12 +36,13 @@ static void say_amount(const struct recorder_status *status, const struct record
 }
 
 static void say_shortfalls(const struct recorder_status *status,
+                           const struct quality_counts *stacks,
                            const struct recorder_options *options)
 {
     const struct profile_totals *totals = &status->totals;
     struct profile_info info = {
         .engine = status->engine, .requested_hz = options->hz, .is_wall = options->is_wall};
-    struct shortfalls shortfalls = shortfalls_find(&status->stacks, totals, &info);
+    struct shortfalls shortfalls = shortfalls_find(stacks, totals, &info);
     for (size_t i = 0; i < SHORTFALL_KIND_COUNT; i++) {
         const struct shortfall *shortfall = &shortfalls.of[i];
         g_autofree char *line = shortfall_describe(shortfall);
@@ -71,19 +73,22 @@ static void say_next_step(const struct record_output *output, uint64_t file_coun
         cli_say("wrote %s, as %s", path, output->format->name);
 }
 
-void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
+void record_summary_print(struct recorder *recorder, const struct write_stage_outcome *written,
+                          const struct recorder_options *options,
                           const struct record_output *output, uint64_t file_count)
 {
     struct recorder_status status = recorder_status(recorder);
+    status.totals.unfocused = written->unfocused;
     if (status.samples)
-        say_amount(&status, options);
+        say_amount(&status, &written->stacks, options);
     else
         cli_say("0 samples in %.1f s: the program used %.1f ms of CPU time while sampling was on",
                 clock_seconds(status.totals.duration),
                 clock_seconds(status.totals.cpu_time) * 1000);
     /* Less than a period of CPU time needs no explanation. */
     if (status.samples || status.totals.cpu_time > SECOND / options->hz)
-        say_shortfalls(&status, options);
+        say_shortfalls(&status, &written->stacks, options);
     cli_warn(recorder_warnings(recorder));
+    cli_warn(written->complaints);
     say_next_step(output, file_count);
 }

@@ -3,6 +3,8 @@
 
 #include "cli/record/output.h"
 #include "record/recorder.h"
+#include "record/write/write_stage.h"
 
-void record_summary_print(struct recorder *recorder, const struct recorder_options *options,
+void record_summary_print(struct recorder *recorder, const struct write_stage_outcome *written,
+                          const struct recorder_options *options,
                           const struct record_output *output, uint64_t file_count);

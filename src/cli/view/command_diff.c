@@ -6,7 +6,6 @@
 #include "import/import.h"
 #include "profile/identity/identity.h"
 #include "profile/merge.h"
-#include "profile/summary.h"
 #include "view/compare/comparison_print.h"
 #include "view/compare/listing_diff.h"
 
@@ -43,7 +42,7 @@ static void request_clear(struct request *request)
     g_free(request->pattern);
     for (int side = BEFORE; side <= AFTER; side++) {
         g_clear_pointer(&request->paths[side], g_ptr_array_unref);
-        g_clear_pointer(&request->sides[side].ends, g_array_unref);
+        g_clear_pointer(&request->sides[side].list, g_array_unref);
         profile_destroy(request->sides[side].profile);
     }
 }
@@ -132,13 +131,11 @@ static struct profile *open_run(const struct request *request, const char *path,
     AUTO(profile) profile = cli_open_profile(path, &request->filter, error);
     if (!profile)
         return NULL;
-    if (profile_summarize(profile).samples == 0) {
+    if (profile_sums(profile)->weight == 0) {
         error_set(error, "%s has no samples to compare; record for longer", path);
         return NULL;
     }
-    size_t end = profile->samples->len + (runs->profile ? runs->profile->samples->len : 0);
-    g_array_append_val(runs->ends, end);
-    runs->duration = MAX(runs->duration, clock_seconds(profile->totals.duration));
+    runs_note(runs, profile);
     return g_steal_pointer(&profile);
 }
 
@@ -146,7 +143,7 @@ static bool open_side(struct request *request, int side, GError **error)
 {
     const char *const *paths = (const char *const *)request->paths[side]->pdata;
     struct runs *runs = &request->sides[side];
-    runs->ends = g_array_new(false, false, sizeof(size_t));
+    runs->list = g_array_new(false, false, sizeof(struct run));
     if (!import_check_distinct(paths, error) ||
         !(runs->profile = open_run(request, paths[0], runs, error)))
         return false;

@@ -1,7 +1,9 @@
 /*
  * One entry of an unwind table, for libdw to run. libdw makes room for every register up to the
  * highest that it meets, so one damaged number can cost it gigabytes. It is therefore never given
- * a table as we found it, only a checked copy of the entry that is wanted.
+ * a table as we found it, only a checked copy of the entry that is wanted. It takes that only
+ * inside an ELF file, but making one is a fraction of the code that would run the program and
+ * decode its expressions.
  */
 #pragma once
 

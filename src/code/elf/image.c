@@ -12,6 +12,7 @@ static void destroy(struct image *base)
     struct elf_image *image = (struct elf_image *)base;
     elf_names_destroy(image->names);
     g_clear_pointer(&image->unwind_extents, g_array_unref);
+    g_datalist_clear(&image->runtime_data);
     cfi_release(image->cfi);
     elf_end(image->elf);
     close(image->fd);

@@ -18,6 +18,8 @@ struct elf_image {
     Elf *elf;
     struct cfi *cfi;
     GArray *unwind_extents;
+    GData *runtime_data; /* see runtime_file_data() */
+    bool is_inspected;
 
     /* The naming thread's. */
     struct elf_names *names;

@@ -48,9 +48,12 @@ static uint64_t *count_samples(const struct program *program, const struct profi
     g_autofree uint64_t *samples = g_new0(uint64_t, program->blocks->len + 1);
     const struct elf_image *image = program->binary->image;
     bool has_any = false;
-    FOR_EACH_IN (profile->samples, struct profile_sample, sample) {
+    const struct sample_sums *sums = profile_sums(profile);
+    for (uint32_t stack = 1; stack < profile->stacks->len; stack++) {
+        if (!sums->has_stack[stack])
+            continue;
         const struct profile_location *location =
-            profile_location(profile, profile_stack(profile, sample->stack)->location);
+            profile_location(profile, profile_stack(profile, stack)->location);
         const struct profile_code *code = profile_code(profile, location->code);
         const struct profile_module *module = profile_module(profile, code->module);
         if (image->build_id ? !g_str_equal(module->build_id, image->build_id)
@@ -60,7 +63,7 @@ static uint64_t *count_samples(const struct program *program, const struct profi
         const struct step *step =
             program_step_at(program, program_function_at(program, address), address);
         if (step && step->block != OUTSIDE)
-            samples[step->block] += sample->weight;
+            samples[step->block] += sums->by_stack[stack];
         has_any = true;
     }
     return has_any ? g_steal_pointer(&samples) : NULL;

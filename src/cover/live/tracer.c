@@ -12,6 +12,7 @@
 #include "cover/live/traced_thread.h"
 #include "target/launch.h"
 #include "target/status.h"
+#include "target/stop/all_threads.h"
 
 /* A deadline may be this late after a stop. Each thread adds its share if there are many. */
 #define POLL_INTERVAL (4 * MILLISECOND)
@@ -223,23 +224,19 @@ static bool has_other_tracer(pid_t tid)
     return tracer > 0 && tracer != gettid();
 }
 
-/* The threads of a thread that we have are ours already, so this ends. */
-static bool seize_others(struct tracer *tracer, struct traced_process *process, GError **error)
+static bool holds(void *tracer, pid_t tid)
 {
-    for (bool has_grown = true; has_grown;) {
-        g_autoptr(GArray) tids = target_threads(process->pid);
-        has_grown = false;
-        FOR_EACH_IN (tids, pid_t, tid) {
-            if (find_thread(tracer, *tid))
-                continue;
-            if (ptrace(PTRACE_SEIZE, *tid, NULL, OPTIONS) == 0)
-                has_grown = add_thread(tracer, *tid, process);
-            else if (has_other_tracer(*tid) &&
-                     stopper_explain_refusal(*tid, error) == STOPPER_REFUSED)
-                return false;
-        }
-    }
-    return true;
+    return find_thread(tracer, tid);
+}
+
+/* The threads that a thread of ours starts are ours already, and seizing those fails. */
+static enum stopper_result seize(void *context, pid_t tid, GError **error)
+{
+    struct tracer *tracer = context;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, OPTIONS) != 0)
+        return has_other_tracer(tid) ? stopper_explain_refusal(tid, error) : STOPPER_GONE;
+    add_thread(tracer, tid, find_thread(tracer, tracer->first_pid)->process);
+    return STOPPER_DONE;
 }
 
 bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **error)
@@ -252,7 +249,7 @@ bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **er
     add_thread(tracer, pid, process);
     if (!is_running)
         return true;
-    if (!seize_others(tracer, process, error))
+    if (!all_threads_take(pid, (struct thread_taker){holds, seize, .context = tracer}, error))
         return false;
     begin_program(tracer, process);
     return true;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "export/coverage/coverage_export.h"
+#include "export/page.h"
 #include "view/coverage/lines.h"
 #include "view/coverage/listing.h"
 
@@ -171,11 +172,8 @@ static bool write_page(const struct coverage *coverage, const struct export_opti
     AUTO(source_finder) sources = source_finder_create(coverage->profile, options->source_paths);
     AUTO(listing_index) index = listing_index_create(coverage->profile);
     struct page page = {coverage, sources, options->without_source, stream, 0};
-    fprintf(stream,
-            "<!doctype html>\n<html lang=en><meta charset=utf-8><title>Coverage</title>\n"
-            "<meta name=viewport content=\"width=device-width\"><link rel=icon href=\"data:,\">\n"
-            "<style>%s</style>\n<main class=coverage><h1>Coverage</h1>\n",
-            coverage_page_styles);
+    page_begin(&(struct page_parts){"Coverage", .styles = coverage_page_styles}, stream);
+    fputs("<main class=coverage><h1>Coverage</h1>\n", stream);
     put_modules(&page);
     g_autoptr(GArray) files = coverage_files(coverage);
     if (files->len)

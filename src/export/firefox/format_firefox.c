@@ -6,15 +6,17 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/containers/each.h"
 #include "export/export.h"
 #include "export/firefox/head.h"
 #include "export/firefox/tables.h"
-#include "export/json_text.h"
 #include "export/sums.h"
+#include "view/json_stream.h"
 
 enum {
     RESOURCE_LIBRARY = 1,
-    MARKER_INSTANT = 0
+    PHASE_INSTANT = 0,
+    PHASE_INTERVAL = 1,
 };
 
 /* A negative one is null. */
@@ -23,12 +25,12 @@ static void write_number(FILE *stream, int64_t number)
     if (number < 0)
         fputs("null", stream);
     else
-        json_text_number(stream, number);
+        json_write_number(stream, number);
 }
 
 static void write_time(FILE *stream, uint64_t time)
 {
-    json_text_number(stream, time / MILLISECOND);
+    json_write_number(stream, time / MILLISECOND);
     putc_unlocked('.', stream);
     for (uint64_t unit = MILLISECOND / 10; unit >= MICROSECOND; unit /= 10)
         putc_unlocked('0' + time / unit % 10, stream);
@@ -36,19 +38,19 @@ static void write_time(FILE *stream, uint64_t time)
 
 /* These expect `stream`, and `count` for the length of the table. The row is `i`. */
 #define TABLE(key) fprintf(stream, ",\n\"%s\":{\"length\":%zu", key, count)
-#define COLUMN(key, statement) JSON_TEXT_ARRAY(stream, key, count, i, statement)
+#define COLUMN(key, statement) JSON_WRITE_ARRAY(stream, key, count, i, statement)
 #define NUMBERS(key, number) COLUMN(key, write_number(stream, number))
 #define CONSTANTS(key, text) COLUMN(key, fputs_unlocked(text, stream))
 
-static void write_samples(struct firefox_tables *tables, const GPtrArray *list, FILE *stream)
+static void write_samples(struct firefox_tables *tables, const GArray *list, FILE *stream)
 {
     size_t count = list->len;
-    const struct profile_sample *const *samples = (const void *)list->pdata;
+    const struct thread_sample *samples = (const void *)list->data;
     bool has_times = tables->profile->info.has_times;
     TABLE("samples");
-    NUMBERS("stack", firefox_tables_add(tables, samples[i]));
-    COLUMN("time", write_time(stream, has_times ? samples[i]->time : i * MILLISECOND));
-    NUMBERS("weight", samples[i]->weight);
+    NUMBERS("stack", firefox_tables_add(tables, &samples[i]));
+    COLUMN("time", write_time(stream, has_times ? samples[i].time : i * MILLISECOND));
+    NUMBERS("weight", samples[i].weight);
     fputs(",\"weightType\":\"samples\"}", stream);
 }
 
@@ -80,26 +82,27 @@ static void write_frames(const struct firefox_tables *tables, FILE *stream)
     fputc('}', stream);
 }
 
-/* The strings are the markers' name, then the modules, then each function's label and file. */
+/* The strings are the markers' names, then the modules, then each function's label and file. */
 static size_t label_string(const struct firefox_tables *tables, size_t function)
 {
-    return tables->profile->modules->len + 2 * function;
+    return MARKER_KIND_COUNT + tables->profile->modules->len - 1 + 2 * function;
 }
 
 static void write_strings(const struct firefox_tables *tables, FILE *stream)
 {
     const struct profile *profile = tables->profile;
-    fputs(",\n\"stringArray\":[\"Compiled\"", stream);
+    G_STATIC_ASSERT(MARKER_KIND_COUNT == 3);
+    fputs(",\n\"stringArray\":[\"Compiled\",\"Deoptimized\",\"Collected\"", stream);
     for (uint32_t id = 1; id < profile->modules->len; id++) {
         g_autofree char *name = g_path_get_basename(profile_module(profile, id)->path);
         fputc(',', stream);
-        json_text_string(stream, name);
+        json_write_string(stream, name);
     }
     for (uint32_t i = 0; i < tables->functions->len; i++) {
         fputc(',', stream);
-        json_text_string(stream, firefox_function(tables, i)->label);
+        json_write_string(stream, firefox_function(tables, i)->label);
         fputc(',', stream);
-        json_text_string(stream, firefox_function(tables, i)->file);
+        json_write_string(stream, firefox_function(tables, i)->file);
     }
     fputc(']', stream);
 }
@@ -130,7 +133,7 @@ static void write_resources(const struct firefox_tables *tables, FILE *stream)
 {
     size_t count = tables->profile->modules->len - 1;
     TABLE("resourceTable");
-    NUMBERS("name", i + 1);
+    NUMBERS("name", MARKER_KIND_COUNT + i);
     NUMBERS("lib", i);
     NUMBERS("type", RESOURCE_LIBRARY);
     CONSTANTS("host", "null");
@@ -139,46 +142,65 @@ static void write_resources(const struct firefox_tables *tables, FILE *stream)
           stream);
 }
 
-static void write_compilation(const struct profile *profile, const struct profile_code *code,
+static void write_marker_data(const struct profile *profile, const struct profile_marker *marker,
                               FILE *stream)
 {
-    fputs("{\"type\":\"Compilation\",\"function\":", stream);
-    json_text_string(stream, profile_function(profile, code->function)->label);
-    fputs(",\"tier\":", stream);
-    json_text_string(stream, code->tier);
-    fprintf(stream, ",\"address\":\"0x%" PRIx64 "\",\"size\":%" PRIu64 "}", code->address,
-            code->size);
+    const struct profile_code *code = profile_code(profile, marker->code);
+    fprintf(stream, "{\"type\":\"%s\"",
+            marker->kind == MARKER_COMPILED ? "Compilation" : "Runtime");
+    if (marker->kind != MARKER_COMPILED) {
+        fprintf(stream, ",\"count\":%u,\"detail\":", marker->count);
+        json_write_string(stream, marker->detail);
+    }
+    if (marker->code) {
+        fputs(",\"function\":", stream);
+        json_write_string(stream, profile_function(profile, code->function)->label);
+        fputs(",\"tier\":", stream);
+        json_write_string(stream, code->tier);
+        fprintf(stream, ",\"address\":\"0x%" PRIx64 "\",\"size\":%" PRIu64, code->address,
+                code->size);
+    }
+    fputc('}', stream);
 }
 
-/* From a pid to an array of the functions that the process compiled while we watched. */
-static GHashTable *list_compilations(const struct profile *profile)
+static void list_marker(GHashTable *lists, struct profile_marker marker)
 {
-    GHashTable *lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GArray *list = g_hash_table_lookup(lists, GUINT_TO_POINTER(marker.pid));
+    if (!list)
+        g_hash_table_insert(lists, GUINT_TO_POINTER(marker.pid),
+                            list = g_array_new(false, false, sizeof marker));
+    g_array_append_val(list, marker);
+}
+
+/* From a pid to an array of its markers, with one for each function compiled while we watched. */
+static GHashTable *list_markers(const struct profile *profile)
+{
+    GHashTable *lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (uint32_t id = 1; id < profile->codes->len; id++) {
-        struct profile_code *code = profile_code(profile, id);
-        if (!(code->flags & PROFILE_CODE_GENERATED) || !is_generated(code->kind) ||
-            !code->load_time)
-            continue;
-        GPtrArray *list = g_hash_table_lookup(lists, GUINT_TO_POINTER(code->pid));
-        if (!list)
-            g_hash_table_insert(lists, GUINT_TO_POINTER(code->pid), list = g_ptr_array_new());
-        g_ptr_array_add(list, code);
+        const struct profile_code *code = profile_code(profile, id);
+        if (code->flags & PROFILE_CODE_GENERATED && is_generated(code->kind) && code->load_time)
+            list_marker(lists, (struct profile_marker){MARKER_COMPILED, code->pid, code->load_time,
+                                                       .code = id});
     }
+    FOR_EACH_IN (profile->markers, struct profile_marker, marker)
+        list_marker(lists, *marker);
     return lists;
 }
 
 /* The list may be NULL. */
-static void write_markers(const struct profile *profile, const GPtrArray *list, FILE *stream)
+static void write_markers(const struct profile *profile, const GArray *list, FILE *stream)
 {
     size_t count = list ? list->len : 0;
-    const struct profile_code *const *codes = list ? (const void *)list->pdata : NULL;
+    const struct profile_marker *markers = list ? (const void *)list->data : NULL;
     TABLE("markers");
-    COLUMN("startTime", write_time(stream, codes[i]->load_time));
-    COLUMN("data", write_compilation(profile, codes[i], stream));
-    NUMBERS("category", codes[i]->kind);
-    NUMBERS("phase", MARKER_INSTANT);
-    CONSTANTS("name", "0");
-    CONSTANTS("endTime", "null");
+    COLUMN("startTime", write_time(stream, markers[i].time));
+    COLUMN("data", write_marker_data(profile, &markers[i], stream));
+    NUMBERS("category", profile_code(profile, markers[i].code)->kind);
+    NUMBERS("phase", markers[i].duration ? PHASE_INTERVAL : PHASE_INSTANT);
+    NUMBERS("name", markers[i].kind);
+    COLUMN("endTime", markers[i].duration
+                          ? write_time(stream, markers[i].time + markers[i].duration)
+                          : write_number(stream, -1));
     fputc('}', stream);
 }
 
@@ -191,19 +213,19 @@ static json_t *unique_tid(struct id_table *uses, uint32_t tid)
 
 /* `main` stands for the process, and has its markers. It takes `tid`. */
 static void write_thread(struct firefox_tables *tables, const struct profile_thread *thread,
-                         json_t *tid, const struct profile_thread *main, const GPtrArray *samples,
-                         GHashTable *compilations, FILE *stream)
+                         json_t *tid, const struct profile_thread *main, const GArray *samples,
+                         GHashTable *markers, FILE *stream)
 {
     g_autofree char *pid = g_strdup_printf("%u", thread->pid);
     const char *process_name =
         profile_process_name(tables->profile, thread - profile_thread(tables->profile, 0));
     fputc('{', stream);
-    json_text_members(stream, json_pack("{ss ss ss so sb ss si sn si sn s[]}", "name",
-                                        *thread->name ? thread->name : "all threads", "processName",
-                                        process_name, "pid", pid, "tid", tid, "isMainThread",
-                                        thread == main, "processType", "default",
-                                        "processStartupTime", 0, "processShutdownTime",
-                                        "registerTime", 0, "unregisterTime", "pausedRanges"));
+    json_write_members(stream, json_pack("{ss ss ss so sb ss si sn si sn s[]}", "name",
+                                         *thread->name ? thread->name : "all threads",
+                                         "processName", process_name, "pid", pid, "tid", tid,
+                                         "isMainThread", thread == main, "processType", "default",
+                                         "processStartupTime", 0, "processShutdownTime",
+                                         "registerTime", 0, "unregisterTime", "pausedRanges"));
     firefox_tables_restart(tables);
     write_samples(tables, samples, stream);
     write_stacks(tables, stream);
@@ -211,7 +233,7 @@ static void write_thread(struct firefox_tables *tables, const struct profile_thr
     write_functions(tables, stream);
     write_resources(tables, stream);
     void *owner = GUINT_TO_POINTER(thread == main ? thread->pid : 0);
-    write_markers(tables->profile, g_hash_table_lookup(compilations, owner), stream);
+    write_markers(tables->profile, g_hash_table_lookup(markers, owner), stream);
     write_strings(tables, stream);
     fputc('}', stream);
 }
@@ -230,10 +252,10 @@ static bool write_firefox(const struct profile *profile,
             *id_table_slot(&mains, thread->pid, 0) = id;
     }
     AUTO_CLEAR(id_table) tids = {0};
-    g_autoptr(GHashTable) compilations = list_compilations(profile);
+    g_autoptr(GHashTable) markers = list_markers(profile);
     AUTO_CLEAR(firefox_tables) tables = firefox_tables_create(profile);
     fputc('{', stream);
-    json_text_members(stream, firefox_head(profile));
+    json_write_members(stream, firefox_head(profile));
     fputs(",\"threads\":[", stream);
     for (uint32_t id = 0, written = 0; id < samples->len; id++) {
         if (!samples->pdata[id])
@@ -242,7 +264,7 @@ static bool write_firefox(const struct profile *profile,
         fputs(written++ ? ",\n" : "\n", stream);
         write_thread(&tables, thread, unique_tid(&tids, thread->tid),
                      profile_thread(profile, id_table_get(&mains, thread->pid, 0)),
-                     samples->pdata[id], compilations, stream);
+                     samples->pdata[id], markers, stream);
     }
     fputs("]}\n", stream);
     return true;

@@ -37,14 +37,26 @@ static json_t *describe_field(const char *key, const char *format)
                      true);
 }
 
+/* It takes the fields. */
+static json_t *describe_marker(const char *type, const char *label, json_t *fields)
+{
+    return json_pack("{ss s[ss] ss ss ss so}", "name", type, "display", "marker-chart",
+                     "marker-table", "chartLabel", label, "tableLabel", label, "tooltipLabel",
+                     label, "data", fields);
+}
+
 static json_t *describe_markers(void)
 {
-    const char *label = "{marker.data.function} ({marker.data.tier})";
-    return json_pack("[{ss s[ss] ss ss ss s[oooo]}]", "name", "Compilation", "display",
-                     "marker-chart", "marker-table", "chartLabel", label, "tableLabel", label,
-                     "tooltipLabel", label, "data", describe_field("function", "string"),
-                     describe_field("tier", "string"), describe_field("address", "string"),
-                     describe_field("size", "bytes"));
+    json_t *of_code =
+        json_pack("[oooo]", describe_field("function", "string"), describe_field("tier", "string"),
+                  describe_field("address", "string"), describe_field("size", "bytes"));
+    json_t *of_others =
+        json_pack("[oo]", describe_field("detail", "string"), describe_field("count", "integer"));
+    json_array_extend(of_others, of_code);
+    return json_pack(
+        "[oo]",
+        describe_marker("Compilation", "{marker.data.function} ({marker.data.tier})", of_code),
+        describe_marker("Runtime", "{marker.data.detail}", of_others));
 }
 
 static json_t *describe_libraries(const struct profile *profile)

@@ -103,7 +103,7 @@ static uint32_t row_of_stack(struct firefox_tables *tables, uint32_t stack)
 }
 
 /* A thread that is not running shows as idle, which its innermost frame decides. */
-uint32_t firefox_tables_add(struct firefox_tables *tables, const struct profile_sample *sample)
+uint32_t firefox_tables_add(struct firefox_tables *tables, const struct thread_sample *sample)
 {
     uint32_t index = row_of_stack(tables, sample->stack) - 1;
     if (sample->state == THREAD_RUNNING)

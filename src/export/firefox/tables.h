@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/function_list.h"
+#include "export/sums.h"
 
 struct firefox_frame {
     uint32_t function, line, depth, category;
@@ -32,7 +33,7 @@ void firefox_tables_clear(struct firefox_tables *tables);
 void firefox_tables_restart(struct firefox_tables *tables);
 
 /* Returns the index of the sample's stack. */
-uint32_t firefox_tables_add(struct firefox_tables *tables, const struct profile_sample *sample);
+uint32_t firefox_tables_add(struct firefox_tables *tables, const struct thread_sample *sample);
 
 static inline const struct firefox_stack *firefox_stack(const struct firefox_tables *tables,
                                                         size_t index)

@@ -9,8 +9,8 @@ static void add_states(struct html_block *block, const struct profile *profile)
     for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++)
         json_array_append_new(names, json_string(thread_state_name(state)));
     GByteArray *states = html_block_column(block, "sampleStates");
-    for (size_t i = 0; i < profile->samples->len; i++)
-        bytes_put_uleb(states, profile_sample(profile, i)->state);
+    FOR_EACH_SAMPLE (profile, sample)
+        bytes_put_uleb(states, sample->state);
 }
 
 static void add_events(struct html_block *block, const struct profile *profile)
@@ -30,9 +30,8 @@ static void add_events(struct html_block *block, const struct profile *profile)
         }
         json_array_append_new(
             events, json_pack("{ss sb}", "name", event->name, "isClock", event->is_clock));
-        for (size_t i = 0; i < profile->samples->len; i++)
-            bytes_put_uleb(counts,
-                           profile_counts(profile, profile_sample(profile, i))[column->event]);
+        FOR_EACH_SAMPLE (profile, sample)
+            bytes_put_uleb(counts, sample->counts[column->event]);
     }
 }
 

@@ -167,8 +167,7 @@ static void put_samples(struct writer *writer, struct html_block *block)
     GByteArray *threads = html_block_column(block, "sampleThreads");
     GByteArray *weights = html_block_column(block, "sampleWeights");
     uint64_t previous_tick = 0;
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
+    FOR_EACH_SAMPLE (profile, sample) {
         writer->known_nodes = writer->node_count;
         struct node node = intern_stack(writer, sample->stack);
         uint64_t tick = MAX(sample->time / TICK, previous_tick);

@@ -23,7 +23,7 @@ static uint32_t rate_of(const struct perf_event_attr *attribute)
 }
 
 void perf_data_events_choose(struct perf_data_events *events, const struct perf_data_head *head,
-                             struct write_stage_header *header)
+                             struct sink_header *header)
 {
     events->totals = g_hash_table_new(NULL, NULL);
     events->sampled = g_ptr_array_new();
@@ -56,20 +56,20 @@ void perf_data_events_clear(struct perf_data_events *events)
     g_clear_pointer(&events->sampled, g_ptr_array_unref);
 }
 
-uint32_t perf_data_events_count(struct perf_data_events *events, const struct perf_data_head *head,
-                                uint32_t event, const struct perf_data_sample *sample,
-                                struct write_batch *write_batch)
+const uint64_t *perf_data_events_count(struct perf_data_events *events,
+                                       const struct perf_data_head *head, uint32_t event,
+                                       const struct perf_sample *sample)
 {
     if (events->count == 0)
-        return 0;
+        return NULL;
     const struct perf_data_event *own = perf_data_event(head, event);
     if (!g_ptr_array_find(events->sampled, own->name, NULL))
         g_ptr_array_add(events->sampled, (char *)own->name);
 
-    uint64_t counts[1 + PROFILE_MAX_EVENTS] = {0}; /* the first is for events without a place */
+    uint64_t *counts = memset(events->counts, 0, sizeof events->counts);
     counts[id_table_get(&events->columns, event, 0)] = sample->period;
     struct cursor readings = sample->readings;
-    for (uint64_t id, total; perf_data_next_reading(&readings, &own->attribute, &id, &total);) {
+    for (uint64_t id, total; perf_sample_next_reading(&readings, &own->attribute, &id, &total);) {
         /* Each thread reads its own copy of an inherited counter. */
         void *key =
             GSIZE_TO_POINTER(own->attribute.inherit ? id ^ (uint64_t)sample->tid << 40 : id);
@@ -78,9 +78,7 @@ uint32_t perf_data_events_count(struct perf_data_events *events, const struct pe
         uint64_t index = (uint64_t)id_table_get(&head->event_ids, id, 0) - 1;
         counts[id_table_get(&events->columns, index, 0)] = total - MIN(last, total);
     }
-    uint32_t start = write_batch->counts->len;
-    g_array_append_vals(write_batch->counts, counts + 1, events->count);
-    return start + 1;
+    return counts + 1;
 }
 
 void perf_data_events_warn(const struct perf_data_events *events, struct profile *profile)

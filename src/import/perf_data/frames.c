@@ -73,7 +73,7 @@ static void add_kernel_frame(struct perf_data_kernel *kernel, GArray *frames, ui
 
 /* Returns the part of the chain that is the user's. */
 static struct cursor add_kernel_frames(struct perf_data_kernel *kernel, GArray *frames,
-                                       const struct perf_data_sample *sample)
+                                       const struct perf_sample *sample)
 {
     struct cursor chain = sample->chain;
     if (!sample->is_in_user)
@@ -117,23 +117,20 @@ static bool follow_chain(struct unwind_walk *walk, struct cursor chain)
            site_of_frame(walk)->rule.type == RULE_ROOT;
 }
 
-static bool load_user_state(struct unwind_walk *walk, const struct perf_data_sample *sample,
+static bool load_user_state(struct unwind_walk *walk, const struct perf_sample *sample,
                             const struct perf_event_attr *attribute)
 {
-    uint64_t values[64];
-    if (!walk->arch || !cursor_left(&sample->registers) || !attribute->sample_stack_user)
+    if (!walk->arch || !attribute->sample_stack_user ||
+        !perf_sample_registers(sample, attribute, walk->arch, &walk->registers))
         return false;
-    memcpy(values, sample->registers.next, cursor_left(&sample->registers));
-    walk->arch->registers_from_perf(attribute->sample_regs_user, values, &walk->registers);
     walk->stack =
         (struct stack_copy){.bytes = sample->stack.next, .size = cursor_left(&sample->stack)};
     return registers_get(&walk->registers, walk->arch->stack_pointer, &walk->stack.start);
 }
 
-struct stack_request perf_data_find_frames(struct unwind_walk *walk,
-                                           struct perf_data_kernel *kernel,
-                                           const struct perf_data_sample *sample,
-                                           const struct perf_event_attr *attribute)
+struct sink_stack perf_data_find_frames(struct unwind_walk *walk, struct perf_data_kernel *kernel,
+                                        const struct perf_sample *sample,
+                                        const struct perf_event_attr *attribute)
 {
     g_autoptr(GArray) inner = g_array_new(false, false, sizeof(struct unwind_frame));
     struct cursor chain = add_kernel_frames(kernel, inner, sample);
@@ -148,5 +145,5 @@ struct stack_request perf_data_find_frames(struct unwind_walk *walk,
                    (!attribute->exclude_callchain_user ||
                     (attribute->sample_stack_user && !cursor_left(&sample->registers)));
     g_array_prepend_vals(frames, inner->data, inner->len);
-    return (struct stack_request){frames, inner->len, is_whole, walk->space};
+    return (struct sink_stack){frames, inner->len, is_whole, walk->space};
 }

@@ -1,8 +1,9 @@
 /* The frames of a sample that perf took: from its copy of the stack, or else its call chain. */
 #pragma once
 
-#include "import/perf_data/record.h"
-#include "record/unwind/stack_table.h"
+#include "import/perf_data/head.h"
+#include "record/sink.h"
+#include "sampler/perf/decode.h"
 
 /* The kernel that was recorded. Its code has names only if it is the one that runs here. */
 struct perf_data_kernel {
@@ -20,7 +21,6 @@ void perf_data_kernel_map(struct perf_data_kernel *kernel, const struct perf_dat
                           const struct map_entry *entry);
 
 /* `walk` lacks only registers and stack, and its `arch` is NULL if we do not know that. */
-struct stack_request perf_data_find_frames(struct unwind_walk *walk,
-                                           struct perf_data_kernel *kernel,
-                                           const struct perf_data_sample *sample,
-                                           const struct perf_event_attr *attribute);
+struct sink_stack perf_data_find_frames(struct unwind_walk *walk, struct perf_data_kernel *kernel,
+                                        const struct perf_sample *sample,
+                                        const struct perf_event_attr *attribute);

@@ -5,7 +5,6 @@
 #include "import/perf_data/perf_map.h"
 #include "runtime/perf_files/dump_feed.h"
 #include "runtime/perf_files/perf_files.h"
-#include "sampler/perf/record.h"
 
 struct process {
     struct perf_data_processes *all;
@@ -34,7 +33,7 @@ static void free_process(void *pointer)
 static void free_thread(void *pointer)
 {
     struct perf_data_thread *thread = pointer;
-    stack_trail_clear(&thread->trail);
+
     g_free(thread->name);
     g_free(thread);
 }
@@ -82,7 +81,7 @@ static struct perf_data_thread *add_thread(struct perf_data_processes *all, pid_
                                            const char *name)
 {
     struct perf_data_thread *thread = g_new(struct perf_data_thread, 1);
-    *thread = (struct perf_data_thread){.pid = pid, .tid = tid, .name = g_strdup(name)};
+    *thread = (struct perf_data_thread){pid, tid, g_strdup(name), ++all->name_count};
     g_hash_table_insert(all->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -94,23 +93,22 @@ struct perf_data_thread *perf_data_processes_thread(struct perf_data_processes *
     return thread && thread->pid == pid ? thread : add_thread(all, pid, tid, tid ? "?" : "swapper");
 }
 
-static void follow_fork(struct perf_data_processes *all, const struct perf_data_record *record)
+static void follow_fork(struct perf_data_processes *all, const struct perf_record *record)
 {
-    struct cursor body = record->body;
-    pid_t pid = cursor_u32(&body), parent_pid = cursor_u32(&body);
-    pid_t tid = cursor_u32(&body), parent_tid = cursor_u32(&body);
+    struct perf_news news = perf_record_news(record);
     /* perf makes up such a record for each process that it finds running. */
     bool is_made_up = record->header.misc & PERF_RECORD_MISC_FORK_EXEC;
-    if (pid != parent_pid && !is_made_up)
-        add_process(all, pid, process_at(all, parent_pid, record->time), record->time);
-    add_thread(all, pid, tid, perf_data_processes_thread(all, parent_pid, parent_tid)->name);
+    if (news.pid != news.parent_pid && !is_made_up)
+        add_process(all, news.pid, process_at(all, news.parent_pid, record->time), record->time);
+    add_thread(all, news.pid, news.tid,
+               perf_data_processes_thread(all, news.parent_pid, news.parent_tid)->name);
 }
 
-static void follow_name(struct perf_data_processes *all, const struct perf_data_record *record)
+static void follow_name(struct perf_data_processes *all, const struct perf_record *record)
 {
-    struct cursor body = record->body;
-    pid_t pid = cursor_u32(&body), tid = cursor_u32(&body);
-    const char *name = cursor_string(&body);
+    struct perf_news news = perf_record_news(record);
+    pid_t pid = news.pid, tid = news.tid;
+    const char *name = news.name;
     if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
         add_process(all, pid, NULL, record->time)->program = g_strdup(name);
         add_thread(all, pid, tid, name);
@@ -122,36 +120,13 @@ static void follow_name(struct perf_data_processes *all, const struct perf_data_
     struct perf_data_thread *thread = perf_data_processes_thread(all, pid, tid);
     g_free(thread->name);
     thread->name = g_strdup(name);
-    thread->id = 0;
+    thread->name_serial = ++all->name_count;
 }
 
 const char *perf_data_processes_program(struct perf_data_processes *all, pid_t pid)
 {
     const struct process *process = g_hash_table_lookup(all->processes, GINT_TO_POINTER(pid));
     return process && process->program ? process->program : pid ? "" : "swapper";
-}
-
-struct map_entry perf_data_read_mapping(const struct perf_data_record *record, pid_t *pid)
-{
-    struct cursor body = record->body;
-    struct map_entry entry = {.executable = !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA)};
-    *pid = cursor_u32(&body);
-    cursor_u32(&body);
-    entry.start = cursor_u64(&body);
-    uint64_t size = cursor_u64(&body);
-    entry.end = entry.start + MIN(size, UINT64_MAX - entry.start);
-    entry.file_offset = cursor_u64(&body);
-    if (record->header.type == PERF_RECORD_MMAP2) {
-        perf_record_read_identity(&body, record->header.misc, &entry);
-        cursor_u64(&body); /* protection and flags */
-    }
-    entry.path = cursor_string(&body);
-    if (g_str_equal(entry.path, "//anon"))
-        entry.path = "";
-    /* The older record does not identify a file, and without an inode it would pass for memory. */
-    if (record->header.type == PERF_RECORD_MMAP && entry.path[0] == '/')
-        entry.inode = UINT64_MAX;
-    return entry;
 }
 
 static void read_dump(struct process *process, const struct map_entry *entry)
@@ -172,13 +147,13 @@ static void read_dump(struct process *process, const struct map_entry *entry)
         perf_data_files_miss(all->files, path);
 }
 
-static void follow_map(struct perf_data_processes *all, const struct perf_data_record *record)
+static void follow_map(struct perf_data_processes *all, const struct perf_record *record)
 {
-    pid_t pid;
-    struct map_entry entry = perf_data_read_mapping(record, &pid);
+    struct perf_news news = perf_record_news(record);
+    struct map_entry entry = news.map;
     if (!entry.executable)
         return;
-    struct process *process = process_at(all, pid, record->time);
+    struct process *process = process_at(all, news.pid, record->time);
     if (perf_files_is_dump(&entry)) {
         read_dump(process, &entry);
         return;
@@ -192,8 +167,7 @@ static void follow_map(struct perf_data_processes *all, const struct perf_data_r
     g_rc_box_release(file);
 }
 
-void perf_data_processes_apply(struct perf_data_processes *all,
-                               const struct perf_data_record *record)
+void perf_data_processes_apply(struct perf_data_processes *all, const struct perf_record *record)
 {
     uint32_t type = record->header.type;
     if (type == PERF_RECORD_FORK)

@@ -8,6 +8,7 @@
 
 #include "base/containers/search.h"
 #include "base/error.h"
+#include "base/progress.h"
 
 enum stream_record {
     FIRST_OF_PERF = 64,
@@ -25,7 +26,7 @@ enum {
 };
 
 struct waiting {
-    struct perf_data_record record;
+    struct perf_record record;
     void *copy; /* of its body, if that was unpacked */
 };
 
@@ -63,13 +64,23 @@ static void release(struct stream *stream, uint64_t time)
         g_array_remove_range(stream->waiting, 0, count);
 }
 
-static void hold(struct stream *stream, struct perf_data_record record, bool must_copy)
+/* Fills in the event and the time. perf sees to it that all events have their id in one place. */
+static void identify(struct perf_record *record, const struct perf_data_head *head)
+{
+    uint64_t id = perf_record_id(record, &perf_data_event(head, 0)->attribute);
+    record->event = MAX(id_table_get(&head->event_ids, id, 0), 1) - 1;
+    record->time = perf_record_time(record, &perf_data_event(head, record->event)->attribute);
+    if (record->time == UINT64_MAX)
+        record->time = 0;
+}
+
+static void hold(struct stream *stream, struct perf_record record, bool must_copy)
 {
     if (stream->head->events->len == 0) {
         stream->fault = "has records before it has described any event";
         return;
     }
-    perf_data_record_identify(&record, stream->head);
+    identify(&record, stream->head);
     stream->latest = MAX(stream->latest, record.time);
     struct waiting waiting = {record, NULL};
     if (must_copy) {
@@ -84,8 +95,7 @@ static void hold(struct stream *stream, struct perf_data_record record, bool mus
 }
 
 /* False, and nothing is taken, unless a whole record comes next. */
-static bool next_record(struct stream *stream, struct cursor *records,
-                        struct perf_data_record *record)
+static bool next_record(struct stream *stream, struct cursor *records, struct perf_record *record)
 {
     struct cursor rest = *records;
     record->header.type = cursor_u32(&rest);
@@ -106,7 +116,7 @@ static bool next_record(struct stream *stream, struct cursor *records,
     return true;
 }
 
-static void take(struct stream *stream, struct perf_data_record record, bool must_copy)
+static void take(struct stream *stream, struct perf_record record, bool must_copy)
 {
     if (record.header.type < FIRST_OF_PERF) {
         hold(stream, record, must_copy);
@@ -130,7 +140,7 @@ static void unpack(struct stream *stream, struct cursor packed)
             stream->fault = "has damaged compressed data";
         is_full = out.pos == out.size;
         struct cursor records = cursor_over(bytes->data, out.pos);
-        for (struct perf_data_record record = {0}; next_record(stream, &records, &record);)
+        for (struct perf_record record = {0}; next_record(stream, &records, &record);)
             take(stream, record, true);
         memmove(bytes->data, records.next, cursor_left(&records));
         g_byte_array_set_size(bytes, cursor_left(&records));
@@ -148,7 +158,9 @@ const char *perf_data_stream(struct perf_data_head *head, perf_data_visitor *vis
                             .zstd = error_need_memory(ZSTD_createDStream()),
                             .unpacked = unpacked};
     struct cursor records = head->records;
-    for (struct perf_data_record record = {0}; next_record(&stream, &records, &record);) {
+    size_t size = cursor_left(&records);
+    for (struct perf_record record = {0}; next_record(&stream, &records, &record);) {
+        progress_report(records.next - head->records.next, size + 1);
         if (record.header.type == RECORD_COMPRESSED)
             unpack(&stream, record.body);
         else if (record.header.type == RECORD_COMPRESSED_ALIGNED)
@@ -157,6 +169,7 @@ const char *perf_data_stream(struct perf_data_head *head, perf_data_visitor *vis
             take(&stream, record, false);
     }
     release(&stream, UINT64_MAX);
+    progress_report(size, size);
     ZSTD_freeDStream(stream.zstd);
     bool is_cut = cursor_left(&records) > 0 || unpacked->len > 0;
     return stream.fault ? stream.fault : is_cut ? "ends inside a record" : NULL;

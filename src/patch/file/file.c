@@ -70,10 +70,8 @@ static char *read_text(const char *path, GError **error)
                   size ? "not text, or far too long" : "empty");
         return NULL;
     }
-    g_autofree char *text = g_utf8_validate_len(bytes, size, NULL)
-                                ? g_strndup(bytes, size)
-                                : g_convert(bytes, size, "UTF-8", "WINDOWS-1252", NULL, NULL, NULL);
-    g_auto(GStrv) pieces = g_strsplit(text ?: "", "\u00a0", 0);
+    g_autofree char *text = g_utf8_make_valid(bytes, size);
+    g_auto(GStrv) pieces = g_strsplit(text, "\u00a0", 0);
     return g_strjoinv(" ", pieces);
 }
 

@@ -125,13 +125,12 @@ static void add_codes(const struct profile *profile, struct function_facts *all)
 
 static void add_samples(const struct profile *profile, struct function_facts *all)
 {
-    g_autofree double *totals = g_new0(double, profile->stacks->len);
-    for (size_t i = 0; i < profile->samples->len; i++)
-        totals[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    const uint64_t *weights = profile_sums(profile)->by_stack;
+    g_autofree float *totals = g_new0(float, profile->stacks->len);
     for (uint32_t id = profile->stacks->len; id-- > 1;) {
         const struct profile_stack *stack = profile_stack(profile, id);
         uint32_t source = profile_location(profile, stack->location)->source;
-        totals[stack->caller] += totals[id];
+        totals[stack->caller] += totals[id] += weights[id];
         for (; source; source = profile_source(profile, source)->caller)
             if (all[profile_source(profile, source)->function].row)
                 all[profile_source(profile, source)->function].samples += totals[id];

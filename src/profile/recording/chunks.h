@@ -24,8 +24,30 @@ enum chunk_state {
     CHUNK_DAMAGED
 };
 
-/* The caller releases `records`, if it is set, whatever the result. */
-enum chunk_state chunk_read(struct cursor *file, ZSTD_DCtx *decompressor, GBytes **records);
+/* One pass over a recording's chunks. */
+struct chunk_reader {
+    const uint8_t *start;
+    struct cursor rest;
+    bool is_mapped; /* from a file, so that the pages that we have passed can be given back */
+    size_t given_back;
+    ZSTD_DCtx *decompressor;
+    GByteArray *records; /* of the last chunk */
+};
+
+/* It starts after the file's header. The content must outlive it. */
+struct chunk_reader chunk_reader_make(GBytes *content, bool is_mapped);
+void chunk_reader_clear(struct chunk_reader *reader);
+
+static inline size_t chunk_reader_offset(const struct chunk_reader *reader)
+{
+    return reader->rest.next - reader->start;
+}
+
+/* Sets `records` if the next chunk is whole. They are valid until the next call. */
+enum chunk_state chunk_reader_next(struct chunk_reader *reader, struct cursor *records);
+
+/* Skips the chunks before an offset that an earlier pass had. */
+void chunk_reader_seek(struct chunk_reader *reader, size_t offset);
 
 /* Refuses chunks that would unpack to far more than any real file does. */
-bool chunks_check_sizes(struct cursor file, GError **error);
+bool chunks_check_sizes(GBytes *content, bool is_mapped, GError **error);

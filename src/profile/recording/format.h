@@ -8,6 +8,7 @@ enum {
     RECORDING_VERSION = 1,
     RECORDING_MAX_DEPTH = 1 << 22,   /* frames in a stack, with the inlined ones */
     RECORDING_MAX_CHUNK = 256 << 20, /* before compression */
+    RECORDING_MAX_LABELS = 16,       /* on one sample */
     RECORDING_TIME_UNIT = 1000,      /* nanoseconds, for samples */
 };
 
@@ -34,6 +35,10 @@ enum recording_record {
     RECORD_EVENT,
     RECORD_USER,
     RECORD_RENAMES,
+    RECORD_STREAM,
+    RECORD_LABEL,
+    RECORD_STREAM_SAMPLES,
+    RECORD_MARKER,
     RECORD_TYPE_COUNT,
 };
 

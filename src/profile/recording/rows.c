@@ -38,9 +38,21 @@ void recording_rows_destroy(struct recording_rows *rows)
     g_free(rows);
 }
 
+const struct recording_sample_counts *recording_rows_samples(const struct recording_rows *rows)
+{
+    return &rows->samples;
+}
+
+struct sample_tables recording_rows_sample_tables(const struct recording_rows *rows)
+{
+    return (struct sample_tables){rows->ids[RECORD_THREAD], rows->ids[RECORD_STACKS],
+                                  rows->ids[RECORD_STREAM], rows->ids[RECORD_LABEL],
+                                  rows->profile->events->len};
+}
+
 static const char *read_string(const struct recording_rows *rows, struct cursor *cursor)
 {
-    return rows->strings->pdata[below(cursor, cursor_uleb(cursor), rows->strings->len)];
+    return rows->strings->pdata[field_below(cursor, cursor_uleb(cursor), rows->strings->len)];
 }
 
 static void read_info(struct recording_rows *rows, struct cursor *cursor)
@@ -70,10 +82,50 @@ static void read_event(struct recording_rows *rows, struct cursor *cursor)
     event.is_clock = cursor_uleb(cursor) & RECORDING_IS_CLOCK;
     event.period = cursor_uleb(cursor);
     event.precision = cursor_uleb(cursor);
-    if (profile->samples->len > 0 || profile->events->len == PROFILE_MAX_EVENTS)
+    if (rows->samples.sound > 0 || profile->events->len == PROFILE_MAX_EVENTS)
         cursor_fail(cursor);
     else
         g_array_append_val(profile->events, event);
+}
+
+static void read_stream(struct recording_rows *rows, struct cursor *cursor)
+{
+    GArray *streams = rows->profile->streams;
+    struct profile_stream stream = {.name = read_string(rows, cursor)};
+    stream.unit = read_string(rows, cursor);
+    if (streams->len == PROFILE_MAX_STREAMS || !*stream.name)
+        cursor_fail(cursor);
+    else
+        add_id(rows, RECORD_STREAM, g_array_append_val(streams, stream)->len - 1);
+}
+
+static void read_label(struct recording_rows *rows, struct cursor *cursor)
+{
+    struct profile_label label = {.key = read_string(rows, cursor)};
+    label.value = read_string(rows, cursor);
+    label.next = field_optional_id(cursor, rows->ids[RECORD_LABEL]);
+    uint32_t depth = 1;
+    for (uint32_t id = label.next; id; id = profile_sample_label(rows->profile, id)->next)
+        depth++;
+    if (depth > RECORDING_MAX_LABELS)
+        cursor_fail(cursor);
+    else
+        add_id(rows, RECORD_LABEL, g_array_append_val(rows->profile->labels, label)->len - 1);
+}
+
+static void read_marker(struct recording_rows *rows, struct cursor *cursor)
+{
+    uint64_t kind = cursor_uleb(cursor);
+    struct profile_marker marker = {.pid = cursor_uleb(cursor)};
+    marker.time = field_below(cursor, cursor_uleb(cursor), INT64_MAX / 2);
+    marker.duration = field_below(cursor, cursor_uleb(cursor), INT64_MAX / 2);
+    marker.count = field_below(cursor, cursor_uleb(cursor), UINT32_MAX);
+    marker.code = field_optional_id(cursor, rows->ids[RECORD_CODE]);
+    marker.detail = read_string(rows, cursor);
+    if (kind < MARKER_KIND_COUNT && !cursor->failed) {
+        marker.kind = kind;
+        g_array_append_val(rows->profile->markers, marker);
+    }
 }
 
 static void read_text(struct recording_rows *rows, struct cursor *cursor)
@@ -96,15 +148,15 @@ static void read_function(struct recording_rows *rows, struct cursor *cursor)
     function.linkage_name = read_string(rows, cursor);
     function.file = read_string(rows, cursor);
     function.line = cursor_uleb(cursor);
-    function.module = read_optional_id(rows, RECORD_MODULE, cursor);
+    function.module = field_optional_id(cursor, rows->ids[RECORD_MODULE]);
     function.is_script = cursor_uleb(cursor) & RECORDING_IS_SCRIPT;
     add_id(rows, RECORD_FUNCTION, profile_intern_function(rows->profile, function));
 }
 
 static void read_source(struct recording_rows *rows, struct cursor *cursor)
 {
-    struct profile_source source = {.function = read_id(rows, RECORD_FUNCTION, cursor)};
-    source.caller = read_optional_id(rows, RECORD_SOURCE, cursor);
+    struct profile_source source = {.function = field_id(cursor, rows->ids[RECORD_FUNCTION])};
+    source.caller = field_optional_id(cursor, rows->ids[RECORD_SOURCE]);
     source.file = read_string(rows, cursor);
     source.line = cursor_uleb(cursor);
     if (cursor->failed)
@@ -118,8 +170,8 @@ static void read_source(struct recording_rows *rows, struct cursor *cursor)
 
 static void read_code(struct recording_rows *rows, struct cursor *cursor)
 {
-    struct profile_code code = {.function = read_id(rows, RECORD_FUNCTION, cursor)};
-    code.module = read_optional_id(rows, RECORD_MODULE, cursor);
+    struct profile_code code = {.function = field_id(cursor, rows->ids[RECORD_FUNCTION])};
+    code.module = field_optional_id(cursor, rows->ids[RECORD_MODULE]);
     code.pid = cursor_uleb(cursor);
     code.flags = cursor_uleb(cursor);
     uint64_t kind = cursor_uleb(cursor);
@@ -135,7 +187,7 @@ static void read_code(struct recording_rows *rows, struct cursor *cursor)
 
 static struct profile_code *read_subject(struct recording_rows *rows, struct cursor *cursor)
 {
-    uint32_t id = read_id(rows, RECORD_CODE, cursor);
+    uint32_t id = field_id(cursor, rows->ids[RECORD_CODE]);
     return id ? profile_code(rows->profile, id) : NULL;
 }
 
@@ -163,9 +215,9 @@ static void read_positions(struct recording_rows *rows, struct cursor *cursor)
     uint64_t source = 0;
     for (uint64_t left = code ? begin_list(&code->positions, sizeof position, cursor) : 0;
          left > 0 && !cursor->failed; left--) {
-        position.offset += below(cursor, cursor_uleb(cursor), UINT32_MAX - position.offset);
+        position.offset += field_below(cursor, cursor_uleb(cursor), UINT32_MAX - position.offset);
         source += cursor_sleb(cursor);
-        position.source = translate(rows, RECORD_SOURCE, cursor, source);
+        position.source = field_translate(cursor, rows->ids[RECORD_SOURCE], source);
         g_array_append_val(code->positions, position);
     }
 }
@@ -221,7 +273,7 @@ static void read_thread(struct recording_rows *rows, struct cursor *cursor)
     thread.name = read_string(rows, cursor);
     if (id == rows->ids[RECORD_THREAD]->len)
         add_id(rows, RECORD_THREAD, profile_add_thread(rows->profile, thread));
-    else if ((id = translate(rows, RECORD_THREAD, cursor, id)))
+    else if ((id = field_translate(cursor, rows->ids[RECORD_THREAD], id)))
         *profile_thread(rows->profile, id) = thread;
 }
 
@@ -233,7 +285,7 @@ static void read_warning(struct recording_rows *rows, struct cursor *cursor)
 static void read_user(struct recording_rows *rows, struct cursor *cursor)
 {
     struct profile_info *info = &rows->profile->info;
-    info->user = user_narrow(info->user, below(cursor, cursor_uleb(cursor), UINT32_MAX));
+    info->user = user_narrow(info->user, field_below(cursor, cursor_uleb(cursor), UINT32_MAX));
 }
 
 static void read_totals(struct recording_rows *rows, struct cursor *cursor)
@@ -264,17 +316,22 @@ bool recording_rows_read(struct recording_rows *rows, struct cursor records, boo
         [RECORD_THREAD] = read_thread,
         [RECORD_LOCATIONS] = recording_read_locations,
         [RECORD_STACKS] = recording_read_stacks,
-        [RECORD_SAMPLES] = recording_read_samples,
+
         [RECORD_WARNING] = read_warning,
         [RECORD_TOTALS] = read_totals,
         [RECORD_EVENT] = read_event,
         [RECORD_RENAMES] = recording_read_renames,
         [RECORD_USER] = read_user,
+        [RECORD_STREAM] = read_stream,
+        [RECORD_LABEL] = read_label,
+        [RECORD_MARKER] = read_marker,
     };
     while (cursor_left(&records)) {
         uint64_t type = cursor_uleb(&records);
         struct cursor payload = cursor_slice(&records, cursor_uleb(&records));
-        if (!payload.failed && type < RECORD_TYPE_COUNT && readers[type])
+        if (!payload.failed && record_holds_samples(type))
+            recording_check_samples(rows, type, &payload);
+        else if (!payload.failed && type < RECORD_TYPE_COUNT && readers[type])
             readers[type](rows, &payload);
         if (payload.failed)
             return false;

@@ -1,6 +1,7 @@
-/* What rows.c shares with columns.c. A bad id fails the cursor and gives 0. */
+/* What rows.c shares with columns.c. */
 #pragma once
 
+#include "profile/recording/fields.h"
 #include "profile/recording/format.h"
 #include "profile/recording/rows.h"
 
@@ -11,7 +12,8 @@ struct recording_rows {
     GArray *ids[RECORD_TYPE_COUNT];
     GArray *source_depths, *stack_depths; /* in frames, by the profile's ids */
     bool is_too_deep, has_renamed;
-    uint64_t time;
+    struct sample_decoder decoder;
+    struct recording_sample_counts samples;
 };
 
 static inline void add_id(struct recording_rows *rows, enum recording_record table, uint32_t id)
@@ -44,36 +46,8 @@ static inline bool note_stack_depth(struct recording_rows *rows, uint32_t id)
                       depth_of(rows->stack_depths, stack->caller) + MAX(own, 1));
 }
 
-static inline uint64_t below(struct cursor *cursor, uint64_t number, uint64_t limit)
-{
-    if (number < limit)
-        return number;
-    cursor_fail(cursor);
-    return 0;
-}
-
-static inline uint32_t translate(const struct recording_rows *rows, enum recording_record table,
-                                 struct cursor *cursor, uint64_t id)
-{
-    return g_array_index(rows->ids[table], uint32_t, below(cursor, id, rows->ids[table]->len));
-}
-
-static inline uint32_t read_optional_id(const struct recording_rows *rows,
-                                        enum recording_record table, struct cursor *cursor)
-{
-    return translate(rows, table, cursor, cursor_uleb(cursor));
-}
-
-static inline uint32_t read_id(const struct recording_rows *rows, enum recording_record table,
-                               struct cursor *cursor)
-{
-    uint32_t id = read_optional_id(rows, table, cursor);
-    if (!id)
-        cursor_fail(cursor);
-    return id;
-}
-
 void recording_read_locations(struct recording_rows *rows, struct cursor *cursor);
 void recording_read_renames(struct recording_rows *rows, struct cursor *cursor);
 void recording_read_stacks(struct recording_rows *rows, struct cursor *cursor);
-void recording_read_samples(struct recording_rows *rows, struct cursor *cursor);
+void recording_check_samples(struct recording_rows *rows, enum recording_record type,
+                             struct cursor *cursor);

@@ -4,31 +4,26 @@
 
 #include "base/binary/bytes.h"
 #include "profile/recording/chunks.h"
+#include "profile/recording/column_writer.h"
 #include "profile/recording/format.h"
 
 enum {
     FULL_CHUNK = 4 << 20,
-    MAX_COLUMNS = 6,
     MAX_REMEMBERED = 1 << 16, /* strings and rows; one that is forgotten is just written again */
-};
-
-/* Rows that are many are stored by column, which compresses far better. */
-struct columns {
-    uint32_t rows;
-    GByteArray *column[MAX_COLUMNS];
 };
 
 struct recording_writer {
     struct chunk_writer chunks;
     GByteArray *records, *payload;
-    struct columns locations, renames, stacks, samples;
+    struct column_writer locations, renames, stacks, samples[PROFILE_MAX_STREAMS];
+    size_t sample_count; /* since the last flush */
     uint32_t last_id[RECORD_TYPE_COUNT];
-    int64_t last_time;
+    int64_t last_times[PROFILE_MAX_STREAMS];
     bool has_states;
 
     GHashTable *string_ids;
     GStringChunk *strings;
-    struct id_table key_ids, function_ids, source_ids;
+    struct id_table key_ids, function_ids, source_ids, label_ids;
 };
 
 static void put_record(struct recording_writer *writer, enum recording_record type)
@@ -44,8 +39,8 @@ static void put_numbers(GByteArray *bytes, const uint64_t *numbers, size_t count
         bytes_put_uleb(bytes, numbers[i]);
 }
 
-#define PUT(bytes, ...) \
-    put_numbers(bytes, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / 8)
+#define NUMBERS(...) (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / 8
+#define PUT(bytes, ...) put_numbers(bytes, NUMBERS(__VA_ARGS__))
 
 /* The arguments may write records of their own, since they are worked out first. */
 #define PUT_ROW(writer, type, ...) \
@@ -66,25 +61,6 @@ static uint32_t string_id(struct recording_writer *writer, const char *text)
     return id;
 }
 
-static void for_each_column(struct recording_writer *writer, void (*visit)(GByteArray **column))
-{
-    struct columns *tables[] = {&writer->locations, &writer->renames, &writer->stacks,
-                                &writer->samples};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        for (size_t j = 0; j < MAX_COLUMNS; j++)
-            visit(&tables[i]->column[j]);
-}
-
-static void create_column(GByteArray **column)
-{
-    *column = g_byte_array_new();
-}
-
-static void destroy_column(GByteArray **column)
-{
-    g_byte_array_unref(*column);
-}
-
 struct recording_writer *recording_writer_create(FILE *stream, const struct profile_info *info)
 {
     struct recording_writer *writer = g_new(struct recording_writer, 1);
@@ -97,7 +73,7 @@ struct recording_writer *recording_writer_create(FILE *stream, const struct prof
         .string_ids = g_hash_table_new(g_str_hash, g_str_equal),
         .strings = g_string_chunk_new(1 << 16),
     };
-    for_each_column(writer, create_column);
+
     PUT_ROW(writer, RECORD_INFO, string_id(writer, info->command),
             string_id(writer, info->directory), string_id(writer, info->engine),
             string_id(writer, info->architecture), info->start_date, info->requested_hz,
@@ -116,6 +92,7 @@ static void forget(struct recording_writer *writer)
     id_table_clear(&writer->key_ids);
     id_table_clear(&writer->function_ids);
     id_table_clear(&writer->source_ids);
+    id_table_clear(&writer->label_ids);
 }
 
 void recording_writer_destroy(struct recording_writer *writer)
@@ -123,7 +100,11 @@ void recording_writer_destroy(struct recording_writer *writer)
     if (!writer)
         return;
     forget(writer);
-    for_each_column(writer, destroy_column);
+    column_writer_clear(&writer->locations);
+    column_writer_clear(&writer->renames);
+    column_writer_clear(&writer->stacks);
+    for (size_t i = 0; i < PROFILE_MAX_STREAMS; i++)
+        column_writer_clear(&writer->samples[i]);
     g_hash_table_unref(writer->string_ids);
     g_string_chunk_free(writer->strings);
     g_byte_array_unref(writer->records);
@@ -248,32 +229,22 @@ void recording_add_warning(struct recording_writer *writer, const char *warning)
 
 uint32_t recording_add_location(struct recording_writer *writer, struct profile_location location)
 {
-    struct columns *table = &writer->locations;
-    table->rows++;
-    bytes_put_uleb(table->column[0], location.code);
-    bytes_put_uleb(table->column[1], location.offset);
-    bytes_put_uleb(table->column[2], location.source);
-    bytes_put_uleb(table->column[3], location.guessed);
+    column_writer_add(&writer->locations, 0,
+                      NUMBERS(location.code, location.offset, location.source, location.guessed));
     return ++writer->last_id[RECORD_LOCATIONS];
 }
 
 void recording_rename_location(struct recording_writer *writer, uint32_t id,
                                struct profile_location location)
 {
-    struct columns *table = &writer->renames;
-    table->rows++;
-    bytes_put_uleb(table->column[0], id);
-    bytes_put_uleb(table->column[1], location.code);
-    bytes_put_uleb(table->column[2], location.offset);
-    bytes_put_uleb(table->column[3], location.source);
+    column_writer_add(&writer->renames, 0,
+                      NUMBERS(id, location.code, location.offset, location.source));
 }
 
 uint32_t recording_add_stack(struct recording_writer *writer, uint32_t caller, uint32_t location)
 {
     uint32_t id = ++writer->last_id[RECORD_STACKS];
-    writer->stacks.rows++;
-    bytes_put_uleb(writer->stacks.column[0], id - caller);
-    bytes_put_uleb(writer->stacks.column[1], location);
+    column_writer_add(&writer->stacks, 0, NUMBERS(id - caller, location));
     return id;
 }
 
@@ -284,41 +255,54 @@ void recording_add_event(struct recording_writer *writer, const struct profile_e
     writer->has_states = true; /* columns are known by their place */
 }
 
-void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample,
-                          const uint64_t *counts)
+void recording_add_stream(struct recording_writer *writer, struct profile_stream stream)
 {
-    struct columns *table = &writer->samples;
-    int64_t time = sample->time / RECORDING_TIME_UNIT;
-    table->rows++;
-    bytes_put_sleb(table->column[0], time - writer->last_time);
-    bytes_put_uleb(table->column[1], sample->thread);
-    bytes_put_uleb(table->column[2], sample->stack);
-    bytes_put_uleb(table->column[3], sample->weight);
-    if (writer->has_states)
-        bytes_put_uleb(table->column[4], sample->state);
-    for (size_t i = 0; i < writer->last_id[RECORD_EVENT]; i++)
-        bytes_put_uleb(table->column[5], counts ? counts[i] : 0);
-    writer->last_time = time;
+    PUT_ROW(writer, RECORD_STREAM, string_id(writer, stream.name), string_id(writer, stream.unit));
+}
+
+uint32_t recording_add_label(struct recording_writer *writer, struct profile_label label)
+{
+    uint32_t key = string_id(writer, label.key), value = string_id(writer, label.value);
+    uint32_t *id = id_table_slot(&writer->label_ids, pair(key, value), label.next);
+    if (!*id)
+        *id = PUT_ROW(writer, RECORD_LABEL, key, value, label.next);
+    return *id;
+}
+
+void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample)
+{
+    struct column_writer *table = &writer->samples[sample->stream];
+    int64_t time = sample->time / RECORDING_TIME_UNIT, *last = &writer->last_times[sample->stream];
+    bytes_put_sleb(column_writer_column(table, 0), time - *last);
+    *last = time;
+    column_writer_add(table, 1, NUMBERS(sample->thread, sample->stack, sample->weight));
+    if (sample->stream || writer->has_states)
+        bytes_put_uleb(column_writer_column(table, 4),
+                       sample->stream ? sample->labels : sample->state);
+    for (size_t i = 0; !sample->stream && i < writer->last_id[RECORD_EVENT]; i++)
+        bytes_put_uleb(column_writer_column(table, 5), sample->counts ? sample->counts[i] : 0);
+    writer->sample_count++;
+}
+
+void recording_add_marker(struct recording_writer *writer, const struct profile_marker *marker)
+{
+    PUT_ROW(writer, RECORD_MARKER, marker->kind, marker->pid, marker->time, marker->duration,
+            marker->count, marker->code, string_id(writer, marker->detail));
 }
 
 bool recording_is_full(const struct recording_writer *writer)
 {
     const size_t typical_row = 6;
-    return writer->records->len + typical_row * (writer->stacks.rows + writer->samples.rows) >
+    return writer->records->len + typical_row * (writer->stacks.rows + writer->sample_count) >
            FULL_CHUNK;
 }
 
 static void put_columns(struct recording_writer *writer, enum recording_record type,
-                        struct columns *table)
+                        struct column_writer *table)
 {
     if (table->rows == 0)
         return;
-    bytes_put_uleb(writer->payload, table->rows);
-    for (size_t i = 0; i < MAX_COLUMNS && table->column[i]->len > 0; i++) {
-        bytes_put_counted(writer->payload, table->column[i]->data, table->column[i]->len);
-        g_byte_array_set_size(table->column[i], 0);
-    }
-    table->rows = 0;
+    column_writer_move(table, writer->payload);
     put_record(writer, type);
 }
 
@@ -328,13 +312,19 @@ bool recording_flush(struct recording_writer *writer, const struct profile_total
     put_columns(writer, RECORD_LOCATIONS, &writer->locations);
     put_columns(writer, RECORD_RENAMES, &writer->renames);
     put_columns(writer, RECORD_STACKS, &writer->stacks);
-    put_columns(writer, RECORD_SAMPLES, &writer->samples);
+    put_columns(writer, RECORD_SAMPLES, &writer->samples[0]);
+    for (uint32_t stream = 1; stream < PROFILE_MAX_STREAMS; stream++) {
+        if (writer->samples[stream].rows > 0)
+            PUT(writer->payload, stream);
+        put_columns(writer, RECORD_STREAM_SAMPLES, &writer->samples[stream]);
+    }
+    writer->sample_count = 0;
     put_numbers(writer->payload, (const uint64_t *)totals, sizeof *totals / sizeof(uint64_t));
     put_record(writer, RECORD_TOTALS);
     if (is_last)
         put_record(writer, RECORD_END);
     if (g_hash_table_size(writer->string_ids) > MAX_REMEMBERED ||
-        writer->source_ids.count > 4 * MAX_REMEMBERED)
+        writer->source_ids.count + writer->label_ids.count > 4 * MAX_REMEMBERED)
         forget(writer);
     bool written = chunk_write(&writer->chunks, writer->records);
     g_byte_array_set_size(writer->records, 0);

@@ -35,9 +35,17 @@ void recording_set_thread(struct recording_writer *writer, uint32_t id,
                           struct profile_thread thread);
 /* Before any sample. */
 void recording_add_event(struct recording_writer *writer, const struct profile_event *event);
-/* `counts` has a number for each event, or is NULL if they are all 0. */
-void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample,
-                          const uint64_t *counts);
+/* Before its samples. Streams count from 1. */
+void recording_add_stream(struct recording_writer *writer, struct profile_stream stream);
+
+/* Returns its id, which equal labels mostly share. */
+uint32_t recording_add_label(struct recording_writer *writer, struct profile_label label);
+
+/* Its `counts` may be NULL if they are all 0. */
+void recording_add_sample(struct recording_writer *writer, const struct profile_sample *sample);
+
+void recording_add_marker(struct recording_writer *writer, const struct profile_marker *marker);
+
 /* Whose program has named source files. */
 void recording_add_user(struct recording_writer *writer, uid_t user);
 void recording_add_warning(struct recording_writer *writer, const char *warning);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/containers/each.h"
 
 enum {
     READING_REST = 200, /* times as long as it took */
@@ -11,21 +12,30 @@ enum {
 };
 
 struct reading {
-    pid_t first_pid;
+    const GArray *pids;
     struct cpu_ticks ticks;
 };
 
-void kernel_time_init(struct kernel_time *meter, pid_t pid)
+static struct cpu_ticks ticks_of(const GArray *pids)
 {
-    *meter = (struct kernel_time){.pid = pid, .last_reading = clock_now()};
-    target_add_cpu_ticks(pid, &meter->total);
+    struct cpu_ticks ticks = {0};
+    FOR_EACH_IN (pids, pid_t, pid)
+        target_add_cpu_ticks(*pid, &ticks);
+    return ticks;
+}
+
+void kernel_time_init(struct kernel_time *meter, const GArray *pids)
+{
+    *meter = (struct kernel_time){pids, .total = ticks_of(pids), .last_reading = clock_now()};
 }
 
 static void add_descendant(void *context, struct runtime_process *process)
 {
     struct reading *reading = context;
-    if (process->target.pid != reading->first_pid)
-        target_add_cpu_ticks(process->target.pid, &reading->ticks);
+    FOR_EACH_IN (reading->pids, pid_t, pid)
+        if (process->target.pid == *pid)
+            return;
+    target_add_cpu_ticks(process->target.pid, &reading->ticks);
 }
 
 static void read_ticks(struct kernel_time *meter, const struct unwind_stage *unwind_stage)
@@ -34,8 +44,7 @@ static void read_ticks(struct kernel_time *meter, const struct unwind_stage *unw
     bool is_last = !unwind_stage->processes.processes;
     if (now < meter->next_reading && !is_last)
         return;
-    struct reading reading = {.first_pid = meter->pid};
-    target_add_cpu_ticks(meter->pid, &reading.ticks);
+    struct reading reading = {meter->pids, .ticks = ticks_of(meter->pids)};
     if (!is_last)
         process_table_visit(&unwind_stage->processes, add_descendant, &reading);
 

@@ -8,13 +8,14 @@
 #include "record/unwind/unwind_stage.h"
 
 struct kernel_time {
-    pid_t pid;
+    const GArray *pids; /* of the processes that the others descend from */
+
     struct cpu_ticks total;   /* of all processes, at the last reading */
     struct cpu_ticks sampled; /* the part of that in which sampling was on */
     uint64_t last_reading, next_reading;
 };
 
-void kernel_time_init(struct kernel_time *meter, pid_t pid);
+void kernel_time_init(struct kernel_time *meter, const GArray *pids);
 
 /* How much of `missed`, the part of `cpu_time` for which no sample was taken, is the kernel's. */
 uint64_t kernel_time_estimate(struct kernel_time *meter, const struct unwind_stage *unwind_stage,

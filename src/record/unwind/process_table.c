@@ -1,21 +1,34 @@
 #include "record/unwind/process_table.h"
 
-#include "unwind/join.h"
+struct sink_thread tracked_thread_describe(const struct tracked_thread *thread)
+{
+    return (struct sink_thread){thread->process->runtime->target.pid, thread->tid,
+                                thread->name.text, thread->process->name ?: "",
+                                thread->name.serial};
+}
+
+static void forget_stacks(struct tracked_thread *thread)
+{
+    deep_stack_clear(&thread->deep, thread->tid);
+    g_clear_pointer(&thread->running.frames, g_array_unref);
+    g_clear_pointer(&thread->blocked.frames, g_array_unref);
+}
 
 static void free_thread(void *pointer)
 {
     struct tracked_thread *thread = pointer;
+    SINKS_CALL(thread->process->sinks, forget, thread->process->runtime->target.pid, thread->tid);
     thread->process->thread_count--;
-    stack_trail_clear(&thread->trail);
-    join_destroy(thread->join);
+    forget_stacks(thread);
     thread_name_clear(&thread->name);
     g_free(thread);
 }
 
-void process_table_init(struct process_table *table, struct runtime_host *host)
+void process_table_init(struct process_table *table, struct runtime_host *host,
+                        const struct sink *sinks)
 {
     *table =
-        (struct process_table){host, g_hash_table_new(NULL, NULL),
+        (struct process_table){host, sinks, g_hash_table_new(NULL, NULL),
                                .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
 }
 
@@ -40,8 +53,9 @@ static void end_process(struct process_table *table, struct tracked_process *pro
     if (process->thread_count > 0)
         g_hash_table_foreach_remove(table->threads, belongs_to, process);
     g_hash_table_remove(table->processes, GINT_TO_POINTER(process->runtime->target.pid));
+    SINKS_CALL(table->sinks, forget, process->runtime->target.pid, 0);
     runtime_process_destroy(process->runtime, end);
-    g_free(process->name.text);
+    g_free(process->name);
     g_free(process);
 }
 
@@ -66,16 +80,15 @@ static struct tracked_process *add_process(struct process_table *table,
     if (process)
         end_process(table, process, RUNTIME_EXECUTED);
     process = g_new(struct tracked_process, 1);
-    *process = (struct tracked_process){.runtime = runtime};
+    *process = (struct tracked_process){runtime, .sinks = table->sinks};
     g_hash_table_insert(table->processes, GINT_TO_POINTER(runtime->target.pid), process);
     return process;
 }
 
 static void name_process(struct tracked_process *process, const char *text)
 {
-    g_free(process->name.text);
-    process->name.text = g_strdup(text ?: "");
-    process->name.row_is_sent = false;
+    g_free(process->name);
+    process->name = g_strdup(text);
 }
 
 /* Without a name, it gets the one that it has now. `birth` is 0 unless the name is inherited. */
@@ -164,36 +177,36 @@ static void follow_fork(struct process_table *table, const struct event *event)
     g_autofree char *name = g_strdup(parent ? parent->name.system_text : NULL);
     if (event->pid != event->parent.pid) {
         bring_to(process, event->time);
-        struct process_name inherited = {g_strdup(process->name.text), .is_inherited = true};
+        char *inherited = g_strdup(process->name);
         process =
             add_process(table, runtime_process_fork(process->runtime, event->pid, event->time));
         process->name = inherited;
+        process->has_inherited_name = true;
     }
     add_thread(table, process, event->tid, name, name ? event->time : 0);
 }
 
+static gboolean is_sibling(void *tid, void *thread, void *context)
+{
+    const struct tracked_thread *survivor = context;
+    return thread != survivor && belongs_to(tid, thread, survivor->process);
+}
+
 static void follow_exec(struct process_table *table, const struct event *event, const char *name)
 {
-    struct tracked_process *old = process_for(table, event->pid);
-    struct target target = old->runtime->target;
-    uint32_t process_row = old->name.row;
-    /* To the thread, it is one more new name. */
     struct tracked_thread *thread = thread_for(table, event);
-    struct thread_name thread_name = thread->name;
-    bool has_run = thread->has_run;
-    thread->name = (struct thread_name){0};
-    thread_name_set(&thread_name, name, event->time);
-    end_process(table, old, RUNTIME_EXECUTED);
+    struct tracked_process *process = thread->process;
+    if (process->thread_count > 1)
+        g_hash_table_foreach_remove(table->threads, is_sibling, thread);
+    forget_stacks(thread);
+    thread_name_set(&thread->name, name, event->time);
 
+    struct target target = process->runtime->target;
+    runtime_process_destroy(process->runtime, RUNTIME_EXECUTED);
     target_refresh(&target);
-    struct runtime_process *runtime = runtime_process_create(table->host, &target, event->time);
-    struct tracked_process *process = add_process(table, runtime);
+    process->runtime = runtime_process_create(table->host, &target, event->time);
+    process->has_inherited_name = process->is_polled = false;
     name_process(process, name);
-    process->name.row = process_row;
-    thread = add_thread(table, process, event->tid, name, 0);
-    thread_name_clear(&thread->name);
-    thread->name = thread_name;
-    thread->has_run = has_run;
 }
 
 static void follow_map(struct process_table *table, const struct event *event, const char *path)
@@ -215,9 +228,9 @@ static void follow_rename(struct process_table *table, const struct event *event
         return;
     thread_name_set(&thread->name, name, event->time);
     if (event->type == EVENT_RENAME && event->tid == event->pid &&
-        thread->process->name.is_inherited) {
+        thread->process->has_inherited_name) {
         name_process(thread->process, name);
-        thread->process->name.is_inherited = false;
+        thread->process->has_inherited_name = false;
     }
 }
 
@@ -256,6 +269,7 @@ void process_table_catch_up(struct process_table *table, uint64_t time)
     for (struct tracked_process *process;
          g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
         bring_to(process, time);
+        runtime_process_sweep(process->runtime);
         process->is_polled = false;
     }
 }

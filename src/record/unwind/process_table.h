@@ -1,28 +1,25 @@
 /* The processes and threads that we follow, as the sampler's events make and end them. */
 #pragma once
 
-#include "record/unwind/stack_table.h"
+#include "record/sink.h"
+#include "record/unwind/deep_stack.h"
 #include "record/unwind/thread_name.h"
 #include "runtime/host.h"
 #include "sampler/batch.h"
 
-/* Threads may have any name, so a process has a row of its own in the thread table, unsampled. */
-struct process_name {
-    char *text;
-    uint32_t row; /* 0 until one of its threads is sampled */
-    bool row_is_sent;
-    bool is_inherited; /* then its first thread may still give it one */
-};
-
 struct tracked_process {
     struct runtime_process *runtime;
-    struct process_name name;
+    const struct sink *sinks;
+    char *name;
+    bool has_inherited_name; /* then its first thread may still give it one */
     unsigned thread_count;
     bool is_polled; /* since the batch began, and since its last new mapping */
 };
 
-struct known_stack {
-    uint32_t id; /* 0: none */
+/* It holds the images of its frames. */
+struct kept_stack {
+    GArray *frames; /* NULL: none */
+    size_t kernel_frames;
     bool is_whole, is_too_deep;
 };
 
@@ -31,20 +28,23 @@ struct tracked_thread {
     pid_t tid;
     struct thread_name name;
     bool has_run; /* while sampling was on */
-    struct stack_trail trail;
-    struct join *join; /* NULL unless it has been deep */
-    uint64_t last_cut;
-    struct known_stack running, blocked; /* where it was last seen so */
-    uint32_t block;                      /* the number of that block */
+    struct deep_stack deep;
+    /* For wall time: where it was last seen so, and the number of that block. */
+    struct kept_stack running, blocked;
+    uint32_t block;
 };
+
+struct sink_thread tracked_thread_describe(const struct tracked_thread *thread);
 
 struct process_table {
     struct runtime_host *host;
+    const struct sink *sinks;        /* which hear of each end */
     GHashTable *processes, *threads; /* by their ids */
     uint64_t ended_processes;
 };
 
-void process_table_init(struct process_table *table, struct runtime_host *host);
+void process_table_init(struct process_table *table, struct runtime_host *host,
+                        const struct sink *sinks);
 /* Lets go of the processes that still run. */
 void process_table_clear(struct process_table *table);
 

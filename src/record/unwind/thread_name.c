@@ -24,39 +24,27 @@ void thread_name_clear(struct thread_name *name)
 {
     g_free(name->text);
     g_free(name->system_text);
-    g_clear_pointer(&name->rows, g_hash_table_unref);
+
     g_clear_pointer(&name->runtime_texts, g_hash_table_unref);
     *name = (struct thread_name){0};
 }
 
-static void *recall(GHashTable *table, const char *key)
-{
-    return table ? g_hash_table_lookup(table, key) : NULL;
-}
-
 /* A thread that is named after each request never stops having new names. */
-static void remember(GHashTable **table, const char *key, void *value, GDestroyNotify free_value)
+static void remember(struct thread_name *name, const char *runtime_text)
 {
-    if (!*table)
-        *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
-    if (g_hash_table_size(*table) >= MOST_REMEMBERED)
-        g_hash_table_remove_all(*table);
-    g_hash_table_insert(*table, g_strdup(key), value);
+    if (!name->runtime_texts)
+        name->runtime_texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (g_hash_table_size(name->runtime_texts) >= MOST_REMEMBERED)
+        g_hash_table_remove_all(name->runtime_texts);
+    g_hash_table_insert(name->runtime_texts, g_strdup(name->system_text), g_strdup(runtime_text));
 }
 
-/* With `keeps_row`, the samples under the old text get the new one too. */
-static void change_text(struct thread_name *name, const char *text, bool keeps_row)
+/* With `is_better`, the samples under the old text get the new one too. */
+static void change_text(struct thread_name *name, const char *text, bool is_better)
 {
     if (g_str_equal(text, name->text))
         return;
-    if (!name->row || !keeps_row) {
-        if (name->row)
-            remember(&name->rows, name->text, GUINT_TO_POINTER(name->row), NULL);
-        name->row = GPOINTER_TO_UINT(recall(name->rows, text));
-        name->row_is_sent = name->row;
-    } else {
-        name->row_is_sent = false;
-    }
+    name->serial += !is_better;
     g_free(name->text);
     name->text = g_strdup(text);
 }
@@ -68,7 +56,8 @@ void thread_name_set(struct thread_name *name, const char *text, uint64_t time)
         return;
     bool is_early =
         name->birth && time < name->birth + EARLY_AGE && name->run_time <= EARLY_RUN_TIME;
-    const char *runtime_text = recall(name->runtime_texts, text);
+    const char *runtime_text =
+        name->runtime_texts ? g_hash_table_lookup(name->runtime_texts, text) : NULL;
     change_text(name, runtime_text ?: text, is_early);
     name->is_from_runtime = runtime_text;
     name->birth = 0;
@@ -96,17 +85,10 @@ void thread_name_update(struct thread_name *name, struct runtime_process *proces
     } else if (text) {
         /* The runtime's first name for a thread is no new one, only a better one. */
         change_text(name, text, !name->is_from_runtime);
-        remember(&name->runtime_texts, name->system_text, g_strdup(text), g_free);
+        remember(name, text);
         name->last_change = name->is_from_runtime ? time : name->last_change;
         name->is_from_runtime = true;
     }
     name->next_reading = time + CLAMP((time - name->last_change) / INTERVAL_DIVISOR,
                                       SHORTEST_INTERVAL, LONGEST_INTERVAL);
-}
-
-void thread_name_forget_rows(struct thread_name *name)
-{
-    name->row = 0;
-    name->row_is_sent = false;
-    g_clear_pointer(&name->rows, g_hash_table_unref);
 }

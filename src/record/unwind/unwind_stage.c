@@ -1,104 +1,123 @@
 #include "record/unwind/unwind_stage.h"
 
 #include "base/binary/cursor.h"
-#include "base/clock.h"
+#include "base/containers/each.h"
 #include "code/kernel_image.h"
 #include "unwind/frame_search.h"
-#include "unwind/join.h"
-
-/* One cut stack may be a freak; two within this time are worth watching the thread for. */
-#define REPEATED_CUT_TIME (50 * MILLISECOND)
 
 enum {
-    MAX_DEEP_THREADS = 16
+    MOST_CAPTURED = 16 /* ranges of one sample */
 };
+
+static void release_frame(void *frame)
+{
+    image_release(((struct unwind_frame *)frame)->image);
+}
+
+static void keep_stack(struct kept_stack *kept, struct kept_stack stack)
+{
+    FOR_EACH_IN (stack.frames, struct unwind_frame, frame)
+        image_retain(frame->image);
+    GArray *frames = kept->frames ?: g_array_new(false, false, sizeof(struct unwind_frame));
+    g_array_set_clear_func(frames, release_frame);
+    *kept = stack;
+    kept->frames =
+        g_array_append_vals(g_array_set_size(frames, 0), stack.frames->data, stack.frames->len);
+}
+
+/* A stack of one frame, or without a name a truncated one of none. */
+static void make_remark(struct unwind_stage *stage, struct kept_stack *kept, const char *name)
+{
+    AUTO(code) code = code_create(CODE_KERNEL, 0, 0);
+    code_set_function(code, (struct function_name){.name = name});
+    code->is_complete = true;
+    g_array_append_vals(g_array_set_size(stage->frames, 0),
+                        &(struct unwind_frame){.image = &code->image}, name != NULL);
+    keep_stack(kept, (struct kept_stack){stage->frames, .is_whole = name});
+}
 
 void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host)
 {
     stage->kernel = kernel_image_create();
     stage->frames = g_array_new(false, false, sizeof(struct unwind_frame));
-    stage->deep_tids = g_array_new(false, false, sizeof(pid_t));
-    process_table_init(&stage->processes, host);
+    make_remark(stage, &stage->uncaught, "[blocks too short to catch]");
+    make_remark(stage, &stage->early, "[before the first sample]");
+    make_remark(stage, &stage->unseen, NULL);
+    process_table_init(&stage->processes, host, stage->sinks);
 }
 
 void unwind_stage_clear(struct unwind_stage *stage)
 {
     process_table_clear(&stage->processes);
     lost_exits_clear(&stage->lost_exits);
-    stack_table_clear(&stage->stacks);
     g_clear_pointer(&stage->kernel, image_release);
     g_clear_pointer(&stage->frames, g_array_unref);
-    g_clear_pointer(&stage->deep_tids, g_array_unref);
+    g_clear_pointer(&stage->uncaught.frames, g_array_unref);
+    g_clear_pointer(&stage->early.frames, g_array_unref);
+    g_clear_pointer(&stage->unseen.frames, g_array_unref);
 }
 
-uint64_t unwind_stage_poll_deep_threads(struct unwind_stage *stage)
+static size_t list_captured(const struct batch *batch, struct batch_span span,
+                            struct stack_copy copies[static MOST_CAPTURED])
 {
-    if (stage->deep_tids->len == 0 || clock_now() < stage->next_poll)
-        return stage->deep_tids->len ? stage->next_poll : 0;
-    stage->next_poll = UINT64_MAX;
-    for (size_t i = stage->deep_tids->len; i-- > 0;) {
-        pid_t tid = g_array_index(stage->deep_tids, pid_t, i);
-        struct tracked_thread *thread = process_table_find_thread(&stage->processes, tid);
-        uint64_t next = thread && thread->join
-                            ? join_watch(thread->join, &thread->process->runtime->target)
-                            : 0;
-        if (next) {
-            stage->next_poll = MIN(stage->next_poll, next);
-            continue;
-        }
-        g_array_remove_index_fast(stage->deep_tids, i);
-        if (thread)
-            g_clear_pointer(&thread->join, join_destroy);
-    }
-    return stage->deep_tids->len ? stage->next_poll : 0;
+    struct cursor ranges = cursor_over(batch_bytes(batch, span), span.size);
+    size_t count = 0;
+    for (struct captured_range range;
+         count < MOST_CAPTURED && cursor_copy(&ranges, &range, sizeof range);)
+        copies[count++] =
+            (struct stack_copy){range.address, cursor_bytes(&ranges, range.size), range.size};
+    return count;
 }
 
-static bool finish_from_live_thread(struct unwind_stage *stage, struct tracked_thread *thread,
-                                    const struct unwind_walk *start, struct unwind_walk *walk)
+/* Tells the sampler how much it should copy. Returns whether the stack goes on beyond a full copy.
+ */
+static bool note_needs(struct unwind_stage *stage, struct tracked_thread *thread,
+                       const struct event_sample *sample, const struct unwind_walk *walk,
+                       bool is_whole)
 {
-    bool is_repeated = walk->time - thread->last_cut < REPEATED_CUT_TIME;
-    thread->last_cut = walk->time;
-    if (!thread->join && is_repeated && stage->deep_tids->len < MAX_DEEP_THREADS) {
-        thread->join = join_create();
-        g_array_append_val(stage->deep_tids, thread->tid);
-        stage->next_poll = 0;
-    }
-    bool is_joined = thread->join && join_finish(thread->join, start, walk);
-    stage->counts.joined += is_joined;
-    return is_joined;
+    if (sample->origin == STACK_UNVERIFIED)
+        return !is_whole;
+    /* A copy also ends early at a page that the thread has never touched. */
+    bool is_full = sample->stack.size == sample->stack_limit;
+    bool is_elsewhere = !is_whole && walk->other_stack, has_run_out = !is_whole && walk->ran_out;
+    bool is_usual = sample->origin == STACK_USUAL && !sample->block;
+    uint64_t needed =
+        walk->other_stack ? 0 : walk->high_end - MIN(walk->high_end, walk->stack.start);
+    if (is_usual)
+        stack_usage_add(
+            &stage->sampler->usage,
+            (struct stack_usage){1, has_run_out && is_full ? STACK_USAGE_BEYOND_COPY : needed});
+    bool would_get_more =
+        is_usual && is_full && sample->stack_limit < stage->sampler->largest_copy / 4 * 3;
+    if (is_elsewhere || (has_run_out && !would_get_more))
+        deep_stack_note_cut(&thread->deep, stage->deep_threads, walk, sample->origin);
+    return is_elsewhere || (has_run_out && is_full);
 }
 
-/* Returns whether the stack is whole. `*is_deep` says if it goes on beyond a full copy. */
-static bool unwind(struct unwind_stage *stage, struct tracked_thread *thread,
-                   const struct batch *batch, const struct event *event, bool *is_deep)
+static struct kept_stack unwind(struct unwind_stage *stage, struct tracked_thread *thread,
+                                const struct batch *batch, const struct event *event)
 {
     const struct event_sample *sample = &event->sample;
+    struct kept_stack stack = {.frames = g_array_set_size(stage->frames, 0)};
+    struct stack_copy captured[MOST_CAPTURED];
     struct unwind_walk start = runtime_process_walk(thread->process->runtime);
     start.tid = event->tid;
     start.time = event->time;
     start.registers = sample->registers;
-    start.frames = stage->frames;
+    start.frames = stack.frames;
     start.stack =
         (struct stack_copy){.bytes = batch_bytes(batch, sample->stack), .size = sample->stack.size};
+    start.captured = captured;
+    start.captured_count = list_captured(batch, sample->captured, captured);
     if (!registers_get(&start.registers, start.arch->stack_pointer, &start.stack.start))
-        return false;
+        return stack;
 
     struct unwind_walk walk = start;
-    bool is_whole = unwind_stack(&walk);
-    bool is_cut = !is_whole && walk.ran_out,
-         copy_is_full = sample->stack.size == sample->stack_limit;
-    *is_deep = is_cut && copy_is_full;
-    if (sample->block)
-        return is_whole || (!walk.ran_out && frame_search_unwind(&start));
-    uint64_t needed = walk.high_end - MIN(walk.high_end, walk.stack.start);
-    stack_usage_add(
-        &stage->sampler->usage,
-        stack_usage_of_walk(*is_deep ? STACK_USAGE_BEYOND_COPY : needed, sample->stack.size));
-    /* A copy also ends early at a page that the thread has never touched. */
-    bool more_would_be_copied =
-        copy_is_full && sample->stack_limit < stage->sampler->largest_copy / 4 * 3;
-    return is_whole || (is_cut && !more_would_be_copied &&
-                        finish_from_live_thread(stage, thread, &start, &walk));
+    stack.is_whole = deep_stack_unwind(&thread->deep, &walk, sample->origin);
+    stack.is_too_deep = note_needs(stage, thread, sample, &walk, stack.is_whole);
+    if (sample->block && !stack.is_whole && !walk.ran_out)
+        stack.is_whole = frame_search_unwind(&start);
+    return stack;
 }
 
 static size_t add_kernel_frames(struct unwind_stage *stage, const struct batch *batch,
@@ -113,41 +132,6 @@ static size_t add_kernel_frames(struct unwind_stage *stage, const struct batch *
     return count;
 }
 
-static void send_row(struct unwind_stage *stage, uint32_t row, bool *is_sent,
-                     struct profile_thread thread)
-{
-    if (row && !*is_sent)
-        write_batch_add(stage->write_batch,
-                        &(struct item){ITEM_THREAD, thread.pid, .thread = {row, thread.tid},
-                                       .text = g_strdup(thread.name)});
-    *is_sent = row;
-}
-
-/* Sends the rows of the thread and its process that are new, or have a new name. */
-static void send_rows(struct unwind_stage *stage, struct tracked_thread *thread)
-{
-    struct process_name *process = &thread->process->name;
-    pid_t pid = thread->process->runtime->target.pid;
-    send_row(stage, process->row, &process->row_is_sent,
-             (struct profile_thread){pid, pid, process->text});
-    send_row(stage, thread->name.row, &thread->name.row_is_sent,
-             (struct profile_thread){pid, thread->tid, thread->name.text});
-}
-
-static uint32_t row_for_sample(struct unwind_stage *stage, struct tracked_thread *thread,
-                               const struct profile_sample *sample)
-{
-    thread_name_update(&thread->name, thread->process->runtime, thread->tid, sample->time);
-    if (sample->state == THREAD_RUNNING)
-        thread->name.run_time += sample->weight * stage->period;
-    if (!thread->process->name.row)
-        thread->process->name.row = ++stage->thread_count;
-    if (!thread->name.row)
-        thread->name.row = ++stage->thread_count;
-    send_rows(stage, thread);
-    return thread->name.row;
-}
-
 static bool is_in_regions(const struct unwind_stage *stage, uint64_t time)
 {
     return !region_filter_has_regions(stage->regions) ||
@@ -156,7 +140,7 @@ static bool is_in_regions(const struct unwind_stage *stage, uint64_t time)
 
 /* The part of a sample's weight that lies in regions. A running thread's stack must lie in one. */
 static uint64_t weight_in_regions(const struct unwind_stage *stage,
-                                  const struct profile_sample *sample)
+                                  const struct sink_sample *sample)
 {
     uint64_t end = sample->time, start = end - MIN(end, sample->weight * stage->period);
     if (!region_filter_has_regions(stage->regions))
@@ -170,28 +154,20 @@ static uint64_t weight_in_regions(const struct unwind_stage *stage,
 }
 
 static void send(struct unwind_stage *stage, struct tracked_thread *thread,
-                 struct profile_sample sample, struct known_stack stack)
+                 struct sink_sample sample, const struct kept_stack *stack)
 {
     if (sample.weight == 0 && !sample.counts)
         return;
-    sample.thread = row_for_sample(stage, thread, &sample);
-    write_batch_add(stage->write_batch, &(struct item){ITEM_SAMPLE, .sample = sample});
+    struct runtime_process *process = thread->process->runtime;
+    thread_name_update(&thread->name, process, thread->tid, sample.time);
+    if (sample.state == THREAD_RUNNING)
+        thread->name.run_time += sample.weight * stage->period;
+    sample.thread = tracked_thread_describe(thread);
+    sample.stack =
+        (struct sink_stack){stack->frames, stack->kernel_frames, stack->is_whole, &process->space};
+    SINKS_CALL(stage->sinks, sample, &sample);
     stage->counts.samples += sample.weight;
-    stage->counts.too_deep += stack.is_too_deep ? sample.weight : 0;
-}
-
-static struct known_stack intern_stack(struct unwind_stage *stage, struct tracked_thread *thread,
-                                       const struct batch *batch, const struct event *event)
-{
-    g_array_set_size(stage->frames, 0);
-    struct stack_request request = {.frames = stage->frames,
-                                    .space = &thread->process->runtime->space};
-    bool is_deep = false;
-    request.is_whole = unwind(stage, thread, batch, event, &is_deep);
-    request.kernel_frames = add_kernel_frames(stage, batch, event->sample.kernel);
-    return (struct known_stack){
-        stack_table_intern(&stage->stacks, &request, &thread->trail, stage->write_batch),
-        request.is_whole, is_deep && !request.is_whole};
+    stage->counts.too_deep += stack->is_too_deep && !stack->is_whole ? sample.weight : 0;
 }
 
 static void count_thread(struct unwind_stage *stage, const struct event *event)
@@ -208,7 +184,7 @@ static void take_running(struct unwind_stage *stage, const struct batch *batch,
                          const struct event *event)
 {
     struct tracked_thread *thread = process_table_thread_at(&stage->processes, event);
-    struct profile_sample sample = {event->time, .weight = event->sample.weight};
+    struct sink_sample sample = {event->time, .weight = event->sample.weight};
     sample.weight = weight_in_regions(stage, &sample);
     stage->counts.running += sample.weight;
     stage->counts.outside_regions += event->sample.weight - sample.weight;
@@ -216,55 +192,43 @@ static void take_running(struct unwind_stage *stage, const struct batch *batch,
         return;
     stage->counts.taken += sample.weight > 0;
     count_thread(stage, event);
-    thread->running = intern_stack(stage, thread, batch, event);
-    sample.stack = thread->running.id;
-    struct batch_span counts = event->sample.counts;
-    if (counts.size > 0) {
-        sample.counts = stage->write_batch->counts->len + 1;
-        g_array_append_vals(stage->write_batch->counts, batch_bytes(batch, counts),
-                            counts.size / sizeof(uint64_t));
-    }
-    send(stage, thread, sample, thread->running);
+    struct kept_stack stack = unwind(stage, thread, batch, event);
+    const struct code *leaf =
+        stack.frames->len ? code_of(g_array_index(stack.frames, struct unwind_frame, 0).image)
+                          : NULL;
+    if (leaf && leaf->kind == CODE_UNKNOWN)
+        stage->sampler->last_churn = event->time;
+    stack.kernel_frames = add_kernel_frames(stage, batch, event->sample.kernel);
+    if (stage->is_wall)
+        keep_stack(&thread->running, stack);
+    stage->counts.captured +=
+        stack.is_whole && event->sample.origin == STACK_CAPTURED ? sample.weight : 0;
+    sample.counts = event->sample.counts.size ? batch_bytes(batch, event->sample.counts) : NULL;
+    send(stage, thread, sample, &stack);
 }
 
-/* A stack of one frame, which only says something. `id` remembers it. */
-static struct known_stack marker_stack(struct unwind_stage *stage,
-                                       const struct tracked_thread *thread, const char *name,
-                                       uint32_t *id)
+static const struct kept_stack *place_of(const struct unwind_stage *stage,
+                                         const struct tracked_thread *thread,
+                                         struct event_offcpu offcpu)
 {
-    if (!*id) {
-        AUTO(code) code = code_create(CODE_KERNEL, 0, 0);
-        code_set_function(code, (struct function_name){.name = name});
-        code->is_complete = true;
-        g_array_set_size(stage->frames, 0);
-        g_array_append_vals(stage->frames, &(struct unwind_frame){.image = &code->image}, 1);
-        AUTO_CLEAR(stack_trail) trail = {0};
-        struct stack_request request = {stage->frames, 0, true, &thread->process->runtime->space};
-        *id = stack_table_intern(&stage->stacks, &request, &trail, stage->write_batch);
-    }
-    return (struct known_stack){*id, .is_whole = true};
+    if (offcpu.place == OFFCPU_UNCAUGHT)
+        return &stage->uncaught;
+    if (offcpu.place == OFFCPU_LAST_RUN)
+        return thread->running.frames   ? &thread->running
+               : thread->blocked.frames ? &thread->blocked
+                                        : &stage->early;
+    return offcpu.block == thread->block && thread->blocked.frames ? &thread->blocked
+                                                                   : &stage->unseen;
 }
 
 static void take_offcpu(struct unwind_stage *stage, pid_t tid, uint64_t time,
                         struct event_offcpu offcpu)
 {
     struct tracked_thread *thread = process_table_find_thread(&stage->processes, tid);
-    if (!thread)
-        return;
-    struct known_stack stack = {0};
-    if (offcpu.place == OFFCPU_UNCAUGHT)
-        stack =
-            marker_stack(stage, thread, "[blocks too short to catch]", &stage->markers.uncaught);
-    else if (!thread->running.id && !thread->blocked.id && offcpu.place == OFFCPU_LAST_RUN)
-        stack = marker_stack(stage, thread, "[before the first sample]", &stage->markers.early);
-    else if (offcpu.place == OFFCPU_LAST_RUN)
-        stack = thread->running.id ? thread->running : thread->blocked;
-    else if (offcpu.block == thread->block)
-        stack = thread->blocked;
-    struct profile_sample sample = {time, .stack = stack.id ?: PROFILE_TRUNCATED_STACK,
-                                    .weight = offcpu.weight, .state = offcpu.state};
+    struct sink_sample sample = {time, offcpu.weight, .state = offcpu.state};
     sample.weight = weight_in_regions(stage, &sample);
-    send(stage, thread, sample, stack);
+    if (thread)
+        send(stage, thread, sample, place_of(stage, thread, offcpu));
 }
 
 static void take_blocked(struct unwind_stage *stage, const struct batch *batch,
@@ -273,7 +237,7 @@ static void take_blocked(struct unwind_stage *stage, const struct batch *batch,
     if (!process_table_find_thread(&stage->processes, event->tid))
         return;
     struct tracked_thread *thread = process_table_thread_at(&stage->processes, event);
-    thread->blocked = intern_stack(stage, thread, batch, event);
+    keep_stack(&thread->blocked, unwind(stage, thread, batch, event));
     thread->block = event->sample.block;
     take_offcpu(
         stage, event->tid, event->time,
@@ -289,8 +253,10 @@ static void take_news(struct unwind_stage *stage, const struct batch *batch,
     if (event->type == EVENT_FORK)
         count_thread(stage, event);
     struct tracked_thread *thread = process_table_find_thread(&stage->processes, event->tid);
-    if (thread)
-        send_rows(stage, thread);
+    if (thread) {
+        struct sink_thread described = tracked_thread_describe(thread);
+        SINKS_CALL(stage->sinks, rename, &described);
+    }
 }
 
 void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch)
@@ -308,7 +274,6 @@ void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch)
             take_offcpu(stage, event->tid, event->time, event->offcpu);
         else
             take_news(stage, batch, event);
-        unwind_stage_poll_deep_threads(stage);
     }
     lost_exits_check(&stage->lost_exits, &stage->processes, batch);
     process_table_catch_up(&stage->processes, batch->time);

@@ -254,12 +254,17 @@ void code_store_load(struct code_store *store, const struct item *item)
         store_details(store, &subject, item->mappings);
 }
 
-void code_store_resident(struct code_store *store, const struct item *item)
+uint32_t code_store_id(struct code_store *store, const struct item *item)
 {
-    if (!code_of(item->image)->stored.is_announced)
-        return;
     struct subject subject = subject_of(store, code_of(item->image), NULL);
     store_code(store, &subject, item->pid, 0);
+    return subject.code->stored.id;
+}
+
+void code_store_resident(struct code_store *store, const struct item *item)
+{
+    if (code_of(item->image)->stored.is_announced)
+        code_store_id(store, item);
 }
 
 void code_store_unload(struct code_store *store, const struct item *item)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/recording/writer.h"
-#include "record/write_batch.h"
+#include "record/write/write_batch.h"
 
 /*
  * `start_time` is when the recording began, and `directory`, which may be NULL, where. The files of
@@ -20,6 +20,9 @@ uid_t code_store_add_user(struct code_store *store, uid_t user);
 void code_store_load(struct code_store *store, const struct item *item);
 void code_store_resident(struct code_store *store, const struct item *item);
 void code_store_unload(struct code_store *store, const struct item *item);
+/* The id of an item's generated code, which it stores if need be. */
+uint32_t code_store_id(struct code_store *store, const struct item *item);
+
 /* Returns the code that the site is in. `id` is that of its location, to rename; or 0, and is set.
  */
 const struct code *code_store_site(struct code_store *store, const struct item *item, uint32_t *id);

@@ -5,7 +5,7 @@
 #include "record/write/quality_meter.h"
 
 struct focus_filter *focus_filter_create(const char *pattern, const char *directory);
-/* Forgets the sites and stacks, for the next file of a series. */
+/* Forgets the sites and stacks, whose numbers start again. */
 void focus_filter_restart(struct focus_filter *filter);
 void focus_filter_destroy(struct focus_filter *filter);
 
@@ -29,7 +29,8 @@ enum focus_choice {
 
 enum focus_choice focus_filter_choose(struct focus_filter *filter, uint32_t id, uint64_t weight);
 
-/* When a file ends: gives the held samples that count to `kept`, and returns the others' weight. */
+/* Before that, and at the end: gives the held samples that count to `kept`, and returns the others'
+ * weight. */
 uint64_t focus_filter_release(struct focus_filter *filter, struct quality_meter *kept);
 
 /* NULL, or if nothing has matched, a line that says so. */

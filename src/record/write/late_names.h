@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/write_batch.h"
+#include "record/write/write_batch.h"
 
 /* Names a site anew, and notes it again, since one debug file may lead to another. */
 typedef void late_names_renamer(void *context, uint32_t id, const struct item *site);

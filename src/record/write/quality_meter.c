@@ -157,7 +157,7 @@ static void name_late(struct quality_meter *meter, const struct pending_site *si
     quality->flags |= guessed;
 }
 
-struct quality_counts quality_meter_end_file(struct quality_meter *meter)
+struct quality_counts quality_meter_restart(struct quality_meter *meter)
 {
     for (size_t i = 0; i < meter->pending_sites->len; i++)
         name_late(meter, &g_array_index(meter->pending_sites, struct pending_site, i));

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile/quality.h"
-#include "record/write_batch.h"
+#include "record/write/write_batch.h"
 
 struct quality_meter *quality_meter_create(void);
 void quality_meter_destroy(struct quality_meter *meter);
@@ -23,5 +23,5 @@ void quality_meter_add_late_code(struct quality_meter *meter, pid_t pid, const s
 
 void quality_meter_add_sample(struct quality_meter *meter, uint32_t stack, uint64_t weight);
 
-/* Ids start again after it. Returns the counts of all files so far. */
-struct quality_counts quality_meter_end_file(struct quality_meter *meter);
+/* Ids start again after it. Returns the counts of all samples so far. */
+struct quality_counts quality_meter_restart(struct quality_meter *meter);

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/files/output_file.h"
 #include "base/files/queued_stream.h"
-#include "base/thread.h"
 #include "code/debug/debuginfod.h"
+#include "profile/recording/format.h"
 #include "record/write/code_store.h"
 #include "record/write/focus_filter.h"
 #include "record/write/late_names.h"
@@ -28,7 +28,8 @@ struct write_stage {
     struct byte_budget queued;
     FILE *pipe; /* queues for an output that is a pipe or a socket; else NULL */
     char *path, *command, *program, *directory;
-    struct write_stage_header header; /* of the current file */
+    struct sink_header header; /* of the current file */
+    const struct series *series;
     struct recording_writer *writer;
     struct code_store *codes;
     struct focus_filter *focus; /* may be NULL */
@@ -37,9 +38,11 @@ struct write_stage {
     struct write_stage_outcome outcome;
     uint64_t unfocused; /* samples that were not written */
     uint32_t file_number;
-    struct profile_totals earlier; /* of the files before the current one */
-    GPtrArray *warnings;           /* which hold for later files too */
-    GPtrArray *complaints;         /* the warnings of our own, of any file */
+    uint32_t sites, stacks;                 /* in this file */
+    uint32_t earlier_sites, earlier_stacks; /* those from before the numbers last started again */
+    struct profile_totals earlier;          /* of the files before the current one */
+    GPtrArray *warnings;                    /* which hold for later files too */
+    GPtrArray *complaints;                  /* the warnings of our own, of any file */
     uint64_t next_flush;
     GError *error;
     atomic_bool has_failed;
@@ -52,6 +55,10 @@ static void write_site(void *context, uint32_t id, const struct item *item)
     bool is_new = !id;
     const struct code *code = code_store_site(stage->codes, item, &id);
     bool awaits_name = late_names_note(stage->late_names, id, item);
+    stage->sites += is_new;
+    if (id <= stage->earlier_sites)
+        return;
+    id -= stage->earlier_sites;
     if (is_new)
         quality_meter_add_site(stage->quality, item, code);
     else
@@ -69,8 +76,38 @@ static bool rename_sites(struct write_stage *stage)
     return has_renamed;
 }
 
-static void write_sample(struct write_stage *stage, const struct write_batch *batch,
-                         struct profile_sample sample)
+static uint32_t stack_in_file(const struct write_stage *stage, uint32_t stack)
+{
+    return stack > PROFILE_TRUNCATED_STACK ? stack + stage->earlier_stacks : stack;
+}
+
+static uint64_t since_start(const struct write_stage *stage, uint64_t time)
+{
+    return time - MIN(time, stage->header.start_time);
+}
+
+static void write_marker(struct write_stage *stage, const struct item *item)
+{
+    uint32_t code = item->image ? code_store_id(stage->codes, item) : 0;
+    recording_add_marker(stage->writer,
+                         &(struct profile_marker){
+                             item->marker.kind, item->pid, since_start(stage, item->marker.time),
+                             item->marker.duration, item->marker.count, code, item->text});
+}
+
+static void write_stream_sample(struct write_stage *stage, const struct item *item)
+{
+    struct profile_sample sample = item->sample;
+    for (size_t i = 0; item->labels && item->labels[2 * i] && i < RECORDING_MAX_LABELS; i++)
+        sample.labels = recording_add_label(
+            stage->writer,
+            (struct profile_label){item->labels[2 * i], item->labels[2 * i + 1], sample.labels});
+    sample.time = since_start(stage, sample.time);
+    sample.stack = stack_in_file(stage, sample.stack);
+    recording_add_sample(stage->writer, &sample);
+}
+
+static void write_sample(struct write_stage *stage, struct profile_sample sample)
 {
     enum focus_choice choice =
         stage->focus ? focus_filter_choose(stage->focus, sample.stack, sample.weight) : FOCUS_KEEP;
@@ -80,14 +117,12 @@ static void write_sample(struct write_stage *stage, const struct write_batch *ba
     }
     if (choice == FOCUS_KEEP)
         quality_meter_add_sample(stage->quality, sample.stack, sample.weight);
-    sample.time -= MIN(sample.time, stage->header.start_time);
-    recording_add_sample(stage->writer, &sample,
-                         sample.counts ? &g_array_index(batch->counts, uint64_t, sample.counts - 1)
-                                       : NULL);
+    sample.time = since_start(stage, sample.time);
+    sample.stack = stack_in_file(stage, sample.stack);
+    recording_add_sample(stage->writer, &sample);
 }
 
-static void write_item(struct write_stage *stage, const struct write_batch *batch,
-                       const struct item *item)
+static void write_item(struct write_stage *stage, const struct item *item)
 {
     switch (item->type) {
     case ITEM_LOAD:
@@ -108,7 +143,9 @@ static void write_item(struct write_stage *stage, const struct write_batch *batc
         write_site(stage, 0, item);
         break;
     case ITEM_STACK:
-        recording_add_stack(stage->writer, item->stack.caller, item->stack.site);
+        recording_add_stack(stage->writer, stack_in_file(stage, item->stack.caller),
+                            item->stack.site + stage->earlier_sites);
+        stage->stacks++;
         quality_meter_add_stack(stage->quality, item->stack.caller, item->stack.site);
         if (stage->focus)
             focus_filter_add_stack(stage->focus, item->stack.caller, item->stack.site);
@@ -118,7 +155,13 @@ static void write_item(struct write_stage *stage, const struct write_batch *batc
                              (struct profile_thread){item->pid, item->thread.tid, item->text});
         break;
     case ITEM_SAMPLE:
-        write_sample(stage, batch, item->sample);
+        if (item->sample.stream)
+            write_stream_sample(stage, item);
+        else
+            write_sample(stage, item->sample);
+        break;
+    case ITEM_MARKER:
+        write_marker(stage, item);
         break;
     case ITEM_WARNING:
         recording_add_warning(stage->writer, item->text);
@@ -131,10 +174,8 @@ static void flush(struct write_stage *stage, struct profile_totals totals, bool 
 {
     totals.unfocused = stage->unfocused;
     profile_totals_take(&totals, &stage->earlier);
-    if (ends_file) {
+    if (ends_file)
         profile_totals_add(&stage->earlier, &totals);
-        stage->outcome.stacks = quality_meter_end_file(stage->quality);
-    }
     if (!stage->has_failed && !recording_flush(stage->writer, &totals, ends_file))
         stage->has_failed = !output_file_failed(stage->path, &stage->error);
     stage->next_flush = clock_now() + FLUSH_INTERVAL;
@@ -142,15 +183,18 @@ static void flush(struct write_stage *stage, struct profile_totals totals, bool 
 
 static void begin_file(struct write_stage *stage, FILE *stream, const char *path)
 {
-    const struct write_stage_header *header = &stage->header;
+    const struct sink_header *header = &stage->header;
     stage->path = g_strdup(path);
     stage->writer = recording_writer_create(stream, &header->info);
     stage->codes = code_store_create(stage->writer, header->start_time, header->info.directory,
                                      stage->file_number++);
     stage->late_names = late_names_create();
+    stage->sites = stage->stacks = stage->earlier_sites = stage->earlier_stacks = 0;
     code_store_add_user(stage->codes, header->info.user);
     for (size_t i = 0; i < header->event_count; i++)
         recording_add_event(stage->writer, &header->events[i]);
+    for (size_t i = 0; i < header->stream_count; i++)
+        recording_add_stream(stage->writer, header->streams[i]);
     for (size_t i = 0; i < stage->warnings->len; i++)
         recording_add_warning(stage->writer, stage->warnings->pdata[i]);
     flush(stage, (struct profile_totals){0}, false);
@@ -166,17 +210,16 @@ static void drop_file(struct write_stage *stage)
 
 static void begin_next_file(struct write_stage *stage, uint64_t start_time)
 {
-    struct write_stage_header *header = &stage->header;
+    struct sink_header *header = &stage->header;
     header->start_time = start_time;
     header->info.start_date = clock_date(start_time);
     struct output_file *file =
-        header->series->next(header->series->context, header->info.start_date, &stage->error);
+        stage->series->next(stage->series->context, header->info.start_date, &stage->error);
     if (file) {
         drop_file(stage);
         begin_file(stage, file->stream, file->path);
     }
-    if (stage->focus)
-        focus_filter_restart(stage->focus);
+
     if (!file || (!stage->has_failed && !output_file_commit(file, &stage->error)))
         stage->has_failed = true;
 }
@@ -203,13 +246,24 @@ static void complain(struct write_stage *stage, char *text)
         g_free(text);
 }
 
+static void end_numbers(struct write_stage *stage)
+{
+    if (stage->focus) {
+        stage->outcome.unfocused += focus_filter_release(stage->focus, stage->quality);
+        focus_filter_restart(stage->focus);
+    }
+    stage->outcome.stacks = quality_meter_restart(stage->quality);
+    stage->earlier_sites = stage->sites;
+    stage->earlier_stacks = stage->stacks;
+}
+
 static void end_file(struct write_stage *stage, const struct write_batch *batch)
 {
-    if (batch->is_last && !stage->has_failed)
+    bool is_last = batch->end == WRITE_BATCH_ENDS_ALL;
+    if (is_last && !stage->has_failed)
         await_debug_files(stage, batch->totals);
-    if (stage->focus)
-        stage->outcome.unfocused += focus_filter_release(stage->focus, stage->quality);
-    if (stage->focus && batch->is_last)
+    end_numbers(stage);
+    if (stage->focus && is_last)
         complain(stage, focus_filter_complaint(stage->focus));
     complain(stage, debuginfod_complaint());
     complain(stage, code_store_complaint(stage->codes));
@@ -218,8 +272,7 @@ static void end_file(struct write_stage *stage, const struct write_batch *batch)
 
 static size_t size_of(const struct write_batch *batch)
 {
-    return sizeof *batch + batch->items->len * sizeof(struct item) +
-           batch->counts->len * sizeof(uint64_t);
+    return sizeof *batch + batch->items->len * sizeof(struct item);
 }
 
 static void *run(void *context)
@@ -230,17 +283,19 @@ static void *run(void *context)
     for (bool is_last = false; !is_last;) {
         struct write_batch *batch = g_async_queue_pop(stage->batches);
         for (size_t i = 0; i < batch->items->len && !stage->has_failed; i++) {
-            write_item(stage, batch, &g_array_index(batch->items, struct item, i));
+            write_item(stage, &g_array_index(batch->items, struct item, i));
             if (recording_is_full(stage->writer))
                 flush(stage, batch->totals, false);
         }
-        is_last = batch->is_last;
+        is_last = batch->end == WRITE_BATCH_ENDS_ALL;
         rename_sites(stage);
-        if (is_last || batch->ends_file)
+        if (batch->end == WRITE_BATCH_ENDS_NUMBERS)
+            end_numbers(stage);
+        if (batch->end >= WRITE_BATCH_ENDS_FILE)
             end_file(stage, batch);
         else if (clock_now() >= stage->next_flush)
             flush(stage, batch->totals, false);
-        if (batch->ends_file && !stage->has_failed)
+        if (batch->end == WRITE_BATCH_ENDS_FILE && !stage->has_failed)
             begin_next_file(stage, start_time + batch->totals.duration);
         byte_budget_give_back(&stage->queued, size_of(batch));
         write_batch_destroy(batch);
@@ -249,12 +304,14 @@ static void *run(void *context)
 }
 
 struct write_stage *write_stage_start(FILE *stream, const char *path,
-                                      const struct write_stage_header *header, GError **error)
+                                      const struct sink_header *header, const struct series *series,
+                                      GError **error)
 {
     const struct profile_info *info = &header->info;
     struct write_stage *stage = g_new(struct write_stage, 1);
     *stage = (struct write_stage){.batches = g_async_queue_new(),
                                   .header = *header,
+                                  .series = series,
                                   .complaints = g_ptr_array_new_with_free_func(g_free),
                                   .quality = quality_meter_create(),
                                   .warnings = g_ptr_array_new_with_free_func(g_free)};
@@ -269,10 +326,12 @@ struct write_stage *write_stage_start(FILE *stream, const char *path,
         stream = stage->pipe = queued_stream_open(fileno(stream), MAX_QUEUED_OUTPUT);
     begin_file(stage, stream, path);
     if (stage->has_failed) {
-        write_stage_finish(stage, &(struct write_stage_outcome){0}, error);
+        struct write_stage_outcome outcome;
+        write_stage_finish(stage, &outcome, error);
+        g_ptr_array_unref(outcome.complaints);
         return NULL;
     }
-    stage->thread = thread_start("name", run, stage);
+    stage->thread = g_thread_new("name", run, stage);
     return stage;
 }
 
@@ -298,12 +357,8 @@ bool write_stage_finish(struct write_stage *stage, struct write_stage_outcome *o
     if (stage->error)
         g_propagate_error(error, stage->error);
     stage->outcome.unfocused += stage->unfocused;
-    stage->outcome.complaints = outcome->complaints;
+    stage->outcome.complaints = stage->complaints;
     *outcome = stage->outcome;
-    if (outcome->complaints)
-        g_ptr_array_extend_and_steal(outcome->complaints, stage->complaints);
-    else
-        g_ptr_array_unref(stage->complaints);
     g_clear_pointer(&stage->focus, focus_filter_destroy);
     quality_meter_destroy(stage->quality);
     drop_file(stage);

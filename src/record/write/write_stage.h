@@ -7,26 +7,20 @@
 #include <stdio.h>
 
 #include "profile/quality.h"
-#include "record/series.h"
-#include "record/write_batch.h"
-
-struct write_stage_header {
-    struct profile_info info;
-    struct profile_event events[PROFILE_MAX_EVENTS];
-    size_t event_count;
-    uint64_t start_time;
-    const struct series *series; /* may be NULL */
-};
+#include "record/sink.h"
+#include "record/write/series.h"
+#include "record/write/write_batch.h"
 
 struct write_stage_outcome {
     struct quality_counts stacks;
     uint64_t unfocused;    /* samples that the focus left out */
-    GPtrArray *complaints; /* the caller's, or NULL; the stage's own warnings are added */
+    GPtrArray *complaints; /* the stage's own warnings, for the caller to free */
 };
 
-/* Writes the recording's header at once. `path` is for messages. */
+/* Writes the recording's header at once. `path` is for messages, and `series` may be NULL. */
 struct write_stage *write_stage_start(FILE *stream, const char *path,
-                                      const struct write_stage_header *header, GError **error);
+                                      const struct sink_header *header, const struct series *series,
+                                      GError **error);
 
 /* Takes the batch. It waits while 64 MiB are queued, and the collector then drops samples. */
 void write_stage_send(struct write_stage *stage, struct write_batch *batch);

@@ -39,31 +39,15 @@ struct gdb_jit {
     uint64_t last_unknown;    /* when a sample last fell in code that we did not know */
 };
 
-static bool start(G_GNUC_UNUSED struct runtime_host *host, void **interfaces,
-                  G_GNUC_UNUSED GError **error)
-{
-    *interfaces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return true;
-}
+extern const struct runtime_adapter adapter_gdb_jit;
 
-static void stop(void *interfaces)
+static void *find_interface(struct elf_image *file)
 {
-    g_hash_table_unref(interfaces);
-}
-
-/* Every process maps the same few files, so the answers are kept by build id. */
-static struct interface find_interface(GHashTable *interfaces, struct elf_image *elf)
-{
-    const struct interface *known =
-        elf->build_id ? g_hash_table_lookup(interfaces, elf->build_id) : NULL;
-    if (known)
-        return *known;
     struct interface found = {0};
-    if (elf_image_find_symbol(elf, "__jit_debug_descriptor", true, &found.descriptor))
-        elf_image_find_symbol(elf, "__jit_debug_register_code", true, &found.hook);
-    if (elf->build_id)
-        g_hash_table_insert(interfaces, g_strdup(elf->build_id), g_memdup2(&found, sizeof found));
-    return found;
+    if (!elf_image_find_symbol(file, "__jit_debug_descriptor", true, &found.descriptor))
+        return NULL;
+    elf_image_find_symbol(file, "__jit_debug_register_code", true, &found.hook);
+    return g_memdup2(&found, sizeof found);
 }
 
 static void watch(struct gdb_jit *jit, struct object_list *list)
@@ -87,14 +71,14 @@ static void watch(struct gdb_jit *jit, struct object_list *list)
     beginning->time = clock_now();
 }
 
-static void *mapped(void *interfaces, void *state, struct runtime_process *process,
+static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
                     G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
 {
-    struct interface at =
-        mapping->elf ? find_interface(interfaces, mapping->elf) : (struct interface){0};
-    if (!at.descriptor)
+    const struct interface *own = runtime_file_data(mapping, &adapter_gdb_jit);
+    if (!own)
         return state;
-    at = (struct interface){at.descriptor + mapping->bias, at.hook ? at.hook + mapping->bias : 0};
+    struct interface at = {own->descriptor + mapping->bias,
+                           own->hook ? own->hook + mapping->bias : 0};
     struct gdb_jit *jit = state ?: g_new0(struct gdb_jit, 1);
     jit->process = process;
     for (size_t i = 0; i < jit->list_count; i++)
@@ -301,8 +285,8 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 
 const struct runtime_adapter adapter_gdb_jit = {
     .name = "gdb-jit",
-    .start = start,
-    .stop = stop,
+    .inspect_file = find_interface,
+    .free_file_data = g_free,
     .mapped = mapped,
     .fork = fork_state,
     .poll = poll_lists,

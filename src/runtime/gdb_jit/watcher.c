@@ -7,7 +7,6 @@
 #include "base/files/file.h"
 #include "base/lock.h"
 #include "base/low_latency.h"
-#include "base/thread.h"
 #include "runtime/gdb_jit/breakpoint.h"
 #include "runtime/gdb_jit/dates.h"
 
@@ -247,7 +246,7 @@ void gdb_jit_watcher_start(struct gdb_jit_watcher *watcher, uint64_t hook)
     watcher->gets_hits = watcher->breakpoint;
     watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (watcher->stop_fd >= 0)
-        watcher->thread = thread_try_start("gdb-jit", run, watcher);
+        watcher->thread = g_thread_try_new("gdb-jit", run, watcher, NULL);
 }
 
 static bool is_being_linked(const struct gdb_jit_watcher *watcher, size_t change)

@@ -8,6 +8,7 @@
 #include "runtime/hotspot/code/notes.h"
 #include "runtime/hotspot/code/pinning.h"
 #include "runtime/hotspot/code/scopes.h"
+#include "runtime/hotspot/vm/pauses.h"
 #include "runtime/hotspot/vm/settings.h"
 #include "runtime/hotspot/vm/threads.h"
 #include "runtime/hotspot/warnings.h"
@@ -36,6 +37,7 @@ struct hotspot {
     struct hotspot_walker walker;
     struct hotspot_objects objects;
     struct hotspot_threads *threads;
+    struct hotspot_pauses pauses;
     GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
     bool needs_thorough_scan;
@@ -106,7 +108,7 @@ static void ask_for_precise_inlining(struct hotspot *hotspot)
 static bool read_layout(struct hotspot *hotspot)
 {
     struct hotspot_vm *vm = &hotspot->vm;
-    AUTO(hotspot_tables) tables = hotspot_tables_read(vm->library, vm->bias, vm->target);
+    AUTO(hotspot_tables) tables = hotspot_tables_read(vm->library, vm->bias, vm->memory);
     hotspot->lacking = hotspot_layout_init(&vm->layout, tables);
     return !hotspot->lacking;
 }
@@ -182,12 +184,19 @@ static bool insist(struct hotspot *hotspot)
     return hotspot->phase == READING;
 }
 
+extern const struct runtime_adapter adapter_hotspot;
+
+static void *recognize(struct elf_image *file)
+{
+    bool is_jvm = strstr(file->path, "libjvm") &&
+                  elf_image_find_symbol(file, "gHotSpotVMStructs", false, &(uint64_t){0});
+    return is_jvm ? file : NULL;
+}
+
 static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
                     G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
 {
-    uint64_t address;
-    if (state || !mapping->elf || !strstr(mapping->elf->path, "libjvm") ||
-        !elf_image_find_symbol(mapping->elf, "gHotSpotVMStructs", false, &address))
+    if (state || !runtime_file_data(mapping, &adapter_hotspot))
         return state;
     const struct hotspot_frames *frames = hotspot_frames_for(mapping->elf->arch);
     if (!frames) {
@@ -199,6 +208,7 @@ static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_proc
     *hotspot = (struct hotspot){
         .process = process,
         .vm = {.target = &process->target,
+               .memory = process->memory,
                .library = image_retain(mapping->elf),
                .bias = mapping->bias},
         .lacking = "tables",
@@ -239,8 +249,10 @@ static void poll_vm(void *state)
     now = clock_now();
     const struct runtime_options *options = runtime_options(hotspot->process->host);
     hotspot_history_poll(hotspot->walker.history);
-    if (!options->is_snapshot)
+    if (!options->is_snapshot) {
         hotspot_code_cache_poll(hotspot->walker.cache);
+        hotspot_pauses_poll(&hotspot->pauses, &hotspot->vm, hotspot->process);
+    }
     if (options->wants_all_code)
         publish_new_methods(hotspot, now);
     publish_callees(hotspot);
@@ -318,6 +330,7 @@ const struct runtime_adapter adapter_hotspot = {
                                                   "Turn on a JVM's " PRECISE_FLAG
                                                   " flag, for exact lines and inlined calls"},
                                                  {0}},
+    .inspect_file = recognize,
     .mapped = mapped,
     .poll = poll_vm,
     .find_code = find_code,

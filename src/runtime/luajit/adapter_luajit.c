@@ -89,11 +89,17 @@ static struct luajit *create(struct runtime_process *process, const struct luaji
     return luajit;
 }
 
+extern const struct runtime_adapter adapter_luajit;
+
+static void *recognize(struct elf_image *file)
+{
+    return elf_image_find_symbol(file, "luaJIT_setmode", true, &(uint64_t){0}) ? file : NULL;
+}
+
 static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
                     G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
 {
-    if (state || !mapping->elf ||
-        !elf_image_find_symbol(mapping->elf, "luaJIT_setmode", true, &(uint64_t){0}))
+    if (state || !runtime_file_data(mapping, &adapter_luajit))
         return state;
     const struct luajit_frames *frames = luajit_frames_for(mapping->elf->arch);
     AUTO(code) interpreter = frames ? read_interpreter(frames, mapping) : NULL;
@@ -250,6 +256,7 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 
 const struct runtime_adapter adapter_luajit = {
     .name = "luajit",
+    .inspect_file = recognize,
     .mapped = mapped,
     .fork = fork_state,
     .poll = poll_traces,

@@ -199,8 +199,8 @@ static bool is_frame(struct unwind_walk *walk, uint64_t cfa)
 {
     uint64_t return_address, address;
     struct luajit_thread thread;
-    if (!unwind_peek(walk, cfa - 8, &return_address) ||
-        !unwind_peek(walk, cfa + THREAD_SLOT, &address) ||
+    if (!unwind_read(walk, cfa - 8, &return_address) ||
+        !unwind_read(walk, cfa + THREAD_SLOT, &address) ||
         !unwind_follows_call(walk, return_address))
         return false;
     return target_read(walk->space->target, address, &thread, sizeof thread) &&

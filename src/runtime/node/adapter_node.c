@@ -69,11 +69,17 @@ static void prepare_launch(void *shared, struct runtime_launch *launch)
                          usual ? in_path : NULL);
 }
 
+extern const struct runtime_adapter adapter_node;
+
+static void *recognize(struct elf_image *file)
+{
+    return elf_image_find_symbol(file, "node_module_register", false, &(uint64_t){0}) ? file : NULL;
+}
+
 static bool holds_node(const struct map_entry *entry, const struct mapping *mapping)
 {
-    uint64_t address;
-    return mapping->elf && entry->end - entry->start >= SMALLEST_ENGINE &&
-           elf_image_find_symbol(mapping->elf, "node_module_register", false, &address);
+    return entry->end - entry->start >= SMALLEST_ENGINE &&
+           runtime_file_data(mapping, &adapter_node);
 }
 
 /* Works out which of the files that the process will write are on our account. */
@@ -211,6 +217,7 @@ const struct runtime_adapter adapter_node = {
     .prepare_launch = prepare_launch,
     .stop = stop,
     .stand_in = stand_in_run,
+    .inspect_file = recognize,
     .mapped = mapped,
     .fork = fork_node,
     .poll = poll_node,

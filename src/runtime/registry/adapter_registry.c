@@ -56,26 +56,25 @@ static uint64_t search_notes(Elf *elf, const GElf_Phdr *segment)
     return 0;
 }
 
-/* The address of the registry in a mapped file, or 0. */
-static uint64_t find_registry(const struct mapping *mapping)
+extern const struct runtime_adapter adapter_registry;
+
+/* The address of the registry in the file, as a pointer. */
+static void *find_registry(struct elf_image *file)
 {
-    if (!mapping->elf)
-        return 0;
-    g_autoptr(GArray) segments = elf_segments(mapping->elf->elf, PT_NOTE);
-    for (size_t i = 0; i < segments->len; i++) {
-        uint64_t address = search_notes(mapping->elf->elf, &g_array_index(segments, GElf_Phdr, i));
-        if (address)
-            return address + mapping->bias;
-    }
-    return 0;
+    g_autoptr(GArray) segments = elf_segments(file->elf, PT_NOTE);
+    uint64_t address = 0;
+    for (size_t i = 0; i < segments->len && !address; i++)
+        address = search_notes(file->elf, &g_array_index(segments, GElf_Phdr, i));
+    return (void *)address;
 }
 
 static void *mapped(void *shared, void *state, struct runtime_process *process,
                     G_GNUC_UNUSED const struct map_entry *entry, const struct mapping *mapping)
 {
-    uint64_t address = find_registry(mapping);
+    uint64_t address = (uint64_t)runtime_file_data(mapping, &adapter_registry);
     if (!address)
         return state;
+    address += mapping->bias;
     GPtrArray *followers = state ?: g_ptr_array_new();
     for (size_t i = 0; i < followers->len; i++)
         if (registry_follower_address(followers->pdata[i]) == address)
@@ -127,6 +126,7 @@ const struct runtime_adapter adapter_registry = {
     .start = start,
     .prepare_launch = prepare_launch,
     .stop = stop,
+    .inspect_file = find_registry,
     .mapped = mapped,
     .fork = fork_state,
     .poll = poll,

@@ -36,13 +36,15 @@ GArray *cpu_list_parse(const char *text)
     return to_list(mask);
 }
 
-GArray *cpu_list_online(pid_t pid)
+GArray *cpu_list_online(const GArray *pids)
 {
     cpu_mask mask = {0};
-    cpu_mask own = {0};
-    sched_getaffinity(pid, sizeof mask, mask);
-    sched_getaffinity(0, sizeof own, own);
-    CPU_OR_S(sizeof mask, mask, mask, own);
+    sched_getaffinity(0, sizeof mask, mask);
+    for (size_t i = 0; i < pids->len; i++) {
+        cpu_mask own = {0};
+        sched_getaffinity(g_array_index(pids, pid_t, i), sizeof own, own);
+        CPU_OR_S(sizeof mask, mask, mask, own);
+    }
     g_autofree char *text = NULL;
     if (g_file_get_contents("/sys/devices/system/cpu/online", &text, NULL, NULL))
         add_from_text(mask, text);

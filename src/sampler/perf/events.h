@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sampler/batch.h"
 #include "sampler/perf/fd_pool.h"
 #include "sampler/perf/group.h"
 #include "sampler/stack_copy_policy.h"

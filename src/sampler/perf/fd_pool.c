@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/low_latency.h"
-#include "base/thread.h"
 
 struct held_event {
     int fd, role;
@@ -194,7 +193,7 @@ static struct table *add_keeper(struct perf_fd_pool *pool)
     struct table *table = add_table(pool);
     table->jobs = g_async_queue_new();
     table->results = g_async_queue_new();
-    table->keeper = thread_start("keep-events", keep, table);
+    table->keeper = g_thread_new("keep-events", keep, table);
     if (perform(table, (struct job){.run = take_own_table}) == 0)
         return table;
     g_ptr_array_set_size(pool->tables, pool->tables->len - 1);

@@ -1,22 +1,26 @@
 /* Sampling by perf events: attaching them to a process, and emptying their rings. */
 #include <errno.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/files/file.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "sampler/perf/attach.h"
+#include "sampler/perf/cadence.h"
+#include "sampler/perf/capture/capture.h"
 #include "sampler/perf/count_deltas.h"
 #include "sampler/perf/cpu_list.h"
 #include "sampler/perf/events.h"
 #include "sampler/perf/isolation.h"
 #include "sampler/perf/refusal.h"
+#include "sampler/perf/translate.h"
 #include "sampler/sampler.h"
 #include "target/target.h"
 
-#define COLLECT_INTERVAL (4 * MILLISECOND)
 #define COUNT_INTERVAL (500 * MILLISECOND)
 /* How long a ring should last, and must, when every sample is of the largest size. */
 #define RING_TIME_WANTED (16 * MILLISECOND)
@@ -29,27 +33,29 @@ enum {
     EVENT_BUDGET = 2048, /* beyond it, levels are given up */
     BURST_HZ = 8192,
     MANY_THREADS = 100,
+    WAKEUPS = 8, /* as a ring fills */
 };
 
 struct perf_sampler {
     struct sampler sampler;
-    struct perf_layout layout;
+
     GArray *rings;
-    GArray *polls;
-    pid_t pid;
+    GArray *polls; /* the rings, and `wake_fd` */
+    int wake_fd;
+    GArray *pids;
+    size_t thread_count;              /* at the start */
     struct perf_isolation *isolation; /* may be NULL */
     struct count_deltas *deltas;      /* NULL unless the user named events */
     struct batch *early;              /* what was read ahead of the next batch, or NULL */
     struct sampler_totals totals;
     uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
-    bool is_crowded; /* the rings do not wake us, so we poll more often */
-    bool is_wall;
-    uint64_t last_birth;
+    struct cadence cadence;
     bool has_new_cpu;
 
     GMutex lock; /* for the rest */
     struct perf_events events;
+    struct perf_capture *capture; /* may be NULL */
     /* A thread being made may have missed a switch. Its birth shows within these batches. */
     uint64_t last_switch;
     unsigned unsettled_batches;
@@ -60,11 +66,23 @@ static struct perf_ring *ring_of(const struct perf_sampler *perf, size_t index)
     return &g_array_index(perf->rings, struct perf_ring, index);
 }
 
+struct reading {
+    struct perf_sampler *perf;
+    struct batch *batch;
+};
+
+static void take_record(void *context, const struct perf_record *record)
+{
+    const struct reading *reading = context;
+    perf_translate(record, &reading->perf->events.group.members[0], reading->batch,
+                   &reading->perf->totals);
+}
+
 static void read_rings(struct perf_sampler *perf, struct batch *batch)
 {
     batch->time = clock_now();
-    for (size_t i = 0; i < perf->rings->len; i++)
-        perf_ring_read(ring_of(perf, i), &perf->layout, batch, &perf->totals);
+    FOR_EACH_IN (perf->rings, struct perf_ring, ring)
+        perf_ring_read(ring, batch->time, take_record, &(struct reading){perf, batch});
 }
 
 static void note_switch(struct perf_sampler *perf)
@@ -73,19 +91,27 @@ static void note_switch(struct perf_sampler *perf)
     perf->unsettled_batches = 2;
 }
 
+static void wake(struct sampler *sampler)
+{
+    eventfd_write(((struct perf_sampler *)sampler)->wake_fd, 1);
+}
+
 static void set_paused(struct sampler *sampler, bool is_paused)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     AUTO_LOCK(&perf->lock);
     perf->events.is_paused = is_paused;
     perf_events_switch(&perf->events);
+    if (perf->capture)
+        perf_capture_set_paused(perf->capture, is_paused);
     note_switch(perf);
+    wake(sampler);
 }
 
 /* The meter counts on every CPU, so the time on a new one shows as unsampled. */
 static void warn_of_new_cpu(struct perf_sampler *perf, struct batch *batch)
 {
-    g_autoptr(GArray) cpus = cpu_list_online(perf->pid);
+    g_autoptr(GArray) cpus = cpu_list_online(perf->pids);
     int cpu = perf_rings_missing_cpu(perf->rings, cpus);
     if (cpu < 0 || perf->has_new_cpu)
         return;
@@ -124,6 +150,8 @@ static void adjust(struct perf_sampler *perf, const struct batch *batch, bool is
     struct stack_copy_policy *copy_policy = &perf->events.copy_policy;
     unsigned level = copy_policy->level;
     stack_copy_policy_update(copy_policy, stack_usage_take(&perf->sampler.usage), is_losing);
+    if (cadence_is_idle(&perf->cadence, batch->time) && !perf->cadence.is_crowded)
+        stack_copy_policy_reset(copy_policy);
     if (level != copy_policy->level) {
         perf->events.left_level = level;
         perf->events.handover_time = 0;
@@ -149,12 +177,30 @@ static void tend_events(struct perf_sampler *perf, const struct batch *batch, bo
     perf_fd_pool_set_idle_work(perf->events.pool, (struct perf_idle_work){0});
 }
 
-static uint64_t collect_interval(const struct perf_sampler *perf)
+static void await_samples(struct perf_sampler *perf)
 {
-    /* A thread's blocks are seen only once its birth is known, and it may soon be gone. */
-    if (perf->is_wall && clock_now() < perf->last_birth + SECOND)
-        return MILLISECOND;
-    return COLLECT_INTERVAL / (perf->is_crowded ? 2 : 1);
+    g_mutex_lock(&perf->lock);
+    const struct stack_copy_policy *policy = &perf->events.copy_policy;
+    struct cadence_needs needs = {
+        perf->events.is_paused || perf->unsettled_batches > 0, perf->sampler.last_churn,
+        ring_of(perf, 0)->size / policy->sizes[policy->level] * perf->cadence.period};
+    g_mutex_unlock(&perf->lock);
+    poll((struct pollfd *)perf->polls->data, perf->polls->len,
+         cadence_interval(&perf->cadence, needs, clock_now()) / MILLISECOND);
+    if (g_array_index(perf->polls, struct pollfd, perf->rings->len).revents)
+        eventfd_read(perf->wake_fd, &(eventfd_t){0});
+}
+
+static void set_totals(const struct perf_sampler *perf, struct batch *batch, bool is_last)
+{
+    batch->totals = perf->totals;
+    if (perf->events.group.members[0].read_format & PERF_FORMAT_LOST)
+        batch->totals.lost = perf->lost_samples;
+    if (is_last && perf->totals.lost > batch->totals.lost)
+        batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time},
+                  "full buffers also lost news of threads or mappings, so some may lack their "
+                  "names; lower -F, or raise 'ulimit -l'");
+    batch->totals.lost += perf->capture ? perf_capture_lost(perf->capture) : 0;
 }
 
 static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
@@ -167,8 +213,9 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     if (is_last)
         set_paused(sampler, true);
     else
-        poll((struct pollfd *)perf->polls->data, perf->polls->len,
-             collect_interval(perf) / MILLISECOND);
+        await_samples(perf);
+    if (perf->capture)
+        perf_capture_gather(perf->capture, is_last);
     uint64_t lost = perf->totals.lost;
     read_rings(perf, batch);
     batch_sort(batch);
@@ -176,14 +223,17 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
         count_deltas_apply(perf->deltas, batch);
     if (perf->isolation)
         perf_isolation_follow(perf->isolation, batch);
-    if (has_births(batch))
-        perf->last_birth = batch->time;
+    cadence_follow(&perf->cadence, batch);
     if (is_last || batch->time >= perf->next_count)
         warn_of_new_cpu(perf, batch);
 
     AUTO_LOCK(&perf->lock);
     perf_events_drop_duplicates(&perf->events, batch);
     perf_events_follow(&perf->events, batch);
+    /* The usual copy of a deep stack is not used, so it need not be large. */
+    if (perf->capture)
+        stack_usage_add(&sampler->usage,
+                        (struct stack_usage){.walks = perf_capture_merge(perf->capture, batch)});
     uint64_t due = sampler->totals_due;
     if (due && batch->time >= due && atomic_compare_exchange_strong(&sampler->totals_due, &due, 0))
         perf->next_count = 0;
@@ -191,19 +241,16 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
         count(perf);
     else
         tend_events(perf, batch, perf->totals.lost > lost);
-    batch->totals = perf->totals;
-    if (perf->layout.read_format & PERF_FORMAT_LOST)
-        batch->totals.lost = perf->lost_samples;
-    if (is_last && perf->totals.lost > batch->totals.lost)
-        batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time},
-                  "full buffers also lost news of threads or mappings, so some may lack their "
-                  "names; lower -F, or raise 'ulimit -l'");
+    set_totals(perf, batch, is_last);
 }
 
 static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    g_clear_pointer(&perf->capture, perf_capture_destroy);
     perf_events_clear(&perf->events);
+    g_array_unref(perf->pids);
+    file_close(&perf->wake_fd);
     g_clear_pointer(&perf->isolation, perf_isolation_destroy);
     g_clear_pointer(&perf->deltas, count_deltas_destroy);
     g_clear_pointer(&perf->rings, g_array_unref);
@@ -219,15 +266,18 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
     /* An event that is no clock may come much faster than the rate. */
     uint64_t hz = options->counters ? MAX(options->hz, BURST_HZ) : options->hz;
     size_t wanted = (size_t)1 << g_bit_storage(LARGEST_COPY * (hz * RING_TIME_WANTED / SECOND + 8));
-    g_autoptr(GArray) cpus = cpu_list_online(options->pid);
+    g_autoptr(GArray) cpus = cpu_list_online(options->pids);
     while (wanted > LARGEST_RING || wanted * cpus->len > ALL_RINGS_LIMIT)
         wanted /= 2;
     /* To wake us, the kernel visits every event on the ring, on the program's time. */
-    g_autoptr(GArray) threads = target_threads(options->pid);
-    perf->is_crowded = threads->len > MANY_THREADS;
+    perf->cadence = (struct cadence){SECOND / hz, options->is_wall,
+                                     .is_crowded = perf->thread_count > MANY_THREADS};
     perf->next_count =
-        clock_now() + threads->len * (10 * MILLISECOND); /* it takes a read for each */
-    perf->rings = perf_rings_create(cpus, wanted, !perf->is_crowded, error);
+        clock_now() + perf->thread_count * (10 * MILLISECOND); /* it takes a read for each */
+    /* These come first, since the others take all the locked memory that they can. */
+    if (!options->is_for_news)
+        perf->capture = perf_capture_create(cpus, &perf->events.group, &perf->sampler, options);
+    perf->rings = perf_rings_create(cpus, wanted, perf->cadence.is_crowded ? 0 : WAKEUPS, error);
     if (!perf->rings)
         return false;
     perf->polls = g_array_new(false, false, sizeof(struct pollfd));
@@ -235,6 +285,7 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
         g_array_append_vals(perf->polls, &(struct pollfd){ring_of(perf, i)->fd, .events = POLLIN},
                             1);
 
+    g_array_append_vals(perf->polls, &(struct pollfd){perf->wake_fd, .events = POLLIN}, 1);
     size_t room = ring_of(perf, 0)->size / MAX(options->hz * RING_TIME_NEEDED / SECOND, 4);
     perf->sampler.largest_copy = CLAMP(room & ~(size_t)1023, 1024, LARGEST_COPY);
     return true;
@@ -244,13 +295,11 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
 {
     struct perf_events *events = &perf->events;
     const struct perf_event_attr *leader = &events->group.members[0];
-    perf->layout =
-        (struct perf_layout){leader->sample_type, leader->read_format, leader->sample_regs_user};
     perf->sampler.samples_kernel = !leader->exclude_kernel;
     perf->sampler.misses_kernel = leader->exclude_kernel;
     perf->sampler.samples_time =
         !options->counters || counter_is_clock(&options->counters->counters[0]);
-    perf->sampler.has_small_rings = perf->sampler.largest_copy < STACK_USAGE_LARGE_COPY;
+    perf->sampler.has_small_rings = perf->sampler.largest_copy < LARGEST_COPY / 2;
     /* The kernel does not swap a group that is read with each sample. */
     if (events->group.count == 1 && !options->is_for_news)
         perf->isolation = perf_isolation_create(&events->group);
@@ -260,12 +309,12 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
                   "only one kind of this processor's cores has these events; keep the program on "
                   "those with taskset, or use generic events such as cycles");
 
-    g_autoptr(GArray) threads = target_threads(options->pid);
-    size_t levels = EVENT_BUDGET / (MAX(threads->len, 1) * perf->rings->len * events->group.count);
+    size_t levels =
+        EVENT_BUDGET / (MAX(perf->thread_count, 1) * perf->rings->len * events->group.count);
     stack_copy_policy_init(&events->copy_policy, perf->sampler.largest_copy,
                            leader->inherit ? MAX(levels, 2) : 1, options->hz);
     /* Large copies fill the ring often, and with many events on it that is dear. */
-    if (perf->is_crowded)
+    if (perf->cadence.is_crowded)
         events->copy_policy.level = events->left_level =
             stack_copy_policy_level_for(&events->copy_policy, perf->sampler.largest_copy / 8);
     events->rings = perf->rings;
@@ -277,12 +326,16 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
 static bool open_threads(struct perf_sampler *perf, const struct sampler_options *options,
                          GError **error)
 {
-    if (!options->awaits_exec)
-        return perf_attach_threads(
-            &(struct perf_attach){&perf->events, options->pid, perf->early, read_early, perf},
-            error);
-    int failure = perf_events_open_thread(&perf->events, options->pid, true);
-    return !failure || perf_refusal_explain(failure, error);
+    FOR_EACH_IN (options->pids, pid_t, pid) {
+        int failure = options->awaits_exec ? perf_events_open_thread(&perf->events, *pid, true) : 0;
+        if (failure)
+            return perf_refusal_explain(failure, error);
+        if (!options->awaits_exec &&
+            !perf_attach_threads(
+                &(struct perf_attach){&perf->events, *pid, perf->early, read_early, perf}, error))
+            return false;
+    }
+    return true;
 }
 
 static bool check_rate(uint32_t hz, GError **error)
@@ -299,13 +352,17 @@ static bool check_rate(uint32_t hz, GError **error)
 
 struct sampler *perf_sampler_create(const struct sampler_options *options, GError **error)
 {
-    static const struct sampler_engine engine = {"perf", collect, set_paused, destroy};
+    static const struct sampler_engine engine = {"perf", collect, set_paused, destroy, wake};
     struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
     AUTO(sampler) sampler = &perf->sampler;
     sampler->engine = &engine;
-    perf->pid = options->pid;
-    perf->is_wall = options->is_wall;
+    perf->pids = g_array_copy((GArray *)options->pids);
+    FOR_EACH_IN (perf->pids, pid_t, pid) {
+        g_autoptr(GArray) threads = target_threads(*pid);
+        perf->thread_count += threads->len;
+    }
     g_mutex_init(&perf->lock);
+    perf->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     perf->early = batch_create();
     if (!perf_group_init(&perf->events.group, options->counters, options->hz, error) ||
         !check_rate(options->hz, error) || !create_rings(perf, options, error))

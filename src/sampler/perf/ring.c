@@ -10,7 +10,6 @@
 #include "base/containers/search.h"
 #include "base/error.h"
 #include "base/files/file.h"
-#include "sampler/perf/record.h"
 #include "sampler/perf/refusal.h"
 
 enum {
@@ -47,12 +46,12 @@ static void clear_ring(void *pointer)
 }
 
 /* A ring belongs to an idle event on ourselves, so it outlives any thread of the program. */
-static bool add_rings(GArray *rings, const GArray *cpus, size_t size, bool wakes_early,
+static bool add_rings(GArray *rings, const GArray *cpus, size_t size, unsigned wakeups,
                       bool *lacks_memory)
 {
     struct perf_event_attr owner = perf_attribute(PERF_COUNT_SW_DUMMY);
     owner.watermark = true;
-    owner.wakeup_watermark = wakes_early ? size / 8 : size;
+    owner.wakeup_watermark = size / MAX(wakeups, 1);
     FOR_EACH_IN (cpus, int, cpu) {
         struct perf_ring ring = {.cpu = *cpu, .fd = perf_open(&owner, 0, *cpu), .size = size};
         if (ring.fd < 0 && errno == ENODEV)
@@ -70,14 +69,14 @@ static bool add_rings(GArray *rings, const GArray *cpus, size_t size, bool wakes
     return rings->len > 0;
 }
 
-GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error)
+GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, unsigned wakeups, GError **error)
 {
     g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct perf_ring));
     g_array_set_clear_func(rings, clear_ring);
     size_t smallest = MAX(SMALLEST_RING, getpagesize());
     for (size_t size = MAX(wanted_size, smallest); size >= smallest; size /= 2) {
         bool lacks_memory = false;
-        if (add_rings(rings, cpus, size, wakes_early, &lacks_memory))
+        if (add_rings(rings, cpus, size, wakeups, &lacks_memory))
             return g_steal_pointer(&rings);
         if (!lacks_memory) {
             perf_refusal_explain(errno, error);
@@ -101,9 +100,10 @@ int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus)
     return -1;
 }
 
-void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,
-                    struct sampler_totals *totals)
+void perf_ring_read(struct perf_ring *ring, uint64_t time, perf_ring_visitor *visit, void *context)
 {
+    /* All our events put the time in the same place. */
+    const struct perf_event_attr common = perf_attribute(0);
     const uint8_t *data = (const uint8_t *)ring->page + getpagesize();
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->page->data_tail;
@@ -121,10 +121,13 @@ void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, st
             memcpy(unwrapped + before_end, data, size - before_end);
             record = (const void *)unwrapped;
         }
+        struct perf_record decoded = {*record,
+                                      .body = cursor_over(record + 1, size - sizeof *record)};
+        decoded.time = perf_record_time(&decoded, &common);
         /* A later record waits, because what led to it may be in a ring that we have read. */
-        if (perf_record_time(record) > batch->time)
+        if (decoded.time > time)
             break;
-        perf_record_add(record, layout, batch, totals);
+        visit(context, &decoded);
         tail += size;
     }
     __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);

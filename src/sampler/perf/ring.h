@@ -3,18 +3,12 @@
 
 #include <linux/perf_event.h>
 
-#include "sampler/batch.h"
+#include "sampler/perf/decode.h"
 
 struct perf_ring {
     int cpu, fd;
     struct perf_event_mmap_page *page;
     size_t size; /* of its data */
-};
-
-/* How the records in the rings are laid out. */
-struct perf_layout {
-    uint64_t sample_type, read_format;
-    uint64_t registers;
 };
 
 /* An attribute with what all the events that share a ring must agree on. */
@@ -28,13 +22,16 @@ static inline int perf_open(struct perf_event_attr *attribute, pid_t tid, int cp
     return perf_open_member(attribute, tid, cpu, -1);
 }
 
-/* An array of a struct perf_ring for each of `cpus`, of `wanted_size` or as locked memory allows.
+/*
+ * An array of a struct perf_ring for each of `cpus`, of `wanted_size` or as locked memory allows. A
+ * poll is woken so many times as a ring fills, or with 0 once.
  */
-GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, bool wakes_early, GError **error);
+GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, unsigned wakeups, GError **error);
 
 /* The first of `cpus` that has no ring, or -1. Both arrays ascend. */
 int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus);
 
-/* Moves the records up to `batch->time` to the batch, and counts losses in `totals`. */
-void perf_ring_read(struct perf_ring *ring, const struct perf_layout *layout, struct batch *batch,
-                    struct sampler_totals *totals);
+typedef void perf_ring_visitor(void *context, const struct perf_record *record);
+
+/* Takes the records up to a time out of the ring. Each is valid during its visit. */
+void perf_ring_read(struct perf_ring *ring, uint64_t time, perf_ring_visitor *visit, void *context);

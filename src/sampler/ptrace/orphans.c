@@ -28,7 +28,7 @@ struct orphans {
     GHashTable *ids, *older_ids;
     uint64_t last_end, next_poll, next_aging;
     uint64_t recent_ends; /* halved at each aging */
-    char *cgroup;
+    GHashTable *cgroups;
     bool has_warned;
 };
 
@@ -45,15 +45,30 @@ static uint64_t cpu_time_of(pid_t pid)
     return is_read ? clock_from_timespec(time) : 0;
 }
 
-struct orphans *orphans_create(pid_t program)
+struct orphans *orphans_create(void)
 {
     struct orphans *orphans = g_new0(struct orphans, 1);
     orphans->ancestors = g_array_new(false, false, sizeof(struct ancestor));
     g_array_set_clear_func(orphans->ancestors, clear_ancestor);
     orphans->ids = g_hash_table_new(NULL, NULL);
     orphans->older_ids = g_hash_table_new(NULL, NULL);
-    orphans->cgroup = target_cgroup(program);
-    for (pid_t pid = program; pid > 0 && orphans->ancestors->len < MAX_ANCESTORS;) {
+    orphans->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return orphans;
+}
+
+static const struct ancestor *find_ancestor(const struct orphans *orphans, pid_t pid)
+{
+    FOR_EACH_IN (orphans->ancestors, struct ancestor, ancestor)
+        if (ancestor->task.pid == pid)
+            return ancestor;
+    return NULL;
+}
+
+void orphans_add_program(struct orphans *orphans, pid_t program)
+{
+    g_hash_table_add(orphans->cgroups, target_cgroup(program) ?: g_strdup(""));
+    for (pid_t pid = program;
+         pid > 0 && orphans->ancestors->len < MAX_ANCESTORS && !find_ancestor(orphans, pid);) {
         struct ancestor ancestor = {.cpu_time = cpu_time_of(pid)};
         task_init(&ancestor.task, pid, pid);
         task_read_status(&ancestor.task, &ancestor.status);
@@ -65,7 +80,6 @@ struct orphans *orphans_create(pid_t program)
         /* /proc may hide other users' processes, but init is always there. */
         pid = ancestor.status.parent ?: pid == 1 ? 0 : 1;
     }
-    return orphans;
 }
 
 void orphans_destroy(struct orphans *orphans)
@@ -73,7 +87,7 @@ void orphans_destroy(struct orphans *orphans)
     g_array_unref(orphans->ancestors);
     g_hash_table_unref(orphans->ids);
     g_hash_table_unref(orphans->older_ids);
-    g_free(orphans->cgroup);
+    g_hash_table_unref(orphans->cgroups);
     g_free(orphans);
 }
 
@@ -117,30 +131,24 @@ void orphans_note_end(struct orphans *orphans)
 }
 
 /* A child starts in its parent's session, and can leave it only to lead one of its own. */
-static bool is_adopted(const struct orphans *orphans, const struct new_task *new_task,
+static bool is_adopted(const struct ancestor *parent, const struct new_task *new_task,
                        const struct task_status *status)
 {
-    FOR_EACH_IN (orphans->ancestors, struct ancestor, parent)
-        if (parent->task.pid == status->parent)
-            return parent->last_run < new_task->time ||
-                   (status->session != parent->status.session && status->session != new_task->pid);
-    return false;
+    return parent->last_run < new_task->time ||
+           (status->session != parent->status.session && status->session != new_task->pid);
 }
 
 /* It leads a session, and the ancestor that has it was busy, so that one may have made it. */
-static bool may_be_adopted(const struct orphans *orphans, const struct new_task *new_task,
+static bool may_be_adopted(const struct ancestor *parent, const struct new_task *new_task,
                            const struct task_status *status)
 {
-    FOR_EACH_IN (orphans->ancestors, struct ancestor, parent)
-        if (parent->task.pid == status->parent)
-            return status->session == new_task->pid && !parent->is_in_our_session;
-    return false;
+    return status->session == new_task->pid && !parent->is_in_our_session;
 }
 
 static bool is_in_our_cgroup(const struct orphans *orphans, pid_t pid)
 {
     g_autofree char *cgroup = target_cgroup(pid);
-    return g_strcmp0(cgroup, orphans->cgroup) == 0;
+    return g_hash_table_contains(orphans->cgroups, cgroup ?: "");
 }
 
 static bool is_ours_or_new(const struct orphans *orphans, pid_t id, const struct new_task *new_task)
@@ -161,8 +169,9 @@ static bool has_rival(const struct orphans *orphans, const struct new_task *new_
 bool orphans_claim(struct orphans *orphans, const struct new_task *new_task,
                    const struct task_status *status, bool is_fork, struct batch *batch)
 {
-    bool is_orphan = is_adopted(orphans, new_task, status);
-    if (!is_orphan && !may_be_adopted(orphans, new_task, status))
+    const struct ancestor *parent = find_ancestor(orphans, status->parent);
+    bool is_orphan = parent && is_adopted(parent, new_task, status);
+    if (!is_orphan && !(parent && may_be_adopted(parent, new_task, status)))
         return false;
     if (is_fork)
         return true;

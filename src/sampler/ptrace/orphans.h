@@ -18,8 +18,10 @@
 #include "sampler/ptrace/new_tasks.h"
 #include "target/task.h"
 
-struct orphans *orphans_create(pid_t program);
+struct orphans *orphans_create(void);
 void orphans_destroy(struct orphans *orphans);
+
+void orphans_add_program(struct orphans *orphans, pid_t program);
 
 /* Call it at each scan, before asking about any new task. */
 void orphans_poll_ancestors(struct orphans *orphans, bool has_new_tasks);

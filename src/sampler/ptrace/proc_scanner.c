@@ -22,16 +22,12 @@ struct proc_scanner {
     struct cpu_account account;
 };
 
-struct proc_scanner *proc_scanner_create(pid_t pid, bool awaits_exec,
-                                         struct proc_scanner_listener listener)
+static void add_root(struct proc_scanner *scanner, pid_t pid, bool awaits_exec)
 {
-    struct proc_scanner *scanner = g_new(struct proc_scanner, 1);
-    *scanner =
-        (struct proc_scanner){task_table_make(listener), new_tasks_create(), orphans_create(pid),
-                              .ended_tids = g_array_new(false, false, sizeof(pid_t))};
+    orphans_add_program(scanner->orphans, pid);
     struct polled_process *process = task_table_add_process(&scanner->tasks, pid, clock_now());
     if (!process)
-        return scanner;
+        return;
     struct task_status status = {0};
     task_read_status(&process->leader, &status);
     process->program = status.program;
@@ -42,6 +38,17 @@ struct proc_scanner *proc_scanner_create(pid_t pid, bool awaits_exec,
     task_table_list_threads(&scanner->tasks, process, NULL);
     process->children_faults = status.children_faults;
     process_clock_skip_past(&process->clock, status.children_time, !awaits_exec);
+}
+
+struct proc_scanner *proc_scanner_create(const GArray *pids, bool awaits_exec,
+                                         struct proc_scanner_listener listener)
+{
+    struct proc_scanner *scanner = g_new(struct proc_scanner, 1);
+    *scanner =
+        (struct proc_scanner){task_table_make(listener), new_tasks_create(), orphans_create(),
+                              .ended_tids = g_array_new(false, false, sizeof(pid_t))};
+    FOR_EACH_IN (pids, pid_t, pid)
+        add_root(scanner, *pid, awaits_exec);
     return scanner;
 }
 

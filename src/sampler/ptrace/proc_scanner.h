@@ -1,5 +1,5 @@
 /*
- * Follows a process tree by scanning /proc, and reports what perf events would have: forks, execs,
+ * Follows process trees by scanning /proc, and reports what perf events would have: forks, execs,
  * executable mappings, new names and exits. What comes and goes between two scans is missed.
  */
 #pragma once
@@ -14,8 +14,8 @@ struct proc_scanner_listener {
     void *context;
 };
 
-/* With `awaits_exec`, nothing is reported of the process until it runs another program. */
-struct proc_scanner *proc_scanner_create(pid_t pid, bool awaits_exec,
+/* With `awaits_exec`, nothing is reported of a process until it runs another program. */
+struct proc_scanner *proc_scanner_create(const GArray *pids, bool awaits_exec,
                                          struct proc_scanner_listener listener);
 void proc_scanner_destroy(struct proc_scanner *scanner);
 

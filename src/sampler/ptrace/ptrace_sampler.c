@@ -10,7 +10,6 @@
 #include "base/lock.h"
 #include "base/low_latency.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "sampler/ptrace/refusal.h"
 #include "sampler/ptrace/scheduler.h"
 
@@ -170,12 +169,15 @@ static bool check(const struct sampler_options *options, GError **error)
     if (options->hz > HIGHEST_HZ)
         return error_set_code(error, ERROR_USAGE, "cannot sample at %s Hz; -F takes %s at most",
                               TEXT_COUNT(options->hz), TEXT_COUNT(HIGHEST_HZ));
-    return options->is_for_news || ptrace_check_permission(options->pid, error);
+    for (size_t i = 0; !options->is_for_news && i < options->pids->len; i++)
+        if (!ptrace_check_permission(g_array_index(options->pids, pid_t, i), error))
+            return false;
+    return true;
 }
 
 struct sampler *ptrace_sampler_create(const struct sampler_options *options, GError **error)
 {
-    static const struct sampler_engine table = {"ptrace", collect, set_paused, destroy};
+    static const struct sampler_engine table = {"ptrace", collect, set_paused, .destroy = destroy};
     if (!check(options, error))
         return NULL;
     struct ptrace_sampler *engine = g_new0(struct ptrace_sampler, 1);
@@ -188,6 +190,6 @@ struct sampler *ptrace_sampler_create(const struct sampler_options *options, GEr
     engine->ready = batch_create();
     g_mutex_init(&engine->lock);
     g_cond_init(&engine->has_news);
-    engine->thread = thread_start("trace", run, engine);
+    engine->thread = g_thread_new("trace", run, engine);
     return &engine->sampler;
 }

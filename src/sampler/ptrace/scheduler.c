@@ -42,6 +42,7 @@ struct hold {
 
 struct ptrace_scheduler {
     struct sampler *sampler;
+    struct deep_threads *deep_threads;
     struct proc_scanner *scanner;
     GSequence *timers;
     struct stack_copy_policy copy_policy;
@@ -90,13 +91,14 @@ struct ptrace_scheduler *ptrace_scheduler_create(struct sampler *sampler,
 {
     struct ptrace_scheduler *scheduler = g_new0(struct ptrace_scheduler, 1);
     scheduler->sampler = sampler;
+    scheduler->deep_threads = options->deep_threads;
     scheduler->timers = g_sequence_new(NULL);
     scheduler->period = SECOND / options->hz;
     scheduler->is_paused = true;
     stack_copy_policy_init(&scheduler->copy_policy, sampler->largest_copy, STACK_COPY_MAX_LEVELS,
                            options->hz);
     scheduler->scanner =
-        proc_scanner_create(options->pid, options->awaits_exec,
+        proc_scanner_create(options->pids, options->awaits_exec,
                             (struct proc_scanner_listener){on_birth, on_exit_of, scheduler});
     return scheduler;
 }
@@ -178,8 +180,15 @@ static uint64_t take_sample(struct ptrace_scheduler *scheduler, const struct hol
         return delay;
     event.time = clock_now();
     sample->stack_limit = scheduler->copy_policy.sizes[scheduler->copy_policy.level];
-    sample->stack = batch_keep_memory(batch, tid, sample->registers.value[arch->stack_pointer],
-                                      sample->stack_limit);
+    uint64_t sp = sample->registers.value[arch->stack_pointer];
+    struct stack_extent extent;
+    if (deep_threads_find(scheduler->deep_threads, tid, &extent) &&
+        stack_extent_exceeds(extent, sp, sample->stack_limit)) {
+        stack_extent_capture(extent, tid, sample, batch);
+        delay = MAX(delay, stack_extent_cost(extent, sp) * SECOND / DEEP_CAPTURE_RATE);
+    } else {
+        sample->stack = batch_keep_memory(batch, tid, sp, sample->stack_limit);
+    }
     batch_put(batch, event, NULL);
     return delay;
 }

@@ -19,7 +19,7 @@ struct poll {
 void offcpu_account_start(struct offcpu_account *account, uint64_t birth)
 {
     *account = (struct offcpu_account){account->task, account->period, account->copy_size,
-                                       .block = account->block};
+                                       account->deep_threads, .block = account->block};
     account->last_poll = account->last_change = birth ?: clock_now();
     /* What is carried at the end is dropped, so a random start keeps brief threads' sum right. */
     for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
@@ -66,7 +66,12 @@ static bool copy_block(struct offcpu_account *account, const struct poll *poll,
     uint64_t sp = poll->call.sp, pc = poll->call.pc;
     *sample = (struct event_sample){.registers.pc = pc, .stack_limit = account->copy_size};
     registers_set(&sample->registers, arch_host()->stack_pointer, sp);
-    sample->stack = batch_keep_memory(poll->batch, account->task.tid, sp, account->copy_size);
+    struct stack_extent extent;
+    if (deep_threads_find(account->deep_threads, account->task.tid, &extent) &&
+        stack_extent_exceeds(extent, sp, account->copy_size))
+        stack_extent_capture(extent, account->task.tid, sample, poll->batch);
+    else
+        sample->stack = batch_keep_memory(poll->batch, account->task.tid, sp, account->copy_size);
     if (task_read_status(&account->task, &status) && status.state != 't' &&
         task_locate(&account->task, &call) == TASK_BLOCKED && call.sp == sp && call.pc == pc &&
         task_read_schedule(&account->task, &after) && after.runs == poll->schedule.runs) {

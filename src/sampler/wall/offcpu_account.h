@@ -9,12 +9,14 @@
 #pragma once
 
 #include "sampler/batch.h"
+#include "sampler/deep_threads.h"
 #include "target/task.h"
 
 struct offcpu_account {
     struct task task;
     uint64_t period;
     uint32_t copy_size;
+    struct deep_threads *deep_threads;
 
     uint64_t last_poll, last_change;
     struct task_schedule schedule; /* at the last poll */

@@ -3,10 +3,10 @@
  * threads there are. A thread of our own polls each of them for its time off the CPU.
  */
 #include "base/clock.h"
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/low_latency.h"
-#include "base/thread.h"
 #include "sampler/ptrace/refusal.h"
 #include "sampler/sampler.h"
 #include "sampler/timer_queue.h"
@@ -31,6 +31,7 @@ struct wall_sampler {
     struct sampler sampler;
     struct sampler_engine table;
     struct sampler *engine;
+    struct deep_threads *deep_threads;
     uint64_t period;
     GThread *thread;
 
@@ -54,8 +55,9 @@ static void free_polled(void *pointer)
 static void watch(struct wall_sampler *wall, pid_t pid, pid_t tid, uint64_t birth)
 {
     struct polled_thread *polled = g_new(struct polled_thread, 1);
-    *polled =
-        (struct polled_thread){.account = {.period = wall->period, .copy_size = BLOCKED_COPY}};
+    *polled = (struct polled_thread){.account = {.period = wall->period,
+                                                 .copy_size = BLOCKED_COPY,
+                                                 .deep_threads = wall->deep_threads}};
     task_init(&polled->account.task, pid, tid);
     offcpu_account_start(&polled->account, birth >= wall->resume_time ? birth : 0);
     g_hash_table_insert(wall->threads, GINT_TO_POINTER(tid), polled);
@@ -184,9 +186,11 @@ bool wall_sampler_check(pid_t pid, GError **error)
 struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler_options *options,
                                     GError **error)
 {
-    if (!wall_sampler_check(options->pid, error)) {
-        sampler_destroy(engine);
-        return NULL;
+    FOR_EACH_IN (options->pids, pid_t, pid) {
+        if (!wall_sampler_check(*pid, error)) {
+            sampler_destroy(engine);
+            return NULL;
+        }
     }
     struct wall_sampler *wall = g_new(struct wall_sampler, 1);
     *wall = (struct wall_sampler){
@@ -197,8 +201,9 @@ struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler
                     .is_weighted = engine->is_weighted,
                     .needs_sigchld = engine->needs_sigchld,
                     .largest_copy = engine->largest_copy},
-        .table = {engine->engine->name, collect, set_paused, destroy},
+        .table = {engine->engine->name, collect, set_paused, .destroy = destroy},
         .engine = engine,
+        .deep_threads = options->deep_threads,
         .period = SECOND / options->hz,
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_polled),
         .timers = g_sequence_new(NULL),
@@ -208,9 +213,11 @@ struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler
     wall->sampler.engine = &wall->table;
     g_mutex_init(&wall->lock);
     g_cond_init(&wall->changed);
-    g_autoptr(GArray) tids = target_threads(options->pid);
-    for (size_t i = 0; !options->awaits_exec && i < tids->len; i++)
-        watch(wall, options->pid, g_array_index(tids, pid_t, i), 0);
-    wall->thread = thread_start("watch", run, wall);
+    FOR_EACH_IN (options->pids, pid_t, pid) {
+        g_autoptr(GArray) tids = target_threads(*pid);
+        for (size_t i = 0; !options->awaits_exec && i < tids->len; i++)
+            watch(wall, *pid, g_array_index(tids, pid_t, i), 0);
+    }
+    wall->thread = g_thread_new("watch", run, wall);
     return &wall->sampler;
 }

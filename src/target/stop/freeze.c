@@ -6,31 +6,35 @@
 #include "base/error.h"
 #include "base/files/file.h"
 #include "target/status.h"
+#include "target/stop/all_threads.h"
 
 #define PATIENCE (5 * SECOND)
 #define FOR_EVER UINT64_MAX
 
-static bool is_held(const struct freeze *freeze, pid_t tid)
+static bool holds(void *context, pid_t tid)
 {
+    const struct freeze *freeze = context;
     for (size_t i = 0; i < freeze->threads->len; i++)
         if (freeze_thread(freeze, i)->tid == tid)
             return true;
     return false;
 }
 
-/* Stops the threads that we do not hold yet. */
-static bool stop_others(struct freeze *freeze, GError **error)
+static enum stopper_result interrupt(void *context, pid_t tid, GError **error)
 {
-    g_autoptr(GArray) tids = target_threads(freeze->target->pid);
-    g_autoptr(GArray) asked = g_array_new(false, false, sizeof(struct stopper));
-    enum stopper_result result = STOPPER_DONE;
-    for (size_t i = 0; i < tids->len && result != STOPPER_REFUSED; i++) {
-        struct stopper thread = {g_array_index(tids, pid_t, i), .abi = freeze->abi,
-                                 .may_be_waiting = true};
-        if (!is_held(freeze, thread.tid) &&
-            (result = stopper_interrupt(&thread, error)) == STOPPER_DONE)
-            g_array_append_val(asked, thread);
-    }
+    struct freeze *freeze = context;
+    struct stopper thread = {tid, .abi = freeze->abi, .may_be_waiting = true};
+    enum stopper_result result = stopper_interrupt(&thread, error);
+    if (result == STOPPER_DONE)
+        g_array_append_val(freeze->asked, thread);
+    return result;
+}
+
+static bool await_stops(void *context, GError **error)
+{
+    struct freeze *freeze = context;
+    GArray *asked = freeze->asked;
+
     /* The end of the first thread is not reported until that of all others has been. */
     for (size_t i = asked->len; i-- > 0;) {
         struct stopper *thread = &g_array_index(asked, struct stopper, i);
@@ -38,23 +42,21 @@ static bool stop_others(struct freeze *freeze, GError **error)
         if (stop != STOPPER_GONE)
             g_array_append_vals(stop == STOPPER_DONE ? freeze->threads : freeze->late, thread, 1);
     }
-    if (result != STOPPER_REFUSED && freeze->late->len)
-        return error_set(error, "thread %d is busy in the kernel and did not stop; try again",
-                         g_array_index(freeze->late, struct stopper, 0).tid);
-    return result != STOPPER_REFUSED;
+    g_array_set_size(asked, 0);
+    return freeze->late->len == 0 ||
+           error_set(error, "thread %d is busy in the kernel and did not stop; try again",
+                     g_array_index(freeze->late, struct stopper, 0).tid);
 }
 
 bool freeze_begin(struct freeze *freeze, GError **error)
 {
     freeze->threads = g_array_new(false, false, sizeof(struct stopper));
     freeze->late = g_array_new(false, false, sizeof(struct stopper));
+    freeze->asked = g_array_new(false, false, sizeof(struct stopper));
     freeze->memory = -1;
-    /* A thread may start another until it is stopped itself. */
-    for (size_t count = SIZE_MAX; count != freeze->threads->len;) {
-        count = freeze->threads->len;
-        if (!stop_others(freeze, error))
-            return false;
-    }
+    if (!all_threads_take(freeze->target->pid,
+                          (struct thread_taker){holds, interrupt, await_stops, freeze}, error))
+        return false;
     if (freeze->threads->len == 0)
         return error_set(error, "process %d has ended", freeze->target->pid);
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", freeze_thread(freeze, 0)->tid);
@@ -72,6 +74,7 @@ void freeze_clear(struct freeze *freeze)
             STOPPER_DONE)
             stopper_release(&g_array_index(freeze->late, struct stopper, i));
     g_array_unref(freeze->threads);
+    g_array_unref(freeze->asked);
     g_array_unref(freeze->late);
 }
 

@@ -14,7 +14,7 @@ struct freeze {
     GArray *threads; /* of struct stopper */
 
     /* Private. */
-    GArray *late;
+    GArray *asked, *late;
     int memory;
 };
 

@@ -13,13 +13,13 @@ enum {
 static GHashTable *sum_by_label(const struct profile *profile, double *all)
 {
     g_autofree uint64_t *self = g_new0(uint64_t, profile->functions->len);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        uint32_t location = profile_stack(profile, sample->stack)->location;
+    const struct sample_sums *samples = profile_sums(profile);
+    for (uint32_t id = 1; id < profile->stacks->len; id++) {
+        uint32_t location = profile_stack(profile, id)->location;
         self[profile_source(profile, profile_location(profile, location)->source)->function] +=
-            sample->weight;
-        *all += sample->weight;
+            samples->by_stack[id];
     }
+    *all = samples->weight;
     GHashTable *sums = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t id = 1; id < profile->functions->len; id++) {
         char *label = (char *)profile_function(profile, id)->label;

@@ -113,8 +113,7 @@ static void choose_unit(struct comparison *comparison)
                                                                    : COMPARISON_SAMPLES;
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct profile *profile = sides[side].profile;
-        for (size_t i = 0; i < profile->samples->len; i++)
-            comparison->whole.samples[side] += profile_sample(profile, i)->weight;
+        comparison->whole.samples[side] = profile_sums(profile)->weight;
         double *per_sample = &comparison->per_sample[side];
         /* Lost samples took time too, or a busy recorder would look like a faster program. */
         double taken = comparison->whole.samples[side];
@@ -123,7 +122,7 @@ static void choose_unit(struct comparison *comparison)
         else
             *per_sample = comparison->unit == COMPARISON_SHARES ? 1 / taken : 1;
         if (comparison->unit != COMPARISON_SHARES)
-            *per_sample /= sides[side].ends->len;
+            *per_sample /= sides[side].list->len;
     }
 }
 
@@ -138,7 +137,7 @@ static void choose_kind(struct comparison *comparison)
     const struct runs *sides = comparison->sides;
     double mean[2], slack = comparison->unit == COMPARISON_SHARES ? 0.1 : 0.02;
     for (int side = BEFORE; side <= AFTER; side++)
-        mean[side] = (double)comparison->whole.samples[side] / sides[side].ends->len /
+        mean[side] = (double)comparison->whole.samples[side] / sides[side].list->len /
                      MAX(sides[side].profile->info.requested_hz, 1);
     comparison->is_fixed_length = are_within(sides[BEFORE].duration, sides[AFTER].duration, 0.02);
     comparison->is_same_work =

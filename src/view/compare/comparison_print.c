@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "view/figure.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 
 static const char *verdict_name(const struct comparison_row *row)
@@ -50,7 +51,7 @@ void comparison_print_sentence(const struct ink *ink, const struct comparison *c
 
 static size_t count_runs(const struct comparison *comparison, int side)
 {
-    return comparison->sides[side].ends->len;
+    return comparison->sides[side].list->len;
 }
 
 /* The fullest source that the estimate of noise has. */

@@ -1,102 +1,106 @@
 #include "view/compare/time_slices.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "base/containers/each.h"
 
-static uint64_t *sum_stacks(const struct profile *profile, size_t first, size_t end,
-                            bool with_callees)
+void runs_note(struct runs *runs, const struct profile *profile)
 {
-    uint64_t *sums = g_new0(uint64_t, profile->stacks->len);
-    for (size_t i = first; i < end; i++)
-        sums[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
-    for (uint32_t id = profile->stacks->len; with_callees && id-- > 1;)
-        sums[profile_stack(profile, id)->caller] += sums[id];
-    return sums;
+    const struct sample_sums *sums = profile_sums(profile);
+    struct run run = {sums->rows, sums->weight, sums->last_time - sums->first_time + 1};
+    g_array_append_val(runs->list, run);
+    runs->duration = MAX(runs->duration, clock_seconds(profile->totals.duration));
+}
+
+static void add_callees(const struct profile *profile, uint64_t *by_stack)
+{
+    for (uint32_t id = profile->stacks->len; id-- > 1;)
+        by_stack[profile_stack(profile, id)->caller] += by_stack[id];
 }
 
 void contributions_sum(const struct contributions *contributions, const struct profile *profile,
                        uint64_t *sums)
 {
-    g_autofree uint64_t *by_stack =
-        sum_stacks(profile, 0, profile->samples->len, contributions->with_callees);
+    const uint64_t *self = profile_sums(profile)->by_stack;
+    g_autofree uint64_t *totals = NULL;
+    if (contributions->with_callees)
+        add_callees(profile, totals = g_memdup2(self, profile->stacks->len * sizeof *self));
     FOR_EACH_IN (contributions->list, struct contribution, each)
-        sums[each->row] += by_stack[each->stack];
+        sums[each->row] += (totals ?: self)[each->stack];
 }
 
-static size_t run_start(const struct runs *runs, size_t run)
+struct slicer {
+    const struct profile *profile;
+    const struct contributions *contributions;
+    double *const *series;
+    /* One of these two is set, by whether callees count. */
+    uint32_t *rows;     /* for each stack, from 1 */
+    uint64_t *by_stack; /* the samples of the slice at hand */
+};
+
+static void add_sample(const struct slicer *slicer, size_t slice,
+                       const struct profile_sample *sample)
 {
-    return run ? g_array_index(runs->ends, size_t, run - 1) : 0;
+    if (slicer->by_stack)
+        slicer->by_stack[sample->stack] += sample->weight;
+    else if (slicer->rows[sample->stack])
+        slicer->series[slicer->rows[sample->stack] - 1][slice] += sample->weight;
 }
 
-struct time_slices time_slices_create(const struct runs *runs)
+static void end_slice(const struct slicer *slicer, size_t slice)
 {
-    size_t count = (size_t)runs->ends->len * NOISE_SLICES;
-    struct time_slices slices = {runs, count, g_new(size_t, count), g_new0(double, count)};
-    for (size_t run = 0; run < runs->ends->len; run++) {
-        size_t next = run_start(runs, run), end = run_start(runs, run + 1);
-        double all = 0, passed = 0;
-        for (size_t i = next; i < end; i++)
-            all += profile_sample(runs->profile, i)->weight;
-        for (size_t i = 0; i < NOISE_SLICES; i++) {
-            size_t slice = run * NOISE_SLICES + i;
-            for (; next < end && passed < all * (i + 1) / NOISE_SLICES; next++) {
-                slices.sizes[slice] += profile_sample(runs->profile, next)->weight;
-                passed += profile_sample(runs->profile, next)->weight;
+    if (!slicer->by_stack)
+        return;
+    add_callees(slicer->profile, slicer->by_stack);
+    FOR_EACH_IN (slicer->contributions->list, struct contribution, each)
+        if (slicer->series[each->row])
+            slicer->series[each->row][slice] += slicer->by_stack[each->stack];
+    memset(slicer->by_stack, 0, slicer->profile->stacks->len * sizeof *slicer->by_stack);
+}
+
+double *time_slices_fill(const struct runs *runs, const struct contributions *contributions,
+                         double *const *series)
+{
+    size_t stacks = runs->profile->stacks->len, slice = 0;
+    g_autofree uint32_t *rows = contributions->with_callees ? NULL : g_new0(uint32_t, stacks);
+    g_autofree uint64_t *by_stack = rows ? NULL : g_new0(uint64_t, stacks);
+    FOR_EACH_IN (contributions->list, struct contribution, each)
+        if (rows && series[each->row])
+            rows[each->stack] = each->row + 1;
+    struct slicer slicer = {runs->profile, contributions, series, rows, by_stack};
+
+    double *sizes = g_new0(double, time_slices_count(runs));
+    AUTO(sample_cursor) cursor = sample_cursor_create(runs->profile->samples, false);
+    FOR_EACH_IN (runs->list, struct run, run) {
+        uint64_t left = run->rows, passed = 0;
+        for (size_t i = 1; i <= NOISE_SLICES; i++, slice++) {
+            double end = i < NOISE_SLICES ? (double)run->weight * i / NOISE_SLICES : INFINITY;
+            for (; left > 0 && passed < end; left--) {
+                const struct profile_sample *sample = sample_cursor_next(cursor);
+                add_sample(&slicer, slice, sample);
+                sizes[slice] += sample->weight;
+                passed += sample->weight;
             }
-            slices.ends[slice] = i + 1 < NOISE_SLICES ? next : end;
+            end_slice(&slicer, slice);
         }
     }
-    return slices;
-}
-
-void time_slices_clear(struct time_slices *slices)
-{
-    g_free(slices->ends);
-    g_free(slices->sizes);
-}
-
-/* A stack has one row at most, so one pass over the samples will do. */
-static void fill_with_self(const struct time_slices *slices, const GArray *contributions,
-                           double *const *series)
-{
-    const struct profile *profile = slices->runs->profile;
-    g_autofree double **by_stack = g_new0(double *, profile->stacks->len);
-    FOR_EACH_IN (contributions, struct contribution, each)
-        by_stack[each->stack] = series[each->row];
-    for (size_t slice = 0, i = 0; slice < slices->count; slice++)
-        for (; i < slices->ends[slice]; i++)
-            if (by_stack[profile_sample(profile, i)->stack])
-                by_stack[profile_sample(profile, i)->stack][slice] +=
-                    profile_sample(profile, i)->weight;
-}
-
-void time_slices_fill(const struct time_slices *slices, const struct contributions *contributions,
-                      double *const *series)
-{
-    if (!contributions->with_callees) {
-        fill_with_self(slices, contributions->list, series);
-        return;
-    }
-    for (size_t slice = 0; slice < slices->count; slice++) {
-        g_autofree uint64_t *sums = sum_stacks(
-            slices->runs->profile, slice ? slices->ends[slice - 1] : 0, slices->ends[slice], true);
-        FOR_EACH_IN (contributions->list, struct contribution, each)
-            if (series[each->row])
-                series[each->row][slice] += sums[each->stack];
-    }
+    return sizes;
 }
 
 double *time_slices_by_clock(const struct runs *runs)
 {
-    double *series = g_new0(double, (size_t)runs->ends->len *NOISE_SLICES);
-    for (size_t run = 0; run < runs->ends->len; run++) {
-        size_t first = run_start(runs, run), end = run_start(runs, run + 1);
-        uint64_t start = profile_sample(runs->profile, first)->time;
-        double length = profile_sample(runs->profile, end - 1)->time - start + 1;
-        for (size_t i = first; i < end; i++) {
-            const struct profile_sample *sample = profile_sample(runs->profile, i);
-            size_t slice = NOISE_SLICES * ((sample->time - start) / length);
-            series[run * NOISE_SLICES + MIN(slice, NOISE_SLICES - 1)] += sample->weight;
+    double *series = g_new0(double, time_slices_count(runs)), *own = series;
+    AUTO(sample_cursor) cursor = sample_cursor_create(runs->profile->samples, false);
+    FOR_EACH_IN (runs->list, struct run, run) {
+        for (uint64_t i = 0, start = 0; i < run->rows; i++) {
+            const struct profile_sample *sample = sample_cursor_next(cursor);
+            start = i == 0 ? sample->time : start;
+            size_t slice =
+                NOISE_SLICES * ((double)(sample->time - MIN(sample->time, start)) / run->length);
+            own[MIN(slice, NOISE_SLICES - 1)] += sample->weight;
         }
+        own += NOISE_SLICES;
     }
     return series;
 }

@@ -16,12 +16,9 @@ enum {
 static double draw_size(const struct comparison *comparison, int side)
 {
     const struct profile *profile = comparison->sides[side].profile;
-    if (!profile->info.weighed_by)
-        return 1;
-    double squares = 0;
-    for (size_t i = 0; i < profile->samples->len; i++)
-        squares += pow(profile_sample(profile, i)->weight, 2);
-    return squares / comparison->whole.samples[side];
+    return profile->info.weighed_by
+               ? profile_sums(profile)->squared_weight / comparison->whole.samples[side]
+               : 1;
 }
 
 struct trial {
@@ -37,7 +34,7 @@ static struct trial begin_trial(const struct comparison *comparison)
     for (int side = BEFORE; side <= AFTER; side++) {
         trial.draw_sizes[side] = draw_size(comparison, side);
         trial.sides[side] = (struct noise_side){
-            .runs = comparison->sides[side].ends->len,
+            .runs = comparison->sides[side].list->len,
             .has_times = comparison->sides[side].profile->info.has_times,
         };
     }
@@ -109,17 +106,15 @@ static void judge(struct trial *trial, struct comparison_row *row)
         row->verdict = difference > 0 ? COMPARISON_SLOWER : COMPARISON_FASTER;
 }
 
-/* Returns the rows' series, in an array that owns them. */
-static GPtrArray *slice_rows(const struct time_slices *slices,
-                             const struct contributions *contributions,
-                             const struct comparison_row *rows, size_t count)
+/* An array that owns an empty series for each row that is worth one. */
+static GPtrArray *create_series(const struct runs *runs, const struct comparison_row *rows,
+                                size_t count)
 {
     GPtrArray *series = g_ptr_array_new_full(count, g_free);
     for (size_t i = 0; i < count; i++) {
         bool is_large = rows[i].samples[BEFORE] + rows[i].samples[AFTER] >= LEAST_SERIES;
-        g_ptr_array_add(series, is_large ? g_new0(double, slices->count) : NULL);
+        g_ptr_array_add(series, is_large ? g_new0(double, time_slices_count(runs)) : NULL);
     }
-    time_slices_fill(slices, contributions, (double *const *)series->pdata);
     return series;
 }
 
@@ -134,14 +129,17 @@ void verdict_judge(const struct comparison *comparison, const struct contributio
         for (size_t i = 0; i < count; i++)
             all += rows[i].samples[side] = sums[i];
     }
-    AUTO_CLEAR(time_slices) old = time_slices_create(&comparison->sides[BEFORE]);
-    AUTO_CLEAR(time_slices) new = time_slices_create(&comparison->sides[AFTER]);
-    g_autoptr(GPtrArray) old_series = slice_rows(&old, &contributions[BEFORE], rows, count);
-    g_autoptr(GPtrArray) new_series = slice_rows(&new, &contributions[AFTER], rows, count);
+    const struct runs *sides = comparison->sides;
+    g_autoptr(GPtrArray) old_series = create_series(&sides[BEFORE], rows, count);
+    g_autoptr(GPtrArray) new_series = create_series(&sides[AFTER], rows, count);
+    g_autofree double *old = time_slices_fill(&sides[BEFORE], &contributions[BEFORE],
+                                              (double *const *)old_series->pdata);
+    g_autofree double *new =
+        time_slices_fill(&sides[AFTER], &contributions[AFTER], (double *const *)new_series->pdata);
 
     struct trial trial = begin_trial(comparison);
-    trial.sides[BEFORE].all = old.sizes;
-    trial.sides[AFTER].all = new.sizes;
+    trial.sides[BEFORE].all = old;
+    trial.sides[AFTER].all = new;
     for (size_t i = 0; i < count; i++) {
         /* Bonferroni's correction, with half of the allowance going to the rows by their size. */
         double size = (double)rows[i].samples[BEFORE] + rows[i].samples[AFTER];

@@ -4,6 +4,7 @@
 #include "code/signature.h"
 #include "view/coverage/lines.h"
 #include "view/coverage/report.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 
 json_t *coverage_json_count(uint64_t count)

@@ -6,6 +6,7 @@
 #include "view/coverage/lines.h"
 #include "view/coverage/report.h"
 #include "view/filter.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 #include "view/listing/json.h"
 

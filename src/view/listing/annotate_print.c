@@ -1,6 +1,7 @@
 /* An annotation as text and as JSON. */
 #include "base/text.h"
 #include "view/figure.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 #include "view/listing/annotate.h"
 #include "view/listing/json.h"

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/focus.h"
 #include "view/filter.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 #include "view/listing/json.h"
 

@@ -59,9 +59,7 @@ static void leave(void *context, uint32_t id)
 
 static struct listing_hit *count_by_location(const struct profile *profile)
 {
-    g_autofree uint64_t *self = g_new0(uint64_t, profile->stacks->len);
-    for (size_t i = 0; i < profile->samples->len; i++)
-        self[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    const uint64_t *self = profile_sums(profile)->by_stack;
     g_autofree uint64_t *total = stack_totals(profile, self, 1);
     g_autofree uint32_t *depths = g_new0(uint32_t, profile->locations->len);
     struct counter counter = {profile, self, total, depths,

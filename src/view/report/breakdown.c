@@ -9,7 +9,7 @@
 
 /* For each stack: its samples in each state that the profile has, and its events' counts. */
 struct amounts {
-    uint64_t *samples, *counts;
+    const uint64_t *samples, *counts;
 };
 
 struct builder {
@@ -193,14 +193,19 @@ static void leave(void *builder, uint32_t stack)
         drop_frames(builder, stack);
 }
 
+static uint64_t *sum_by_stack_and_state(const struct profile *profile)
+{
+    uint64_t *sums = g_new0(uint64_t, (size_t)THREAD_STATE_COUNT * profile->stacks->len);
+    FOR_EACH_SAMPLE (profile, sample)
+        sums[(size_t)THREAD_STATE_COUNT * sample->stack + sample->state] += sample->weight;
+    return sums;
+}
+
 static void sum_frames(const struct profile *profile, struct breakdown *breakdown)
 {
     size_t states = profile->info.is_wall ? THREAD_STATE_COUNT : 1;
-    g_autofree uint64_t *self = g_new0(uint64_t, states * profile->stacks->len);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        self[states * sample->stack + MIN(sample->state, states - 1)] += sample->weight;
-    }
+    g_autofree uint64_t *by_state = states > 1 ? sum_by_stack_and_state(profile) : NULL;
+    const uint64_t *self = by_state ?: profile_sums(profile)->by_stack;
     g_autofree uint64_t *total = stack_totals(profile, self, states);
     g_autofree uint64_t *self_counts = counts_by_stack(profile);
     g_autofree uint64_t *total_counts = stack_totals(profile, self_counts, profile->events->len);
@@ -239,8 +244,7 @@ static void sum_threads(const struct profile *profile, struct breakdown *breakdo
 {
     g_autofree uint32_t *leaders = find_leaders(profile, breakdown->trait == BREAKDOWN_PROCESS);
     g_autofree uint32_t *numbers = g_new0(uint32_t, profile->threads->len);
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
+    FOR_EACH_SAMPLE (profile, sample) {
         uint32_t leader = leaders[sample->thread];
         const struct profile_thread *thread = profile_thread(profile, leader);
         const char *name = breakdown->trait == BREAKDOWN_PROCESS
@@ -253,8 +257,8 @@ static void sum_threads(const struct profile *profile, struct breakdown *breakdo
         row->total = row->self += sample->weight;
         row->by_state[sample->state] += sample->weight;
         if (profile->events->len) {
-            counts_add(profile, row->self_counts, profile_counts(profile, sample));
-            counts_add(profile, row->total_counts, profile_counts(profile, sample));
+            counts_add(profile, row->self_counts, sample->counts);
+            counts_add(profile, row->total_counts, sample->counts);
         }
         if (!(profile_stack(profile, sample->stack)->flags & PROFILE_STACK_TRUNCATED))
             row->complete += sample->weight;

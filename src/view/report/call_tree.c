@@ -103,6 +103,31 @@ static void sum_totals(struct call_tree *tree)
     }
 }
 
+static void add_samples(struct builder *builder, uint32_t root, uint32_t stack, uint64_t weight)
+{
+    uint32_t node = node_for_stack(builder, stack, root);
+    call_tree_node(builder->tree, node)->self += weight;
+}
+
+static void add_by_stack(struct builder *builder)
+{
+    const uint64_t *weights = profile_sums(builder->profile)->by_stack;
+    for (uint32_t stack = 1; stack < builder->profile->stacks->len; stack++)
+        if (weights[stack])
+            add_samples(builder, 0, stack, weights[stack]);
+}
+
+static void add_by_thread(struct builder *builder)
+{
+    FOR_EACH_SAMPLE (builder->profile, sample) {
+        if (sample->weight == 0)
+            continue;
+        uint32_t root =
+            sample->thread ? child_for(builder, 0, &(struct frame){.thread = sample->thread}) : 0;
+        add_samples(builder, root, sample->stack, sample->weight);
+    }
+}
+
 struct call_tree *call_tree_build(const struct profile *profile,
                                   const struct call_tree_options *options)
 {
@@ -111,16 +136,7 @@ struct call_tree *call_tree_build(const struct profile *profile,
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     struct builder builder = {profile,        options,          create_tree(),
                               .names = names, .frames = frames, .path = path};
-    for (size_t i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample = profile_sample(profile, i);
-        if (sample->weight == 0)
-            continue;
-        uint32_t root = 0;
-        if (options->thread_roots && sample->thread)
-            root = child_for(&builder, 0, &(struct frame){.thread = sample->thread});
-        uint32_t node = node_for_stack(&builder, sample->stack, root);
-        call_tree_node(builder.tree, node)->self += sample->weight;
-    }
+    (options->thread_roots ? add_by_thread : add_by_stack)(&builder);
     row_table_clear(&builder.children);
     row_table_clear(&builder.stack_nodes);
     row_table_clear(&builder.name_ids);

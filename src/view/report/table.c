@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/counts.h"
 #include "view/figure.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 #include "view/summary/info.h"
 #include "view/summary/info_modes.h"

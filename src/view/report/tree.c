@@ -9,6 +9,7 @@
 #include "profile/focus.h"
 #include "view/figure.h"
 #include "view/filter.h"
+#include "view/json_stream.h"
 #include "view/json_values.h"
 #include "view/summary/info.h"
 

@@ -180,7 +180,12 @@ void info_print(const struct ink *ink, const struct profile *profile)
     if (summary.generated_functions)
         print_figure(ink, INK_PLAIN, "JIT functions", TEXT_COUNT(summary.generated_functions),
                      "compiled versions, sampled or not");
-    if (profile->info.is_wall || profile->events->len || *profile->info.focus)
+    const struct profile_marker_sum *collected = &summary.markers[MARKER_COLLECTED];
+    if (collected->count)
+        print_figure(ink, INK_PLAIN, "Collections", TEXT_COUNT(collected->count),
+                     "pauses for garbage, of %s in all", FIGURE_SECONDS(collected->seconds));
+    if (profile->info.is_wall || profile->events->len || profile->streams->len > 1 ||
+        *profile->info.focus)
         fputc('\n', ink->stream);
     info_modes_print(ink, profile, &summary);
     print_cures(ink, &shortfalls);

@@ -34,13 +34,19 @@ static void print_events(const struct ink *ink, const struct profile *profile,
 void info_modes_print(const struct ink *ink, const struct profile *profile,
                       const struct profile_summary *summary)
 {
+    bool is_stream = samples_chosen_stream(profile->samples);
     if (*profile->info.focus)
         ink_print(ink, INK_PLAIN, "Focus: in or under '%s', which left out %s\n",
                   profile->info.focus,
                   FIGURE_PLURAL(profile->totals.unfocused, "sample", "samples"));
     if (profile->info.weighed_by)
-        ink_print(ink, INK_PLAIN, "Weighed by %s: each counts as one sample\n",
-                  profile->info.weighed_by);
+        ink_print(ink, INK_PLAIN, "Weighed by %s%s%s: each counts as one sample\n",
+                  profile->info.weighed_by, is_stream ? ", in " : "",
+                  is_stream ? profile->info.unit : "");
+    for (uint32_t id = 1; !is_stream && id < profile->streams->len; id++)
+        ink_print(ink, INK_PLAIN, "Also sampled: %s %s, which --event %s shows\n",
+                  TEXT_COUNT(profile_sums(profile)->by_stream[id]),
+                  profile_stream(profile, id)->unit, profile_stream(profile, id)->name);
     if (profile->info.is_wall && summary->samples)
         print_states(ink, summary);
     if (profile->events->len)
@@ -64,6 +70,29 @@ static json_t *events_json(const struct profile *profile, const struct profile_s
                      counts_json(profile, summary->counts));
 }
 
+static json_t *streams_json(const struct profile *profile)
+{
+    json_t *streams = json_array();
+    for (uint32_t id = 1; id < profile->streams->len; id++)
+        json_array_append_new(streams,
+                              json_pack("{ss ss sI}", "name", profile_stream(profile, id)->name,
+                                        "unit", profile_stream(profile, id)->unit, "total",
+                                        (json_int_t)profile_sums(profile)->by_stream[id]));
+    return streams;
+}
+
+static json_t *markers_json(const struct profile_summary *summary)
+{
+    json_t *markers = json_object();
+    for (enum marker_kind kind = 0; kind < MARKER_KIND_COUNT; kind++)
+        if (summary->markers[kind].count)
+            json_object_set_new(markers, marker_kind_name(kind),
+                                json_pack("{sI sf}", "count",
+                                          (json_int_t)summary->markers[kind].count, "seconds",
+                                          summary->markers[kind].seconds));
+    return markers;
+}
+
 void info_modes_add_json(json_t *info, const struct profile *profile,
                          const struct profile_summary *summary)
 {
@@ -72,6 +101,8 @@ void info_modes_add_json(json_t *info, const struct profile *profile,
                                               : json_null());
     json_object_set_new(info, "events",
                         profile->events->len ? events_json(profile, summary) : json_null());
+    json_object_set_new(info, "streams", streams_json(profile));
+    json_object_set_new(info, "markers", markers_json(summary));
     json_object_set_new(info, "focus", json_text_or_null(profile->info.focus));
     json_object_set_new(info, "unfocused_samples", json_integer(profile->totals.unfocused));
 }

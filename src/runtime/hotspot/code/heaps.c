@@ -47,7 +47,7 @@ uint64_t hotspot_heaps_poll(struct hotspot_heaps *heaps, const struct hotspot_vm
     size_t size = MIN(vm->layout.heap_segment_shift.offset + ALLOCATOR_STATE, HOTSPOT_MAX_STRUCT);
     for (size_t i = 0; i < heaps->count; i++)
         addresses[i] = heaps->each[i].address;
-    size_t count = hotspot_copy_each(vm, addresses, heaps->count, size, copies);
+    size_t count = remote_memory_read_each(vm->memory, addresses, heaps->count, size, copies);
 
     uint64_t sum = 0;
     for (size_t i = 0; i < heaps->count; i++) {

@@ -1,7 +1,7 @@
 #include "runtime/hotspot/code/stubs.h"
 
 #include "base/containers/range_map.h"
-#include "runtime/hotspot/vm/pages.h"
+#include "target/remote_memory.h"
 
 enum {
     MAX_PIECES = 4096
@@ -46,12 +46,13 @@ static void read_codelets(struct hotspot_stubs *stubs, const struct hotspot_vm *
     uint64_t queue = hotspot_read_static(vm, layout->interpreter_queue);
     uint64_t start = hotspot_read(vm, queue, layout->queue_buffer);
     uint64_t size = hotspot_read(vm, queue, layout->queue_end);
-    AUTO(hotspot_pages) pages = hotspot_pages_create(vm->target);
+    struct remote_memory *memory = vm->memory;
+    remote_memory_forget(memory);
     for (int i = 0; i < MAX_PIECES && stubs->interpreter_read < size; i++) {
         uint64_t codelet = start + stubs->interpreter_read;
-        uint64_t length = hotspot_pages_number(pages, codelet + layout->codelet_size.offset, 4);
+        uint64_t length = remote_memory_number(memory, codelet + layout->codelet_size.offset, 4);
         g_autofree char *name =
-            hotspot_pages_follow(pages, codelet + layout->codelet_description.offset);
+            remote_memory_follow(memory, codelet + layout->codelet_description.offset);
         if (!name || length < layout->size_of.codelet || length > size)
             return;
         add_piece(stubs, (struct extent){codelet, codelet + length}, name);

@@ -13,13 +13,6 @@ struct position {
     uint64_t pc, sp, fp;
 };
 
-/* A look at a word that may turn out to mean nothing, so it leaves no trace in the walk. */
-static bool glance(const struct unwind_walk *walk, uint64_t address, uint64_t *value)
-{
-    return stack_copy_read(&walk->stack, address, value) ||
-           stack_copy_read(&walk->beyond, address, value);
-}
-
 static bool is_just_above(uint64_t address, uint64_t base)
 {
     return address - base < LARGEST_FRAME && address % sizeof address == 0;
@@ -44,7 +37,8 @@ static enum verdict pass_frame(const struct unwind_walk *walk, uint64_t end, str
 {
     struct hotspot_link link = hotspot_link_at(end);
     at->sp = end;
-    bool is_copied = glance(walk, link.pc_slot, &at->pc) && glance(walk, link.fp_slot, &at->fp);
+    bool is_copied =
+        unwind_glance(walk, link.pc_slot, &at->pc) && unwind_glance(walk, link.fp_slot, &at->fp);
     at->pc = arch_code_address(walk->arch, at->pc);
     return is_copied ? TRUE_FRAME : LAST_FRAME;
 }
@@ -69,7 +63,7 @@ static enum verdict check_frame(const struct hotspot_caller_choice *choice, stru
     uint64_t fp = at->fp, sender_sp;
     if (!is_just_above(fp + choice->frames->bytecode_offset, at->sp))
         return FALSE_FRAME;
-    if (!glance(walk, fp + choice->frames->sender_sp_offset, &sender_sp))
+    if (!unwind_glance(walk, fp + choice->frames->sender_sp_offset, &sender_sp))
         return LAST_FRAME;
     enum verdict verdict = pass_frame(walk, fp + 16, at);
     if (!choice->frames->frames_overlap || !is_just_above(at->sp, sender_sp))
@@ -112,8 +106,8 @@ static bool follow(const struct hotspot_search *search, struct hotspot_link link
                    struct position *at)
 {
     *at = (struct position){link.pc, link.sp, search->fp};
-    bool is_copied = (!link.pc_slot || glance(search->walk, link.pc_slot, &at->pc)) &&
-                     (!link.fp_slot || glance(search->walk, link.fp_slot, &at->fp));
+    bool is_copied = (!link.pc_slot || unwind_glance(search->walk, link.pc_slot, &at->pc)) &&
+                     (!link.fp_slot || unwind_glance(search->walk, link.fp_slot, &at->fp));
     at->pc = arch_code_address(search->walk->arch, at->pc);
     return is_copied;
 }
@@ -145,7 +139,7 @@ static bool is_in_carrier(const struct hotspot_caller_choice *choice, struct pos
     uint64_t address;
     if (blob && hotspot_blob_is_interpreter(blob)) {
         bool is_copied =
-            glance(choice->search.walk, at.fp + choice->frames->method_offset, &address);
+            unwind_glance(choice->search.walk, at.fp + choice->frames->method_offset, &address);
         const struct hotspot_method *method =
             is_copied
                 ? hotspot_methods_find_running(choice->methods, address, choice->search.walk->time)
@@ -184,7 +178,7 @@ enum unwind_step hotspot_caller_choice_conclude(struct hotspot_caller_choice *ch
     struct unwind_walk *walk = choice->search.walk;
     uint64_t fp = choice->search.fp, pc;
     if (!choice->chosen.sp && choice->missing_slot)
-        unwind_peek(walk, choice->missing_slot, &pc);
+        unwind_read(walk, choice->missing_slot, &pc);
     if (!choice->chosen.sp && (walk->ran_out || !(unwind_current(walk)->guessed = scan(choice))))
         return UNWIND_FAILED;
 
@@ -192,7 +186,7 @@ enum unwind_step hotspot_caller_choice_conclude(struct hotspot_caller_choice *ch
     if (link.pc_slot)
         unwind_read(walk, link.pc_slot, &link.pc);
     if (link.fp_slot)
-        unwind_peek(walk, link.fp_slot, &fp);
+        unwind_read(walk, link.fp_slot, &fp);
     walk->registers = (struct registers){.pc = arch_code_address(walk->arch, link.pc)};
     registers_set(&walk->registers, walk->arch->stack_pointer, link.sp);
     registers_set(&walk->registers, walk->arch->frame_pointer, fp);

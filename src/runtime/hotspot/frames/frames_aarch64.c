@@ -204,7 +204,7 @@ static bool leave_interpreter(struct hotspot_search *search)
     }
     struct hotspot_link link = hotspot_link_at(search->fp + 16);
     uint64_t sender;
-    if (search->fp <= search->sp || !unwind_peek(search->walk, search->fp + SENDER_SP, &sender))
+    if (search->fp <= search->sp || !unwind_read(search->walk, search->fp + SENDER_SP, &sender))
         return false;
     link.sp = MAX(link.sp, sender);
     link.is_certain = true;

@@ -270,7 +270,7 @@ static bool leave_interpreter(struct hotspot_search *search)
     if (search->fp == search->sp)
         link.sp = hotspot_register(search, X86_64_R13);
     else if (search->fp < search->sp ||
-             !unwind_peek(search->walk, search->fp + SENDER_SP, &link.sp))
+             !unwind_read(search->walk, search->fp + SENDER_SP, &link.sp))
         return false;
     search->activation = search->fp + BYTECODE >= search->sp ? HOTSPOT_FRAME_BUILT
                          : search->fp + METHOD >= search->sp ? HOTSPOT_METHOD_IN_FRAME

@@ -70,7 +70,7 @@ static void show_deoptimized(const struct hotspot_search *search)
 {
     const struct hotspot_blob *blob = search->blob;
     uint64_t pc;
-    if (unwind_peek(search->walk, search->sp + blob->header.original_pc_offset, &pc) &&
+    if (unwind_read(search->walk, search->sp + blob->header.original_pc_offset, &pc) &&
         pc - 1 - blob->code->address < blob->code->size)
         show_as(search->walk, blob->code, pc - 1);
 }

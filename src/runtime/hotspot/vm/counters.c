@@ -147,7 +147,8 @@ static bool read_values(struct hotspot_counters *counters)
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         if (counters->addresses[counter])
             addresses[count++] = counters->addresses[counter];
-    if (hotspot_copy_each(counters->vm, addresses, count, sizeof *values, values) != count)
+    if (remote_memory_read_each(counters->vm->memory, addresses, count, sizeof *values, values) !=
+        count)
         return false;
     for (enum counter counter = COUNTER_COUNT; counter-- > 0;)
         if (counters->addresses[counter])

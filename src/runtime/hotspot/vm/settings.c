@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "runtime/hotspot/vm/pages.h"
+#include "target/remote_memory.h"
 
 enum {
     MAX_FLAGS = 8192,
@@ -14,11 +14,12 @@ GHashTable *hotspot_flags_read(const struct hotspot_vm *vm)
 {
     const struct hotspot_layout *layout = &vm->layout;
     GHashTable *flags = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    AUTO(hotspot_pages) pages = hotspot_pages_create(vm->target);
+    struct remote_memory *memory = vm->memory;
+    remote_memory_forget(memory);
     uint64_t flag = hotspot_read_static(vm, layout->flags);
     uint64_t count = hotspot_read_static(vm, layout->flag_count);
     for (size_t i = 0; i < MIN(count, MAX_FLAGS); i++, flag += layout->size_of.flag) {
-        char *name = hotspot_pages_follow(pages, flag + layout->flag_name.offset);
+        char *name = remote_memory_follow(memory, flag + layout->flag_name.offset);
         if (name)
             g_hash_table_insert(flags, name, (void *)flag);
     }
@@ -68,18 +69,19 @@ void hotspot_jstat_find(const struct hotspot_vm *vm, const char *const *names, s
                         uint64_t *addresses)
 {
     const struct hotspot_layout *layout = &vm->layout;
-    AUTO(hotspot_pages) pages = hotspot_pages_create(vm->target);
+    struct remote_memory *memory = vm->memory;
+    remote_memory_forget(memory);
     uint64_t start = hotspot_read_static(vm, layout->counters_start);
     uint64_t end = hotspot_read_static(vm, layout->counters_end);
     uint64_t counter = start + hotspot_read(vm, start, layout->counters_first);
     for (int i = 0; i < MAX_COUNTERS && counter < end; i++) {
-        uint64_t name_at = hotspot_pages_number(pages, counter + layout->counter_name.offset, 4);
-        g_autofree char *found = hotspot_pages_string(pages, counter + name_at);
+        uint64_t name_at = remote_memory_number(memory, counter + layout->counter_name.offset, 4);
+        g_autofree char *found = remote_memory_string(memory, counter + name_at);
         uint64_t value =
-            counter + hotspot_pages_number(pages, counter + layout->counter_value.offset, 4);
+            counter + remote_memory_number(memory, counter + layout->counter_value.offset, 4);
         for (size_t j = 0; found && value < end && j < count; j++)
             if (g_str_equal(found, names[j]))
                 addresses[j] = value;
-        counter += hotspot_pages_number(pages, counter + layout->counter_size.offset, 4);
+        counter += remote_memory_number(memory, counter + layout->counter_size.offset, 4);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/hotspot/vm/pages.h"
+#include "target/remote_memory.h"
 
 enum {
     MAX_ENTRIES = 8192
@@ -17,7 +17,7 @@ struct hotspot_tables {
 struct reader {
     struct elf_image *library;
     uint64_t bias;
-    struct hotspot_pages *pages;
+    struct remote_memory *memory;
 };
 
 static uint64_t exported(struct reader *reader, const char *name)
@@ -26,7 +26,7 @@ static uint64_t exported(struct reader *reader, const char *name)
     uint64_t address;
     if (!elf_image_find_symbol(reader->library, symbol, false, &address))
         return 0;
-    return hotspot_pages_number(reader->pages, reader->bias + address, sizeof address);
+    return remote_memory_number(reader->memory, reader->bias + address, sizeof address);
 }
 
 /* The names of the variables that describe a table of numbers. */
@@ -41,10 +41,10 @@ static GHashTable *read_numbers(struct reader *reader, struct number_table table
     uint64_t name_at = exported(reader, table.name_offset);
     uint64_t value_at = exported(reader, table.value_offset);
     for (int i = 0; i < MAX_ENTRIES; i++, entry += stride) {
-        char *name = hotspot_pages_follow(reader->pages, entry + name_at);
+        char *name = remote_memory_follow(reader->memory, entry + name_at);
         if (!name)
             break;
-        uint64_t value = hotspot_pages_number(reader->pages, entry + value_at, sizeof(uint32_t));
+        uint64_t value = remote_memory_number(reader->memory, entry + value_at, sizeof(uint32_t));
         g_hash_table_insert(numbers, name, (void *)value);
     }
     return numbers;
@@ -73,14 +73,14 @@ static void read_fields(struct reader *reader, struct hotspot_tables *tables)
     uint64_t offset_at = exported(reader, "StructEntryOffsetOffset");
     uint64_t address_at = exported(reader, "StructEntryAddressOffset");
     for (int i = 0; i < MAX_ENTRIES; i++, entry += stride) {
-        g_autofree char *owner = hotspot_pages_follow(reader->pages, entry + owner_at);
-        g_autofree char *name = hotspot_pages_follow(reader->pages, entry + name_at);
-        g_autofree char *type = hotspot_pages_follow(reader->pages, entry + type_at);
+        g_autofree char *owner = remote_memory_follow(reader->memory, entry + owner_at);
+        g_autofree char *name = remote_memory_follow(reader->memory, entry + name_at);
+        g_autofree char *type = remote_memory_follow(reader->memory, entry + type_at);
         if (!owner || !name)
             return;
-        bool is_static = hotspot_pages_number(reader->pages, entry + is_static_at, 4);
+        bool is_static = remote_memory_number(reader->memory, entry + is_static_at, 4);
         struct hotspot_field field = {
-            .offset = hotspot_pages_number(reader->pages,
+            .offset = remote_memory_number(reader->memory,
                                            entry + (is_static ? address_at : offset_at), 8),
             .size = size_of_field(tables, type),
         };
@@ -90,13 +90,13 @@ static void read_fields(struct reader *reader, struct hotspot_tables *tables)
 }
 
 struct hotspot_tables *hotspot_tables_read(struct elf_image *library, uint64_t bias,
-                                           const struct target *target)
+                                           struct remote_memory *memory)
 {
     struct hotspot_tables *tables = g_new(struct hotspot_tables, 1);
     tables->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
-    AUTO(hotspot_pages) pages = hotspot_pages_create(target);
-    struct reader reader = {library, bias, pages};
+    remote_memory_forget(memory);
+    struct reader reader = {library, bias, memory};
     tables->sizes = read_numbers(&reader, (struct number_table){"Types", "TypeEntryArrayStride",
                                                                 "TypeEntryTypeNameOffset",
                                                                 "TypeEntrySizeOffset"});

@@ -6,6 +6,7 @@
 
 #include "base/auto.h"
 #include "code/elf/image.h"
+#include "target/remote_memory.h"
 #include "target/target.h"
 
 struct hotspot_field {
@@ -15,7 +16,7 @@ struct hotspot_field {
 
 /* They are filled as the library loads, so an early copy may be partial. */
 struct hotspot_tables *hotspot_tables_read(struct elf_image *library, uint64_t bias,
-                                           const struct target *target);
+                                           struct remote_memory *memory);
 void hotspot_tables_destroy(struct hotspot_tables *tables);
 
 /* By a name such as "nmethod::_compile_id". A field that is no number has the size of a pointer. */

@@ -1,24 +1,10 @@
 #include "runtime/hotspot/vm/vm.h"
 
-#include <sys/uio.h>
-
 enum {
     MAX_EXTENT = 64 << 20,
     MAX_LABEL = 96,
     USUAL_SYMBOL = 192
 };
-
-size_t hotspot_copy_each(const struct hotspot_vm *vm, const uint64_t *addresses, size_t count,
-                         size_t size, void *buffer)
-{
-    struct iovec theirs[HOTSPOT_MAX_BATCH];
-    count = MIN(count, HOTSPOT_MAX_BATCH);
-    for (size_t i = 0; i < count; i++)
-        theirs[i] = (struct iovec){(void *)addresses[i], size};
-    struct iovec ours = {buffer, count * size};
-    ssize_t got = count ? process_vm_readv(vm->target->pid, &ours, 1, theirs, count, 0) : 0;
-    return got > 0 ? got / size : 0;
-}
 
 GBytes *hotspot_copy_extent(const struct hotspot_vm *vm, struct extent extent)
 {

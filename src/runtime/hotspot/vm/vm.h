@@ -7,10 +7,12 @@
 #include "base/binary/cursor.h"
 #include "code/elf/parts.h"
 #include "runtime/hotspot/vm/layout.h"
+#include "target/remote_memory.h"
 #include "target/target.h"
 
 struct hotspot_vm {
     const struct target *target;
+    struct remote_memory *memory;
     struct elf_image *library; /* libjvm.so; not owned */
     uint64_t bias;
     struct hotspot_layout layout;
@@ -31,17 +33,6 @@ static inline bool hotspot_has_ended(const struct hotspot_vm *vm)
     uint8_t byte;
     return !hotspot_copy(vm, vm->bias, &byte, sizeof byte);
 }
-
-enum {
-    HOTSPOT_MAX_BATCH = 256
-};
-
-/*
- * Copies `size` bytes from each address, end to end, in one system call. Returns how many could be
- * read, from the first on, and at most HOTSPOT_MAX_BATCH.
- */
-size_t hotspot_copy_each(const struct hotspot_vm *vm, const uint64_t *addresses, size_t count,
-                         size_t size, void *buffer);
 
 /* A copy of a range that is not empty nor absurdly large, else NULL. */
 GBytes *hotspot_copy_extent(const struct hotspot_vm *vm, struct extent extent);

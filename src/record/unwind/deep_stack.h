@@ -1,0 +1,26 @@
+/*
+ * Finds out from a thread's walks whether its stacks must be captured, and where they lie. See
+ * sampler/deep_threads.h.
+ */
+#pragma once
+
+#include "sampler/deep_threads.h"
+#include "unwind/unwind.h"
+
+/* For one thread. All zeros is a new one. */
+struct deep_stack {
+    struct deep_threads *threads; /* NULL unless that has the thread */
+    struct stack_extent extent;   /* its root is 0 until one is known */
+    struct walk_memo *memo;       /* may be NULL */
+    uint64_t last_cut, next_search, next_try;
+    unsigned failures; /* captures in a row that did not make a stack whole */
+};
+
+void deep_stack_clear(struct deep_stack *deep, pid_t tid);
+
+/* As unwind_stack(), for a sample of that origin. */
+bool deep_stack_unwind(struct deep_stack *deep, struct unwind_walk *walk, enum stack_origin origin);
+
+/* For a walk that needed more than the engine would copy by itself. */
+void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
+                         const struct unwind_walk *walk, enum stack_origin origin);

@@ -1,0 +1,48 @@
+/*
+ * The threads whose stacks do not fit the usual copy. The unwinding thread finds them, and says
+ * where their stacks lie. The engines then capture all of such a stack while its thread holds
+ * still.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "sampler/batch.h"
+
+enum {
+    DEEP_LARGEST_CAPTURE = 32 << 20,
+    /* In bytes for each second of a thread's CPU time. Beyond it, fewer samples weigh more. */
+    DEEP_CAPTURE_RATE = 256 << 20,
+};
+
+struct stack_extent {
+    uint64_t low, root; /* all of it that has been needed */
+    bool has_other;     /* the thread handles signals on another stack */
+};
+
+/* Whether a copy of this size, from this stack pointer, misses the root. */
+static inline bool stack_extent_exceeds(struct stack_extent extent, uint64_t sp, size_t size)
+{
+    return extent.root - sp > size;
+}
+
+/* How much stack_extent_capture() asks for. */
+size_t stack_extent_cost(struct stack_extent extent, uint64_t sp);
+
+/* Gives a sample, which has its registers, the thread's present stack. */
+void stack_extent_capture(struct stack_extent extent, pid_t tid, struct event_sample *sample,
+                          struct batch *batch);
+
+/* Any thread may call these. */
+struct deep_threads *deep_threads_create(void);
+void deep_threads_destroy(struct deep_threads *threads);
+
+/* Also counts as a request to capture the thread's stacks from now on. */
+void deep_threads_set(struct deep_threads *threads, pid_t tid, struct stack_extent extent);
+void deep_threads_remove(struct deep_threads *threads, pid_t tid);
+bool deep_threads_find(struct deep_threads *threads, pid_t tid, struct stack_extent *extent);
+
+bool deep_threads_is_empty(const struct deep_threads *threads);
+
+/* The ids, as pid_t, of those requested since the last call; NULL if there are none. */
+GArray *deep_threads_take_requests(struct deep_threads *threads);

@@ -1,0 +1,257 @@
+#include "sampler/perf/capture/reader.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/files/file.h"
+#include "base/lock.h"
+#include "base/low_latency.h"
+#include "sampler/perf/translate.h"
+#include "target/stop/stopper.h"
+#include "target/task.h"
+
+#define LONGEST_SWITCH (100 * MICROSECOND)
+
+/* Of recent captures: above the first, failures are made up for by a stop. Above the second, the
+ * rest may be luck, and all are taken by a stop. */
+#define OFTEN 0.1
+#define MOSTLY 0.5
+
+enum {
+    MEMORY = 64, /* of the running means, in samples */
+    MOST_PENDING = 64 << 20,
+};
+
+struct capture_reader {
+    struct watch_list *list;
+    struct perf_ring *ring;
+    size_t index;
+    GThread *thread;
+    int stop_fd;
+    atomic_bool is_stopping;
+    double usual_switch; /* a running median */
+
+    GMutex lock;
+    struct batch *pending;
+};
+
+/* A sample on its way. */
+struct attempt {
+    struct watched_thread *thread;
+    struct perf_sample sample;
+    struct stack_extent extent;
+    struct event event;
+};
+
+/* An event's enabled time runs while its thread does, on any CPU. */
+static uint64_t read_run_time(const struct capture_reader *reader,
+                              const struct watched_thread *thread)
+{
+    uint64_t count_and_time[2];
+    return read(thread->fds[reader->index], count_and_time, sizeof count_and_time) > 0
+               ? count_and_time[1]
+               : UINT64_MAX;
+}
+
+static bool is_prompt(struct capture_reader *reader, uint64_t delay)
+{
+    if (delay > LONGEST_SWITCH)
+        return false;
+    reader->usual_switch = reader->usual_switch ?: delay;
+    reader->usual_switch *= delay > reader->usual_switch ? 1.03 : 0.97;
+    return delay <= 2 * reader->usual_switch;
+}
+
+static bool capture_in_place(struct capture_reader *reader, struct attempt *attempt)
+{
+    uint64_t before = read_run_time(reader, attempt->thread);
+    if (!is_prompt(reader, before - MIN(before, attempt->sample.enabled_time)))
+        return false;
+    struct event_sample *sample = &attempt->event.sample;
+    struct cursor top = attempt->sample.stack;
+    stack_extent_capture(attempt->extent, attempt->event.tid, sample, reader->pending);
+    return read_run_time(reader, attempt->thread) == before && sample->stack.size > 0 &&
+           memcmp(batch_bytes(reader->pending, sample->stack), top.next,
+                  MIN(cursor_left(&top), sample->stack.size)) == 0;
+}
+
+/* One that has gone to sleep is somewhere else now, and its call would have to be taken up again.
+ */
+static bool is_runnable(const struct event *event)
+{
+    AUTO_CLEAR(task) task;
+    task_init(&task, event->pid, event->tid);
+    struct task_status status;
+    return task_read_status(&task, &status) && status.state == 'R';
+}
+
+static bool capture_by_stop(struct capture_reader *reader, struct attempt *attempt)
+{
+    struct event *event = &attempt->event;
+    struct stopper stopper = {event->tid, .abi = arch_host()->call_abi};
+    if (!is_runnable(event) || stopper_interrupt(&stopper, NULL) != STOPPER_DONE)
+        return false;
+    enum stopper_result result;
+    do
+        result = stopper_await(&stopper, 100 * MILLISECOND);
+    while (result == STOPPER_LATE
+               ? !reader->is_stopping
+               : result == STOPPER_GONE && stopper_follow_exec(&stopper, event->pid));
+    if (result != STOPPER_DONE)
+        return false;
+
+    event->time = clock_now();
+    event->sample = (struct event_sample){.weight = event->sample.weight};
+    arch_host()->registers_from_ptrace(stopper.words, &event->sample.registers);
+    stack_extent_capture(attempt->extent, stopper.tid, &event->sample, reader->pending);
+    stopper_release(&stopper);
+    return true;
+}
+
+/* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
+static uint32_t weigh(const struct watch_list *list, struct watched_thread *thread, size_t cost,
+                      uint64_t time)
+{
+    AUTO_LOCK(&thread->lock);
+    double stride = thread->mean_cost * list->hz / DEEP_CAPTURE_RATE;
+    thread->mean_cost += (cost - thread->mean_cost) / MEMORY;
+    if (cost == 0)
+        return 0;
+    /* One stop serves all the samples that waited for it. */
+    bool is_served = thread->failure_rate > OFTEN && time < thread->last_attempt;
+    if (++thread->owed < stride || is_served)
+        return 0;
+    uint32_t weight = thread->owed;
+    thread->owed = 0;
+    return weight;
+}
+
+/* Returns the rate of failures. A backlog counts as one. */
+static double note_attempt(struct watched_thread *thread, uint64_t time, bool is_verified)
+{
+    AUTO_LOCK(&thread->lock);
+    if (time >= thread->last_attempt)
+        thread->failure_rate += (!is_verified - thread->failure_rate) / MEMORY;
+    thread->last_attempt = clock_now();
+    return thread->failure_rate;
+}
+
+static void capture(struct capture_reader *reader, struct attempt *attempt)
+{
+    struct batch *batch = reader->pending;
+    size_t length = batch->bytes->len;
+    struct event unverified = attempt->event;
+    bool is_verified = capture_in_place(reader, attempt);
+    double failure_rate = note_attempt(attempt->thread, unverified.time, is_verified);
+    if (!is_verified || failure_rate > MOSTLY) {
+        g_byte_array_set_size(batch->bytes, length);
+        is_verified = failure_rate > OFTEN && capture_by_stop(reader, attempt);
+    }
+    if (!is_verified) {
+        unverified.sample.origin = STACK_UNVERIFIED;
+        unverified.sample.stack =
+            batch_keep(batch, attempt->sample.stack.next, cursor_left(&attempt->sample.stack));
+    }
+    batch_put(batch, is_verified ? attempt->event : unverified, NULL);
+}
+
+static void take_sample(struct capture_reader *reader, const struct perf_record *record)
+{
+    struct watch_list *list = reader->list;
+    struct attempt attempt;
+    perf_sample_read(&attempt.sample, record, &list->attribute);
+    AUTO(watched_thread) thread = attempt.thread = watch_list_find(list, attempt.sample.tid);
+    if (!thread)
+        return;
+    attempt.event =
+        perf_translate_sample(&attempt.sample, record->time, &list->attribute, reader->pending);
+    size_t cost = 0;
+    if (watch_list_is_deep(list, &attempt.event, &attempt.extent)) {
+        cost = stack_extent_cost(attempt.extent,
+                                 attempt.event.sample.registers.value[arch_host()->stack_pointer]);
+        thread->last_deep = record->time;
+    }
+    thread->shallow_samples = cost ? 0 : thread->shallow_samples + 1;
+    attempt.event.sample.weight = weigh(list, thread, cost, record->time);
+    if (reader->pending->bytes->len > MOST_PENDING)
+        reader->pending->totals.lost += attempt.event.sample.weight;
+    else if (attempt.event.sample.weight > 0)
+        capture(reader, &attempt);
+}
+
+static void take_record(void *context, const struct perf_record *record)
+{
+    struct capture_reader *reader = context;
+    AUTO_LOCK(&reader->lock);
+    if (record->header.type == PERF_RECORD_SAMPLE)
+        take_sample(reader, record);
+    else if (record->header.type == PERF_RECORD_LOST)
+        reader->pending->totals.lost += perf_record_lost(record);
+}
+
+static void pin_to(int cpu)
+{
+    cpu_set_t *set = CPU_ALLOC(cpu + 1);
+    if (!set)
+        return;
+    CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), set);
+    CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), set);
+    sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), set);
+    CPU_FREE(set);
+}
+
+static void *run(void *context)
+{
+    struct capture_reader *reader = context;
+    pin_to(reader->ring->cpu);
+    low_latency_thread();
+    struct pollfd polls[] = {{reader->ring->fd, .events = POLLIN},
+                             {reader->stop_fd, .events = POLLIN}};
+    for (bool is_last = false; !is_last;) {
+        poll(polls, G_N_ELEMENTS(polls), -1);
+        is_last = reader->is_stopping;
+        perf_ring_read(reader->ring, UINT64_MAX, take_record, reader);
+    }
+    return NULL;
+}
+
+struct capture_reader *capture_reader_start(struct watch_list *list, struct perf_ring *ring,
+                                            size_t index)
+{
+    struct capture_reader *reader = g_new(struct capture_reader, 1);
+    *reader = (struct capture_reader){list, ring, index, .stop_fd = eventfd(0, EFD_CLOEXEC),
+                                      .pending = batch_create()};
+    g_mutex_init(&reader->lock);
+    reader->thread = reader->stop_fd < 0 ? NULL : g_thread_try_new("capture", run, reader, NULL);
+    if (!reader->thread)
+        g_clear_pointer(&reader, capture_reader_destroy);
+    return reader;
+}
+
+void capture_reader_stop(struct capture_reader *reader)
+{
+    if (!reader->thread)
+        return;
+    reader->is_stopping = true;
+    eventfd_write(reader->stop_fd, 1);
+    g_thread_join(g_steal_pointer(&reader->thread));
+}
+
+void capture_reader_destroy(struct capture_reader *reader)
+{
+    capture_reader_stop(reader);
+    file_close(&reader->stop_fd);
+    batch_destroy(reader->pending);
+    g_mutex_clear(&reader->lock);
+    g_free(reader);
+}
+
+void capture_reader_take(struct capture_reader *reader, struct batch *empty)
+{
+    if (!g_mutex_trylock(&reader->lock))
+        return;
+    batch_swap(reader->pending, empty);
+    g_mutex_unlock(&reader->lock);
+}
