@@ -23,11 +23,11 @@ def interruption(box: Sandbox, tool: list[object], *flags: str) -> float:
     return float(box.run(*tool, *meter).stdout.split()[-1])
 
 
-def async_profiler_agent() -> str | None:
+def async_profiler_agent(hz: int) -> str | None:
     if "ASYNC_PROFILER_HOME" not in os.environ:
         return None
     library = Path(os.environ["ASYNC_PROFILER_HOME"], "lib/libasyncProfiler.so")
-    return f"-agentpath:{library}=start,event=cpu,interval={10**9 // HZ},collapsed,file=peer.folded"
+    return f"-agentpath:{library}=start,event=cpu,interval={10**9 // hz},collapsed,file=peer.folded"
 
 
 def reaching_main(stacks: Stacks, separator: str) -> float:
@@ -73,6 +73,6 @@ def measure_javac(box: Sandbox, agent: str | None) -> None:
 
 
 def run(box: Sandbox) -> None:
-    agent = async_profiler_agent()
+    agent = async_profiler_agent(HZ)
     measure_meter(box, agent)
     measure_javac(box, agent)

@@ -8,14 +8,19 @@ from support.sandbox import Sandbox
 
 FILE = "FILE"
 ROUNDS = 2
-EXPORTS = ["folded", "html", "pprof", "speedscope", "firefox", "callgrind", "perf-map", "jitdump"]
-COMMANDS = [
+EXPORTS = ["html", "speedscope", "firefox", "callgrind", "perf-map", "jitdump"]
+# These need no memory for each sample.
+SUMMING = [
     ["info", FILE],
     ["report", FILE],
     ["report", FILE, "--tree"],
     ["annotate", FILE],
-    ["code", FILE],
     ["diff", FILE, FILE],
+    *(["export", FILE, "-f", name, "-o", "-"] for name in ("folded", "pprof")),
+]
+COMMANDS = [
+    *SUMMING,
+    ["code", FILE],
     ["dump", FILE, "*.function_7", "-o", "-"],
     *(["export", FILE, "-f", name, "-o", "-"] for name in EXPORTS),
 ]
@@ -37,7 +42,7 @@ def usage_of(box: Sandbox, command: list[str], file: str, runs: int) -> tuple[fl
     return cost_of(run_all).cpu / runs, max(kilobytes) * 1024 / 1e6
 
 
-def measure(box: Sandbox, command: list[str]) -> None:
+def measure(box: Sandbox, command: list[str], has_limit: bool) -> None:
     """Ten small runs stand against a large one, so that both meet as much noise."""
     rounds = [
         (usage_of(box, command, "small", 10), usage_of(box, command, "large", 1))
@@ -47,6 +52,8 @@ def measure(box: Sandbox, command: list[str]) -> None:
     name = " ".join(word for word in command if word not in (FILE, "-o", "-"))
     show(f"{name}: {after[0]:.1f} s", after[0] / before[0], "times", at_most=10)
     show(f"{name}: {after[1]:.0f} MB", after[1] / before[1], "times", at_most=10)
+    if has_limit and command in SUMMING:
+        show(f"{name}: memory", after[1], "MB", at_most=100)
 
 
 def run(box: Sandbox) -> None:
@@ -59,4 +66,4 @@ def run(box: Sandbox) -> None:
             large_recording.write(box.path(file), functions, samples)
             assert box.json("info", file)["samples"] == samples
         for command in COMMANDS:
-            measure(box, command)
+            measure(box, command, has_limit=large[1] > large[0])

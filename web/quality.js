@@ -7,7 +7,7 @@ import { byId, element, formatCount, formatShare, formatTime, plural } from "./d
  *   & Record<"date" | "duration" | "cpuTime" | "kernelTime" | "unsampledTime", number>
  *   & Record<"requestedHz" | "achievedHz" | "samples" | "wholeNamed" | "complete", number>
  *   & Record<"guessed" | "unknown" | "ambiguous" | "missingScript" | "noSymbol", number>
- *   & Record<"joined" | "lost" | "throttled" | "threads" | "processes", number>
+ *   & Record<"captured" | "lost" | "throttled" | "threads" | "processes", number>
  *   & Record<"generatedFunctions" | "unfocused", number>
  *   & { warnings: string[], shortfalls: Shortfall[] }} Facts
  */
@@ -84,7 +84,7 @@ function amountFigures(facts) {
 
 /** @param {Facts} facts @returns {Figure[]} */
 function doubtFigures(facts) {
-  const { samples, complete, lost, throttled, joined } = facts;
+  const { samples, complete, lost, throttled, captured } = facts;
   /** @param {string} kind @param {number} count @param {string} text @param {string} meaning */
   const doubt = (kind, count, text, meaning) => ({
     text: `${formatShare(count, samples)} ${text}`,
@@ -102,9 +102,9 @@ function doubtFigures(facts) {
     doubt("ambiguous", facts.ambiguous, "ambiguous", "held code whose address had several names"),
     doubt("no_symbol", facts.noSymbol, "without a symbol", "ended in a function with no name"),
     {
-      text: plural(joined, "joined stack"),
-      meaning: "Deeper than the kernel's copy, and finished from the live process.",
-      known: joined > 0,
+      text: plural(captured, "captured stack"),
+      meaning: "Deeper than the kernel's copy, and read while their thread held still.",
+      known: captured > 0,
     },
     {
       text: `${formatCount(lost)} lost`,

@@ -52,7 +52,7 @@ static void visit_lines(const struct call_tree *tree, line_visitor *take, void *
         g_string_truncate(line, visit.prefix_length);
         if (line->len > 0)
             g_string_append_c(line, ';');
-        g_string_append(line, node->name);
+        g_string_append(line, node->frame->name);
         if (node->self > 0)
             take(line->str, node->self, context);
         struct visit next[] = {{node->next_sibling, visit.prefix_length},

@@ -41,7 +41,7 @@ static json_t *describe_recording(const struct profile *profile)
         {"guessed", summary.stacks.guessed},
         {"unknown", summary.stacks.unknown},
         {"ambiguous", summary.stacks.ambiguous},
-        {"joined", totals->joined},
+        {"captured", totals->captured},
         {"unfocused", totals->unfocused},
         {"lost", totals->lost},
         {"throttled", totals->throttled},

@@ -31,7 +31,7 @@ bool capacity_check(const struct profile *profile, GError **error)
     }
     /* Exports also give samples as nanoseconds. */
     uint64_t period = profile->info.requested_hz ? SECOND / profile->info.requested_hz : 0;
-    uint64_t others = MAX(MAX(totals->throttled, totals->joined), totals->taken);
+    uint64_t others = MAX(MAX(totals->throttled, totals->captured), totals->taken);
     return check(MAX(samples, others), MIN(CAPACITY_SAMPLES, INT64_MAX / MAX(period, 1)), "samples",
                  error);
 }

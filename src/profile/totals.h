@@ -10,7 +10,7 @@ struct profile_totals {
     uint64_t kernel_time;  /* the part of that in a kernel that we could not sample */
     uint64_t lost;         /* samples taken and dropped */
     uint64_t throttled;    /* times that the kernel suspended sampling */
-    uint64_t joined;       /* whole stacks that took more than the usual copy */
+    uint64_t captured;     /* whole stacks that took more than the usual copy */
     uint64_t taken;        /* samples of running threads, before weights and focus; 0: not known */
     uint64_t unfocused;    /* samples that the focus left out */
     uint64_t counted_time; /* the part of `cpu_time` in which the events were counting */

@@ -155,7 +155,7 @@ bool filter_apply(const struct filter *filter, struct profile *profile, GError *
 
     /* They are known only for the whole run. */
     struct profile_totals *totals = &profile->totals;
-    totals->cpu_time = totals->kernel_time = totals->joined = 0;
+    totals->cpu_time = totals->kernel_time = totals->captured = 0;
     totals->unsampled_time = totals->unsampled_threads = totals->too_deep = 0;
     return profile_sums(profile)->rows > 0 ||
            error_set(error,

@@ -1,6 +1,7 @@
 """Folded stacks and perf maps as people save them."""
 
 import gzip
+import re
 
 import pytest
 
@@ -20,14 +21,10 @@ SAVINGS = {
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "mark": lambda text: text.encode("utf-8-sig"),
     "joined": lambda text: b"".join(line.encode("utf-8-sig") for line in text.splitlines(True)),
-    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16BE": lambda text: text.encode("utf-16-be"),
-    "UTF-32": lambda text: text.encode("utf-32"),
     "blank lines": lambda text: ("\n \n" + text.replace("\n", " \n\n").rstrip()).encode(),
     "tabs": lambda text: spaced(text, "\t").encode(),
     "gzip": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
-    "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
-}
+    }
 
 
 def read(box, content, *command):
@@ -67,10 +64,23 @@ def test_fractions_keep_their_shares(box):
         (b"a;b 1\r\na;c -2\r\n", "line 2 has a count that is negative"),
         (b"Stack Count\na;b 1\n", "line 1 does not end in a count"),
         (b"a;b 1 2\na;c 3 4\n", "line 1 and all after it end in two counts"),
-        ("a;b 1\na;c 2\n".encode("utf-16")[:-3], "line 2 is not valid UTF-16"),
+        (gzip.compress(FOLDED.encode("utf-16")), "not UTF-8"),
         (gzip.compress(b"a;b 1\n")[:-6], "gzip data is cut short"),
     ],
 )
 def test_what_cannot_be_read_is_explained(module_box, content, words):
     module_box.path("input").write_bytes(content)
     assert words in module_box.refusal("report", "input")
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(("text", "command"), [(FOLDED, "report"), (MAP, "code")])
+def test_another_encoding_is_refused(module_box, text, command, encoding):
+    module_box.path("input").write_bytes(text.encode(encoding))
+    assert "not UTF-8" in module_box.refusal(command, "input")
+
+
+def test_the_conversion_that_a_refusal_names_works(box):
+    box.path("saved").write_bytes(FOLDED.encode("utf-16"))
+    command = re.search(r"'(iconv .*)'", box.refusal("report", "saved"))[1]
+    converted = box.run(*command.split(), "saved").stdout.encode()
+    assert read(box, converted, "report") == read(box, FOLDED.encode(), "report")

@@ -252,8 +252,7 @@ def test_damaged_file(native, damage, reason):
     "save",
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.replace("\n", "\r").encode("utf-16-be"),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: (text.replace("    ", "\t").replace("\n", " \n") + "# café").encode("cp1252"),
         lambda text: ("\n" + text.replace("    ", "\u00a0 ").rstrip()).encode(),
     ],
@@ -263,6 +262,12 @@ def test_file_as_editors_save_it(native, save):
     native.box.jitscope("patch", "saved.s", "-p", native.pid)
     assert native.mix() == mixed_with(0x1235)
     native.box.jitscope("patch", "saved.s", "-p", native.pid, "--revert")
+    assert native.mix() == MIX
+
+
+def test_a_file_in_utf_16_is_refused(native):
+    native.box.path("saved.s").write_bytes(same_size(native.texts["mix"]).encode("utf-16"))
+    assert "not UTF-8" in native.box.refusal("patch", "saved.s", "-p", native.pid)
     assert native.mix() == MIX
 
 

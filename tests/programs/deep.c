@@ -2,7 +2,7 @@
  * usage: deep DEPTH FRAME_BYTES LEFT_STEPS RIGHT_STEPS MILLISECONDS
  *
  * Two callers take turns at one deep recursion. All that lies between them and the leaf is alike,
- * but each has a leaf of its own, which gives away a stack that was joined to the wrong one.
+ * but each has a leaf of its own, which gives away a stack that has the wrong one.
  */
 #include <alloca.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.sandbox import attach
+from support.sandbox import attach, stall
 
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 TOY = "perf_files/toy_jit.c"
@@ -99,9 +99,12 @@ def test_ptrace_cures_kernel_time(box):
     assert stacks.share("*read") > 50
 
 
-def test_ptrace_cures_stacks_that_are_deeper_than_the_copy(box):
+def test_ptrace_cures_deep_stacks_that_could_not_be_captured(box):
+    """A recorder that is held up for most of the time cannot take them at their moment."""
     command = (box.compile("deep.c"), 100, 1000, 20000, 20000, 500)
-    box.record(*command, hz=1000)
+    recorder = box.start_jitscope("record", "-F", 100, "--", *command)
+    stall(recorder, 12, 0.04, 0.05)
+    box.recorded = subprocess.CompletedProcess([], 0, *recorder.communicate())
     flag = re.search(r"--engine \w+", shortfall(box, "truncated")["cure"])[0]
     stacks = box.record(*command, hz=1000, flags=flag.split())
     assert stacks.through("*_leaf").share("_start", "main") == 100

@@ -10,7 +10,7 @@ import pytest
 from support import machine
 from support.java import BUILD_JDK, altered_jdk, home, java
 from support.lag import await_exit, await_idle, stopped
-from support.sandbox import stall
+from support.sandbox import Sandbox, stall
 
 HZ = 2048
 CHAINS = 300
@@ -142,17 +142,14 @@ def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
     assert (stacks.through("Overloads.work*") + stacks.unknown()).share("Overloads.work*") > 75
 
 
-under_each_collector = pytest.mark.parametrize(
-    ("version", "flags"),
-    [
-        (17, "-XX:+UseParallelGC"),
-        (17, "-XX:+UseZGC"),
-        (21, "-XX:+UseShenandoahGC"),
-        (21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
-        (25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders"),
-        (25, "-XX:+UseZGC"),
-    ],
-)
+COLLECTORS = [
+    (17, "-XX:+UseParallelGC"),
+    (17, "-XX:+UseZGC"),
+    (21, "-XX:+UseShenandoahGC"),
+    (21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
+    (25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders"),
+    (25, "-XX:+UseZGC"),
+]
 is_misnamed = mixing(r"(?:host|Guest)(\d+)", 3)
 
 
@@ -167,18 +164,26 @@ def start_churning(box, version, flags, milliseconds):
     return recorder, int(line)
 
 
-@under_each_collector
-def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(box, version, flags):
-    recorder, _ = start_churning(box, version, flags, 400)
+@pytest.fixture(scope="module", params=COLLECTORS, ids=str)
+def churned(toolbox, request):
+    box = Sandbox(toolbox)
+    recorder, _ = start_churning(box, *request.param, 400)
     assert int(recorder.communicate()[0].split()[-1]) >= 5, "classes were not unloaded"
-    stacks = box.stacks("--thread", "main").through("Churn.main")
-    assert stacks.percent(stacks.whole()) > 99
+    yield box.stacks("--thread", "main").through("Churn.main")
+    box.close()
 
-    upset = stacks.through("Churn.upset")
+
+def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(churned):
+    assert churned.percent(churned.whole()) > 99
+    upset = churned.through("Churn.upset")
     assert upset.share("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset") > 99
+    assert not churned.through("Churn.host?").where(is_misnamed)
 
-    assert not stacks.through("Churn.host?").where(is_misnamed)
-    read_in_time = stacks.through("Churn.hostSlowly", "Churn.host?")
+
+@pytest.mark.statistical
+def test_what_is_read_before_a_collection_has_its_name(churned):
+    """A concurrent collector may also start by itself, between a sample and its reading."""
+    read_in_time = churned.through("Churn.hostSlowly", "Churn.host?")
     assert read_in_time.share("Churn.run", "Churn$Guest*") > 50
     assert not read_in_time.unknown()
 
@@ -196,7 +201,7 @@ def record_stalled_churn(box, version, flags):
     return box.stacks("--thread", "main"), int(unloaded), warnings
 
 
-@under_each_collector
+@pytest.mark.parametrize(("version", "flags"), COLLECTORS)
 def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
     stacks, unloaded, warnings = record_stalled_churn(box, version, flags)
     assert unloaded >= 5 and CURE in warnings

@@ -72,3 +72,18 @@ def javac_on_itself(box, version, packages):
     against_17 = ["-source", 17, "-target", 17, "--system", HOMES[17]]
     patch = ["--patch-module", "jdk.compiler=jdk.compiler"]
     return [home(version) / "bin/javac", "-nowarn", *against_17, *patch, "-d", "out", *files]
+
+def write_streams(folder, count):
+    """A class of so many methods, each with streams and lambdas that make javac infer types."""
+    methods = (
+        f"""static Map<Integer, List<String>> m{n}(List<String> words) {{
+            return words.stream().filter(w -> w.length() > {n % 7}).map(w -> w + {n})
+                .collect(Collectors.groupingBy(String::length));
+        }}"""
+        for n in range(count)
+    )
+    source = folder / "Streams.java"
+    source.write_text(
+        f"import java.util.*; import java.util.stream.*; class Streams {{ {' '.join(methods)} }}"
+    )
+    return source

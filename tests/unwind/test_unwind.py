@@ -3,7 +3,6 @@
 import pytest
 
 from support import machine
-from support.sandbox import SANITIZED, Sandbox, stall
 
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
@@ -115,74 +114,3 @@ def test_our_own_threads_are_whole(box):
     walking = box.stacks("--thread", "unwind")
     assert walking.total() > 20 and walking.percent(walking.whole()) > 95
     assert box.json("info")["joined_stacks"] < walking.total() / 2
-
-
-def wrongly_joined(stacks):
-    return stacks.through("left", "right_leaf") + stacks.through("right", "left_leaf")
-
-
-def joinable_rate(hz):
-    """A recorder that falls far behind its samples has no look as old as they are."""
-    return hz // 8 if SANITIZED else machine.rate(hz)
-
-
-@pytest.fixture(scope="module")
-def slow_callers(toolbox):
-    """The stacks of 200 KB whose callers take long turns, and how many were joined."""
-    box = Sandbox(toolbox)
-    command = [box.compile("deep.c"), 200, 1000, 120_000_000, 120_000_000, 2000]
-    yield box.record(*command, hz=joinable_rate(8192)), box.json("info")["joined_stacks"]
-    box.close()
-
-
-@pytest.mark.arm64
-def test_200_kb_of_stack_is_joined_to_the_right_caller(slow_callers):
-    stacks, joined = slow_callers
-    assert joined > 0
-    assert stacks.percent(wrongly_joined(stacks)) <= 0.2
-    assert {stack.count("recurse") for stack in stacks.whole().through("*_leaf")} == {200}
-
-
-@pytest.mark.arm64
-@pytest.mark.statistical
-def test_most_stacks_of_200_kb_are_joined(slow_callers):
-    stacks, _ = slow_callers
-    assert stacks.percent(stacks.whole()) >= 90
-
-
-@pytest.mark.parametrize("steps", [(30_000, 30_000), (1_000_000, 1_000_000), (5_000_000, 100_000)])
-def test_callers_that_change_fast_are_cut_rather_than_guessed(box, steps):
-    stacks = box.record(box.compile("deep.c"), 200, 1000, *steps, 1000, hz=machine.rate(8192))
-    assert stacks.percent(wrongly_joined(stacks)) <= 0.2
-
-
-def test_looks_that_come_late_do_not_make_fast_callers_seem_slow(box):
-    command = [box.compile("deep.c"), 200, 1000, 30_000, 30_000, 1000]
-    recorder = box.start_jitscope("record", "-F", machine.rate(8192), "--", *command)
-    stall(recorder, 120, 0.002, 0.012)
-    assert recorder.wait() == 0
-    stacks = box.stacks()
-    assert stacks.through("recurse").total() > 500
-    assert stacks.percent(wrongly_joined(stacks)) <= 0.03
-
-
-@pytest.fixture(scope="module", params=[(5000, 16), (1, 128 << 10)], ids=["many", "huge"])
-def extreme(toolbox, request):
-    """The stacks of very many frames, or of one huge one, and their depth."""
-    box, (depth, frame_bytes) = Sandbox(toolbox), request.param
-    command = [box.compile("deep.c"), depth, frame_bytes, 50_000_000, 0, 700]
-    yield box.record(*command, hz=machine.rate(1000)), depth
-    box.close()
-
-
-def test_extreme_stacks_reach_main_or_are_marked(extreme):
-    stacks, depth = extreme
-    whole = stacks.whole().through("left_leaf")
-    assert whole.through("_start", "main", "left") == whole
-    assert {stack.count("recurse") for stack in whole} == {depth}
-
-
-@pytest.mark.statistical
-def test_most_extreme_stacks_are_joined(extreme):
-    stacks, _ = extreme
-    assert stacks.percent(stacks.whole().through("left_leaf")) > 50

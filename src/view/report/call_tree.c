@@ -8,16 +8,17 @@ struct builder {
     struct call_tree *tree;
     struct row_table children;    /* a parent and a name to a node */
     struct row_table stack_nodes; /* a stack and a root to a node */
-    struct row_table name_ids;    /* a frame's traits to an index of `names`, from 1 */
-    GPtrArray *names;
-    GArray *frames, *path; /* scratch */
+    struct row_table frame_ids;   /* a frame's traits to an place in the tree's `frames`, from 1 */
+    GArray *frames, *path;        /* scratch */
 };
 
 static struct call_tree *create_tree(void)
 {
     struct call_tree *tree = g_new0(struct call_tree, 1);
     tree->nodes = g_array_new(false, true, sizeof(struct call_node));
-    g_array_append_vals(tree->nodes, &(struct call_node){.name = ""}, 1);
+    static const struct call_frame root = {.name = ""};
+    tree->frames = g_ptr_array_new_with_free_func(g_free);
+    g_array_append_vals(tree->nodes, &(struct call_node){.frame = &root}, 1);
     return tree;
 }
 
@@ -26,17 +27,18 @@ void call_tree_destroy(struct call_tree *tree)
     if (!tree)
         return;
     g_array_unref(tree->nodes);
+    g_ptr_array_unref(tree->frames);
     text_table_clear(&tree->labels);
     g_free(tree);
 }
 
 static uint32_t child_named(struct call_tree *tree, struct row_table *children, uint32_t parent,
-                            const char *name, struct frame frame)
+                            const struct call_frame *frame)
 {
-    uint32_t *id = row_table_slot(children, parent, (uintptr_t)name);
+    uint32_t *id = row_table_slot(children, parent, (uintptr_t)frame->name);
     if (!*id) {
         *id = tree->nodes->len;
-        g_array_append_vals(tree->nodes, &(struct call_node){name, frame, .parent = parent}, 1);
+        g_array_append_vals(tree->nodes, &(struct call_node){frame, .parent = parent}, 1);
     }
     return *id;
 }
@@ -51,21 +53,23 @@ static const char *make_name(const struct builder *builder, const struct frame *
     return text_table_add(labels, name, strlen(name));
 }
 
-static const char *name_of(struct builder *builder, const struct frame *frame)
+static const struct call_frame *share(struct builder *builder, const struct frame *frame)
 {
     uint32_t traits = frame->kind << 2 | frame->inlined << 1 | frame->guessed;
-    uint32_t *id =
-        row_table_slot(&builder->name_ids, frame->function, (uint64_t)frame->thread << 32 | traits);
+    uint32_t *id = row_table_slot(&builder->frame_ids, frame->function,
+                                  (uint64_t)frame->thread << 32 | traits);
     if (!*id) {
-        g_ptr_array_add(builder->names, (char *)make_name(builder, frame));
-        *id = builder->names->len;
+        struct call_frame shared = {make_name(builder, frame), frame->function, frame->thread,
+                                    frame->inlined};
+        g_ptr_array_add(builder->tree->frames, g_memdup2(&shared, sizeof shared));
+        *id = builder->tree->frames->len;
     }
-    return builder->names->pdata[*id - 1];
+    return builder->tree->frames->pdata[*id - 1];
 }
 
 static uint32_t child_for(struct builder *builder, uint32_t parent, const struct frame *frame)
 {
-    return child_named(builder->tree, &builder->children, parent, name_of(builder, frame), *frame);
+    return child_named(builder->tree, &builder->children, parent, share(builder, frame));
 }
 
 /* No recursion: a stack can be as deep as its file is long. */
@@ -131,15 +135,14 @@ static void add_by_thread(struct builder *builder)
 struct call_tree *call_tree_build(const struct profile *profile,
                                   const struct call_tree_options *options)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    struct builder builder = {profile,        options,          create_tree(),
-                              .names = names, .frames = frames, .path = path};
+    struct builder builder = {profile, options, create_tree(), .frames = frames, .path = path};
     (options->thread_roots ? add_by_thread : add_by_stack)(&builder);
     row_table_clear(&builder.children);
     row_table_clear(&builder.stack_nodes);
-    row_table_clear(&builder.name_ids);
+    row_table_clear(&builder.frame_ids);
     sum_totals(builder.tree);
     return builder.tree;
 }
@@ -162,7 +165,7 @@ struct call_tree *call_tree_callers(const struct call_tree *tree,
         uint32_t tip = 0;
         for (uint32_t at = id; at; at = node->parent) {
             node = call_tree_node(tree, at);
-            tip = child_named(callers, &children, tip, node->name, node->frame);
+            tip = child_named(callers, &children, tip, node->frame);
         }
         call_tree_node(callers, tip)->self += samples;
     }
@@ -182,7 +185,7 @@ struct call_tree *call_tree_callees(const struct call_tree *tree,
         const struct call_node *node = call_tree_node(tree, id);
         if (!copies[node->parent] && !matches(node, context))
             continue;
-        copies[id] = child_named(callees, &children, copies[node->parent], node->name, node->frame);
+        copies[id] = child_named(callees, &children, copies[node->parent], node->frame);
         call_tree_node(callees, copies[id])->self += node->self;
     }
     row_table_clear(&children);
@@ -192,7 +195,8 @@ struct call_tree *call_tree_callees(const struct call_tree *tree,
 
 static int compare_names(const void *a, const void *b)
 {
-    return strcmp((*(struct call_node *const *)a)->name, (*(struct call_node *const *)b)->name);
+    return strcmp((*(struct call_node *const *)a)->frame->name,
+                  (*(struct call_node *const *)b)->frame->name);
 }
 
 static int compare_totals(const void *a, const void *b)
@@ -201,7 +205,7 @@ static int compare_totals(const void *a, const void *b)
     const struct call_node *right = *(struct call_node *const *)b;
     if (left->total != right->total)
         return left->total > right->total ? -1 : 1;
-    return strcmp(left->name, right->name);
+    return strcmp(left->frame->name, right->frame->name);
 }
 
 void call_tree_sort(struct call_tree *tree, enum call_tree_order order)

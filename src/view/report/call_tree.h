@@ -3,9 +3,15 @@
 
 #include "view/frame.h"
 
-struct call_node {
+/* Nodes share these, which keeps a tree of a million small. */
+struct call_frame {
     const char *name;
-    struct frame frame; /* the first that had the name */
+    uint32_t function, thread;
+    bool inlined;
+};
+
+struct call_node {
+    const struct call_frame *frame; /* the first that had its name here */
     uint32_t parent, first_child, next_sibling;
     uint64_t self, total;
 };
@@ -13,6 +19,7 @@ struct call_node {
 /* Node 0 is the root above all frames. A parent comes before its children. */
 struct call_tree {
     GArray *nodes;
+    GPtrArray *frames;
     struct text_table labels;
 };
 

@@ -21,8 +21,8 @@ struct selection {
 static bool node_matches(const struct call_node *node, void *context)
 {
     const struct selection *selection = context;
-    return !node->frame.thread && (g_str_equal(node->name, selection->pattern) ||
-                                   selection->functions[node->frame.function]);
+    return !node->frame->thread && (g_str_equal(node->frame->name, selection->pattern) ||
+                                    selection->functions[node->frame->function]);
 }
 
 static bool explain_no_match(const struct profile *profile, const char *pattern, GError **error)
@@ -114,7 +114,7 @@ static uint64_t fold_recursion(const struct report_tree *report, struct visit *v
     uint64_t self = node->self;
     for (*repeats = 1; node->first_child && visit->depth != report->options.depth; ++*repeats) {
         const struct call_node *child = call_tree_node(report->shown, node->first_child);
-        if (child->name != node->name || has_line(report, child->next_sibling))
+        if (child->frame->name != node->frame->name || has_line(report, child->next_sibling))
             break;
         *visit = (struct visit){.node = node->first_child, .depth = visit->depth + 1};
         node = child;
@@ -144,10 +144,10 @@ static void print_visit(const struct ink *ink, const struct report_tree *report,
     }
     print_shares(ink, report, node->total, fold_recursion(report, &visit, &count));
     ink_print(ink, INK_FAINT, "%s%s", margin->str, twig);
-    fputs(node->name, ink->stream);
+    fputs(node->frame->name, ink->stream);
     if (count > 1)
         ink_print(ink, INK_FAINT, "  up to %s deep", TEXT_COUNT(count));
-    if (node->frame.inlined)
+    if (node->frame->inlined)
         ink_print(ink, INK_FAINT, "  inlined");
     fputc('\n', ink->stream);
 
@@ -203,8 +203,8 @@ void report_tree_print_json(FILE *stream, const struct report_tree *report)
             continue;
         indexes[id] = written;
         json_t *parent = node->parent ? json_integer(indexes[node->parent]) : NULL;
-        json_t *row = json_pack("{s:s, s:o?, s:I}", "name", node->name, "parent", parent, "total",
-                                (json_int_t)node->total);
+        json_t *row = json_pack("{s:s, s:o?, s:I}", "name", node->frame->name, "parent", parent,
+                                "total", (json_int_t)node->total);
         if (report->options.kind != REPORT_TREE_CALLERS)
             json_object_set_new(row, "self", json_integer(node->self));
         json_write_element(stream, row, written++ == 0);

@@ -126,9 +126,9 @@ static void print_stacks(const struct ink *ink, const struct profile *profile,
                  TEXT_COUNT(stacks->whole_named));
     print_figure(ink, INK_PLAIN, "Whole stacks", FIGURE_SHARE(stacks->complete, samples),
                  "%s reach their thread's root", TEXT_COUNT(stacks->complete));
-    if (profile->totals.joined)
-        print_figure(ink, INK_PLAIN, "  joined", FIGURE_SHARE(profile->totals.joined, samples),
-                     "%s were deeper than the kernel's copy", TEXT_COUNT(profile->totals.joined));
+    if (profile->totals.captured)
+        print_figure(ink, INK_PLAIN, "  captured", FIGURE_SHARE(profile->totals.captured, samples),
+                     "%s were deeper than the kernel's copy", TEXT_COUNT(profile->totals.captured));
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
         const struct shortfall *doubt = &shortfalls->of[i];
         if (doubt->part)
@@ -272,7 +272,7 @@ json_t *info_json(const struct profile *profile)
         {"throttled", json_integer(totals->throttled)},
         {"whole_named_stacks", json_integer(stacks->whole_named)},
         {"complete_stacks", json_integer(stacks->complete)},
-        {"joined_stacks", json_integer(totals->joined)},
+        {"joined_stacks", json_integer(totals->captured)},
         {"truncated_stacks", json_integer(summary.samples - stacks->complete)},
         {"guessed_stacks", json_integer(stacks->guessed)},
         {"unknown_stacks", json_integer(stacks->unknown)},

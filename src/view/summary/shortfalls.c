@@ -76,7 +76,7 @@ static struct shortfall find_truncated(const struct quality_counts *stacks,
     return of_stacks("truncated", truncated, stacks->samples,
                      "are truncated, most for being deeper than a sample's copy",
                      is_by_ptrace(info) ? "'jitscope stack' reads one at any depth"
-                                        : "--engine ptrace copies 128 KiB of each");
+                                        : "--engine ptrace stops the thread for each");
 }
 
 static struct shortfall find_missing_script(const struct quality_counts *stacks)
