@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers/each.h"
+#include "base/error.h"
 #include "base/lock.h"
 #include "record/target_set.h"
 #include "record/unwind/totals.h"
@@ -11,6 +12,10 @@
 #include "sampler/collector.h"
 
 #define TOTALS_INTERVAL (200 * MILLISECOND)
+
+enum {
+    LEAST_ADDRESSES = 80 << 20
+};
 
 struct recorder {
     struct recorder_options options;
@@ -235,8 +240,20 @@ static bool begin_sinks(struct recorder *recorder, GError **error)
     return true;
 }
 
+/* Libraries crash when they run out of memory, and by then the program would be running. */
+static bool check_memory(GError **error)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) < 0 || limit.rlim_cur >= LEAST_ADDRESSES)
+        return true;
+    return error_set(error, "recording needs at least %d MiB of memory; raise 'ulimit -v'",
+                     LEAST_ADDRESSES >> 20);
+}
+
 struct recorder *recorder_start(const struct recorder_options *options, GError **error)
 {
+    if (!check_memory(error))
+        return NULL;
     AUTO(recorder) recorder = g_new0(struct recorder, 1);
     recorder->options = *options;
     recorder->warnings = g_ptr_array_new_with_free_func(g_free);

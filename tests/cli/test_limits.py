@@ -122,7 +122,7 @@ def test_too_many_events_are_refused(box):
 def test_under_any_cap_a_command_works_or_names_the_cause(box, command):
     box.path("big").write_text("".join(f"main;f{n};g{n} 1\n" for n in range(50_000)))
     shutil.copy(box.compile("shares.c"), box.path("work"))
-    runs = [box.jitscope(*command.split(), status=None, **capped(cap)) for cap in (24, 44, 64)]
+    runs = [box.jitscope(*command.split(), status=None, **capped(c)) for c in (24, 44, 64, 96)]
     assert runs[0].returncode == 1
     for run in (run for run in runs if run.returncode):
         assert run.returncode == 1 and re.search("memory|ulimit", run.stderr), run.stderr

@@ -8,11 +8,6 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
-/* Only the start: a map that was being written at a crash may end in zeros. */
-enum {
-    CHECKED_SIZE = 16
-};
-
 /* Files that were joined have marks in the middle, and DOS ends a file with Control-Z. */
 static GBytes *plain_lines(GBytes *content)
 {
@@ -38,9 +33,10 @@ GBytes *text_file_decode(GBytes *content, GError **error)
 {
     size_t size;
     const char *start = g_bytes_get_data(content, &size);
-    if (size == 0 || !memchr(start, 0, MIN(size, CHECKED_SIZE)))
+    /* Only the start: a map may have garbled lines further on. */
+    if (size < 2 || (!memchr(start, 0, 2) && !memchr(start, 0xff, 2)))
         return plain_lines(content);
-    error_set(error, "it holds zero bytes, so it is not UTF-8 text; if it is UTF-16, convert it "
+    error_set(error, "it is not UTF-8 text; if it is UTF-16, convert it "
                      "with 'iconv -f utf-16 -t utf-8'");
     return NULL;
 }

@@ -108,3 +108,14 @@ void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
     deep->threads = threads;
     deep_threads_set(threads, walk->tid, *extent);
 }
+
+void deep_stack_note_hole(struct deep_stack *deep, const struct unwind_walk *walk, size_t limit)
+{
+    if (walk->time < deep->next_touch)
+        return;
+    deep->next_touch = walk->time + SEARCH_INTERVAL;
+    /* To read a page maps it, and the kernel's copies then get past it. */
+    size_t size = limit - walk->stack.size;
+    g_autofree void *rest = g_malloc(size);
+    target_read_some(walk->space->target, walk->stack.start + walk->stack.size, rest, size);
+}

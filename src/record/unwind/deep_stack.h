@@ -12,7 +12,7 @@ struct deep_stack {
     struct deep_threads *threads; /* NULL unless that has the thread */
     struct stack_extent extent;   /* its root is 0 until one is known */
     struct walk_memo *memo;       /* may be NULL */
-    uint64_t last_cut, next_search, next_try;
+    uint64_t last_cut, next_search, next_touch, next_try;
     unsigned failures; /* captures in a row that did not make a stack whole */
 };
 
@@ -24,3 +24,6 @@ bool deep_stack_unwind(struct deep_stack *deep, struct unwind_walk *walk, enum s
 /* For a walk that needed more than the engine would copy by itself. */
 void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
                          const struct unwind_walk *walk, enum stack_origin origin);
+
+/* For one whose copy ended short of its limit, at a page that the thread has never touched. */
+void deep_stack_note_hole(struct deep_stack *deep, const struct unwind_walk *walk, size_t limit);

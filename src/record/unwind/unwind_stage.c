@@ -77,7 +77,7 @@ static bool note_needs(struct unwind_stage *stage, struct tracked_thread *thread
 {
     if (sample->origin == STACK_UNVERIFIED)
         return !is_whole;
-    /* A copy also ends early at a page that the thread has never touched. */
+
     bool is_full = sample->stack.size == sample->stack_limit;
     bool is_elsewhere = !is_whole && walk->other_stack, has_run_out = !is_whole && walk->ran_out;
     bool is_usual = sample->origin == STACK_USUAL && !sample->block;
@@ -89,7 +89,10 @@ static bool note_needs(struct unwind_stage *stage, struct tracked_thread *thread
             (struct stack_usage){1, has_run_out && is_full ? STACK_USAGE_BEYOND_COPY : needed});
     bool would_get_more =
         is_usual && is_full && sample->stack_limit < stage->sampler->largest_copy / 4 * 3;
-    if (is_elsewhere || (has_run_out && !would_get_more))
+    if (has_run_out && !is_elsewhere && is_usual && sample->stack.size < sample->stack_limit)
+        deep_stack_note_hole(&thread->deep, walk,
+                             MAX(sample->stack_limit, stage->sampler->largest_copy));
+    else if (is_elsewhere || (has_run_out && !would_get_more))
         deep_stack_note_cut(&thread->deep, stage->deep_threads, walk, sample->origin);
     return is_elsewhere || (has_run_out && is_full);
 }

@@ -40,7 +40,7 @@ GArray *cpu_list_online(const GArray *pids)
 {
     cpu_mask mask = {0};
     sched_getaffinity(0, sizeof mask, mask);
-    for (size_t i = 0; i < pids->len; i++) {
+    for (size_t i = 0; pids && i < pids->len; i++) {
         cpu_mask own = {0};
         sched_getaffinity(g_array_index(pids, pid_t, i), sizeof own, own);
         CPU_OR_S(sizeof mask, mask, mask, own);
