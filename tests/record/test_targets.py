@@ -20,7 +20,7 @@ def test_each_is_sampled_and_no_other(box, engine, spelling):
     pids = spelling.format(first.pid, second.pid).split()
     box.jitscope("record", "--engine", engine, "-F", 1000, "-d", 0.5, *pids)
     stacks = box.stacks()
-    assert stacks.through("main", "sixty") and stacks.through("main", "left", "left_leaf")
+    assert stacks.through("main*", "sixty") and stacks.through("main*", "left", "left_leaf")
     assert not stacks.through("handler")
     assert box.json("info")["process_count"] == 2
     assert first.poll() is None and second.poll() is None

@@ -13,6 +13,7 @@
 #include "target/task.h"
 
 #define LONGEST_SWITCH (100 * MICROSECOND)
+#define NO_WAIT 200 /* nanoseconds; too few to return to the program and be interrupted again */
 
 /* Of recent captures: above the first, failures are made up for by a stop. Above the second, the
  * rest may be luck, and all are taken by a stop. */
@@ -31,6 +32,9 @@ struct capture_reader {
     GThread *thread;
     int stop_fd;
     atomic_bool is_stopping;
+    struct task self;
+    uint64_t waited;     /* for the CPU, in all */
+    bool has_preempted;  /* at the wake-up that brought the record at hand */
     double usual_switch; /* a running median */
 
     GMutex lock;
@@ -57,11 +61,11 @@ static uint64_t read_run_time(const struct capture_reader *reader,
 
 static bool is_prompt(struct capture_reader *reader, uint64_t delay)
 {
-    if (delay > LONGEST_SWITCH)
+    if (!reader->has_preempted || delay > LONGEST_SWITCH)
         return false;
     reader->usual_switch = reader->usual_switch ?: delay;
     reader->usual_switch *= delay > reader->usual_switch ? 1.03 : 0.97;
-    return delay <= 2 * reader->usual_switch;
+    return delay <= 1.5 * reader->usual_switch;
 }
 
 static bool capture_in_place(struct capture_reader *reader, struct attempt *attempt)
@@ -189,6 +193,17 @@ static void take_record(void *context, const struct perf_record *record)
         take_sample(reader, record);
     else if (record->header.type == PERF_RECORD_LOST)
         reader->pending->totals.lost += perf_record_lost(record);
+    reader->has_preempted = false;
+}
+
+/* A wake-up that preempts at once adds nothing to the time that the scheduler has kept us waiting.
+ */
+static void note_wake_up(struct capture_reader *reader)
+{
+    struct task_schedule schedule = {0};
+    reader->has_preempted = task_read_schedule(&reader->self, &schedule) &&
+                            schedule.wait_time - reader->waited < NO_WAIT;
+    reader->waited = schedule.wait_time;
 }
 
 static void pin_to(int cpu)
@@ -207,13 +222,16 @@ static void *run(void *context)
     struct capture_reader *reader = context;
     pin_to(reader->ring->cpu);
     low_latency_thread();
+    task_init(&reader->self, getpid(), gettid());
     struct pollfd polls[] = {{reader->ring->fd, .events = POLLIN},
                              {reader->stop_fd, .events = POLLIN}};
     for (bool is_last = false; !is_last;) {
         poll(polls, G_N_ELEMENTS(polls), -1);
         is_last = reader->is_stopping;
+        note_wake_up(reader);
         perf_ring_read(reader->ring, UINT64_MAX, take_record, reader);
     }
+    task_clear(&reader->self);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
  * A thread of ours that is pinned to one CPU. A deep thread's sample there wakes it, and it takes
  * the CPU before that thread runs on. It then copies the stack, and accepts the copy if:
  *
+ * - it has had the CPU from the moment of its wake-up,
  * - the thread's CPU time since the sample is no more than switching away usually takes,
  * - that time has not grown during the copy, and
  * - the top of the copy is the kernel's own, byte for byte.
