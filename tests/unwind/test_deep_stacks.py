@@ -129,7 +129,9 @@ def test_most_stacks_of_such_a_handler_are_whole(handled):
 @pytest.fixture(scope="module", params=[17, pytest.param(25, marks=pytest.mark.breadth)])
 def java_stacks(toolbox, request):
     box = Sandbox(toolbox)
-    command = java.java(box, request.param, "-Xss16m", "Deep", java.library(box, "deep.c"), 3000)
+    # Inlined leaves would share instructions, which the compiler then credits to either.
+    flags = ["-Xss16m", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Deep::*Leaf"]
+    command = java.java(box, request.param, *flags, "Deep", java.library(box, "deep.c"), 3000)
     yield box.record(*command, 1500, hz=1000).through("Deep.*")
     box.close()
 

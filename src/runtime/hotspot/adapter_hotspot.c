@@ -38,6 +38,7 @@ struct hotspot {
     struct hotspot_objects objects;
     struct hotspot_threads *threads;
     struct hotspot_pauses pauses;
+    struct hotspot_metadata_names names;
     GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
     bool needs_thorough_scan;
@@ -75,7 +76,8 @@ static void describe(void *state, struct hotspot_blob *blob)
     if (blob->type == HOTSPOT_COMPILED)
         hotspot_scopes_read(vm, hotspot->walker.methods, blob);
     hotspot_notes_add(&(struct hotspot_annotator){vm, hotspot->walker.frames, &hotspot->objects,
-                                                  hotspot->walker.methods, meet_callee, hotspot},
+                                                  hotspot->walker.methods, hotspot->walker.history,
+                                                  &hotspot->names, meet_callee, hotspot},
                       blob);
 
     if (!blob->header.compile_id || hotspot_header_is_unchanged(vm, &blob->header))
@@ -313,6 +315,7 @@ static void finish(void *state, enum runtime_end end)
     if (hotspot->phase == READING) {
         hotspot_warn_of_unknown_methods(hotspot->process->host, &hotspot->walker);
         g_ptr_array_unref(hotspot->callees);
+        g_clear_pointer(&hotspot->names.by_address, g_hash_table_unref);
         hotspot_threads_destroy(hotspot->threads);
         hotspot_walker_clear(&hotspot->walker);
         hotspot_code_cache_destroy(hotspot->walker.cache);

@@ -34,6 +34,8 @@ enum {
     BURST_HZ = 8192,
     MANY_THREADS = 100,
     WAKEUPS = 8, /* as a ring fills */
+    WAKEUPS_AT_LOW_RATE = 3,
+    LOW_RATE = 2000,
 };
 
 struct perf_sampler {
@@ -277,7 +279,8 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
     /* These come first, since the others take all the locked memory that they can. */
     if (!options->is_for_news)
         perf->capture = perf_capture_create(cpus, &perf->events.group, &perf->sampler, options);
-    perf->rings = perf_rings_create(cpus, wanted, perf->cadence.is_crowded ? 0 : WAKEUPS, error);
+    unsigned wakeups = hz <= LOW_RATE ? WAKEUPS_AT_LOW_RATE : WAKEUPS;
+    perf->rings = perf_rings_create(cpus, wanted, perf->cadence.is_crowded ? 0 : wakeups, error);
     if (!perf->rings)
         return false;
     perf->polls = g_array_new(false, false, sizeof(struct pollfd));

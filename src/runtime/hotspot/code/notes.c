@@ -6,6 +6,12 @@
 #include "runtime/hotspot/code/relocations.h"
 #include "runtime/hotspot/vm/names.h"
 
+#define CLASS_PREFIX "class "
+
+enum {
+    MOST_NAMES = 1 << 16
+};
+
 struct writer {
     const struct hotspot_annotator *annotator;
     const struct hotspot_vm *vm;
@@ -50,7 +56,7 @@ static char *name_class(const struct hotspot_vm *vm, uint64_t class)
 }
 
 /* Nothing says which sort of metadata it is, but each sort has pointers that the others lack. */
-static char *name_metadata(const struct writer *writer, uint64_t address)
+static char *read_metadata_name(const struct writer *writer, uint64_t address)
 {
     const struct hotspot_vm *vm = writer->vm;
     struct hotspot_methods *methods = writer->annotator->methods;
@@ -62,7 +68,23 @@ static char *name_metadata(const struct writer *writer, uint64_t address)
     if (method)
         return g_strconcat("method ", method->function.name, NULL);
     g_autofree char *class = name_class(vm, address);
-    return class ? g_strconcat("class ", class, NULL) : NULL;
+    return class ? g_strconcat(CLASS_PREFIX, class, NULL) : NULL;
+}
+
+static const char *name_metadata(const struct writer *writer, uint64_t address)
+{
+    GHashTable *names = writer->annotator->names->by_address;
+    char *name = g_hash_table_lookup(names, (void *)address);
+    if (!name && (name = read_metadata_name(writer, address)))
+        g_hash_table_insert(names, (void *)address, name);
+    return name;
+}
+
+/* NULL unless a class is at the address. */
+static const char *known_class(const struct writer *writer, uint64_t address)
+{
+    const char *name = address ? name_metadata(writer, address) : NULL;
+    return name && g_str_has_prefix(name, CLASS_PREFIX) ? name + strlen(CLASS_PREFIX) : NULL;
 }
 
 static uint64_t slot_of(struct extent table, uint32_t index)
@@ -75,12 +97,12 @@ static uint64_t slot_of(struct extent table, uint32_t index)
 static char *name_object(const struct writer *writer, uint64_t object)
 {
     const struct hotspot_vm *vm = writer->vm;
-    g_autofree char *class =
-        name_class(vm, hotspot_object_class(writer->annotator->objects, object));
-    g_autofree char *mirrored = NULL;
+    const char *class =
+        known_class(writer, hotspot_object_class(writer->annotator->objects, object));
+    const char *mirrored = NULL;
     if (g_strcmp0(class, "java.lang.Class") == 0) {
         uint64_t slot = object + hotspot_read_static(vm, vm->layout.mirror_class);
-        mirrored = name_class(vm, hotspot_read_word(vm, slot));
+        mirrored = known_class(writer, hotspot_read_word(vm, slot));
     }
     if (mirrored)
         return g_strconcat("object ", mirrored, ".class", NULL);
@@ -99,7 +121,8 @@ static void note_reference(const struct writer *writer, const struct hotspot_rel
             remark = name_object(
                 writer, slot ? hotspot_object_in_root(writer->annotator->objects, slot) : key);
         else
-            remark = name_metadata(writer, slot ? hotspot_read_word(writer->vm, slot) : key);
+            remark =
+                g_strdup(name_metadata(writer, slot ? hotspot_read_word(writer->vm, slot) : key));
         g_hash_table_insert(writer->remarks, (void *)key, remark);
     }
     note(writer, relocation->type == HOTSPOT_OBJECT ? NOTE_PINNED : NOTE_COMMENT,
@@ -218,10 +241,21 @@ static void note_codelet(const struct writer *writer)
     code_add_note(writer->code, NOTE_DATA, 0, size, "codelet header");
 }
 
+static void drop_stale_names(const struct hotspot_annotator *annotator, uint64_t time)
+{
+    struct hotspot_metadata_names *names = annotator->names;
+    if (names->by_address && g_hash_table_size(names->by_address) < MOST_NAMES &&
+        !hotspot_history_may_free(annotator->history, HOTSPOT_UNTIL_UNLOADED, names->since, time))
+        return;
+    g_clear_pointer(&names->by_address, g_hash_table_unref);
+    *names = (struct hotspot_metadata_names){g_hash_table_new_full(NULL, NULL, NULL, g_free), time};
+}
+
 void hotspot_notes_add(const struct hotspot_annotator *annotator, struct hotspot_blob *blob)
 {
     struct writer writer = {annotator, annotator->vm, &blob->header, blob->presence.last_seen,
                             .code = blob->code};
+    drop_stale_names(annotator, writer.seen);
     if (blob->header.compile_id)
         note_method(&writer);
     else if (hotspot_blob_is_interpreter(blob))
