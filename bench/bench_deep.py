@@ -3,13 +3,14 @@
 from statistics import median
 
 from bench.bench_whole_runs import DEFAULT_HZ
-from bench.interruption import HZ, floor, read_meter
+from bench.interruption import HZ, perf_record, read_meter
 from bench.measure import show
 from support import java
 from support.sandbox import Sandbox, limits
 from support.stacks import Stacks
 
 RUNS = 3
+SECONDS = 2
 CALLS = 6000  # about 190 KB
 JAVA_FRAMES = 3000
 SMALL_RINGS = 64 << 10  # of locked memory, beside the kernel's 516 KiB for each CPU
@@ -20,9 +21,20 @@ def whole(stacks: Stacks) -> float:
 
 
 def measure_cost(box: Sandbox) -> None:
+    """A capture is a second interruption, so this takes their sum for each sample, not the median."""
     record: list[object] = [box.toolbox.jitscope, "record", "-F", DEFAULT_HZ, "--"]
-    ratios = [read_meter(box, record, CALLS).interruption / floor(box, runs=1) for _ in range(RUNS)]
-    show(f"interruption under {CALLS:,} calls", median(ratios), "floors")
+
+    def for_each_sample(tool: list[object], calls: int) -> float:
+        return read_meter(box, tool, calls, SECONDS).total / (SECONDS * DEFAULT_HZ)
+
+    floors, shallow, deep = [], [], []
+    for _ in range(RUNS):
+        floors.append(for_each_sample(perf_record(hz=DEFAULT_HZ), 20))
+        shallow.append(for_each_sample(record, 20) / floors[-1])
+        deep.append(for_each_sample(record, CALLS) / floors[-1])
+    show("all interruptions for each sample, perf with no stack", median(floors), "µs")
+    show("under 20 calls, jitscope", median(shallow), "times")
+    show(f"under {CALLS:,} calls, jitscope", median(deep), "times")
     show(f"whole stacks under {CALLS:,} calls", whole(box.stacks()), "%")
 
 

@@ -16,6 +16,7 @@ METER = Path(__file__).with_name("meter.c")
 class Reading:
     interruption: float  # the median one, in microseconds
     tool_cpu: float  # seconds, used by everything but the meter
+    total: float  # of all interruptions, in microseconds
 
 
 def perf_record(*flags: str, hz: int = HZ) -> list[object]:
@@ -29,7 +30,7 @@ def read_meter(box: Sandbox, tool: list[object], depth: int = 20, seconds: float
     words: list[str] = []
     command = [*tool, program, depth, int(1000 * seconds)]
     cost = cost_of(lambda: words.extend(box.run(*command).stdout.split()))
-    return Reading(float(words[1]), cost.cpu - float(words[2]))
+    return Reading(float(words[1]), cost.cpu - float(words[2]), float(words[3]))
 
 
 def floor(box: Sandbox, runs: int = 3) -> float:

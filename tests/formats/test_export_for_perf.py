@@ -1,5 +1,7 @@
 """Plain perf gains the names of code of which LuaJIT and HotSpot tell it nothing."""
 
+import re
+from collections import Counter
 from pathlib import Path
 
 from support import java, jitdump, perf
@@ -54,6 +56,11 @@ def test_a_jitdump_of_a_recording_is_injected(box):
     # Which of the loop's two lines gets the samples depends on the processor's skid.
     assert lines.stdout.count("HotLoop.java:8") + lines.stdout.count("HotLoop.java:9") > count / 2
     assert box.stacks("named.data").ending("HotLoop.churn").total() == count
+
+    files = box.run("perf", "script", "-i", "named.data", "-F", "ip,dso", "-S", "HotLoop.churn")
+    ((hottest, _),) = Counter(re.findall(r"\((.*jitted-.*)\)", files.stdout)).most_common(1)
+    table = box.run("objdump", "--dwarf=decodedline", hottest).stdout
+    assert {"8", "9"} <= set(re.findall(r"HotLoop\.java +(\d+)", table)) <= {"8", "9", "10"}
 
 
 def test_a_map_gives_each_address_to_its_last_holder(box):

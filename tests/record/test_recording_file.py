@@ -121,3 +121,23 @@ def test_a_name_stays_one_frame_on_a_trip_through_folded_stacks(box, name, folde
     write(box, function_at(1, name, 4096), samples_in_first_function(1, 1, 1))
     box.jitscope("export", "-o", "a.folded")
     assert box.stacks("a.folded") == {(folded,): 3}
+
+def test_the_files_that_perf_makes_of_one_jit_function_are_one_function(box):
+    module, native = 3, 1
+    words = [b"churn", b"/a/jitted-7-1.so", b"aa", b"/a/jitted-7-2.so", b"bb"]
+    versions = (
+        record(module, uleb(2 * n, 2 * n + 1))
+        + record(FUNCTION, uleb(1, 0, 0, 0, n, 0))
+        + record(CODE, uleb(n, n, 0, 0, native, 0, 0x80, 16 * n, 0))
+        for n in (1, 2)
+    )
+    write(
+        box,
+        *(record(STRING, word) for word in words),
+        *versions,
+        record(THREAD, uleb(1, 7, 7, 0)),
+        columns(LOCATIONS, (1, 4, 0, 0), (2, 4, 0, 0)),
+        columns(STACKS, (2, 1), (3, 2)),
+        columns(SAMPLES, (1, 1, 2, 5), (1, 1, 3, 1)),
+    )
+    assert box.stacks() == {("churn",): 6}

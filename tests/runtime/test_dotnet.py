@@ -9,6 +9,7 @@ from support import dotnet
 from support.dotnet import ENVIRONMENT
 
 WAYS = ("Heavy", "Light")
+LEAVE_ALONE = ["--runtime-option=dotnet.dump=off"]
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +45,15 @@ def test_the_users_own_settings_stand(box, program):
     Path(f"/tmp/perf-{box.json('code')['functions'][0]['pid']}.map").unlink()
 
 
+@pytest.mark.statistical
+def test_without_a_dump_stacks_are_still_whole(box, program):
+    stacks = box.record(*program, env=ENVIRONMENT, flags=LEAVE_ALONE)
+    assert stacks.percent(stacks.whole()) >= 95
+
+
 def test_without_a_dump_the_summary_says_what_to_set_and_that_works(box, program):
-    leave_alone = ["--runtime-option=dotnet.dump=off"]
-    stacks = box.record(*program, env=ENVIRONMENT, flags=leave_alone)
-    assert stacks.percent(stacks.whole()) >= 95 and not stacks.through("Program::Main")
+    stacks = box.record(*program, env=ENVIRONMENT, flags=LEAVE_ALONE)
+    assert stacks.whole() and not stacks.through("Program::Main")
 
     cure = re.search(r"start it with ((?:DOTNET_\w+=\w+ ?)+)", box.recorded.stderr)[1]
     variables = dict(word.split("=") for word in cure.split())

@@ -38,6 +38,12 @@ static struct function_facts *describe_modules(const struct profile *profile,
     AUTO_CLEAR(id_table) by_build = {0};
     for (uint32_t id = 1; id < profile->modules->len; id++) {
         const struct profile_module *module = profile_module(profile, id);
+        /* `perf inject` makes a file of each compiled version. */
+        if (g_pattern_match_simple("jitted-*-*.so", basename(module->path))) {
+            modules[id].of[FACT_MODULE] = modules[id].of[FACT_MODULE_NAME] =
+                fact_texts_add(texts, "jitted");
+            continue;
+        }
         uint64_t build = modules[id].of[FACT_VERSION] = fact_texts_add(texts, module->build_id);
         uint32_t *first = id_table_slot(&by_build, build, build ? 0 : id);
         *first = *first ?: id;
