@@ -51,7 +51,12 @@ def measure_tsc(box: Sandbox) -> None:
 
 def measure_idle(box: Sandbox) -> None:
     cost = cost_of(lambda: box.jitscope("record", "--", "sleep", IDLE_SECONDS))
-    show("sleep: the recorder, start included", 100 * cost.cpu / cost.wall, "% of a core", at_most=0.3)
+    show(
+        "sleep: the recorder, start included",
+        100 * cost.cpu / cost.wall,
+        "% of a core",
+        at_most=0.3,
+    )
 
 
 def run(box: Sandbox) -> None:

@@ -84,7 +84,11 @@ def perf_map(box: Sandbox) -> list[bytes]:
 
 def folded(box: Sandbox) -> list[bytes]:
     text = "main;parse_[j];lex_[i] 4\r\n[truncated];f (a.js:1)\t2.5\n"
-    return [text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig"), gzip.compress(text.encode())]
+    return [
+        text.encode(),
+        text.replace("\n", "\r\n").encode("utf-8-sig"),
+        gzip.compress(text.encode()),
+    ]
 
 
 def perf_data(box: Sandbox) -> list[bytes]:

@@ -24,7 +24,7 @@ SAVINGS = {
     "blank lines": lambda text: ("\n \n" + text.replace("\n", " \n\n").rstrip()).encode(),
     "tabs": lambda text: spaced(text, "\t").encode(),
     "gzip": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
-    }
+}
 
 
 def read(box, content, *command):
@@ -71,6 +71,7 @@ def test_fractions_keep_their_shares(box):
 def test_what_cannot_be_read_is_explained(module_box, content, words):
     module_box.path("input").write_bytes(content)
     assert words in module_box.refusal("report", "input")
+
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize(("text", "command"), [(FOLDED, "report"), (MAP, "code")])

@@ -122,6 +122,7 @@ def test_a_name_stays_one_frame_on_a_trip_through_folded_stacks(box, name, folde
     box.jitscope("export", "-o", "a.folded")
     assert box.stacks("a.folded") == {(folded,): 3}
 
+
 def test_the_files_that_perf_makes_of_one_jit_function_are_one_function(box):
     module, native = 3, 1
     words = [b"churn", b"/a/jitted-7-1.so", b"aa", b"/a/jitted-7-2.so", b"bb"]

@@ -73,6 +73,7 @@ def javac_on_itself(box, version, packages):
     patch = ["--patch-module", "jdk.compiler=jdk.compiler"]
     return [home(version) / "bin/javac", "-nowarn", *against_17, *patch, "-d", "out", *files]
 
+
 def write_streams(folder, count):
     """A class of so many methods, each with streams and lambdas that make javac infer types."""
     methods = (

@@ -68,7 +68,8 @@ def test_the_caller_is_right_in_prologues_and_epilogues(frames):
 def test_other_ways_to_build(box, flags):
     stacks = box.record(box.compile("shares.c", *flags), 200)
     assert stacks.share("_start", "main", "sixty") == pytest.approx(60, abs=5)
-    assert box.json("info")["guessed_stacks"] == 0
+    # The C library's start-up has a few functions without tables.
+    assert box.json("info")["guessed_stacks"] <= (stacks - stacks.through("main")).total()
 
 
 @pytest.mark.parametrize(

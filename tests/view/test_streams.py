@@ -33,7 +33,8 @@ def stream_samples(stream, *rows):
 def write(box, *more):
     """`computes` has three samples of CPU time. `allocates` has one, and all the bytes."""
     functions = [
-        record(FUNCTION, uleb(n, 0, 0, 0, 0, 0)) + record(CODE, uleb(n, 0, 7, 1, 3, 0, n << 12, 16, 0))
+        record(FUNCTION, uleb(n, 0, 0, 0, 0, 0))
+        + record(CODE, uleb(n, 0, 7, 1, 3, 0, n << 12, 16, 0))
         for n in (1, 2)
     ]
     content = chunk(
