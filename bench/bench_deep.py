@@ -21,7 +21,7 @@ def whole(stacks: Stacks) -> float:
 
 
 def measure_cost(box: Sandbox) -> None:
-    """A capture is a second interruption, so this takes their sum for each sample, not the median."""
+    """A capture is a second interruption, so this takes their sum, not the median."""
     record: list[object] = [box.toolbox.jitscope, "record", "-F", DEFAULT_HZ, "--"]
 
     def for_each_sample(tool: list[object], calls: int) -> float:

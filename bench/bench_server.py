@@ -18,7 +18,9 @@ SECONDS = 10
 ROUNDS = 5
 SERVER = """<Server port="-1"><Service name="Catalina">
   <Connector address="127.0.0.1" port="{port}" maxKeepAliveRequests="-1"/>
-  <Engine name="Catalina" defaultHost="localhost"><Host name="localhost" appBase="webapps"/></Engine>
+  <Engine name="Catalina" defaultHost="localhost">
+    <Host name="localhost" appBase="webapps"/>
+  </Engine>
 </Service></Server>"""
 PAGE = """<table><% for (int i = 0; i < 200; i++) { %>
   <tr><td><%= String.format("%05d", i * 7919 % 1009) %></td></tr>

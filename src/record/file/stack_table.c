@@ -45,21 +45,21 @@ static uint32_t intern_stack(struct stack_table *table, uint32_t caller, uint32_
     return *id;
 }
 
-static struct step step_of(const struct sink_stack *request, size_t depth)
+static struct step step_of(const struct sink_stack *stack, size_t depth)
 {
-    size_t index = request->frames->len - 1 - depth;
-    const struct unwind_frame *frame = &g_array_index(request->frames, struct unwind_frame, index);
+    size_t index = stack->frames->len - 1 - depth;
+    const struct unwind_frame *frame = &g_array_index(stack->frames, struct unwind_frame, index);
     uint32_t flags =
-        (frame->guessed ? SITE_GUESSED : 0) | (index == request->kernel_frames ? SITE_LEAF : 0);
+        (frame->guessed ? SITE_GUESSED : 0) | (index == stack->kernel_frames ? SITE_LEAF : 0);
     return (struct step){frame->address,
                          .key = image_serial(frame->image) << SITE_FLAG_BITS | flags};
 }
 
-static size_t shared_depth(const struct sink_stack *request, const struct stack_trail *trail)
+static size_t shared_depth(const struct sink_stack *stack, const struct stack_trail *trail)
 {
-    size_t depth = 0, limit = MIN(trail->steps->len, request->frames->len);
-    for (; trail->is_whole == request->is_whole && depth < limit; depth++) {
-        struct step step = step_of(request, depth);
+    size_t depth = 0, limit = MIN(trail->steps->len, stack->frames->len);
+    for (; trail->is_whole == stack->is_whole && depth < limit; depth++) {
+        struct step step = step_of(stack, depth);
         const struct step *last = &g_array_index(trail->steps, struct step, depth);
         if (step.address != last->address || step.key != last->key)
             break;
@@ -67,30 +67,30 @@ static size_t shared_depth(const struct sink_stack *request, const struct stack_
     return depth;
 }
 
-uint32_t stack_table_intern(struct stack_table *table, const struct sink_stack *request,
+uint32_t stack_table_intern(struct stack_table *table, const struct sink_stack *stack,
                             struct stack_trail *trail, struct write_batch *write_batch)
 {
     if (table->sites.count >= MAX_SITES || table->stacks.count >= MAX_STACKS)
         stack_table_clear(table);
     if (!trail->steps)
         trail->steps = g_array_new(false, false, sizeof(struct step));
-    size_t depth = trail->restarts == table->restarts ? shared_depth(request, trail) : 0;
-    size_t count = request->frames->len;
+    size_t depth = trail->restarts == table->restarts ? shared_depth(stack, trail) : 0;
+    size_t count = stack->frames->len;
     trail->restarts = table->restarts;
-    trail->is_whole = request->is_whole;
+    trail->is_whole = stack->is_whole;
     struct step *steps = (struct step *)g_array_set_size(trail->steps, count)->data;
 
-    uint32_t root = request->is_whole && count > 0 ? 0 : PROFILE_TRUNCATED_STACK;
-    uint32_t stack = depth ? steps[depth - 1].stack : root;
+    uint32_t root = stack->is_whole && count > 0 ? 0 : PROFILE_TRUNCATED_STACK;
+    uint32_t id = depth ? steps[depth - 1].stack : root;
     for (; depth < count; depth++) {
         struct image *image =
-            g_array_index(request->frames, struct unwind_frame, count - 1 - depth).image;
-        steps[depth] = step_of(request, depth);
-        uint32_t site = intern_site(table, &steps[depth], image, request->space, write_batch);
-        stack = intern_stack(table, stack, site, write_batch);
-        steps[depth].stack = stack;
+            g_array_index(stack->frames, struct unwind_frame, count - 1 - depth).image;
+        steps[depth] = step_of(stack, depth);
+        uint32_t site = intern_site(table, &steps[depth], image, stack->space, write_batch);
+        id = intern_stack(table, id, site, write_batch);
+        steps[depth].stack = id;
     }
-    return stack;
+    return id;
 }
 
 void stack_table_restart(struct stack_table *table)

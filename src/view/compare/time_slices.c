@@ -42,8 +42,7 @@ struct slicer {
 static void add_sample(const struct slicer *slicer, size_t slice,
                        const struct profile_sample *sample)
 {
-    if (slicer->by_stack)
-        slicer->by_stack[sample->stack] += sample->weight;
+    if (!slicer->rows) slicer->by_stack[sample->stack] += sample->weight;
     else if (slicer->rows[sample->stack])
         slicer->series[slicer->rows[sample->stack] - 1][slice] += sample->weight;
 }

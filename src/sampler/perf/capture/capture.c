@@ -25,7 +25,7 @@ struct lane {
 };
 
 struct perf_capture {
-    struct watch_list list;
+    struct capture_list list;
     const struct perf_group *group;
     const struct counter_set *counters; /* may be NULL */
     GArray *rings;
@@ -58,7 +58,7 @@ struct perf_capture *perf_capture_create(const GArray *cpus, const struct perf_g
     *capture = (struct perf_capture){
         .list = {own_event(group->members[0]), options->deep_threads, &sampler->largest_copy,
                  options->hz,
-                 .threads = g_hash_table_new_full(NULL, NULL, NULL, watched_thread_release)},
+                 .threads = g_hash_table_new_full(NULL, NULL, NULL, captured_thread_release)},
         .group = group,
         .counters = options->counters,
         .rings = rings,
@@ -85,7 +85,7 @@ void perf_capture_destroy(struct perf_capture *capture)
 
 static void switch_events(G_GNUC_UNUSED void *tid, void *value, void *context)
 {
-    const struct watched_thread *thread = value;
+    const struct captured_thread *thread = value;
     bool is_paused = ((const struct perf_capture *)context)->is_paused;
     for (size_t i = 0; i < thread->fd_count; i++)
         ioctl(thread->fds[i], is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
@@ -114,7 +114,7 @@ static bool start_readers(struct perf_capture *capture)
     return true;
 }
 
-static bool open_events(const struct perf_capture *capture, struct watched_thread *thread)
+static bool open_events(const struct perf_capture *capture, struct captured_thread *thread)
 {
     for (size_t i = 0; i < capture->rings->len; i++) {
         const struct perf_ring *ring = ring_at(capture, i);
@@ -129,17 +129,17 @@ static bool open_events(const struct perf_capture *capture, struct watched_threa
     return true;
 }
 
-static struct watched_thread *find(const struct perf_capture *capture, pid_t tid)
+static struct captured_thread *find(const struct perf_capture *capture, pid_t tid)
 {
     return g_hash_table_lookup(capture->list.threads, GINT_TO_POINTER(tid));
 }
 
-static void watch(struct perf_capture *capture, pid_t tid)
+static void begin_capturing(struct perf_capture *capture, pid_t tid)
 {
     if (find(capture, tid) || g_hash_table_size(capture->list.threads) >= capture->most_threads ||
         !start_readers(capture))
         return;
-    AUTO(watched_thread) thread = watched_thread_create(tid, capture->rings->len);
+    AUTO(captured_thread) thread = captured_thread_create(tid, capture->rings->len);
     if (!open_events(capture, thread))
         return;
     g_mutex_lock(&capture->list.lock);
@@ -164,9 +164,9 @@ void perf_capture_gather(struct perf_capture *capture, bool is_last)
 static bool is_replaced(const struct perf_capture *capture, const struct batch *batch,
                         const struct event *event)
 {
-    struct watched_thread *thread = event->type == EVENT_SAMPLE ? find(capture, event->tid) : NULL;
+    struct captured_thread *thread = event->type == EVENT_SAMPLE ? find(capture, event->tid) : NULL;
     if (!thread || event->time < thread->since ||
-        !watch_list_is_deep(&capture->list, event, &(struct stack_extent){0}))
+        !capture_list_is_deep(&capture->list, event, &(struct stack_extent){0}))
         return false;
     struct cursor counts =
         cursor_over(batch_bytes(batch, event->sample.counts), event->sample.counts.size);
@@ -178,7 +178,7 @@ static bool is_replaced(const struct perf_capture *capture, const struct batch *
 static void add_gathered(struct perf_capture *capture, struct batch *gathered, struct batch *batch)
 {
     FOR_EACH_IN (gathered->events, struct event, event) {
-        struct watched_thread *thread = find(capture, event->tid);
+        struct captured_thread *thread = find(capture, event->tid);
         if (!thread)
             continue;
         if (capture->counters)
@@ -193,15 +193,15 @@ static void add_gathered(struct perf_capture *capture, struct batch *gathered, s
 
 static gboolean has_expired(void *tid, void *value, void *context)
 {
-    const struct watched_thread *thread = value;
-    const struct watch_list *list = context;
+    const struct captured_thread *thread = value;
+    const struct capture_list *list = context;
     uint64_t last_deep = thread->last_deep;
     return thread->shallow_samples > (uint64_t)PATIENCE_SECONDS * list->hz ||
            clock_now() > last_deep + IDLE_TIME ||
            !deep_threads_find(list->deep_threads, GPOINTER_TO_INT(tid), &(struct stack_extent){0});
 }
 
-static void let_go(struct watch_list *list, const struct batch *batch)
+static void let_go(struct capture_list *list, const struct batch *batch)
 {
     AUTO_LOCK(&list->lock);
     FOR_EACH_IN (batch->events, struct event, event)
@@ -225,7 +225,7 @@ size_t perf_capture_merge(struct perf_capture *capture, struct batch *batch)
     g_autoptr(GArray) requests =
         capture->has_ended ? NULL : deep_threads_take_requests(capture->list.deep_threads);
     for (size_t i = 0; requests && i < requests->len; i++)
-        watch(capture, g_array_index(requests, pid_t, i));
+        begin_capturing(capture, g_array_index(requests, pid_t, i));
     return count - kept;
 }
 

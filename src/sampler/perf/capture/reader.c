@@ -26,7 +26,7 @@ enum {
 };
 
 struct capture_reader {
-    struct watch_list *list;
+    struct capture_list *list;
     struct perf_ring *ring;
     size_t index;
     GThread *thread;
@@ -43,7 +43,7 @@ struct capture_reader {
 
 /* A sample on its way. */
 struct attempt {
-    struct watched_thread *thread;
+    struct captured_thread *thread;
     struct perf_sample sample;
     struct stack_extent extent;
     struct event event;
@@ -51,7 +51,7 @@ struct attempt {
 
 /* An event's enabled time runs while its thread does, on any CPU. */
 static uint64_t read_run_time(const struct capture_reader *reader,
-                              const struct watched_thread *thread)
+                              const struct captured_thread *thread)
 {
     uint64_t count_and_time[2];
     return read(thread->fds[reader->index], count_and_time, sizeof count_and_time) > 0
@@ -115,7 +115,7 @@ static bool capture_by_stop(struct capture_reader *reader, struct attempt *attem
 }
 
 /* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
-static uint32_t weigh(const struct watch_list *list, struct watched_thread *thread, size_t cost,
+static uint32_t weigh(const struct capture_list *list, struct captured_thread *thread, size_t cost,
                       uint64_t time)
 {
     AUTO_LOCK(&thread->lock);
@@ -133,7 +133,7 @@ static uint32_t weigh(const struct watch_list *list, struct watched_thread *thre
 }
 
 /* Returns the rate of failures. A backlog counts as one. */
-static double note_attempt(struct watched_thread *thread, uint64_t time, bool is_verified)
+static double note_attempt(struct captured_thread *thread, uint64_t time, bool is_verified)
 {
     AUTO_LOCK(&thread->lock);
     if (time >= thread->last_attempt)
@@ -163,16 +163,16 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
 
 static void take_sample(struct capture_reader *reader, const struct perf_record *record)
 {
-    struct watch_list *list = reader->list;
+    struct capture_list *list = reader->list;
     struct attempt attempt;
     perf_sample_read(&attempt.sample, record, &list->attribute);
-    AUTO(watched_thread) thread = attempt.thread = watch_list_find(list, attempt.sample.tid);
+    AUTO(captured_thread) thread = attempt.thread = capture_list_find(list, attempt.sample.tid);
     if (!thread)
         return;
     attempt.event =
         perf_translate_sample(&attempt.sample, record->time, &list->attribute, reader->pending);
     size_t cost = 0;
-    if (watch_list_is_deep(list, &attempt.event, &attempt.extent)) {
+    if (capture_list_is_deep(list, &attempt.event, &attempt.extent)) {
         cost = stack_extent_cost(attempt.extent,
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
@@ -235,7 +235,7 @@ static void *run(void *context)
     return NULL;
 }
 
-struct capture_reader *capture_reader_start(struct watch_list *list, struct perf_ring *ring,
+struct capture_reader *capture_reader_start(struct capture_list *list, struct perf_ring *ring,
                                             size_t index)
 {
     struct capture_reader *reader = g_new(struct capture_reader, 1);

@@ -12,11 +12,11 @@
  */
 #pragma once
 
-#include "sampler/perf/capture/watch_list.h"
+#include "sampler/perf/capture/capture_list.h"
 #include "sampler/perf/ring.h"
 
-/* `index` picks its descriptor in each watched thread. NULL if no thread can be started. */
-struct capture_reader *capture_reader_start(struct watch_list *list, struct perf_ring *ring,
+/* `index` picks its descriptor in each captured thread. NULL if no thread can be started. */
+struct capture_reader *capture_reader_start(struct capture_list *list, struct perf_ring *ring,
                                             size_t index);
 
 /* Ends its thread. What that has read can still be taken. */

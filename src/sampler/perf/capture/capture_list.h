@@ -8,7 +8,7 @@
 #include "sampler/events/counters.h"
 
 /* It is counted, and closes its events when the last holder lets go. */
-struct watched_thread {
+struct captured_thread {
     pid_t tid;
     uint64_t since;
     _Atomic uint64_t last_deep;
@@ -26,7 +26,7 @@ struct watched_thread {
     int fds[]; /* one for each reader; -1 where the CPU lacks the event */
 };
 
-struct watch_list {
+struct capture_list {
     /* Fixed while readers run. */
     struct perf_event_attr attribute;
     struct deep_threads *deep_threads;
@@ -37,14 +37,14 @@ struct watch_list {
     GHashTable *threads; /* by their ids; only the collecting thread changes it */
 };
 
-struct watched_thread *watched_thread_create(pid_t tid, size_t fd_count);
-void watched_thread_release(void *thread);
+struct captured_thread *captured_thread_create(pid_t tid, size_t fd_count);
+void captured_thread_release(void *thread);
 
 /* Returns a reference, or NULL. */
-struct watched_thread *watch_list_find(struct watch_list *list, pid_t tid);
+struct captured_thread *capture_list_find(struct capture_list *list, pid_t tid);
 
 /* Whether the sample is one that the readers answer for. If so, sets the extent. */
-bool watch_list_is_deep(const struct watch_list *list, const struct event *event,
-                        struct stack_extent *extent);
+bool capture_list_is_deep(const struct capture_list *list, const struct event *event,
+                          struct stack_extent *extent);
 
-DEFINE_AUTO(watched_thread, watched_thread_release)
+DEFINE_AUTO(captured_thread, captured_thread_release)
