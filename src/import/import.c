@@ -1,5 +1,7 @@
 #include "import/import.h"
 
+#include <sys/stat.h>
+
 #include "base/binary/gzip.h"
 #include "base/error.h"
 #include "base/files/file.h"
@@ -94,9 +96,9 @@ bool import_check_distinct(const char *const *paths, GError **error)
     return true;
 }
 
-struct profile *import_open_all(const char *const *paths, GError **error)
+static struct profile *merge_files(const char *const *paths, GError **error)
 {
-    AUTO(profile) whole = import_check_distinct(paths, error) ? import_open(paths[0], error) : NULL;
+    AUTO(profile) whole = import_open(paths[0], error);
     AUTO(merger) merger = whole && paths[1] ? merger_create(whole) : NULL;
     for (size_t i = 1; merger && paths[i]; i++) {
         AUTO(profile) part = import_open(paths[i], error);
@@ -110,4 +112,27 @@ struct profile *import_open_all(const char *const *paths, GError **error)
     if (merger && !merger_finish(merger, error))
         return NULL;
     return g_steal_pointer(&whole);
+}
+
+/* A series of folded stacks has an empty file for each interval without a sample. */
+struct profile *import_open_all(const char *const *paths, GError **error)
+{
+    if (!import_check_distinct(paths, error))
+        return NULL;
+    g_autoptr(GPtrArray) filled = g_ptr_array_new_null_terminated(1, NULL, true);
+    const char *empty = NULL;
+    size_t count = 0;
+    for (; paths[count]; count++) {
+        struct stat status;
+        if (stat(paths[count], &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+            empty = empty ?: paths[count];
+        else
+            g_ptr_array_add(filled, (char *)paths[count]);
+    }
+    struct profile *whole =
+        merge_files(filled->len ? (const char *const *)filled->pdata : paths, error);
+    if (whole && empty)
+        g_ptr_array_add(whole->warnings, g_strdup_printf("%zu of the files are empty, such as %s",
+                                                         count - filled->len, empty));
+    return whole;
 }

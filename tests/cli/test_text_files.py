@@ -85,3 +85,10 @@ def test_the_conversion_that_a_refusal_names_works(box):
     command = re.search(r"'(iconv .*)'", box.refusal("report", "saved"))[1]
     converted = box.run(*command.split(), "saved").stdout.encode()
     assert read(box, converted, "report") == read(box, FOLDED.encode(), "report")
+
+def test_an_interval_without_samples_does_not_stop_a_merge(box):
+    for name, text in {"a": "", "b": "main 2\n", "c": "", "d": "main 3\n"}.items():
+        box.path(name).write_text(text)
+    result = box.jitscope("export", "-f", "folded", *"abcd")
+    assert result.stdout == "main 5\n" and "2 of the files are empty" in result.stderr
+    assert "empty" in box.refusal("report", "a", "c")
