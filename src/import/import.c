@@ -132,7 +132,6 @@ struct profile *import_open_all(const char *const *paths, GError **error)
     struct profile *whole =
         merge_files(filled->len ? (const char *const *)filled->pdata : paths, error);
     if (whole && empty)
-        g_ptr_array_add(whole->warnings, g_strdup_printf("%zu of the files are empty, such as %s",
-                                                         count - filled->len, empty));
+        profile_warn(whole, "%zu of the files are empty, such as %s", count - filled->len, empty);
     return whole;
 }
