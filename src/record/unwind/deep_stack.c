@@ -4,9 +4,6 @@
 #include "base/containers/each.h"
 #include "unwind/memo.h"
 
-/* One cut stack may be a freak; two within this time are worth what captures cost. */
-#define REPEATED_CUT_TIME SECOND
-
 /* Reading a process's mappings holds it up. */
 #define SEARCH_INTERVAL (20 * MILLISECOND)
 #define RETRY_INTERVAL (10 * SECOND)
@@ -15,6 +12,8 @@ enum {
     SLACK = 16 << 10, /* below the deepest frame so far */
     LARGEST_ROOT_FRAME = 4096,
     MOST_FAILURES = 1000,
+    /* Captures make all of a thread's samples dearer, so they begin at three cuts in so many. */
+    CUT_SCORE = 100,
 };
 
 void deep_stack_clear(struct deep_stack *deep, pid_t tid)
@@ -41,6 +40,7 @@ static void note_root(struct deep_stack *deep, const struct unwind_walk *walk)
 bool deep_stack_unwind(struct deep_stack *deep, struct unwind_walk *walk, enum stack_origin origin)
 {
     bool is_captured = origin == STACK_CAPTURED;
+    deep->cut_score -= deep->cut_score > 0;
     if (is_captured && !deep->memo)
         deep->memo = walk_memo_create();
     bool is_whole = is_captured ? walk_memo_unwind(deep->memo, walk) : unwind_stack(walk);
@@ -75,9 +75,9 @@ static bool holds(struct stack_extent extent, uint64_t address)
 void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
                          const struct unwind_walk *walk, enum stack_origin origin)
 {
-    bool is_repeated = walk->time - deep->last_cut < REPEATED_CUT_TIME || deep->threads;
-    deep->last_cut = walk->time;
-    if (!is_repeated || walk->time < deep->next_try)
+    deep->cut_score = MIN(deep->cut_score + CUT_SCORE, 3 * CUT_SCORE);
+    bool is_repeated = deep->cut_score > 2 * CUT_SCORE;
+    if ((!is_repeated && !deep->threads) || walk->time < deep->next_try)
         return;
 
     /* A handler on the thread's own stack only seems to be on another when the copy ends there. */
@@ -106,7 +106,8 @@ void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
     extent->low = MIN(extent->low, address);
     extent->has_other |= has_other;
     deep->threads = threads;
-    deep_threads_set(threads, walk->tid, *extent);
+    if (is_repeated || origin == STACK_CAPTURED)
+        deep_threads_set(threads, walk->tid, *extent);
 }
 
 void deep_stack_note_hole(struct deep_stack *deep, const struct unwind_walk *walk, size_t limit)

@@ -12,8 +12,9 @@ struct deep_stack {
     struct deep_threads *threads; /* NULL unless that has the thread */
     struct stack_extent extent;   /* its root is 0 until one is known */
     struct walk_memo *memo;       /* may be NULL */
-    uint64_t last_cut, next_search, next_touch, next_try;
-    unsigned failures; /* captures in a row that did not make a stack whole */
+    uint64_t next_search, next_touch, next_try;
+    unsigned cut_score; /* rises with each cut stack, and falls with each walk */
+    unsigned failures;  /* captures in a row that did not make a stack whole */
 };
 
 void deep_stack_clear(struct deep_stack *deep, pid_t tid);

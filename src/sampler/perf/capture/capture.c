@@ -8,13 +8,12 @@
 #include "base/lock.h"
 #include "sampler/perf/capture/reader.h"
 
-/* A thread is let go when it has not been deep for this much CPU time, or this long by the clock.
- */
-#define PATIENCE_SECONDS 4
+/* A thread is let go when its patience has run out, or it has not been deep for this long. */
 #define IDLE_TIME (30 * SECOND)
 
 enum {
     RING_SIZE = 16 << 10,
+    FIRST_PATIENCE = 1000,
     CHECKED_TOP = 1024,   /* of the stack, which the kernel copies too */
     DESCRIPTOR_SHARE = 8, /* its events take one in so many, at most */
 };
@@ -140,6 +139,7 @@ static void begin_capturing(struct perf_capture *capture, pid_t tid)
         !start_readers(capture))
         return;
     AUTO(captured_thread) thread = captured_thread_create(tid, capture->rings->len);
+    thread->patience = MAX(capture->list.hz, FIRST_PATIENCE);
     if (!open_events(capture, thread))
         return;
     g_mutex_lock(&capture->list.lock);
@@ -196,8 +196,7 @@ static gboolean has_expired(void *tid, void *value, void *context)
     const struct captured_thread *thread = value;
     const struct capture_list *list = context;
     uint64_t last_deep = thread->last_deep;
-    return thread->shallow_samples > (uint64_t)PATIENCE_SECONDS * list->hz ||
-           clock_now() > last_deep + IDLE_TIME ||
+    return thread->patience <= 0 || clock_now() > last_deep + IDLE_TIME ||
            !deep_threads_find(list->deep_threads, GPOINTER_TO_INT(tid), &(struct stack_extent){0});
 }
 

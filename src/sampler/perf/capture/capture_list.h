@@ -12,7 +12,7 @@ struct captured_thread {
     pid_t tid;
     uint64_t since;
     _Atomic uint64_t last_deep;
-    _Atomic uint32_t shallow_samples; /* since then */
+    _Atomic int32_t patience; /* in shallow samples; each deep one adds to it */
 
     GMutex lock;      /* for the readers' part */
     double mean_cost; /* in bytes, of a sample */

@@ -23,6 +23,8 @@
 enum {
     MEMORY = 64, /* of the running means, in samples */
     MOST_PENDING = 64 << 20,
+    PATIENCE_PER_CAPTURE = 300,
+    MOST_PATIENCE_SECONDS = 4,
 };
 
 struct capture_reader {
@@ -177,7 +179,8 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
     }
-    thread->shallow_samples = cost ? 0 : thread->shallow_samples + 1;
+    int32_t patience = thread->patience + (cost ? PATIENCE_PER_CAPTURE : -1);
+    thread->patience = MIN(patience, (int32_t)list->hz * MOST_PATIENCE_SECONDS);
     attempt.event.sample.weight = weigh(list, thread, cost, record->time);
     if (reader->pending->bytes->len > MOST_PENDING)
         reader->pending->totals.lost += attempt.event.sample.weight;
