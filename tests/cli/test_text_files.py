@@ -86,6 +86,7 @@ def test_the_conversion_that_a_refusal_names_works(box):
     converted = box.run(*command.split(), "saved").stdout.encode()
     assert read(box, converted, "report") == read(box, FOLDED.encode(), "report")
 
+
 def test_an_interval_without_samples_does_not_stop_a_merge(box):
     for name, text in {"a": "", "b": "main 2\n", "c": "", "d": "main 3\n"}.items():
         box.path(name).write_text(text)

@@ -42,7 +42,8 @@ struct slicer {
 static void add_sample(const struct slicer *slicer, size_t slice,
                        const struct profile_sample *sample)
 {
-    if (!slicer->rows) slicer->by_stack[sample->stack] += sample->weight;
+    if (!slicer->rows)
+        slicer->by_stack[sample->stack] += sample->weight;
     else if (slicer->rows[sample->stack])
         slicer->series[slicer->rows[sample->stack] - 1][slice] += sample->weight;
 }
