@@ -107,7 +107,7 @@ void perf_ring_read(struct perf_ring *ring, uint64_t time, perf_ring_visitor *vi
     const uint8_t *data = (const uint8_t *)ring->page + getpagesize();
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->page->data_tail;
-    _Alignas(uint64_t) uint8_t unwrapped[UINT16_MAX];
+
     while (tail < head) {
         size_t offset = tail & (ring->size - 1), before_end = ring->size - offset;
         const struct perf_event_header *record = (const void *)(data + offset);
@@ -116,7 +116,8 @@ void perf_ring_read(struct perf_ring *ring, uint64_t time, perf_ring_visitor *vi
             tail = head;
             break;
         }
-        if (size > before_end) {
+        g_autofree uint8_t *unwrapped = size > before_end ? g_malloc(size) : NULL;
+        if (unwrapped) {
             memcpy(unwrapped, record, before_end);
             memcpy(unwrapped + before_end, data, size - before_end);
             record = (const void *)unwrapped;
