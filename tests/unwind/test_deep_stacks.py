@@ -48,7 +48,8 @@ def test_200_kb_of_stack_have_the_right_caller(turns):
 
 @pytest.mark.statistical
 def test_most_stacks_of_200_kb_are_whole(turns):
-    assert whole_leaves(turns[0]) >= 90
+    stacks, _ = turns
+    assert stacks.percent(stacks.whole()) >= 90 and whole_leaves(stacks) >= 90
 
 
 def test_a_recorder_that_stalls_gives_no_wrong_caller(box):
@@ -99,13 +100,15 @@ def extreme(toolbox, request):
 
 def test_extreme_stacks_reach_main_or_are_marked(extreme):
     stacks, depth = extreme
-    assert stacks.whole().through("_start", "main", "left", "left_leaf")
+    whole = stacks.whole().through("left_leaf")
+    assert whole and whole.through("_start", "main", "left") == whole
     assert_true_callers(stacks, depth)
 
 
 @pytest.mark.statistical
 def test_most_extreme_stacks_are_whole(extreme):
-    assert whole_leaves(extreme[0]) > 50
+    stacks, _ = extreme
+    assert stacks.percent(stacks.whole().through("left_leaf")) > 50
 
 
 @pytest.fixture(scope="module")
