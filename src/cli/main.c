@@ -76,7 +76,7 @@ static void end_like_program(int status, G_GNUC_UNUSED void *context)
 
 int main(int argc, char **argv)
 {
-    runtime_stand_in(argv);
+
     on_exit(end_like_program, NULL);
     exhaustion_prepare();
 

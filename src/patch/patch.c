@@ -5,6 +5,7 @@
 #include "patch/apply/commit.h"
 #include "patch/plan/binding.h"
 #include "patch/plan/rows.h"
+#include "runtime/host.h"
 
 enum {
     ATTEMPTS = 8
@@ -103,7 +104,9 @@ bool patch_apply(const struct patch_job *job, struct runtime_process *process,
         patch_outcome_clear(outcome);
         if (!(outcome->subject = choose(job->file, process, versions, error)) ||
             !(outcome->plan =
-                  patch_plan_create(job->file, outcome->subject, job->is_control, error)))
+                  patch_plan_create(job->file, outcome->subject, job->is_control, error)) ||
+            (!job->is_check &&
+             !runtime_process_keep_in_place(process, outcome->subject->code, error)))
             return false;
         enum commit_result result =
             job->is_check ? COMMIT_DONE

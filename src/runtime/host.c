@@ -19,13 +19,6 @@ const struct runtime_adapter *const runtime_adapters[RUNTIME_ADAPTER_COUNT + 1] 
 #undef ENTRY
     NULL};
 
-void runtime_stand_in(char **argv)
-{
-    for (size_t i = 0; runtime_adapters[i]; i++)
-        if (runtime_adapters[i]->stand_in)
-            runtime_adapters[i]->stand_in(argv);
-}
-
 static GPtrArray *all_settings(void)
 {
     GPtrArray *all = g_ptr_array_new();

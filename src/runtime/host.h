@@ -15,9 +15,6 @@ struct runtime_listener {
                    const struct runtime_marker *marker);
 };
 
-/* Lets an adapter take over if jitscope was started in another program's place. */
-void runtime_stand_in(char **argv);
-
 /* For --help: a line for each setting. */
 char *runtime_describe_settings(void);
 
@@ -58,6 +55,10 @@ void runtime_process_list_code(struct runtime_process *process);
 
 /* A walk that lacks only its thread, registers, stack and array of frames. */
 struct unwind_walk runtime_process_walk(struct runtime_process *process);
+
+/* Call it before editing the code. It fails if a runtime may go on moving that. */
+bool runtime_process_keep_in_place(struct runtime_process *process, const struct code *code,
+                                   GError **error);
 
 /* NULL if no runtime knows a better one than the kernel. */
 char *runtime_process_thread_name(struct runtime_process *process, pid_t tid);

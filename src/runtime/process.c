@@ -177,6 +177,15 @@ void runtime_process_list_code(struct runtime_process *process)
     runtime_process_advance(process, clock_now());
 }
 
+bool runtime_process_keep_in_place(struct runtime_process *process, const struct code *code,
+                                   GError **error)
+{
+    FOR_EACH_ACTIVE (process, keep_in_place)
+        if (!adapter->keep_in_place(state, code, error))
+            return false;
+    return true;
+}
+
 char *runtime_process_thread_name(struct runtime_process *process, pid_t tid)
 {
     FOR_EACH_ACTIVE (process, thread_name) {

@@ -32,9 +32,10 @@ struct runtime_process {
     struct runtime_host *host;
     struct target target;
     struct address_space space;
-    struct remote_memory *memory;        /* for all adapters; it is forgotten before each poll */
-    bool was_running;                    /* we attached to it, and did not see it start */
-    uint64_t time;                       /* how far `space` has been brought */
+    struct remote_memory *memory;     /* for all adapters; it is forgotten before each poll */
+    bool was_running;                 /* we attached to it, and did not see it start */
+    uint64_t time;                    /* how far `space` has been brought */
+    const char *module_read_directly; /* NULL, or one whose entries in perf's files are ignored */
     struct runtime_process_state *state; /* private to runtime/ */
 };
 
@@ -68,12 +69,6 @@ struct runtime_adapter {
     void (*prepare_launch)(void *shared, struct runtime_launch *launch);
     void (*conclude)(void *shared); /* every process has finished: the last chance to warn */
     void (*stop)(void *shared);
-
-    /*
-     * Called when jitscope starts, before anything else: if argv[0] is a link that prepare_launch()
-     * put in the program's way, it does what that link is for, and does not return.
-     */
-    void (*stand_in)(char **argv);
 
     /*
      * Called once for each ELF file, however many processes map it. Returns what it has learnt, or
@@ -114,6 +109,9 @@ struct runtime_adapter {
 
     /* Says what it depends on in the code, or returns false if that is not its own. See pins.h. */
     bool (*find_pins)(void *state, const struct code *code, struct pins *pins);
+
+    /* The code is about to be edited. If it is the runtime's, that must not move it from now on. */
+    bool (*keep_in_place)(void *state, const struct code *code, GError **error);
 
     /* A better name than the kernel's 15 bytes, or NULL. Asked now and then for sampled threads. */
     char *(*thread_name)(void *state, pid_t tid);

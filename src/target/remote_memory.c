@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/containers/id_table.h"
 
 enum {
@@ -17,7 +18,7 @@ struct kept_page {
 
 struct remote_memory {
     const struct target *target;
-    uint64_t generation;
+    uint64_t generation, since;
     struct kept_page pages[KEPT_PAGES]; /* by a hash of the address */
 };
 
@@ -39,6 +40,12 @@ void remote_memory_destroy(struct remote_memory *memory)
 void remote_memory_forget(struct remote_memory *memory)
 {
     memory->generation++;
+    memory->since = clock_now();
+}
+
+uint64_t remote_memory_since(const struct remote_memory *memory)
+{
+    return memory->since;
 }
 
 static const uint8_t *page_at(struct remote_memory *memory, uint64_t address)

@@ -13,6 +13,9 @@ void remote_memory_destroy(struct remote_memory *memory);
 
 void remote_memory_forget(struct remote_memory *memory);
 
+/* The time of that. Nothing that it gives was read earlier. */
+uint64_t remote_memory_since(const struct remote_memory *memory);
+
 /* Returns how many bytes could be read from the start. */
 size_t remote_memory_read(struct remote_memory *memory, uint64_t address, void *buffer,
                           size_t size);

@@ -14,7 +14,7 @@ struct step {
 
 struct walk_memo {
     GArray *steps, *frames, *words; /* from the root; it holds the frames' images */
-    uint64_t time, high_end;
+    uint64_t expiry, high_end;
     /* Of the walk at hand. */
     GArray *new_steps, *new_words;
     size_t valid_steps;
@@ -119,7 +119,8 @@ static void remember(struct walk_memo *memo, const struct unwind_walk *walk)
         steps[i].frames = memo->frames->len - steps[i].frames;
         steps[i].words = memo->words->len - steps[i].words;
     }
-    memo->time = has_taken ? memo->time : walk->time;
+    memo->expiry =
+        MIN(has_taken ? memo->expiry : walk->time + LIFETIME, walk->trusted_until ?: UINT64_MAX);
     memo->high_end = walk->high_end;
 }
 
@@ -128,7 +129,7 @@ bool walk_memo_unwind(struct walk_memo *memo, struct unwind_walk *walk)
     /* What a runtime splices in, or an edit changes, is not on the stack. */
     if (walk->hooks.splice || walk->hooks.find_edited)
         return unwind_stack(walk);
-    memo->valid_steps = walk->time < memo->time + LIFETIME ? count_valid_steps(memo, walk) : 0;
+    memo->valid_steps = walk->time < memo->expiry ? count_valid_steps(memo, walk) : 0;
     memo->own_frames = SIZE_MAX;
     g_array_set_size(memo->new_steps, 0);
     walk->words = g_array_set_size(memo->new_words, 0);

@@ -71,10 +71,11 @@ struct unwind_walk {
     struct registers registers; /* of the frame that is being stepped over */
     bool is_return;             /* their pc is a return address, not an interrupted instruction */
 
-    GArray *frames;       /* of struct unwind_frame, appended innermost first */
-    uint64_t high_end;    /* of the stack bytes that were needed */
-    bool ran_out;         /* bytes above the copy were asked for */
-    uint64_t other_stack; /* where a signal interrupted the thread, if that is outside `stack` */
+    GArray *frames;         /* of struct unwind_frame, appended innermost first */
+    uint64_t high_end;      /* of the stack bytes that were needed */
+    bool ran_out;           /* bytes above the copy were asked for */
+    uint64_t other_stack;   /* where a signal interrupted the thread, if that is outside `stack` */
+    uint64_t trusted_until; /* 0, or see unwind_trust_until() */
 };
 
 enum {
@@ -125,6 +126,12 @@ static inline bool unwind_read(struct unwind_walk *walk, uint64_t address, uint6
     }
     walk->high_end = MAX(walk->high_end, address + sizeof *value);
     return true;
+}
+
+/* After this time, the same words on the stack may stand for other frames. */
+static inline void unwind_trust_until(struct unwind_walk *walk, uint64_t time)
+{
+    walk->trusted_until = MIN(walk->trusted_until ?: time, time);
 }
 
 /* Adds a frame that the current one has called. Add the innermost first. */

@@ -35,6 +35,17 @@ static void find_slots(Elf *elf, const char *section_name, GArray *slots)
     }
 }
 
+/* What belongs to no one function, such as the call of the lazy binder, is named as perf does. */
+static void add_to_section(GArray *symbols, struct symbol part)
+{
+    struct symbol *last =
+        symbols->len ? &g_array_index(symbols, struct symbol, symbols->len - 1) : NULL;
+    if (last && last->name == part.name && last->address + last->size == part.address)
+        last->size += part.size;
+    else
+        g_array_append_val(symbols, part);
+}
+
 static void add_stubs(Elf *elf, const struct arch *arch, const char *section_name,
                       const GArray *slots, GArray *symbols, GStringChunk *names)
 {
@@ -50,6 +61,8 @@ static void add_stubs(Elf *elf, const struct arch *arch, const char *section_nam
         if (slot && slot->address == through)
             add_symbol(symbols, names, (struct symbol){address, stride, .name = slot->name},
                        "@plt");
+        else
+            add_to_section(symbols, (struct symbol){address, stride, .name = section_name});
     }
 }
 

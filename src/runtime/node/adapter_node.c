@@ -1,212 +1,272 @@
 /*
- * Node. V8 can describe its code in perf's files, which another adapter reads; this one has it do
- * so without the user's asking, and clears up afterwards. Every Node below a launch inherits
- * NODE_OPTIONS and writes a map; those that are started through the stand-in write a dump as well.
+ * Node, from outside: no flag, no file and nothing in its environment. We read V8's own memory for
+ * the code and bytecode that samples are found in, and the functions and scripts behind them.
  */
-#include <fcntl.h>
-
-#include "base/files/file.h"
-#include "runtime/node/builtins.h"
+#include "base/error.h"
+#include "runtime/node/compaction.h"
+#include "runtime/node/flags.h"
 #include "runtime/node/pinning.h"
-#include "runtime/node/program.h"
-#include "runtime/node/stand_in.h"
-#include "runtime/node/wishes.h"
+#include "runtime/node/script/map_loader.h"
+#include "runtime/node/walk.h"
 #include "runtime/perf_files/perf_files.h"
 
-extern const struct dialect dialect_v8;
+/* Until it execs, a child has its parent's stack. Node's children do so at once. */
+#define CHILD_PATIENCE SECOND
+
+#define USE_FLAGS \
+    "record it with '--runtime-option " NODE_FLAGS "=all', which for -p needs a Node started " \
+    "with NODE_OPTIONS='--perf-basic-prof --interpreted-frames-native-stack'"
 
 enum {
-    SMALLEST_ENGINE = 8 << 20
+    SMALLEST_ENGINE = 8 << 20,
+    FEW_STACKS = 10,
+    FEW_SEARCHES = 10,
 };
 
-struct node_recording {
-    struct runtime_host *host;
-    bool has_asked;  /* we have added to a launch */
-    unsigned wishes; /* in the launch's environment */
-    struct stand_in stand_in;
+/* A process's children hold on to it too. */
+struct engine {
+    struct v8 v8; /* without a process once that has finished */
+    struct v8_isolates isolates;
+    struct v8_walker walker;
 };
 
-struct node_process {
-    struct node_recording *recording; /* NULL in a child that has yet to exec */
+struct node {
     struct runtime_process *process;
-    struct builtins builtins;
-    bool owns_map;
-    int log_folder;   /* where V8 may write logs on our account, or -1 */
-    bool awaits_dump; /* we asked for one, or would have */
+    const struct v8_layout *layout; /* NULL in a child */
+    struct engine *engine;          /* NULL if we do not read its memory */
+    int refusal;                    /* the errno of trying to */
+    struct node_files files;
+    uint64_t fork_time;
     bool has_met_unknown_code;
 };
 
+extern const struct runtime_adapter adapter_node;
+
 static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError **error)
 {
-    struct node_recording *recording = *shared = g_new0(struct node_recording, 1);
-    recording->host = host;
+    *shared = host;
     return true;
 }
 
-static void stop(void *shared)
+static void prepare_launch(void *host, struct runtime_launch *launch)
 {
-    struct node_recording *recording = shared;
-    stand_in_clear(&recording->stand_in, recording->host);
-    g_free(recording);
+    if (node_flags_are_wanted(host))
+        node_flags_add(host, launch);
 }
 
-static void prepare_launch(void *shared, struct runtime_launch *launch)
+static void *inspect_file(struct elf_image *file)
 {
-    struct node_recording *recording = shared;
-    const char *setting = runtime_option(recording->host, "node.flags");
-    if (g_str_equal(setting, "none"))
-        return;
-    recording->has_asked = true;
-    recording->wishes = node_wishes(NULL, launch->environment);
-
-    g_autofree char *in_path = g_find_program_in_path("node");
-    enum node_program direct = node_program_at(launch->program), usual = node_program_at(in_path);
-    if (!(recording->wishes & (NODE_WANTS_MAP | NODE_WANTS_DUMP | NODE_SHUNS_FLAGS)) &&
-        node_our_options_are_safe(direct ?: usual))
-        launch->environment = node_add_our_options(launch->environment);
-    if (g_str_equal(setting, "all") && (direct || usual))
-        stand_in_install(&recording->stand_in, recording->host, launch, direct,
-                         usual ? in_path : NULL);
+    return v8_layout_read(file);
 }
 
-extern const struct runtime_adapter adapter_node;
-
-static void *recognize(struct elf_image *file)
+static struct engine *create_engine(struct runtime_process *process, const struct v8_layout *layout,
+                                    const struct mapping *mapping)
 {
-    return elf_image_find_symbol(file, "node_module_register", false, &(uint64_t){0}) ? file : NULL;
+    struct engine *engine = g_rc_box_new0(struct engine);
+    engine->v8 = (struct v8){layout, process, image_retain(mapping->elf), mapping->bias};
+    v8_isolates_init(&engine->isolates, &engine->v8);
+    v8_walker_init(&engine->walker, &engine->isolates);
+    process->module_read_directly = V8_MODULE;
+    return engine;
 }
 
-static bool holds_node(const struct map_entry *entry, const struct mapping *mapping)
+static struct node *create(struct runtime_process *process, const struct v8_layout *layout,
+                           const struct mapping *mapping)
 {
-    return entry->end - entry->start >= SMALLEST_ENGINE &&
-           runtime_file_data(mapping, &adapter_node);
+    struct node *node = g_new(struct node, 1);
+    *node = (struct node){process, layout, .files = node_files_find(process)};
+    process->space.keeps_frame_pointer = true;
+    process->space.runtime_file = mapping->elf;
+    uint8_t byte;
+    if (!target_read(&process->target, mapping->start, &byte, 1) && errno != ESRCH &&
+        errno != EFAULT)
+        node->refusal = errno;
+    if (!layout->lacking && !node->refusal && !node_flags_are_wanted(process->host))
+        node->engine = create_engine(process, layout, mapping);
+    return node;
 }
 
-/* Works out which of the files that the process will write are on our account. */
-static void find_our_files(struct node_process *node)
-{
-    const struct target *target = &node->process->target;
-    struct stand_in_note note = {0};
-    if (!stand_in_read_note(&node->recording->stand_in, target->own_pid, &note)) {
-        g_auto(GStrv) arguments = target_arguments(target);
-        g_auto(GStrv) environment = target_environment(target);
-        note.wishes = environment ? node_wishes(arguments, environment) : node->recording->wishes;
-    }
-    node->awaits_dump = note.added_flags && !(note.wishes & NODE_WANTS_DUMP);
-    node->owns_map = !(note.wishes & NODE_WANTS_MAP);
-    if (node->owns_map && !note.added_flags && !(note.wishes & NODE_WANTS_LOG)) {
-        /* Not by its path, where the process's user could put a link meanwhile. */
-        g_autofree char *folder = g_strdup_printf("/proc/%d/cwd", target->pid);
-        node->log_folder = open(folder, O_PATH | O_CLOEXEC);
-        if (node->log_folder < 0)
-            node->log_folder = open(".", O_PATH | O_CLOEXEC);
-    }
-}
-
-static void *mapped(void *shared, void *state, struct runtime_process *process,
+static void *mapped(G_GNUC_UNUSED void *shared, void *state, struct runtime_process *process,
                     const struct map_entry *entry, const struct mapping *mapping)
 {
-    struct node_process *node = state;
-    if (!node && holds_node(entry, mapping)) {
-        node = g_new(struct node_process, 1);
-        struct builtins builtins = {image_retain(mapping->elf), mapping->bias};
-        *node = (struct node_process){shared, process, builtins, .log_folder = -1};
-        process->space.keeps_frame_pointer = true;
-        process->space.runtime_file = mapping->elf;
-        if (node->recording->has_asked && !process->was_running)
-            find_our_files(node);
+    struct node *node = state;
+    if (!node && entry->end - entry->start >= SMALLEST_ENGINE) {
+        const struct v8_layout *layout = runtime_file_data(mapping, &adapter_node);
+        return layout ? create(process, layout, mapping) : NULL;
     }
-    if (node && perf_files_is_dump(entry))
-        node->awaits_dump = false;
-    if (node && mapping->elf == node->builtins.engine)
-        builtins_cover_copies(&node->builtins, process);
+    if (node && node->layout && node->engine && node->engine->isolates.builtins)
+        v8_builtins_follow_mapping(node->engine->isolates.builtins,
+                                   range_map_find(process->space.mappings->map, entry->start));
     return node;
 }
 
-/* A child has our covers over the builtins until it execs, but no files of its own. */
 static void *fork_node(void *state, struct runtime_process *child)
 {
-    const struct node_process *parent = state;
-    struct node_process *node = g_new(struct node_process, 1);
-    *node = (struct node_process){NULL, child, parent->builtins, .log_folder = -1};
-    image_retain(node->builtins.engine);
+    const struct node *parent = state;
+    struct node *node = g_new(struct node, 1);
+    *node = (struct node){child, .files.folder = -1, .fork_time = child->time};
+    node->engine = parent->engine && parent->layout ? g_rc_box_acquire(parent->engine) : NULL;
     return node;
+}
+
+static struct engine *own_engine(const struct node *node)
+{
+    return node->layout ? node->engine : NULL;
 }
 
 static void poll_node(void *state)
 {
-    struct node_process *node = state;
-    if (node->owns_map)
-        perf_files_claim_map(node->process, &dialect_v8);
+    struct node *node = state;
+    node_files_claim(&node->files, node->process);
+    if (own_engine(node))
+        v8_isolates_poll(&node->engine->isolates);
 }
 
-static void find_code(void *state, G_GNUC_UNUSED uint64_t address)
+static void list_code(void *state)
 {
-    ((struct node_process *)state)->has_met_unknown_code = true;
+    const uint64_t before_we_looked = 0;
+    struct engine *engine = own_engine(state);
+    if (engine)
+        v8_isolates_list_code(&engine->isolates, before_we_looked);
+}
+
+/* What the parent has published is no longer kept true in the child. */
+static void disown(struct unwind_walk *walk)
+{
+    struct unwind_frame *frame = unwind_current(walk);
+    if (v8_piece_of(code_of(frame->image)))
+        frame->image = &address_space_unknown(walk->space, frame->address)->image;
 }
 
 static enum unwind_step step(void *state, struct unwind_walk *walk)
 {
-    builtins_redirect(&((struct node_process *)state)->builtins, walk);
+    struct node *node = state;
+    struct engine *engine = node->engine;
+    if (own_engine(node))
+        return v8_walker_step(&engine->walker, walk, walk->tid, walk->time);
+    if (engine && engine->v8.process && walk->time < node->fork_time + CHILD_PATIENCE)
+        return v8_walker_step(&engine->walker, walk, engine->v8.process->target.pid,
+                              node->fork_time);
+    disown(walk);
+    node->has_met_unknown_code |= code_of(unwind_current(walk)->image)->kind == CODE_UNKNOWN;
     return UNWIND_DECLINED;
+}
+
+/* The isolate in which the code still is, or NULL. */
+static struct v8_isolate *reread(const struct engine *engine, const struct code *code,
+                                 struct v8_piece *piece)
+{
+    remote_memory_forget(engine->v8.process->memory);
+    for (size_t i = 0; i < engine->isolates.all->len; i++) {
+        struct v8_isolate *isolate = engine->isolates.all->pdata[i];
+        if (v8_code_cache_knows(isolate->cache, code->address) &&
+            v8_code_cache_reread(isolate->cache, code, piece))
+            return isolate;
+    }
+    return NULL;
 }
 
 static bool find_pins(void *state, const struct code *code, struct pins *pins)
 {
-    if (g_strcmp0(code->module, dialect_v8.module) != 0)
+    const struct node *node = state;
+    if (g_strcmp0(code->module, V8_MODULE) != 0)
         return false;
     pins->may_move = true;
-    node_pin(((struct node_process *)state)->process, code, pins);
+    node_pin(node->process, code, pins);
+    struct v8_piece piece;
+    if (own_engine(node) && v8_piece_of(code))
+        pins->is_superseded = !reread(node->engine, code, &piece) ||
+                              v8_piece_is_deoptimized(&node->engine->v8, &piece);
     return true;
 }
 
-static void remove_logs(int folder, pid_t own_pid)
+static bool keep_in_place(void *state, const struct code *code, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", folder);
-    g_autofree char *pattern = g_strdup_printf("isolate-0x*-%d-v8.log", own_pid);
-    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (g_pattern_match_simple(pattern, name))
-            unlinkat(folder, name, 0);
+    const struct engine *engine = own_engine(state);
+    if (!engine || !v8_piece_of(code))
+        return true;
+    struct v8_piece piece;
+    const struct v8_isolate *isolate = reread(engine, code, &piece);
+    if (isolate && !v8_stop_moving_code(isolate->heap, code->address, error))
+        return false;
+    return (isolate && reread(engine, code, &piece)) ||
+           error_set(error, "V8 has moved or freed the code of %s; try again", code->function.name);
 }
 
-static void explain_what_is_lacking(const struct node_process *node)
+static char *thread_name(void *state, pid_t tid)
 {
-    const struct runtime_process *process = node->process;
-    bool has_names = perf_files_are_written(process);
-    if (!has_names && node->has_met_unknown_code && !process->was_running && !node_can_make_map())
-        runtime_warn(process->host, "JavaScript has no names, because Node cannot write its map; "
-                                    "let it make files in /tmp");
-    else if (!has_names && (process->was_running || node->has_met_unknown_code))
-        runtime_warn(process->host,
-                     "Node was started without the flags that name its JavaScript; run it "
-                     "directly under 'jitscope record --', or start it with NODE_OPTIONS="
-                     "'--perf-basic-prof-only-functions --interpreted-frames-native-stack'");
-    if (has_names && node->awaits_dump)
-        runtime_warn(process->host,
-                     "JavaScript has no line numbers, because Node could not make a jitdump; start "
-                     "it in a folder that it can write to, with a TMPDIR that is not noexec");
+    const struct engine *engine = own_engine(state);
+    const struct v8_isolate *isolate =
+        engine ? v8_isolates_of_thread(&engine->isolates, tid) : NULL;
+    return isolate ? g_strdup(isolate->name) : NULL;
 }
 
-static void finish(void *state, enum runtime_end end)
+static void warn_of_no_names(const struct node *node)
 {
-    struct node_process *node = state;
-    struct runtime_process *process = node->process;
-    if (node->recording) {
-        explain_what_is_lacking(node);
-        stand_in_tidy(&node->recording->stand_in, process->target.own_pid, end == RUNTIME_LEFT);
+    struct runtime_host *host = node->process->host;
+    if (node_flags_are_wanted(host))
+        runtime_warn(
+            host,
+            "JavaScript has no names, because Node was started without the flags that " NODE_FLAGS
+            " relies on; leave that option out");
+    else if (node->refusal)
+        runtime_warn(host,
+                     "JavaScript has no names, because we may not read Node's memory (%s); run "
+                     "jitscope as root or with CAP_SYS_PTRACE, or " USE_FLAGS,
+                     g_strerror(node->refusal));
+    else if (node->layout->lacking)
+        runtime_warn(host,
+                     "JavaScript has no names, because this V8's layout is new to jitscope (it has "
+                     "no %s); " USE_FLAGS,
+                     node->layout->lacking);
+    else
+        runtime_warn(host,
+                     "JavaScript has no names, because this V8's layout is new to jitscope (its "
+                     "heap was not found); " USE_FLAGS);
+}
+
+static bool are_many(const struct v8_walker *walker, struct v8_count unknown)
+{
+    return unknown.count > MAX(FEW_STACKS, walker->stacks.count / 100);
+}
+
+static void warn_of_unknown_functions(struct runtime_host *host, const struct v8_walker *walker)
+{
+    if (are_many(walker, walker->unknown_while_running))
+        runtime_warn(host, "some frames read " V8_UNKNOWN_FUNCTION
+                           ", because V8 may have moved or freed their code before jitscope read "
+                           "it; record on a less busy machine, or " USE_FLAGS);
+    if (are_many(walker, walker->unknown_after_end))
+        runtime_warn(host, "the last frames read " V8_UNKNOWN_FUNCTION
+                           ", because Node ended before jitscope had caught up; record on a less "
+                           "busy machine");
+}
+
+static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
+{
+    struct node *node = state;
+    struct engine *engine = own_engine(node);
+    if (engine
+            ? !engine->isolates.builtins && engine->isolates.failed_searches > FEW_SEARCHES
+            : node->layout && node->has_met_unknown_code && !perf_files_are_written(node->process))
+        warn_of_no_names(node);
+    if (engine) {
+        warn_of_unknown_functions(node->process->host, &engine->walker);
+        v8_walker_clear(&engine->walker);
+        v8_isolates_clear(&engine->isolates);
+        image_release(engine->v8.engine);
+        engine->v8.process = NULL;
     }
-    if (node->log_folder >= 0)
-        remove_logs(node->log_folder, process->target.own_pid);
-    file_close(&node->log_folder);
-    image_release(node->builtins.engine);
+    g_clear_pointer(&node->engine, g_rc_box_release);
+    node_files_remove(&node->files, node->process);
     g_free(node);
 }
 
 static const struct runtime_setting settings[] = {
-    {"node.flags", "all|environment|none",
-     "How Node is asked to describe its code: by a link in PATH and NODE_OPTIONS, by NODE_OPTIONS "
-     "alone (names, but no lines), or not at all"},
+    {NODE_FLAGS, "none|environment|all",
+     "Read Node's memory, or else have it describe its code through NODE_OPTIONS: with names, or "
+     "with lines too"},
+    {NODE_SOURCE_MAPS, "on|off", "Show the names and lines that scripts' source maps give"},
     {0},
 };
 
@@ -215,14 +275,15 @@ const struct runtime_adapter adapter_node = {
     .settings = settings,
     .start = start,
     .prepare_launch = prepare_launch,
-    .stop = stop,
-    .stand_in = stand_in_run,
-    .inspect_file = recognize,
+    .inspect_file = inspect_file,
+    .free_file_data = g_free,
     .mapped = mapped,
     .fork = fork_node,
     .poll = poll_node,
-    .find_code = find_code,
+    .list_code = list_code,
     .step = step,
     .find_pins = find_pins,
+    .keep_in_place = keep_in_place,
+    .thread_name = thread_name,
     .finish = finish,
 };

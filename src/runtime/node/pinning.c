@@ -1,7 +1,6 @@
 /*
  * V8's collector visits two things in code: objects, which are whole addresses or loads from a
- * pool, and branches to other code. Safepoints and deoptimisation exits are all calls. The flags
- * that make V8 name its code also keep it from moving any.
+ * pool, and branches to other code. Safepoints and deoptimisation exits are all calls.
  */
 #include "runtime/node/pinning.h"
 

@@ -15,7 +15,7 @@ enum {
 struct perf_files {
     struct runtime_process *process;
     GPtrArray *leftovers; /* the recording's: of struct map_file that are to be removed */
-    bool has_jit_memory;
+    bool has_jit_memory, has_polled;
     GPtrArray *dumps; /* of struct dump_feed */
     struct map_feed map;
     const struct dialect *claimed; /* see perf_files_claim_map() */
@@ -112,7 +112,8 @@ static void *mapped(void *leftovers, void *state, struct runtime_process *proces
         add_dump(files, entry);
     else
         map_feed_mapped(&files->map, entry->start, entry->end);
-    if (is_first || is_dump)
+    /* On attach, the runtime's own file may be among the mappings to come, and a poll follows. */
+    if ((is_first || is_dump) && (files->has_polled || !process->was_running))
         read_files(files, false);
     return files;
 }
@@ -130,6 +131,7 @@ static void *fork_files(void *state, struct runtime_process *child)
 static void poll_files(void *state)
 {
     struct perf_files *files = state;
+    files->has_polled = true;
     if (files->has_jit_memory)
         read_files(files, false);
 }

@@ -1,5 +1,7 @@
 #include "runtime/perf_files/dialect.h"
 
+#include "runtime/runtime.h"
+
 #include <string.h>
 
 #define ENTRY(name) extern const struct dialect dialect_##name;
@@ -57,4 +59,9 @@ struct code *code_label_create_code(const struct code_label *label, uint64_t add
     code->keeps_frame_pointer = label->keeps_frame_pointer;
     code->may_be_frameless = label->may_be_frameless;
     return code;
+}
+
+bool code_label_is_known(const struct code_label *label, const struct runtime_process *process)
+{
+    return g_strcmp0(label->dialect->module, process->module_read_directly) == 0;
 }

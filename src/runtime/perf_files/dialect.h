@@ -9,6 +9,8 @@
 #include "base/span.h"
 #include "code/code.h"
 
+struct runtime_process;
+
 struct code_label {
     struct function_name function;
     enum code_kind kind;
@@ -43,3 +45,6 @@ void dialect_reader_clear(struct dialect_reader *reader);
 
 struct code *code_label_create_code(const struct code_label *label, uint64_t address,
                                     uint64_t size);
+
+/* Whether another adapter reads such code from the process itself, and knows it better. */
+bool code_label_is_known(const struct code_label *label, const struct runtime_process *process);

@@ -221,7 +221,7 @@ void dump_feed_poll(struct dump_feed *feed)
     g_autoptr(GPtrArray) untimed = g_ptr_array_new_with_free_func(image_release);
     for (struct jitdump_function function; jitdump_next(&feed->reader, &function);) {
         if (function.size == 0 || !is_of_this_process(feed, &function) ||
-            is_repeat(feed, &function))
+            code_label_is_known(&function.label, feed->process) || is_repeat(feed, &function))
             continue;
         AUTO(code) code = create_code(feed, &function);
         bool is_timed = is_on_our_clock(feed, function.time, clock_now());

@@ -39,7 +39,8 @@ static void add_to_batch(void *context, const struct perf_map_entry *entry)
     struct map_feed *feed = batch->feed;
     struct code_label label = dialect_read(&feed->names, entry->name);
     bool may_be_known = feed->file.was_rewritten || feed->fills_only_gaps;
-    if (entry->size == 0 || (may_be_known && is_in_place(feed, entry, &label)))
+    if (entry->size == 0 || code_label_is_known(&label, feed->process) ||
+        (may_be_known && is_in_place(feed, entry, &label)))
         return;
     struct code *code = code_label_create_code(&label, entry->address, entry->size);
     code->load_time = feed->last_poll;

@@ -1,1 +1,0 @@
-jitscope_embed(jitscope_core node_preload ${CMAKE_CURRENT_LIST_DIR}/preload.js)
