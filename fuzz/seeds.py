@@ -76,6 +76,13 @@ def jitdump(box: Sandbox) -> list[bytes]:
     ]
 
 
+def source_map(box: Sandbox) -> list[bytes]:
+    plain = (
+        b'{"sourceRoot":"src","sources":["a.ts"],"names":["f"],"mappings":"AAAA,SAASA;;A,gBACC"}'
+    )
+    return [plain, b'{"sections":[{"offset":{"line":1,"column":2},"map":%s}]}' % plain]
+
+
 def perf_map(box: Sandbox) -> list[bytes]:
     return [
         b"1000 20 JS:~f /a.js:1:2\n0x2000 0x10 void [A] B::C()[QuickJitted]\n1000 8 py::f:a.py\n"
@@ -194,6 +201,7 @@ PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "records": ("records", records),
     "jitdump": ("jitdump", jitdump),
     "perf_map": ("import", perf_map),
+    "source_map": ("source_map", source_map),
     "folded": ("import", folded),
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),

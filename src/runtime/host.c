@@ -161,11 +161,6 @@ const char *runtime_folder(struct runtime_host *host)
     return host->folder.path;
 }
 
-void runtime_keep_folder_for(struct runtime_host *host, pid_t pid)
-{
-    g_array_append_val(host->left_pids, pid);
-}
-
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch)
 {
     for (size_t i = 0; runtime_adapters[i]; i++)

@@ -92,7 +92,7 @@ void runtime_process_destroy(struct runtime_process *process, enum runtime_end e
     warn_of_damaged_tables(process);
     warn_of_wrong_frames(process);
     if (end == RUNTIME_LEFT && !process->was_running)
-        runtime_keep_folder_for(process->host, process->target.pid);
+        g_array_append_val(process->host->left_pids, process->target.pid);
     timeline_destroy(process->state->timeline);
     address_space_clear(&process->space);
     elf_loader_trim(process->host->loader);

@@ -171,6 +171,3 @@ void *runtime_state_of(const struct runtime_process *process,
  * launch.
  */
 const char *runtime_folder(struct runtime_host *host);
-
-/* Names such a process, for one that the recording may not have seen. */
-void runtime_keep_folder_for(struct runtime_host *host, pid_t pid);

@@ -153,11 +153,11 @@ def test_node_under_another_user_is_named_and_tidied_without_following_links(box
         console.log(map);
         fs.readFileSync(0);
         fs.unlinkSync(map);
+        for (const name of fs.readdirSync(".")) if (name.startsWith("jit-")) fs.unlinkSync(name);
         for (const name of [map, `isolate-0x1-${process.pid}-v8.log`, `jit-${process.pid}.dump`])
             fs.symlinkSync(process.argv[1], name);"""
-    recorder = box.start_jitscope(
-        "record", "--", *AS_NOBODY, "node", "-e", script, secret, root=True
-    )
+    command = ("--runtime-option=node.flags=all", "--", *AS_NOBODY, "node", "-e", script, secret)
+    recorder = box.start_jitscope("record", *command, root=True)
     path = Path(recorder.stdout.readline().strip())
     descriptors = Path(f"/proc/{recorder.pid}/fd")
     wait_until(lambda: str(path) in box.run("ls", "-l", descriptors, root=True, status=None).stdout)

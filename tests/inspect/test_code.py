@@ -32,10 +32,12 @@ def hotspot_code(module_box):
 @pytest.fixture(scope="module")
 def node_code(module_box):
     optimise = always_optimise(module_box)
+    # V8's dump has the code of a program's last instants too.
+    flags = ("--runtime-option", "node.flags=all", "--", "node")
     script = ("-e", "require('http2'); require('repl'); console.log({ a: [1] })")
     return [
-        *logged(module_box, "--tier=baseline", "--", "node", "--always-sparkplug", *script),
-        *logged(module_box, "--tier=optimized", "*/util*", "--", "node", optimise, *script),
+        *logged(module_box, "--tier=baseline", *flags, "--always-sparkplug", *script),
+        *logged(module_box, "--tier=optimized", "*/util*", *flags, optimise, *script),
     ]
 
 
@@ -91,12 +93,11 @@ def test_the_log_grows_while_the_program_runs_and_its_status_is_passed_on(box, l
 
 def test_a_running_process_is_listed_and_left_alone(box):
     box.copy("hot_loop/hot_loop.js")
-    # V8 holds back the last 4 KiB of its dump, so something must follow.
-    node = box.start("node", "--perf-prof", "--always-sparkplug", "-e", WAITING_NODE)
+    node = box.start("node", "-e", WAITING_NODE)
     assert node.stdout.readline().startswith("churned")
     functions = box.json("code", "-p", node.pid, "churn", "--disassemble")["functions"]
-    newest = functions[-1]
-    assert (newest["tier"], newest["pid"]) == ("optimized", node.pid)
+    newest = [each for each in functions if each["tier"] == "optimized"][-1]
+    assert newest["pid"] == node.pid
     assert any(HOT_CONSTANT in line["text"] for line in newest["instructions"])
 
     box.jitscope("code", "-p", node.pid, "churn", "--save", "churn.bin")

@@ -38,7 +38,7 @@ def test_hotspot_round_trips(box):
 
 @pytest.mark.breadth
 def test_v8_round_trips(box):
-    flags = ["--perf-basic-prof", always_optimise(box), "--no-concurrent-recompilation"]
+    flags = [always_optimise(box), "--no-concurrent-recompilation"]
     program = Program(box, ["node", *flags, box.copy(SOURCES / "edited.js")])
     check_round_trips(box, program, "*", "--tier", "optimized", at_least=100)
 

@@ -36,7 +36,7 @@ def node(box, program="node", *flags):
     if program != "node" and not program.exists():
         pytest.skip("a newer Node is not installed; ./dev runtimes installs it")
     repeatable = ["--no-concurrent-recompilation", "--no-turbo-inlining"]
-    return [program, "--perf-basic-prof", *repeatable, *flags, box.copy(SOURCES / "edited.js")]
+    return [program, *repeatable, *flags, box.copy(SOURCES / "edited.js")]
 
 
 def native(box):
@@ -100,6 +100,22 @@ def test_node(box):
 @BREADTH
 def test_newer_node(box):
     check_whole_cycle(box, node(box, TOOLS / "node/bin/node", "--no-maglev"), "mix")
+
+
+@pytest.mark.parametrize("version", ["node18", pytest.param("node26", marks=BREADTH)])
+def test_node_stops_moving_code_once_that_is_edited(box, version):
+    moving = ["--expose-gc", "--stress-compaction", "--no-flush-bytecode"]
+    moving += ["--no-maglev"] * (version != "node18")
+    program = Program(box, node(box, TOOLS / version / "bin/node", *moving))
+
+    def address():
+        versions = box.json("code", "-p", program.pid, "mix", "--tier", "optimized")["functions"]
+        return versions[0]["address"]
+
+    assert len({address() for _ in range(4) if program.mix() == MIX}) > 1
+    program.patch(longer(program.dump("mix")))
+    assert len({address() for _ in range(4) if program.mix() == LONGER}) == 1
+    program.finish()
 
 
 def test_client_of_libjitscope(box, library):

@@ -75,8 +75,7 @@ def workshop(module_box, library):
 @pytest.fixture(scope="module")
 def server(module_box, workshop):
     """Process 1234. It rests while no page needs it."""
-    flags = ["--perf-prof", "--no-logfile-per-isolate", "--logfile=/dev/null"]
-    process = module_box.start("node", *flags, "app.js", 10**6)
+    process = module_box.start("node", "app.js", 10**6)
     process.stdout.readline()
     process.send_signal(signal.SIGSTOP)
     return process

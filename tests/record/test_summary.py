@@ -138,11 +138,10 @@ def test_pythons_c_frames_do_not_pass_for_its_script(box, optional_runtime):
 
 
 def test_nodes_interpreter_does_not_pass_for_its_script(box):
-    script = ["--no-opt", "--no-sparkplug", "-e", "for (let i = 0; i < 3e7; i++);"]
-    box.record("node", "--jitless", *script)
-    cure = shortfall(box, "missing_script")["cure"]
-    flags = re.findall(r"--[\w-]+", cure.split("without")[0])
-    box.record("node", *flags, *script, flags=("--runtime-option", "node.flags=none"))
+    script = ["--jitless", "-e", "for (let i = 0; i < 3e7; i++);"]
+    box.record("node", *script, flags=("--runtime-option", "node.flags=environment"))
+    (cure,) = re.findall(r"node.flags=\w+", shortfall(box, "missing_script")["cure"])
+    box.record("node", *script, flags=("--runtime-option", cure))
     assert share(box, "whole_named_stacks") > 0.9
 
 

@@ -89,6 +89,7 @@ void thread_name_update(struct thread_name *name, struct runtime_process *proces
         name->last_change = name->is_from_runtime ? time : name->last_change;
         name->is_from_runtime = true;
     }
-    name->next_reading = time + CLAMP((time - name->last_change) / INTERVAL_DIVISOR,
-                                      SHORTEST_INTERVAL, LONGEST_INTERVAL);
+    /* A runtime may know a thread only once that has run some of the program. */
+    uint64_t calm = text ? (time - name->last_change) / INTERVAL_DIVISOR : name->run_time / 2;
+    name->next_reading = time + CLAMP(calm, SHORTEST_INTERVAL, LONGEST_INTERVAL);
 }

@@ -8,19 +8,14 @@
 #include "runtime/node/pinning.h"
 #include "runtime/node/script/map_loader.h"
 #include "runtime/node/walk.h"
+#include "runtime/node/warnings.h"
 #include "runtime/perf_files/perf_files.h"
 
 /* Until it execs, a child has its parent's stack. Node's children do so at once. */
 #define CHILD_PATIENCE SECOND
 
-#define USE_FLAGS \
-    "record it with '--runtime-option " NODE_FLAGS "=all', which for -p needs a Node started " \
-    "with NODE_OPTIONS='--perf-basic-prof --interpreted-frames-native-stack'"
-
 enum {
-    SMALLEST_ENGINE = 8 << 20,
-    FEW_STACKS = 10,
-    FEW_SEARCHES = 10,
+    SMALLEST_ENGINE = 8 << 20
 };
 
 /* A process's children hold on to it too. */
@@ -198,60 +193,18 @@ static char *thread_name(void *state, pid_t tid)
     const struct engine *engine = own_engine(state);
     const struct v8_isolate *isolate =
         engine ? v8_isolates_of_thread(&engine->isolates, tid) : NULL;
-    return isolate ? g_strdup(isolate->name) : NULL;
-}
-
-static void warn_of_no_names(const struct node *node)
-{
-    struct runtime_host *host = node->process->host;
-    if (node_flags_are_wanted(host))
-        runtime_warn(
-            host,
-            "JavaScript has no names, because Node was started without the flags that " NODE_FLAGS
-            " relies on; leave that option out");
-    else if (node->refusal)
-        runtime_warn(host,
-                     "JavaScript has no names, because we may not read Node's memory (%s); run "
-                     "jitscope as root or with CAP_SYS_PTRACE, or " USE_FLAGS,
-                     g_strerror(node->refusal));
-    else if (node->layout->lacking)
-        runtime_warn(host,
-                     "JavaScript has no names, because this V8's layout is new to jitscope (it has "
-                     "no %s); " USE_FLAGS,
-                     node->layout->lacking);
-    else
-        runtime_warn(host,
-                     "JavaScript has no names, because this V8's layout is new to jitscope (its "
-                     "heap was not found); " USE_FLAGS);
-}
-
-static bool are_many(const struct v8_walker *walker, struct v8_count unknown)
-{
-    return unknown.count > MAX(FEW_STACKS, walker->stacks.count / 100);
-}
-
-static void warn_of_unknown_functions(struct runtime_host *host, const struct v8_walker *walker)
-{
-    if (are_many(walker, walker->unknown_while_running))
-        runtime_warn(host, "some frames read " V8_UNKNOWN_FUNCTION
-                           ", because V8 may have moved or freed their code before jitscope read "
-                           "it; record on a less busy machine, or " USE_FLAGS);
-    if (are_many(walker, walker->unknown_after_end))
-        runtime_warn(host, "the last frames read " V8_UNKNOWN_FUNCTION
-                           ", because Node ended before jitscope had caught up; record on a less "
-                           "busy machine");
+    return isolate && isolate->name && *isolate->name ? g_strdup(isolate->name) : NULL;
 }
 
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct node *node = state;
     struct engine *engine = own_engine(node);
-    if (engine
-            ? !engine->isolates.builtins && engine->isolates.failed_searches > FEW_SEARCHES
-            : node->layout && node->has_met_unknown_code && !perf_files_are_written(node->process))
-        warn_of_no_names(node);
+    if (!engine && node->layout && node->has_met_unknown_code &&
+        !perf_files_are_written(node->process))
+        node_warn_of_no_reading(node->process->host, node->layout, node->refusal);
     if (engine) {
-        warn_of_unknown_functions(node->process->host, &engine->walker);
+        node_warn_of_unknown_functions(node->process->host, &engine->walker);
         v8_walker_clear(&engine->walker);
         v8_isolates_clear(&engine->isolates);
         image_release(engine->v8.engine);

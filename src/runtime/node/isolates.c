@@ -6,7 +6,7 @@ enum {
     MOST_ISOLATES = 1024,
     MOST_SEARCHED_MAPPINGS = 512, /* a heap's pages lie at random among them */
     SEARCH_PARTS = 50,
-    LISTING_PARTS = 8,
+    LISTING_PARTS = 2,
 };
 
 static void destroy_isolate(void *pointer)
@@ -138,6 +138,15 @@ static bool has_lost_its_thread(const struct v8_isolates *isolates,
     return !name;
 }
 
+static void assign(const struct v8_isolates *isolates, struct v8_isolate *isolate, pid_t tid)
+{
+    if (isolate->tid || runtime_options(isolates->v8->process->host)->is_snapshot)
+        v8_heap_unwatch(isolate->heap);
+    else
+        v8_heap_watch(isolate->heap, tid);
+    isolate->tid = tid;
+}
+
 struct v8_isolate *v8_isolates_find(struct v8_isolates *isolates, pid_t tid, uint64_t address)
 {
     struct v8_isolate *usual = v8_isolates_of_thread(isolates, tid);
@@ -149,7 +158,7 @@ struct v8_isolate *v8_isolates_find(struct v8_isolates *isolates, pid_t tid, uin
         v8_heap_end(owner->heap);
         owner = with_heap(isolates, heap);
     }
-    if (owner)
-        owner->tid = tid;
+    if (owner && owner->tid != tid)
+        assign(isolates, owner, tid);
     return owner ?: usual;
 }

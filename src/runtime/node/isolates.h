@@ -10,9 +10,6 @@ struct v8_isolate {
     struct v8_code_cache *cache;
     pid_t tid; /* that was last seen in it, or 0 */
 
-    uint64_t last_running;   /* the time of the last sample that caught it in V8's own code */
-    bool may_have_collected; /* unseen, since the last reading of a heap that has ended */
-
     char *name; /* a worker's; may be NULL */
     unsigned name_tries;
 };

@@ -5,9 +5,6 @@
 #include "runtime/node/workers.h"
 #include "unwind/site.h"
 
-/* No full collection that starts and ends unseen is shorter. */
-#define SHORTEST_COLLECTION (2 * MILLISECOND)
-
 enum {
     CONTEXT_SLOT = -8, /* or in a frame that is no function's, twice its type */
     NAME_TRIES = 8,
@@ -69,24 +66,12 @@ static void count_stack(struct v8_count *stacks, uint64_t time)
     stacks->last_time = time;
 }
 
-/*
- * A heap that has gone can no longer tell of its last collections. But there has been none while
- * the samples keep finding its thread in V8's code.
- */
-static struct v8_epochs find_epochs(const struct frame *frame, struct v8_isolate *isolate)
+static struct v8_epochs find_epochs(const struct frame *frame, struct v8_heap *heap)
 {
-    struct v8_heap *heap = isolate->heap;
     struct v8_epochs epochs = v8_heap_epochs_at(heap, frame->time);
+    /* The thread of a snapshot holds still. */
     if (runtime_options(frame->v8->process->host)->is_snapshot && !heap->has_ended)
-        return (struct v8_epochs){heap->epoch, heap->epoch};
-    if (epochs.latest == V8_EPOCH_UNKNOWN) {
-        isolate->may_have_collected |=
-            heap->epoch % 2 ||
-            frame->time > MAX(isolate->last_running, heap->read_at) + SHORTEST_COLLECTION;
-        epochs.latest = isolate->may_have_collected ? V8_EPOCH_UNKNOWN : heap->epoch;
-    }
-    if (has_leaf(frame))
-        isolate->last_running = frame->time;
+        return (struct v8_epochs){heap->epoch, heap->epoch, heap->collections};
     unwind_trust_until(frame->walk, epochs.earliest == heap->epoch ? heap->read_at : frame->time);
     return epochs;
 }
@@ -96,7 +81,7 @@ static void find_worker_name(const struct frame *frame, struct v8_isolate *isola
     if (frame->tid != frame->v8->process->target.pid && !isolate->name &&
         isolate->name_tries < NAME_TRIES && frame->walker->stacks.last_time != frame->time) {
         isolate->name_tries++;
-        isolate->name = node_worker_name(frame->v8, frame->walk);
+        isolate->name = node_worker_name(isolate->heap, frame->walk);
     }
 }
 
@@ -106,15 +91,15 @@ static struct code *find_code(const struct frame *frame, struct v8_isolate *isol
     find_worker_name(frame, isolate);
     /* A function is called with its closure in a register, and its prologue saves that. */
     int32_t closure_register = frame->walk->arch->elf_machine == EM_X86_64 ? 5 : 1;
-    struct v8_query query = {
-        address,
-        is_bytecode,
-        frame->time,
-        find_epochs(frame, isolate),
-        {{slot_at(frame, frame->v8->layout->frame.function),
-          leaf_register(frame, closure_register)},
-         frame->walk},
-    };
+    const struct v8_layout *layout = frame->v8->layout;
+    struct v8_query query = {address, is_bytecode, frame->time, find_epochs(frame, isolate->heap),
+                             .clues.walk = frame->walk};
+    query.clues.closures[0] = slot_at(frame, layout->frame.function);
+    query.clues.closures[1] = leaf_register(frame, closure_register);
+    stack_copy_read(&frame->walk->stack, frame->fp + layout->frame.offset,
+                    &query.clues.feedback[0]);
+    stack_copy_read(&frame->walk->stack, frame->fp + layout->frame.offset - V8_WORD,
+                    &query.clues.feedback[1]);
     count_stack(&frame->walker->stacks, frame->time);
     return v8_code_cache_find(isolate->cache, &query);
 }
@@ -140,8 +125,9 @@ static enum unwind_step step_over_unknown(const struct frame *frame,
 {
     struct v8_walker *walker = frame->walker;
     show_as(frame, walker->unknown, 0);
-    count_stack(!isolate || isolate->heap->has_ended ? &walker->unknown_after_end
-                                                     : &walker->unknown_while_running,
+    count_stack(isolate && v8_code_cache_doubts_layout(isolate->cache) ? &walker->unknown_by_layout
+                : !isolate || isolate->heap->has_ended                 ? &walker->unknown_after_end
+                                                       : &walker->unknown_while_running,
                 frame->time);
     return step_by_frame_pointer(frame);
 }

@@ -2,7 +2,7 @@
 
 enum {
     VTABLE_START = 16,
-    SEARCHED_STACK = 16 << 10,
+    SEARCHED_STACK = 64 << 10,
     WORKER_WORDS = 128,
     SHORT_STRING = 16, /* fits in the std::string itself, after its pointer and length */
     LONGEST_NAME = 200,
@@ -26,22 +26,31 @@ static char *read_name(const struct v8 *v8, uint64_t worker)
     for (size_t i = 0; i < WORKER_WORDS; i++) {
         g_autofree char *text = read_string(v8, worker + i * V8_WORD);
         if (text && ++strings == 2)
-            return *text ? g_steal_pointer(&text) : NULL;
+            return g_steal_pointer(&text);
     }
     return NULL;
 }
 
-char *node_worker_name(const struct v8 *v8, const struct unwind_walk *walk)
+/* A worker may have workers of its own. */
+static bool is_worker_of(const struct v8_heap *heap, uint64_t word)
 {
-    uint64_t vtable = v8->layout->worker_vtable + v8->bias + VTABLE_START;
-    uint64_t end = walk->stack.start + walk->stack.size;
-    uint64_t start = MAX(unwind_current(walk)->sp, end - MIN(end, SEARCHED_STACK)), word;
-    /* From the outside in, since the inner frames may hold the workers that it starts itself. */
-    for (uint64_t slot = end - end % V8_WORD - V8_WORD; v8->layout->worker_vtable && slot >= start;
-         slot -= V8_WORD) {
-        if (stack_copy_read(&walk->stack, slot, &word) && word % V8_WORD == 0 &&
-            word > V8_PAGE_SIZE && word >> 56 == 0 && v8_word(v8, word) == vtable)
-            return read_name(v8, word);
-    }
+    const struct v8 *v8 = heap->v8;
+    if (word % V8_WORD || word < V8_PAGE_SIZE || word >> 56 ||
+        v8_word(v8, word) != v8->bias + v8->layout->worker_vtable + VTABLE_START)
+        return false;
+    for (size_t i = 0; i < WORKER_WORDS; i++)
+        if (v8_word(v8, word + i * V8_WORD) == heap->isolate)
+            return true;
+    return false;
+}
+
+char *node_worker_name(const struct v8_heap *heap, const struct unwind_walk *walk)
+{
+    uint64_t start = unwind_current(walk)->sp, word;
+    for (uint64_t slot = start;
+         slot < start + SEARCHED_STACK && stack_copy_read(&walk->stack, slot, &word);
+         slot += V8_WORD)
+        if (word - walk->stack.start >= walk->stack.size && is_worker_of(heap, word))
+            return read_name(heap->v8, word);
     return NULL;
 }

@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "runtime/node/heap/objects.h"
+#include "runtime/node/heap/heap.h"
 
-/* The walk is of the worker's thread, whose outermost frames hold its C++ object. May be NULL. */
-char *node_worker_name(const struct v8 *v8, const struct unwind_walk *walk);
+/* From a walk of its thread, whose outer frames hold its C++ object. "" for none; NULL if not
+ * found. */
+char *node_worker_name(const struct v8_heap *heap, const struct unwind_walk *walk);

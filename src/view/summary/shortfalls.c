@@ -15,10 +15,10 @@ static const struct {
     [MISSING_NONE] = {"a script's functions", NULL},
     [MISSING_PYTHON] = {"Python's functions",
                         "use Python 3.12 or later, and start it with -X perf"},
-    [MISSING_JAVASCRIPT] =
-        {"interpreted JavaScript",
-         "record with node.flags=none, or start Node with --interpreted-frames-native-stack and "
-         "--perf-basic-prof"},
+    [MISSING_JAVASCRIPT] = {"interpreted JavaScript",
+                            "let jitscope read Node's memory (node.flags=none), or start Node with "
+                            "--interpreted-frames-native-stack and "
+                            "--perf-basic-prof"},
     [MISSING_LUA] = {"Lua's callers", NULL},
     [MISSING_RUBY] = {"Ruby's methods", NULL},
     [MISSING_PHP] = {"PHP's functions", NULL},

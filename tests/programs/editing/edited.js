@@ -14,4 +14,7 @@ function warm() {
 warm();
 fs.writeSync(1, "ready\n");
 const line = Buffer.alloc(16);
-while (fs.readSync(0, line) > 0) fs.writeSync(1, `${mix(7)}\n`);
+while (fs.readSync(0, line) > 0) {
+  globalThis.gc?.();
+  fs.writeSync(1, `${mix(7)}\n`);
+}

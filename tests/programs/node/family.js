@@ -29,4 +29,7 @@ function forEver() {
 
 if (!isMainThread) inWorker();
 else if (process.argv[2]) ({ inChild, untilKilled, forEver })[process.argv[2]]();
-else new Worker(__filename).on("exit", () => fork(__filename, ["inChild"]));
+else {
+  const worker = new Worker(__filename, { name: "a worker with a long name" });
+  worker.on("exit", () => fork(__filename, ["inChild"]));
+}

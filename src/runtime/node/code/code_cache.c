@@ -24,7 +24,8 @@ struct v8_code_cache {
     struct runtime_process *process;
     struct v8_reader reader;
     struct range_map *codes;
-    size_t added, kept; /* since the last trim, and by it */
+    size_t added, kept;         /* since the last trim, and by it */
+    size_t understood, misread; /* pieces that held still while we read them */
 };
 
 static struct entry *entry_of(const struct code *code)
@@ -89,6 +90,11 @@ bool v8_code_cache_knows(const struct v8_code_cache *cache, uint64_t address)
     return range_map_find(cache->codes, address) != NULL;
 }
 
+bool v8_code_cache_doubts_layout(const struct v8_code_cache *cache)
+{
+    return cache->misread > cache->understood;
+}
+
 static bool read_piece(struct v8_code_cache *cache, struct v8_piece *piece, uint64_t address,
                        bool is_bytecode)
 {
@@ -144,6 +150,23 @@ static bool settle(struct v8_code_cache *cache)
     return is_sound;
 }
 
+/*
+ * A frame's closure stays whole through one collection, even if that moves it. So it tells the
+ * frame's function where the epochs cannot. Ask again after the counts have been read.
+ */
+static bool closure_may_be_whole(const struct v8_code_cache *cache, const struct v8_query *query)
+{
+    return !cache->heap->has_ended && cache->heap->collections - query->epochs.collections <= 1;
+}
+
+static bool closure_agrees(const struct v8_code_cache *cache, const struct v8_query *query,
+                           const struct v8_piece *piece)
+{
+    const struct v8 *v8 = cache->heap->v8;
+    return piece->shared &&
+           v8_field(v8, query->clues.closures[0], v8->layout->function_shared) == piece->shared;
+}
+
 static struct code *read_anew(struct v8_code_cache *cache, const struct v8_query *query,
                               struct code *known)
 {
@@ -151,20 +174,23 @@ static struct code *read_anew(struct v8_code_cache *cache, const struct v8_query
     uint32_t epoch = cache->heap->epoch;
     bool is_current = query->epochs.earliest == epoch;
     struct v8_piece piece;
-    if ((!known && !is_current) || !read_piece(cache, &piece, query->address, query->is_bytecode) ||
+    if ((!known && !is_current && !closure_may_be_whole(cache, query)) ||
+        !read_piece(cache, &piece, query->address, query->is_bytecode) ||
         !v8_reader_identify(&cache->reader, &piece, entry ? entry->piece.shared : 0, &query->clues))
         return NULL;
     bool is_same = entry && has_stayed(entry, &piece, epoch);
-    AUTO(code) fresh =
-        !is_same && is_current ? v8_reader_describe(&cache->reader, &piece, &query->clues) : NULL;
-    if (!settle(cache) || (!is_same && !fresh))
+    bool is_wanted = !is_same && (is_current || closure_agrees(cache, query, &piece));
+    AUTO(code) fresh = is_wanted ? v8_reader_describe(&cache->reader, &piece, &query->clues) : NULL;
+    if (!settle(cache))
         return NULL;
+    cache->understood += fresh != NULL;
+    cache->misread += is_wanted && !fresh;
     if (is_same)
         extend(entry, &piece, cache->heap);
-    else
+    else if (fresh)
         insert(cache, fresh, &piece, cache->process->time);
     struct code *code = is_same ? known : fresh;
-    if (is_current)
+    if (code && is_current)
         entry_of(code)->safe_before = epoch + 1;
     return code;
 }
@@ -191,6 +217,14 @@ static bool had_not_left(const struct entry *entry, const struct v8_query *query
     return query->epochs.latest < entry->safe_before || query->time <= entry->read_at;
 }
 
+static bool had_come(struct v8_code_cache *cache, const struct entry *entry,
+                     const struct v8_query *query)
+{
+    return entry->first_epoch <= query->epochs.earliest ||
+           (closure_may_be_whole(cache, query) && closure_agrees(cache, query, &entry->piece) &&
+            settle(cache) && closure_may_be_whole(cache, query));
+}
+
 struct code *v8_code_cache_find(struct v8_code_cache *cache, const struct v8_query *query)
 {
     struct code *code = look_up(cache, query->address, query->is_bytecode);
@@ -198,7 +232,7 @@ struct code *v8_code_cache_find(struct v8_code_cache *cache, const struct v8_que
         code = cache->heap->has_ended ? NULL : read_anew(cache, query, code);
     if (code && entry_of(code)->tries_left && !cache->heap->has_ended)
         code = retry_name(cache, query, code);
-    return code && entry_of(code)->first_epoch <= query->epochs.earliest ? code : NULL;
+    return code && had_come(cache, entry_of(code), query) ? code : NULL;
 }
 
 bool v8_code_cache_reread(struct v8_code_cache *cache, const struct code *code,

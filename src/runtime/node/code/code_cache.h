@@ -24,6 +24,9 @@ struct code *v8_code_cache_find(struct v8_code_cache *cache, const struct v8_que
 /* Whether it has ever had code at the address, as far as it remembers. */
 bool v8_code_cache_knows(const struct v8_code_cache *cache, uint64_t address);
 
+/* Whether most functions are not laid out as we expect. */
+bool v8_code_cache_doubts_layout(const struct v8_code_cache *cache);
+
 /* Publishes the instructions in these mappings, of struct map_entry, and retires what has gone. */
 void v8_code_cache_list(struct v8_code_cache *cache, const GArray *mappings, uint64_t load_time);
 

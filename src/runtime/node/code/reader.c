@@ -42,8 +42,10 @@ static uint64_t find_owner(struct v8_reader *reader, uint64_t bytecode, uint64_t
     const struct v8 *v8 = reader->heap->v8;
     if (v8_function_owns(reader->heap, guess, bytecode))
         return guess;
-    for (size_t i = 0; clues && i < G_N_ELEMENTS(clues->closures); i++) {
-        uint64_t shared = v8_field(v8, clues->closures[i], v8->layout->function_shared);
+    const int64_t feedback_shared = 24;
+    for (size_t i = 0; clues && i < 4; i++) {
+        uint64_t shared = i < 2 ? v8_field(v8, clues->closures[i], v8->layout->function_shared)
+                                : v8_field(v8, clues->feedback[i - 2], feedback_shared);
         if (v8_function_owns(reader->heap, shared, bytecode))
             return shared;
     }

@@ -16,7 +16,8 @@ struct v8_reader {
 
 /* What a frame offers for naming its code. Any of it may be wrong, or 0. */
 struct v8_clues {
-    uint64_t closures[2];
+    uint64_t closures[2];           /* from its slot, and from a register */
+    uint64_t feedback[2];           /* slots in which some tiers keep their FeedbackVector */
     const struct unwind_walk *walk; /* at that frame */
 };
 

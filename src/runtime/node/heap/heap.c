@@ -4,6 +4,11 @@
 #include "base/clock.h"
 #include "base/containers/each.h"
 #include "base/containers/search.h"
+#include "base/files/file.h"
+#include "target/watchpoint.h"
+
+/* A watchpoint slows each switch of threads, and the last samples of a longer run are few. */
+#define WATCH_TIME (3 * SECOND)
 
 enum {
     PAGE_METADATA = 8,
@@ -18,6 +23,7 @@ enum {
 };
 
 enum gc_state {
+    NOT_IN_GC = 0,
     MARK_COMPACT = 2,
     TEAR_DOWN = 4,
 };
@@ -30,10 +36,10 @@ struct counts {
     uint32_t unmapped_index;
 };
 
-/* It was in this epoch from the end of one poll until the start of the same or a later one. */
+/* The counts were these from the end of one poll until the start of the same or a later one. */
 struct period {
     uint64_t start, end;
-    uint32_t epoch;
+    uint32_t epoch, collections; /* that had ended */
 };
 
 uint64_t v8_heap_of_page(const struct v8 *v8, uint64_t address)
@@ -91,7 +97,7 @@ static bool find_fields(struct v8_heap *heap)
 struct v8_heap *v8_heap_create(const struct v8 *v8, uint64_t address)
 {
     g_autofree struct v8_heap *heap = g_new(struct v8_heap, 1);
-    *heap = (struct v8_heap){v8, .address = address};
+    *heap = (struct v8_heap){v8, address, .watchpoint = -1};
     uint32_t state;
     struct counts counts;
     if (!find_fields(heap) || !read_counts(heap, &state, &counts))
@@ -104,6 +110,7 @@ struct v8_heap *v8_heap_create(const struct v8 *v8, uint64_t address)
 
 void v8_heap_destroy(struct v8_heap *heap)
 {
+    v8_heap_unwatch(heap);
     g_array_unref(heap->periods);
     id_table_clear(&heap->live_scripts);
     g_free(heap);
@@ -123,10 +130,31 @@ static uint32_t epoch_of(const struct v8_heap *heap, uint32_t state, const struc
     return state == MARK_COMPACT && !is_next ? after - 1 : after;
 }
 
+void v8_heap_watch(struct v8_heap *heap, pid_t tid)
+{
+    heap->watchpoint = watchpoint_open(tid, heap->anchor + heap->v8->layout->release.gc_count);
+    heap->watched_until = clock_now() + WATCH_TIME;
+    uint32_t state;
+    struct counts counts;
+    if (read_counts(heap, &state, &counts) && counts.random_region == heap->birthmark)
+        heap->watched_from = counts.full;
+    else
+        v8_heap_unwatch(heap);
+}
+
+void v8_heap_unwatch(struct v8_heap *heap)
+{
+    file_close(&heap->watchpoint);
+}
+
 void v8_heap_end(struct v8_heap *heap)
 {
     heap->has_ended = true;
     heap->ended_by = clock_now();
+    int64_t watched = heap->watchpoint < 0 ? -1 : watchpoint_count(heap->watchpoint);
+    if (watched >= 0 && 2 * (heap->watched_from + watched) == heap->epoch)
+        period_at(heap, heap->periods->len - 1)->end = UINT64_MAX;
+    v8_heap_unwatch(heap);
 }
 
 void v8_heap_poll(struct v8_heap *heap)
@@ -141,19 +169,25 @@ void v8_heap_poll(struct v8_heap *heap)
         v8_heap_end(heap);
         return;
     }
+    if (began > heap->watched_until)
+        v8_heap_unwatch(heap);
     uint32_t epoch = epoch_of(heap, state, &counts);
     heap->collections = counts.all;
     heap->read_at = began;
-    if (epoch == heap->epoch) {
-        period_at(heap, heap->periods->len - 1)->end = began;
+    uint32_t ended = counts.all - (state != NOT_IN_GC && counts.all > 0);
+    struct period *latest = period_at(heap, heap->periods->len - 1);
+    if (epoch == heap->epoch && ended == latest->collections) {
+        latest->end = began;
         return;
     }
-    heap->epoch = epoch;
-    id_table_clear(&heap->live_scripts);
-    remote_memory_forget(heap->v8->process->memory);
+    if (epoch != heap->epoch) {
+        heap->epoch = epoch;
+        id_table_clear(&heap->live_scripts);
+        remote_memory_forget(heap->v8->process->memory);
+    }
     if (heap->periods->len == MAX_PERIODS)
         g_array_remove_range(heap->periods, 1, MAX_PERIODS / 2);
-    g_array_append_vals(heap->periods, &(struct period){clock_now(), began, epoch}, 1);
+    g_array_append_vals(heap->periods, &(struct period){clock_now(), began, epoch, ended}, 1);
 }
 
 bool v8_heap_has_held_still(struct v8_heap *heap)
@@ -173,7 +207,8 @@ struct v8_epochs v8_heap_epochs_at(struct v8_heap *heap, uint64_t time)
     size_t begun = SEARCH_COUNT(count, i, period_at(heap, i)->start <= time);
     size_t over = SEARCH_COUNT(count, i, period_at(heap, i)->end < time);
     return (struct v8_epochs){period_at(heap, begun - 1)->epoch,
-                              over < count ? period_at(heap, over)->epoch : V8_EPOCH_UNKNOWN};
+                              over < count ? period_at(heap, over)->epoch : V8_EPOCH_UNKNOWN,
+                              period_at(heap, begun - 1)->collections};
 }
 
 GBytes *v8_heap_copy_tables(const struct v8_heap *heap)

@@ -15,13 +15,15 @@
 /* The epoch of a moment is one of these, or lies between. */
 struct v8_epochs {
     uint32_t earliest, latest;
+    uint32_t collections; /* of any kind, that had surely ended by then */
 };
 
 struct v8_heap {
     const struct v8 *v8;
     uint64_t address, isolate;
-    uint32_t epoch;   /* when last polled */
-    uint64_t read_at; /* the time of that */
+    uint32_t epoch;       /* when last polled */
+    uint32_t collections; /* of any kind, that had begun by then */
+    uint64_t read_at;     /* the time of that */
     bool has_ended;
     uint64_t ended_by; /* the time at which we noticed that */
 
@@ -30,10 +32,13 @@ struct v8_heap {
     uint64_t code_map;    /* of the objects that hold instructions */
 
     /* Private. */
-    uint64_t anchor;      /* see struct v8_release */
-    uint64_t birthmark;   /* tells it from a later heap at the same address */
-    uint32_t collections; /* of any kind */
+    uint64_t anchor;    /* see struct v8_release */
+    uint64_t birthmark; /* tells it from a later heap at the same address */
+
     GArray *periods;
+    int watchpoint;        /* on the count of full collections, or -1 */
+    uint32_t watched_from; /* that count when it was set */
+    uint64_t watched_until;
     struct id_table live_scripts; /* found so in this epoch */
 };
 
@@ -46,13 +51,20 @@ void v8_heap_destroy(struct v8_heap *heap);
 
 void v8_heap_poll(struct v8_heap *heap);
 
+/*
+ * Has the kernel count the thread's collections for a while. A short program's last samples are
+ * unwound after its end, and nothing else can then tell that there was none.
+ */
+void v8_heap_watch(struct v8_heap *heap, pid_t tid);
+void v8_heap_unwatch(struct v8_heap *heap);
+
 /* For a caller who knows that it is gone. */
 void v8_heap_end(struct v8_heap *heap);
 
 /* Polls, and says whether all that was read since the last poll is of one epoch. */
 bool v8_heap_has_held_still(struct v8_heap *heap);
 
-/* After the last reading of a heap that has ended, the latest is V8_EPOCH_UNKNOWN. */
+/* After the last reading of a heap that has ended, the latest may be V8_EPOCH_UNKNOWN. */
 struct v8_epochs v8_heap_epochs_at(struct v8_heap *heap, uint64_t time);
 
 /* How many full collections can have run from one epoch to another. */

@@ -5,7 +5,7 @@
 #define LONGEST_SEARCH (20 * MILLISECOND)
 
 enum {
-    SEARCH_PARTS = 50,
+    SEARCH_PARTS = 20,
     MOST_INDEXED = 1 << 19,
 };
 
