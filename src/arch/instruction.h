@@ -79,6 +79,12 @@ struct instruction_set {
                    struct instruction *instruction);
 
     /*
+     * NULL, or a quick way over instructions that hold no address outside `bytes`. From the one at
+     * `offset`, returns the offset of the first that may, or `size`.
+     */
+    size_t (*skip_local)(const uint8_t *bytes, size_t size, size_t offset);
+
+    /*
      * Appends the text of an instruction that `decode` made from `bytes`. `names` is NULL, or has
      * an entry for each operand: NULL, or a symbol to write in the place of its value.
      */

@@ -7,10 +7,32 @@
 
 #include "base/containers/search.h"
 
-static int compare_addresses(const void *a, const void *b)
+/* By radix: a runtime has a hundred thousand symbols, and the program waits for a core meanwhile.
+ */
+static void sort_by_address(GArray *symbols)
 {
-    const struct symbol *left = a, *right = b;
-    return COMPARE(left->address, right->address);
+    const unsigned digit_bits = 11, digits = 1 << digit_bits;
+    struct symbol *all = (struct symbol *)symbols->data, *from = all;
+    g_autofree struct symbol *spare = g_new(struct symbol, symbols->len);
+    g_autofree uint32_t *places = g_new(uint32_t, digits);
+    uint64_t varying = 0;
+    for (size_t i = 0; i < symbols->len; i++)
+        varying |= all[i].address ^ all[0].address;
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += digit_bits) {
+        struct symbol *to = from == all ? spare : all;
+        memset(places, 0, digits * sizeof *places);
+        for (size_t i = 0; i < symbols->len; i++)
+            places[(from[i].address >> shift) % digits]++;
+        for (uint32_t digit = 0, sum = 0; digit < digits; digit++) {
+            sum += places[digit];
+            places[digit] = sum - places[digit];
+        }
+        for (size_t i = 0; i < symbols->len; i++)
+            to[places[(from[i].address >> shift) % digits]++] = from[i];
+        from = to;
+    }
+    if (from != all)
+        memcpy(all, from, symbols->len * sizeof *all);
 }
 
 /* `malloc` rather than `__libc_malloc`, and `free` rather than `cfree@GLIBC_2.2.5`. */
@@ -29,7 +51,7 @@ static bool is_better_known(const struct symbol *symbol, const struct symbol *ot
 
 void symbols_sort(GArray *symbols)
 {
-    g_array_sort(symbols, compare_addresses);
+    sort_by_address(symbols);
     struct symbol *all = (struct symbol *)symbols->data;
     size_t kept = 0;
     for (size_t i = 0; i < symbols->len; i++) {

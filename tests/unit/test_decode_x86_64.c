@@ -1,6 +1,13 @@
 #include "unit.h"
 
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
 #include "arch/instruction.h"
+#include "base/files/file.h"
+#include "code/elf/image.h"
+#include "code/elf/parts.h"
+#include "disasm/disasm.h"
 
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
 
@@ -105,6 +112,45 @@ UNIT_TEST(survives_any_bytes)
     }
 }
 
+/* Whatever it skips must be as long as Zydis says, and hold no address outside the code. */
+static size_t check_skipping(const uint8_t *bytes, size_t size)
+{
+    size_t skipped = 0;
+    struct instruction step;
+    for (size_t at = 0, stop = 0; at < size; at += step.length) {
+        stop = at > stop || at == 0 ? x86_64_instruction_set.skip_local(bytes, size, at) : stop;
+        bool is_valid = x86_64_instruction_set.decode(bytes + at, size - at, ADDRESS + at, &step);
+        if (!is_valid) {
+            at = stop;
+            step.length = 1;
+        }
+        if (at >= stop)
+            continue;
+        skipped += step.length;
+        assert_true(at + step.length <= stop);
+        for (size_t i = 0; i < step.operand_count; i++)
+            assert_true(!disasm_may_be_address(&step.operands[i]) ||
+                        step.operands[i].value - ADDRESS < size);
+    }
+    return skipped;
+}
+
+UNIT_TEST(skips_most_of_libc_and_no_address_in_it_or_in_noise)
+{
+    Dl_info libc;
+    assert_true(dladdr(gnu_get_libc_version(), &libc));
+    AUTO(elf_image) file = elf_image_open(file_open_regular(libc.dli_fname), libc.dli_fname);
+    if (file->arch->instruction_set == &x86_64_instruction_set) {
+        const Elf_Data *text = elf_getdata(elf_section_named(file->elf, ".text", NULL), NULL);
+        assert_true(check_skipping(text->d_buf, text->d_size) > text->d_size / 2);
+    }
+    uint32_t noise[1 << 16];
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < G_N_ELEMENTS(noise); i++)
+        noise[i] = g_rand_int(chance);
+    assert_true(check_skipping((const uint8_t *)noise, sizeof noise) > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +160,7 @@ int main(void)
         cmocka_unit_test(tells_the_flow),
         cmocka_unit_test(tells_what_happens_to_the_flags),
         cmocka_unit_test(survives_any_bytes),
+        cmocka_unit_test(skips_most_of_libc_and_no_address_in_it_or_in_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,5 +218,6 @@ const struct instruction_set x86_64_instruction_set = {
     .alignment = 1,
     .comment = "#",
     .decode = decode,
+    .skip_local = x86_64_skip_local,
     .format = x86_64_format,
 };

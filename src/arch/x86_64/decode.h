@@ -20,3 +20,5 @@ uint32_t x86_64_written_registers(const struct x86_64_decoded *decoded);
 
 void x86_64_format(const struct instruction *instruction, const uint8_t *bytes,
                    const char *const *names, GString *text);
+
+size_t x86_64_skip_local(const uint8_t *bytes, size_t size, size_t offset);

@@ -12,7 +12,7 @@
 #include "profile/recording/format.h"
 
 enum {
-    COMPRESSION_LEVEL = 3,
+    COMPRESSION_LEVEL = 1,
     HEADER_SIZE = RECORDING_MAGIC_SIZE + 4,
     GIVE_BACK_UNIT = 1 << 20, /* a multiple of any page size */
 };

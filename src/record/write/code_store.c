@@ -232,7 +232,8 @@ static void store_details(struct code_store *store, const struct subject *subjec
     if (code->function.is_script)
         store_source_file(store, code->function.file);
     g_autoptr(GStringChunk) names = g_string_chunk_new(256);
-    g_autoptr(GArray) positions = code->sources ? store_positions(store, subject) : NULL;
+    g_autoptr(GArray) positions =
+        code->sources && code->address ? store_positions(store, subject) : NULL;
     g_autoptr(GArray) notes = code->notes ? copy_notes(code->notes) : NULL;
     g_autoptr(GArray) references =
         code->bytes ? references_find(code, subject->file, mappings, names) : NULL;

@@ -96,9 +96,10 @@ GArray *references_find(const struct code *code, struct elf_image *file,
     const uint8_t *bytes = code->bytes ? g_bytes_get_data(code->bytes, &size) : NULL;
     AUTO_CLEAR(id_table) seen = {0};
 
-    /* A plain sweep is cheap, and what it misreads in data only adds names that nothing shows. */
+    /* What a plain sweep misreads in data only adds names that nothing shows. */
     struct instruction instruction;
     for (size_t offset = 0; offset < size; offset += instruction.length) {
+        offset = set->skip_local ? set->skip_local(bytes, size, offset) : offset;
         if (!set->decode(bytes + offset, size - offset, code->address + offset, &instruction))
             instruction = (struct instruction){.length = set->alignment};
         for (size_t i = 0; i < instruction.operand_count; i++) {

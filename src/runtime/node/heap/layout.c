@@ -138,7 +138,7 @@ struct v8_layout *v8_layout_read(struct elf_image *file)
         if (release == releases || release->version <= layout->version)
             layout->release = *release;
     /* Nothing in a WasmCode could show that we read it wrongly. */
-    if (layout->version > (&releases)[1][-1].version)
+    if (layout->version > releases[G_N_ELEMENTS(releases) - 1].version)
         layout->release.wasm = (struct v8_wasm_fields){0};
     elf_image_find_symbol(file, "_ZTVN4node6worker6WorkerE", false, &layout->worker_vtable);
     /* V8 10.2 does not export these. */
