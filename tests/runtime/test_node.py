@@ -145,6 +145,14 @@ def test_callers_are_right_in_the_interpreter(box, any_node):
 
 
 @statistical
+def test_webassembly_that_calls_javascript(box, any_node):
+    stacks = box.record(any_node, box.copy("node/imports.js"), hz=HZ).through("measured *")
+    assert stacks.share("f[0-9]*", "work (imports.js:22)") > 50
+    assert stacks.percent(stacks.unknown()) < 5
+    assert len({frame for stack in stacks for frame in stack if frame[1:].isdigit()}) > 80
+
+
+@statistical
 def test_the_typescript_compiler(box, node):
     shutil.copytree(ROOT / "node_modules/typescript/lib", box.path("lib"))
     box.copy(ROOT / "examples/demo.js")
@@ -193,8 +201,12 @@ def test_started_by_another_program(box, node, way):
 
 
 def test_the_environment_is_the_users_own(box):
-    script = "[process.env.PATH, process.env.NODE_OPTIONS, process.execArgv.length].join()"
-    record_cleanly(box, Path(shutil.which("node")), "node", "-p", script)
+    script = "JSON.stringify([process.env, process.execArgv, fs.readdirSync(os.tmpdir())])"
+    box.path("tool").write_text("#!/usr/bin/env node\nconsole.log(JSON.stringify(process.env))")
+    box.path("tool").chmod(0o755)
+    for command in (["node", "-p", script], ["./tool"]):
+        box.path("profile.jitscope").unlink(missing_ok=True)
+        record_cleanly(box, Path(shutil.which("node")), *command)
 
 
 def test_byte_code_that_a_program_ships_is_accepted_and_named(box, node):

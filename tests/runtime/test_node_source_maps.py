@@ -12,6 +12,7 @@ BUILDS = {
     "tsc": ["node", *TSC, "--sourceMap", "--target", "es2020", "--module", "commonjs"],
     "minified": [*ESBUILD, "--sourcemap"],
     "inline": [*ESBUILD, "--sourcemap=inline"],
+    "as tsx": [*ESBUILD, "--minify=false", "--minify-whitespace", "--keep-names", "--sourcemap"],
 }
 
 

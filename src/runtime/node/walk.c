@@ -8,6 +8,8 @@
 enum {
     CONTEXT_SLOT = -8, /* or in a frame that is no function's, twice its type */
     NAME_TRIES = 8,
+    FIRST_WITH_SHARED_WRAPPERS = 1300,
+    WRAPPER_PAGE = 4096,
 };
 
 struct frame {
@@ -29,14 +31,12 @@ static struct code *stand_in(enum code_kind kind, const char *name)
 
 void v8_walker_init(struct v8_walker *walker, struct v8_isolates *isolates)
 {
-    *walker = (struct v8_walker){isolates, stand_in(CODE_UNKNOWN, V8_UNKNOWN_FUNCTION),
-                                 .wasm_to_js = stand_in(CODE_STUB, "Stub:WebAssembly")};
+    *walker = (struct v8_walker){isolates, .unknown = stand_in(CODE_UNKNOWN, V8_UNKNOWN_FUNCTION)};
 }
 
 void v8_walker_clear(struct v8_walker *walker)
 {
     image_release(walker->unknown);
-    image_release(walker->wasm_to_js);
 }
 
 static uint64_t slot_at(const struct frame *frame, int32_t offset)
@@ -167,6 +167,28 @@ static enum unwind_step step_over_interpreter(const struct frame *frame)
     return step_by_frame_pointer(frame);
 }
 
+/*
+ * Since V8 13 the wrappers by which WebAssembly calls JavaScript belong to no module. They have
+ * pages of their own, which last, and a marker in their frames.
+ */
+static void publish_if_wrapper(const struct frame *frame)
+{
+    const struct v8_layout *layout = frame->v8->layout;
+    struct unwind_frame *current = unwind_current(frame->walk);
+    if (layout->version < FIRST_WITH_SHARED_WRAPPERS || !frame->walk->is_return ||
+        (int64_t)slot_at(frame, CONTEXT_SLOT) != (int64_t)2 * layout->frame.wasm_to_js)
+        return;
+    AUTO(code) code = stand_in(CODE_STUB, "Stub:WebAssembly");
+    code->size = WRAPPER_PAGE;
+    code->address = current->address - current->address % WRAPPER_PAGE;
+    code->tier = "builtin";
+    code->keeps_frame_pointer = true;
+    code->load_time = frame->v8->process->time;
+    runtime_publish(frame->v8->process, code);
+    g_ptr_array_add(frame->walk->space->displaced, image_retain(code));
+    show_as(frame, code, current->address);
+}
+
 /* Other memory may be another JIT's, and is left to the unwinder. */
 static enum unwind_step step_over_nameless(const struct frame *frame,
                                            const struct v8_isolate *isolate)
@@ -180,18 +202,14 @@ static enum unwind_step step_over_nameless(const struct frame *frame,
         current->guessed = !walk->is_return;
         return step_over_unknown(frame, isolate);
     }
-    /* Since V8 13 these wrappers belong to no module. */
-    int64_t marker = (int64_t)2 * frame->v8->layout->frame.wasm_to_js;
-    if (walk->is_return && (int64_t)slot_at(frame, CONTEXT_SLOT) == marker) {
-        show_as(frame, frame->walker->wasm_to_js, 0);
-        return step_by_frame_pointer(frame);
-    }
+    publish_if_wrapper(frame);
     return UNWIND_DECLINED;
 }
 
 static enum unwind_step step_over_generated(const struct frame *frame)
 {
     struct v8_isolates *isolates = frame->walker->isolates;
+
     uint64_t address = unwind_current(frame->walk)->address;
     struct v8_isolate *isolate = v8_isolates_find(isolates, frame->tid, address);
     /* WebAssembly's code is in no heap, but its frames hold their instance. */

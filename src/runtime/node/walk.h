@@ -12,7 +12,7 @@ struct v8_count {
 
 struct v8_walker {
     struct v8_isolates *isolates;
-    struct code *unknown, *wasm_to_js;
+    struct code *unknown;
     struct v8_count stacks, unknown_while_running, unknown_after_end, unknown_by_layout;
 
     /* The registers of the last sample that was taken in code that may be V8's. */

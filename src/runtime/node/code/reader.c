@@ -10,12 +10,12 @@ static const struct {
     [V8_PIECE_STUB] = {CODE_STUB, "builtin", "Stub:WebAssembly"},
     [V8_PIECE_TRAMPOLINE] = {CODE_STUB, "builtin", "Builtin:InterpreterEntryTrampoline.Prologue"},
     [V8_PIECE_REGEXP] = {CODE_REGEXP, NULL, V8_NAMELESS_REGEXP},
-    [V8_PIECE_BYTECODE] = {CODE_INTERPRETED, "interpreted"},
-    [V8_PIECE_BASELINE] = {CODE_BASELINE, "baseline"},
-    [V8_PIECE_MAGLEV] = {CODE_OPTIMIZED, "maglev"},
-    [V8_PIECE_TURBOFAN] = {CODE_OPTIMIZED, "optimized"},
-    [V8_PIECE_WASM_LIFTOFF] = {CODE_WASM, "wasm-liftoff"},
-    [V8_PIECE_WASM_TURBOFAN] = {CODE_WASM, "wasm-turbofan"},
+    [V8_PIECE_BYTECODE] = {CODE_INTERPRETED, "interpreted", NULL},
+    [V8_PIECE_BASELINE] = {CODE_BASELINE, "baseline", NULL},
+    [V8_PIECE_MAGLEV] = {CODE_OPTIMIZED, "maglev", NULL},
+    [V8_PIECE_TURBOFAN] = {CODE_OPTIMIZED, "optimized", NULL},
+    [V8_PIECE_WASM_LIFTOFF] = {CODE_WASM, "wasm-liftoff", NULL},
+    [V8_PIECE_WASM_TURBOFAN] = {CODE_WASM, "wasm-turbofan", NULL},
 };
 
 void v8_reader_init(struct v8_reader *reader, struct v8_heap *heap)

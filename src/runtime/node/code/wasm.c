@@ -14,6 +14,7 @@ enum {
     TURBOFAN_TIER = 2,
     MOST_FUNCTIONS = 1 << 21,
     SEARCH_PARTS = 50,
+    FEW_LATEST = 16,
 };
 
 /* A module has its code in a std::map by address, and the latest in a std::vector after that. */
@@ -172,30 +173,36 @@ static bool read_if_around(const struct v8 *v8, const struct module *module, uin
     return read_code(v8, module, code, piece) && address - piece->start < piece->size;
 }
 
-static bool find_in_modules(const struct v8_wasm *wasm, struct v8_piece *piece, uint64_t address)
+static bool find_in_modules(const struct v8_wasm *wasm, struct v8_piece *piece, uint64_t address,
+                            size_t most_latest)
 {
     const struct v8 *v8 = wasm->heap->v8;
     FOR_EACH_IN (wasm->modules, struct module, module) {
         if (read_if_around(v8, module, search_tree(v8, module, address), piece, address))
             return true;
         g_autoptr(GArray) latest = list_latest(v8, module);
-        for (size_t i = latest->len; i-- > 0;)
+        for (size_t i = latest->len; i-- > 0 && latest->len - i <= most_latest;)
             if (read_if_around(v8, module, g_array_index(latest, uint64_t, i), piece, address))
                 return true;
     }
     return false;
 }
 
+/* Code that is in no module, such as another JIT's, must not use up the time of code that is. */
 bool v8_wasm_read_around(struct v8_wasm *wasm, struct v8_piece *piece, uint64_t address)
 {
-
-    if (!wasm->heap->v8->layout->release.wasm.size || !time_share_begin(&wasm->searches, SECOND))
+    if (!wasm->heap->v8->layout->release.wasm.size)
         return false;
-    if (wasm->epoch == wasm->heap->epoch && find_in_modules(wasm, piece, address))
+    if (wasm->epoch != wasm->heap->epoch)
+        list_modules(wasm);
+    if (find_in_modules(wasm, piece, address, FEW_LATEST))
         return true;
+    if (!time_share_begin(&wasm->searches, SECOND))
+        return false;
     list_modules(wasm);
-    bool is_found = find_in_modules(wasm, piece, address);
+    bool is_found = find_in_modules(wasm, piece, address, SIZE_MAX);
     time_share_end(&wasm->searches, is_found ? 1 : SEARCH_PARTS);
+
     return is_found;
 }
 

@@ -96,7 +96,9 @@ bool v8_function_read(struct v8_function *function, const struct v8 *v8, struct 
     function->end = v8_smi(scope.end);
 
     g_autofree char *given = read_name(v8, &scope);
-    const char *name = v8_script_original_name(function->script, function->start, given) ?: given;
+    g_autofree char *original =
+        v8_script_original_name(function->script, function->start, function->end, given);
+    const char *name = original ?: given;
     struct v8_place place = v8_script_locate(function->script, function->start);
     function->name = (struct function_name){
         .name = g_strdup(*name ? name : "(anonymous)"),

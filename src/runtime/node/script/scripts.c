@@ -214,11 +214,8 @@ static bool has_word_at(const struct v8_script *script, uint32_t position, const
 }
 
 /* A map names identifiers, not functions, so we look for the function's own just before it. */
-const char *v8_script_original_name(const struct v8_script *script, uint32_t position,
-                                    const char *name)
+static const char *mapped_name(const struct v8_script *script, uint32_t position, const char *name)
 {
-    if (!script->map || script->line_starts->len == 0 || !*name)
-        return NULL;
     struct v8_place place = shift(script, find_in_text(script, position));
     const struct source_map_segment *segment = find_segment(script, place);
     for (int i = 0; segment && i <= NAME_DISTANCE; i++) {
@@ -228,4 +225,28 @@ const char *v8_script_original_name(const struct v8_script *script, uint32_t pos
         segment = source_map_previous(script->map, segment);
     }
     return NULL;
+}
+
+/* esbuild, and so tsx, turns `f = () => {}` into `f = __name(() => {}, "f")`. */
+static char *kept_name(const struct v8_script *script, uint32_t start, uint32_t end)
+{
+    const uint32_t reach = 200, lead = MIN(start, 32);
+    uint64_t source = v8_field(script->v8, script->object, V8_SCRIPT_SOURCE);
+    g_autofree char *before = v8_string_part(script->v8, source, start - lead, lead);
+    if (!before || !strstr(before, "__name(") ||
+        !g_regex_match_simple("__name\\(\\s*(async\\s*)?(function\\s*\\*?\\s*)?$", before, 0, 0))
+        return NULL;
+    g_autofree char *after = v8_string_part(script->v8, source, end, reach);
+    g_auto(GStrv) parts = g_regex_split_simple("^,\\s*\"([^\"]+)\"\\)", after ?: "", 0, 0);
+    return g_strv_length(parts) > 1 ? g_strdup(parts[1]) : NULL;
+}
+
+char *v8_script_original_name(const struct v8_script *script, uint32_t start, uint32_t end,
+                              const char *name)
+{
+    if (!script->map || script->line_starts->len == 0)
+        return NULL;
+    return kept_name(script, start, end)
+               ?: *name ? g_strdup(mapped_name(script, start, name))
+                        : NULL;
 }

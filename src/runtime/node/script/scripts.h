@@ -21,6 +21,6 @@ void v8_scripts_settle(struct v8_scripts *scripts, bool was_sound);
 /* A position counts characters from the start of the source. */
 struct v8_place v8_script_locate(const struct v8_script *script, uint32_t position);
 
-/* What the function that starts there was called before a tool renamed it, or NULL. */
-const char *v8_script_original_name(const struct v8_script *script, uint32_t position,
-                                    const char *name);
+/* What the function between these was called before a tool renamed it, or NULL. */
+char *v8_script_original_name(const struct v8_script *script, uint32_t start, uint32_t end,
+                              const char *name);

@@ -121,8 +121,10 @@ static bool add_section(struct section section, const json_t *json, const char *
     const char *start = json_string_value(json_object_get(json, "mappings"));
     if (!start || !json_is_array(json_object_get(json, "sources")))
         return error_set(error, "it has no \"mappings\" and \"sources\"");
-    g_autoptr(GPtrArray) files = section.files = read_files(section.map, json, folder);
-    g_autoptr(GPtrArray) names = section.names = read_names(section.map, json);
+    g_autoptr(GPtrArray) files = read_files(section.map, json, folder);
+    g_autoptr(GPtrArray) names = read_names(section.map, json);
+    section.files = files;
+    section.names = names;
     int64_t fields[FIELD_COUNT] = {0};
     uint32_t line = 0;
     for (const char *text = start; *text;) {
