@@ -224,6 +224,7 @@ UNIT_TEST(a_suspended_process_stays_so_and_our_child_keeps_its_status)
     assert_int_equal(stop(pid, &thread), STOPPER_DONE);
     kill(pid, SIGKILL);
     assert_int_equal(stopper_await(&thread, PATIENCE), STOPPER_GONE);
+    assert_false(stopper_follow_exec(&thread, pid));
     assert_int_equal(status_of(pid), SIGKILL);
     assert_int_equal(stop(pid, &thread), STOPPER_GONE);
     close(release);

@@ -185,7 +185,8 @@ void stopper_release(struct stopper *thread)
 
 bool stopper_follow_exec(struct stopper *thread, pid_t pid)
 {
-    if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0)
+    /* A first thread that has ended takes interrupts for as long as nobody reaps it. */
+    if (thread->tid == pid || ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0)
         return false;
     thread->tid = pid;
     thread->is_our_child = status_read_number(pid, "PPid") == getpid();
