@@ -1,6 +1,7 @@
 #include "runtime/host.h"
 
 #include "base/error.h"
+#include "base/files/file.h"
 #include "base/text.h"
 #include "code/elf/loader.h"
 #include "runtime/host_state.h"
@@ -161,8 +162,18 @@ const char *runtime_folder(struct runtime_host *host)
     return host->folder.path;
 }
 
+static bool is_node(const char *program)
+{
+    char start[80] = {0};
+    AUTO_CLOSE int file = file_open_regular(program);
+    file_read_at(file, start, sizeof start - 1, 0);
+    return g_regex_match_simple("/node(js)?[-0-9.]*$", program, G_REGEX_RAW, 0) ||
+           g_regex_match_simple("^#!.*\\bnode(js)?\\b", start, G_REGEX_RAW, 0);
+}
+
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch)
 {
+    launch->is_node = is_node(launch->program);
     for (size_t i = 0; runtime_adapters[i]; i++)
         if (runtime_adapters[i]->prepare_launch)
             runtime_adapters[i]->prepare_launch(host->shared[i], launch);

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/marker_kind.h"
+#include "sampler/script_reader.h"
 #include "target/remote_memory.h"
 #include "unwind/unwind.h"
 

@@ -160,9 +160,8 @@ def test_compiled_versions_are_told_apart(browser, box):
     shown = []
     for _ in page.texts("#versions button"):
         page.press("v")
-        count, address = re.match(
-            r"([\d,]+) .* at (0x\w+)", settled(page).text("#code-facts")
-        ).groups()
+        facts = settled(page).text("#code-facts")
+        count, address = re.match(r"([\d,]+) (?:.* at (0x\w+))?", facts).groups("0x0")
         assert int(count.replace(",", "")) == known[address]["samples"]
         assert page.text("#versions [aria-pressed=true]").startswith(known[address]["tier"])
         shown.append(address)

@@ -26,7 +26,11 @@ def altered_node(box, optional_runtime, alter):
     (library,) = node.parent.parent.glob("lib/libnode.so.*")
     copy = Path(shutil.copy(library, box.folder))
     alter(copy)
-    return node, {"LD_PRELOAD": str(copy), "LD_LIBRARY_PATH": str(library.parent)}
+    return node, {
+        "LD_PRELOAD": str(copy),
+        "LD_LIBRARY_PATH": str(library.parent),
+        "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0",
+    }
 
 
 def changing(symbol, value):

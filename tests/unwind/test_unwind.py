@@ -110,7 +110,7 @@ def test_stripped_sqlite_is_whole(box):
 
 @pytest.mark.breadth
 def test_our_own_threads_are_whole(box):
-    inner = ["record", "-F", 8192, "-o", "inner", "--", box.compile("shares.c"), 1000]
+    inner = ["record", "-F", 8192, "-o", "inner", "--", box.compile("shares.c"), 3000]
     box.record(box.toolbox.jitscope, *inner, hz=4096)
     walking = box.stacks("--thread", "unwind")
     assert walking.total() > 20 and walking.percent(walking.whole()) > 95

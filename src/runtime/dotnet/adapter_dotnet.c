@@ -4,7 +4,6 @@
  */
 #include <unistd.h>
 
-#include "base/files/file.h"
 #include "runtime/perf_files/perf_files.h"
 
 struct dotnet_recording {
@@ -31,25 +30,15 @@ static void stop(void *shared)
     g_free(recording);
 }
 
-/* Node needs nothing of us, so it gets the user's own environment unless it might start .NET. */
-static bool is_node_alone(const struct runtime_launch *launch)
-{
-    g_autofree char *dotnet = g_find_program_in_path("dotnet");
-    if (dotnet || g_environ_getenv(launch->environment, "DOTNET_ROOT"))
-        return false;
-    char start[80] = {0};
-    AUTO_CLOSE int program = file_open_regular(launch->program);
-    file_read_at(program, start, sizeof start - 1, 0);
-    return g_regex_match_simple("/node(js)?[-0-9.]*$", launch->program, G_REGEX_RAW, 0) ||
-           g_regex_match_simple("^#!.*\\bnode(js)?\\b", start, G_REGEX_RAW, 0);
-}
-
 static void prepare_launch(void *shared, struct runtime_launch *launch)
 {
     struct dotnet_recording *recording = shared;
+    g_autofree char *dotnet = g_find_program_in_path("dotnet");
+    bool is_installed = dotnet || g_environ_getenv(launch->environment, "DOTNET_ROOT");
     if (g_str_equal(runtime_option(recording->host, "dotnet.dump"), "off") ||
         g_environ_getenv(launch->environment, "DOTNET_PerfMapEnabled") ||
-        g_environ_getenv(launch->environment, "COMPlus_PerfMapEnabled") || is_node_alone(launch))
+        g_environ_getenv(launch->environment, "COMPlus_PerfMapEnabled") ||
+        (launch->is_node && !is_installed))
         return;
     const char *folder = runtime_folder(recording->host);
     recording->folder = folder ? realpath(folder, NULL) : NULL;
