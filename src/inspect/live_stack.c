@@ -75,6 +75,17 @@ static bool walk_from(struct reading *reading, const struct registers *registers
     }
 }
 
+/* Likewise. */
+static void add_script(struct reading *reading)
+{
+    struct script_reader *reader = runtime_process_script_reader(reading->process, reading->frames);
+    const struct stack_copy *copy = &reading->start.stack;
+    struct script_stack stack = {reading->tid, copy->start, copy->bytes, copy->size};
+    g_autoptr(GArray) script = g_array_new(false, false, sizeof(struct script_frame));
+    if (reader && reader->read(reader, &stack, script))
+        runtime_process_splice(reading->process, reading->frames, script);
+}
+
 static bool has_guess(const GArray *frames)
 {
     for (size_t i = 0; i < frames->len; i++)
@@ -97,6 +108,7 @@ static enum live_stack_result read_blocked(struct reading *reading, bool may_sto
             blocked_thread_can_be_stopped(pid, &blocked))
             break;
         is_whole = is_whole || frame_search_unwind(&reading->start);
+        add_script(reading);
         if (blocked_thread_is_unchanged(pid, reading->tid, &blocked))
             return is_whole ? LIVE_STACK_WHOLE : LIVE_STACK_TRUNCATED;
     }
@@ -119,6 +131,7 @@ static enum live_stack_result read_stopped(struct reading *reading, GError **err
     struct registers registers;
     arch->registers_from_ptrace(thread.words, &registers);
     bool is_whole = walk_from(reading, &registers);
+    add_script(reading);
     stopper_release(&thread);
     return is_whole ? LIVE_STACK_WHOLE : LIVE_STACK_TRUNCATED;
 }

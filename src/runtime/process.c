@@ -229,11 +229,20 @@ static enum unwind_step step(void *context, struct unwind_walk *walk)
     return UNWIND_DECLINED;
 }
 
-static void splice_frames(void *context, struct unwind_walk *walk)
+struct script_reader *runtime_process_script_reader(struct runtime_process *process,
+                                                    const GArray *frames)
 {
-    const struct runtime_process *process = context;
+    struct script_reader *reader = NULL;
+    FOR_EACH_ACTIVE (process, script_reader)
+        reader = reader ?: adapter->script_reader(state, frames);
+    return reader;
+}
+
+void runtime_process_splice(struct runtime_process *process, GArray *frames, const GArray *script)
+{
     FOR_EACH_ACTIVE (process, splice)
-        adapter->splice(state, walk);
+        if (script->len > 0)
+            adapter->splice(state, frames, script);
 }
 
 static struct code *find_edited(void *context, struct unwind_walk *walk)
@@ -247,16 +256,13 @@ static struct code *find_edited(void *context, struct unwind_walk *walk)
 
 struct unwind_walk runtime_process_walk(struct runtime_process *process)
 {
-    bool has_edits = false, has_splices = false;
-    FOR_EACH_ACTIVE (process, splice)
-        has_splices = true;
+    bool has_edits = false;
     FOR_EACH_ACTIVE (process, find_edited)
         has_edits = true;
     return (struct unwind_walk){
         .arch = arch_host(),
         .space = &process->space,
-        .hooks = {discover, step, process, has_edits ? find_edited : NULL,
-                  has_splices ? splice_frames : NULL},
+        .hooks = {discover, step, process, has_edits ? find_edited : NULL},
         .time = process->time,
     };
 }

@@ -45,6 +45,7 @@ struct runtime_launch {
     char *program; /* its path */
     char **arguments;
     char **environment;
+    bool is_node; /* or a script for it, which needs nothing of ours in its environment */
 };
 
 enum runtime_end {
@@ -104,8 +105,13 @@ struct runtime_adapter {
     /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
     enum unwind_step (*step)(void *state, struct unwind_walk *walk);
 
-    /* These two are as in struct unwind_hooks. */
-    void (*splice)(void *state, struct unwind_walk *walk);
+    /* If these frames, of struct unwind_frame, show its interpreter: what reads the script's. */
+    struct script_reader *(*script_reader)(void *state, const GArray *frames);
+
+    /* Puts what that has read, of struct script_frame, among the native frames. */
+    void (*splice)(void *state, GArray *frames, const GArray *script);
+
+    /* As in struct unwind_hooks. */
     struct code *(*find_edited)(void *state, struct unwind_walk *walk);
 
     /* Says what it depends on in the code, or returns false if that is not its own. See pins.h. */

@@ -87,8 +87,9 @@ void batch_sort(struct batch *batch)
 
 void batch_copy_event(struct batch *to, const struct batch *from, struct event event)
 {
-    struct batch_span *spans[] = {&event.text, &event.sample.stack, &event.sample.kernel,
-                                  &event.sample.counts, &event.sample.captured};
+    struct batch_span *spans[] = {
+        &event.text,          &event.sample.stack,    &event.sample.kernel,
+        &event.sample.counts, &event.sample.captured, &event.sample.script};
     for (size_t i = 0; i < (event.type == EVENT_SAMPLE ? G_N_ELEMENTS(spans) : 1); i++)
         *spans[i] = batch_keep(to, batch_bytes(from, *spans[i]), spans[i]->size);
     g_array_append_val(to->events, event);

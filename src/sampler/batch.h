@@ -40,6 +40,7 @@ struct event_sample {
     uint32_t stack_limit;    /* the most that could have been copied */
     enum stack_origin origin;
     struct batch_span captured; /* more memory of the same moment; see batch_capture() */
+    struct batch_span script;   /* of struct script_frame, also of that moment */
     struct batch_span kernel;   /* addresses, innermost first */
     struct batch_span counts;   /* a uint64_t for each event, since the thread's last sample */
     uint32_t weight;            /* how many periods it stands for; may be 0 */

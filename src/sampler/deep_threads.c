@@ -6,6 +6,7 @@
 enum {
     GROWTH = 4, /* a stack pointer so many times deeper than any before may be on another stack */
     SMALLEST_CAPTURE = 64 << 10,
+    USUAL_SCRIPT_DEPTH = 64,
 };
 
 static bool is_home(struct stack_extent extent, uint64_t sp)
@@ -26,22 +27,17 @@ size_t stack_extent_cost(struct stack_extent extent, uint64_t sp)
     return size_from(extent, sp) + (extent.has_other ? extent.root - extent.low : 0);
 }
 
-void stack_extent_capture(struct stack_extent extent, pid_t tid, struct event_sample *sample,
-                          struct batch *batch)
-{
-    uint64_t sp = sample->registers.value[arch_host()->stack_pointer];
-    sample->origin = STACK_CAPTURED;
-    sample->stack_limit = size_from(extent, sp);
-    sample->stack = batch_keep_memory(batch, tid, sp, sample->stack_limit);
-    sample->captured = (struct batch_span){0};
-    if (extent.has_other)
-        batch_capture(batch, sample, tid, extent.low, extent.root - extent.low);
-}
-
 struct entry {
     struct stack_extent extent;
+    struct script_reader *script; /* may be NULL */
     bool is_requested;
 };
+
+static void free_entry(void *entry)
+{
+    g_clear_pointer(&((struct entry *)entry)->script, script_reader_release);
+    g_free(entry);
+}
 
 struct deep_threads {
     GMutex lock;
@@ -53,7 +49,7 @@ struct deep_threads *deep_threads_create(void)
 {
     struct deep_threads *threads = g_new0(struct deep_threads, 1);
     g_mutex_init(&threads->lock);
-    threads->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    threads->entries = g_hash_table_new_full(NULL, NULL, NULL, free_entry);
     return threads;
 }
 
@@ -67,9 +63,26 @@ void deep_threads_destroy(struct deep_threads *threads)
 void deep_threads_set(struct deep_threads *threads, pid_t tid, struct stack_extent extent)
 {
     AUTO_LOCK(&threads->lock);
-    g_hash_table_insert(threads->entries, GINT_TO_POINTER(tid),
-                        g_memdup2(&(struct entry){extent, true}, sizeof(struct entry)));
+    struct entry *entry = g_hash_table_lookup(threads->entries, GINT_TO_POINTER(tid));
+    if (!entry) {
+        entry = g_new0(struct entry, 1);
+        g_hash_table_insert(threads->entries, GINT_TO_POINTER(tid), entry);
+    }
+    entry->extent = extent;
+    entry->extent.has_script = entry->script;
+    entry->is_requested = true;
     threads->has_entries = threads->has_requests = true;
+}
+
+void deep_threads_set_script(struct deep_threads *threads, pid_t tid, struct script_reader *reader)
+{
+    AUTO_LOCK(&threads->lock);
+    struct entry *entry = g_hash_table_lookup(threads->entries, GINT_TO_POINTER(tid));
+    if (!entry)
+        return;
+    g_clear_pointer(&entry->script, script_reader_release);
+    entry->script = g_atomic_rc_box_acquire(reader);
+    entry->extent.has_script = entry->is_requested = threads->has_requests = true;
 }
 
 void deep_threads_remove(struct deep_threads *threads, pid_t tid)
@@ -111,4 +124,37 @@ GArray *deep_threads_take_requests(struct deep_threads *threads)
     AUTO_LOCK(&threads->lock);
     g_hash_table_foreach(threads->entries, take_request, tids);
     return tids;
+}
+
+static struct script_reader *find_script(struct deep_threads *threads, pid_t tid)
+{
+    AUTO_LOCK(&threads->lock);
+    const struct entry *entry = g_hash_table_lookup(threads->entries, GINT_TO_POINTER(tid));
+    return entry && entry->script ? g_atomic_rc_box_acquire(entry->script) : NULL;
+}
+
+static struct batch_span read_script(struct deep_threads *threads, const struct script_stack *stack,
+                                     struct batch *batch)
+{
+    AUTO(script_reader) reader = find_script(threads, stack->tid);
+    g_autoptr(GArray) frames =
+        g_array_sized_new(false, false, sizeof(struct script_frame), USUAL_SCRIPT_DEPTH);
+    if (!reader || !reader->read(reader, stack, frames))
+        return (struct batch_span){0};
+    return batch_keep(batch, frames->data, frames->len * sizeof(struct script_frame));
+}
+
+void deep_threads_capture(struct deep_threads *threads, struct stack_extent extent, pid_t tid,
+                          struct event_sample *sample, struct batch *batch)
+{
+    uint64_t sp = sample->registers.value[arch_host()->stack_pointer];
+    sample->origin = STACK_CAPTURED;
+    sample->stack_limit = size_from(extent, sp);
+    sample->stack = batch_keep_memory(batch, tid, sp, sample->stack_limit);
+    sample->captured = sample->script = (struct batch_span){0};
+    if (extent.has_other)
+        batch_capture(batch, sample, tid, extent.low, extent.root - extent.low);
+    struct script_stack stack = {tid, sp, batch_bytes(batch, sample->stack), sample->stack.size};
+    if (extent.has_script)
+        sample->script = read_script(threads, &stack, batch);
 }

@@ -1,13 +1,14 @@
 /*
- * The threads whose stacks do not fit the usual copy. The unwinding thread finds them, and says
- * where their stacks lie. The engines then capture all of such a stack while its thread holds
- * still.
+ * The threads whose stacks do not fit the usual copy, or lie partly in an interpreter's memory. The
+ * unwinding thread finds them, and says where their stacks lie. The engines then capture all of
+ * such a stack while its thread holds still.
  */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "sampler/batch.h"
+#include "sampler/script_reader.h"
 
 enum {
     DEEP_LARGEST_CAPTURE = 32 << 20,
@@ -15,23 +16,26 @@ enum {
     DEEP_CAPTURE_RATE = 256 << 20,
 };
 
+struct deep_threads;
+
 struct stack_extent {
     uint64_t low, root; /* all of it that has been needed */
     bool has_other;     /* the thread handles signals on another stack */
+    bool has_script;    /* it runs an interpreter; see deep_threads_set_script() */
 };
 
-/* Whether a copy of this size, from this stack pointer, misses the root. */
+/* Whether a copy of this size, from this stack pointer, would miss frames. */
 static inline bool stack_extent_exceeds(struct stack_extent extent, uint64_t sp, size_t size)
 {
-    return extent.root - sp > size;
+    return extent.has_script || extent.root - sp > size;
 }
 
-/* How much stack_extent_capture() asks for. */
+/* How much deep_threads_capture() asks for. */
 size_t stack_extent_cost(struct stack_extent extent, uint64_t sp);
 
 /* Gives a sample, which has its registers, the thread's present stack. */
-void stack_extent_capture(struct stack_extent extent, pid_t tid, struct event_sample *sample,
-                          struct batch *batch);
+void deep_threads_capture(struct deep_threads *threads, struct stack_extent extent, pid_t tid,
+                          struct event_sample *sample, struct batch *batch);
 
 /* Any thread may call these. */
 struct deep_threads *deep_threads_create(void);
@@ -39,6 +43,8 @@ void deep_threads_destroy(struct deep_threads *threads);
 
 /* Also counts as a request to capture the thread's stacks from now on. */
 void deep_threads_set(struct deep_threads *threads, pid_t tid, struct stack_extent extent);
+/* For a thread that has been set. It takes a reference. */
+void deep_threads_set_script(struct deep_threads *threads, pid_t tid, struct script_reader *reader);
 void deep_threads_remove(struct deep_threads *threads, pid_t tid);
 bool deep_threads_find(struct deep_threads *threads, pid_t tid, struct stack_extent *extent);
 

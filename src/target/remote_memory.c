@@ -90,14 +90,32 @@ char *remote_memory_string(struct remote_memory *memory, uint64_t address)
     return size ? g_strndup(text, strnlen(text, size)) : NULL;
 }
 
-size_t remote_memory_read_each(const struct remote_memory *memory, const uint64_t *addresses,
-                               size_t count, size_t size, void *buffer)
+static size_t read_each(const struct target *target, const uint64_t *addresses, size_t count,
+                        size_t size, void *buffer)
 {
     struct iovec theirs[REMOTE_MEMORY_MAX_BATCH];
-    count = memory->target->is_recorded ? 0 : MIN(count, REMOTE_MEMORY_MAX_BATCH);
+    count = target->is_recorded ? 0 : MIN(count, REMOTE_MEMORY_MAX_BATCH);
     for (size_t i = 0; i < count; i++)
         theirs[i] = (struct iovec){(void *)addresses[i], size};
     struct iovec ours = {buffer, count * size};
-    ssize_t got = count ? process_vm_readv(memory->target->pid, &ours, 1, theirs, count, 0) : 0;
+    ssize_t got = count ? process_vm_readv(target->pid, &ours, 1, theirs, count, 0) : 0;
     return got > 0 ? got / size : 0;
+}
+
+size_t remote_memory_read_each(const struct remote_memory *memory, const uint64_t *addresses,
+                               size_t count, size_t size, void *buffer)
+{
+    return read_each(memory->target, addresses, count, size, buffer);
+}
+
+void remote_memory_read_all(const struct target *target, const uint64_t *addresses, size_t count,
+                            size_t size, void *buffer)
+{
+    for (size_t done = 0; done < count;) {
+        size_t got = read_each(target, addresses + done, count - done, size,
+                               (uint8_t *)buffer + done * size);
+        done += got;
+        if (got == 0)
+            memset((uint8_t *)buffer + done++ * size, 0, size);
+    }
 }

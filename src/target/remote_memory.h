@@ -43,4 +43,9 @@ enum {
 size_t remote_memory_read_each(const struct remote_memory *memory, const uint64_t *addresses,
                                size_t count, size_t size, void *buffer);
 
+/* The same for any number of addresses, with zeros for what cannot be read. Any thread may call it.
+ */
+void remote_memory_read_all(const struct target *target, const uint64_t *addresses, size_t count,
+                            size_t size, void *buffer);
+
 DEFINE_AUTO(remote_memory, remote_memory_destroy)

@@ -126,8 +126,8 @@ static void remember(struct walk_memo *memo, const struct unwind_walk *walk)
 
 bool walk_memo_unwind(struct walk_memo *memo, struct unwind_walk *walk)
 {
-    /* What a runtime splices in, or an edit changes, is not on the stack. */
-    if (walk->hooks.splice || walk->hooks.find_edited)
+    /* What an edit changes is not on the stack. */
+    if (walk->hooks.find_edited)
         return unwind_stack(walk);
     memo->valid_steps = walk->time < memo->expiry ? count_valid_steps(memo, walk) : 0;
     memo->own_frames = SIZE_MAX;

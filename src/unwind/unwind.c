@@ -248,18 +248,9 @@ static bool walk_frames(struct unwind_walk *walk, bool may_scan)
             walk->ran_out |= sp >= walk->stack.start + walk->stack.size;
             return result == UNWIND_ROOT;
         }
-        if (walk->hooks.splice && unwind_current(walk)->image->type == IMAGE_ELF)
-            walk->hooks.splice(walk->hooks.context, walk);
         in_place = walk->registers.value[walk->arch->stack_pointer] > sp ? 0 : in_place + 1;
     }
     return false;
-}
-
-void unwind_splice(struct unwind_walk *walk, struct image *image, uint64_t address)
-{
-    struct unwind_frame frame = {image, address, unwind_current(walk)->pc,
-                                 .sp = unwind_current(walk)->sp};
-    g_array_insert_val(walk->frames, walk->frames->len - 1, frame);
 }
 
 bool unwind_stack(struct unwind_walk *walk)

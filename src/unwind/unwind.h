@@ -48,11 +48,6 @@ struct unwind_hooks {
      * instruction of the original that has the same frame.
      */
     struct code *(*find_edited)(void *context, struct unwind_walk *walk);
-    /*
-     * Offered each frame of an ELF file once it has been stepped over, so that it lies between its
-     * own `sp` and the registers'. An interpreter adds its program's frames with unwind_splice().
-     */
-    void (*splice)(void *context, struct unwind_walk *walk);
 };
 
 struct unwind_walk {
@@ -133,9 +128,6 @@ static inline void unwind_trust_until(struct unwind_walk *walk, uint64_t time)
 {
     walk->trusted_until = MIN(walk->trusted_until ?: time, time);
 }
-
-/* Adds a frame that the current one has called. Add the innermost first. */
-void unwind_splice(struct unwind_walk *walk, struct image *image, uint64_t address);
 
 /* Works out the caller's registers by a rule of type RULE_OFFSETS. They may be the walk's own. */
 bool unwind_apply_rule(struct unwind_walk *walk, const struct frame_rule *rule,

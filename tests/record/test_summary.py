@@ -128,10 +128,11 @@ def test_a_lower_rate_cures_lost_samples(box):
 
 def test_pythons_c_frames_do_not_pass_for_its_script(box, optional_runtime):
     python, script = optional_runtime("python/bin/python3"), box.copy("python/calls.py")
-    box.record(python, script)
+    off = ["--runtime-option=python.functions=off"]
+    box.record(python, script, flags=off)
     assert share(box, "whole_named_stacks") < 0.2 < 0.99 < share(box, "complete_stacks")
     flag = re.search(r"-X \w+", shortfall(box, "missing_script")["cure"])[0]
-    box.record(python, *flag.split(), script)
+    box.record(python, *flag.split(), script, flags=off)
     for pid in box.recorded.stdout.split():
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
     assert share(box, "whole_named_stacks") > 0.9

@@ -120,3 +120,24 @@ void deep_stack_note_hole(struct deep_stack *deep, const struct unwind_walk *wal
     g_autofree void *rest = g_malloc(size);
     target_read_some(walk->space->target, walk->stack.start + walk->stack.size, rest, size);
 }
+
+void deep_stack_note_script(struct deep_stack *deep, struct deep_threads *threads,
+                            const struct unwind_walk *walk, struct script_reader *reader)
+{
+    if (walk->time < deep->next_request || walk->time < deep->next_try)
+        return;
+    deep->next_request = walk->time + SEARCH_INTERVAL;
+    uint64_t sp = walk->stack.start;
+    if (!deep->threads) {
+        uint64_t root = deep->extent.root && holds(deep->extent, sp)
+                            ? deep->extent.root
+                            : find_mapping(walk->space->target, sp).end;
+        if (!root)
+            return;
+        deep->extent = (struct stack_extent){sp, .root = MIN(root, sp + DEEP_LARGEST_CAPTURE)};
+        deep->extent.low -= MIN(sp, SLACK);
+        deep->threads = threads;
+        deep_threads_set(threads, walk->tid, deep->extent);
+    }
+    deep_threads_set_script(threads, walk->tid, reader);
+}

@@ -12,7 +12,7 @@ struct deep_stack {
     struct deep_threads *threads; /* NULL unless that has the thread */
     struct stack_extent extent;   /* its root is 0 until one is known */
     struct walk_memo *memo;       /* may be NULL */
-    uint64_t next_search, next_touch, next_try;
+    uint64_t next_search, next_touch, next_try, next_request;
     unsigned cut_score; /* rises with each cut stack, and falls with each walk */
     unsigned failures;  /* captures in a row that did not make a stack whole */
 };
@@ -28,3 +28,7 @@ void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
 
 /* For one whose copy ended short of its limit, at a page that the thread has never touched. */
 void deep_stack_note_hole(struct deep_stack *deep, const struct unwind_walk *walk, size_t limit);
+
+/* For a walk that has met an interpreter, and was not captured. */
+void deep_stack_note_script(struct deep_stack *deep, struct deep_threads *threads,
+                            const struct unwind_walk *walk, struct script_reader *reader);

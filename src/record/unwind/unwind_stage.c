@@ -40,6 +40,7 @@ void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host)
 {
     stage->kernel = kernel_image_create();
     stage->frames = g_array_new(false, false, sizeof(struct unwind_frame));
+    stage->script = g_array_new(false, false, sizeof(struct script_frame));
     make_remark(stage, &stage->uncaught, "[blocks too short to catch]");
     make_remark(stage, &stage->early, "[before the first sample]");
     make_remark(stage, &stage->unseen, NULL);
@@ -52,6 +53,7 @@ void unwind_stage_clear(struct unwind_stage *stage)
     lost_exits_clear(&stage->lost_exits);
     g_clear_pointer(&stage->kernel, image_release);
     g_clear_pointer(&stage->frames, g_array_unref);
+    g_clear_pointer(&stage->script, g_array_unref);
     g_clear_pointer(&stage->uncaught.frames, g_array_unref);
     g_clear_pointer(&stage->early.frames, g_array_unref);
     g_clear_pointer(&stage->unseen.frames, g_array_unref);
@@ -97,6 +99,22 @@ static bool note_needs(struct unwind_stage *stage, struct tracked_thread *thread
     return is_elsewhere || (has_run_out && is_full);
 }
 
+static void add_script(struct unwind_stage *stage, struct tracked_thread *thread,
+                       const struct batch *batch, const struct event_sample *sample,
+                       const struct unwind_walk *walk)
+{
+    struct runtime_process *process = thread->process->runtime;
+    if (sample->script.size > 0) {
+        g_array_append_vals(g_array_set_size(stage->script, 0), batch_bytes(batch, sample->script),
+                            sample->script.size / sizeof(struct script_frame));
+        runtime_process_splice(process, walk->frames, stage->script);
+        return;
+    }
+    struct script_reader *reader = runtime_process_script_reader(process, walk->frames);
+    if (reader)
+        deep_stack_note_script(&thread->deep, stage->deep_threads, walk, reader);
+}
+
 static struct kept_stack unwind(struct unwind_stage *stage, struct tracked_thread *thread,
                                 const struct batch *batch, const struct event *event)
 {
@@ -120,6 +138,7 @@ static struct kept_stack unwind(struct unwind_stage *stage, struct tracked_threa
     stack.is_too_deep = note_needs(stage, thread, sample, &walk, stack.is_whole);
     if (sample->block && !stack.is_whole && !walk.ran_out)
         stack.is_whole = frame_search_unwind(&start);
+    add_script(stage, thread, batch, sample, &walk);
     return stack;
 }
 

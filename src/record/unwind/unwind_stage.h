@@ -30,7 +30,7 @@ struct unwind_stage {
     struct unwind_stage_counts counts;
     struct image *kernel;
     struct kept_stack uncaught, early, unseen; /* stacks that only say something */
-    GArray *frames;
+    GArray *frames, *script;
 };
 
 void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host);

@@ -184,7 +184,7 @@ static uint64_t take_sample(struct ptrace_scheduler *scheduler, const struct hol
     struct stack_extent extent;
     if (deep_threads_find(scheduler->deep_threads, tid, &extent) &&
         stack_extent_exceeds(extent, sp, sample->stack_limit)) {
-        stack_extent_capture(extent, tid, sample, batch);
+        deep_threads_capture(scheduler->deep_threads, extent, tid, sample, batch);
         delay = MAX(delay, stack_extent_cost(extent, sp) * SECOND / DEEP_CAPTURE_RATE);
     } else {
         sample->stack = batch_keep_memory(batch, tid, sp, sample->stack_limit);

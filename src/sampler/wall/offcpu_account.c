@@ -69,7 +69,7 @@ static bool copy_block(struct offcpu_account *account, const struct poll *poll,
     struct stack_extent extent;
     if (deep_threads_find(account->deep_threads, account->task.tid, &extent) &&
         stack_extent_exceeds(extent, sp, account->copy_size))
-        stack_extent_capture(extent, account->task.tid, sample, poll->batch);
+        deep_threads_capture(account->deep_threads, extent, account->task.tid, sample, poll->batch);
     else
         sample->stack = batch_keep_memory(poll->batch, account->task.tid, sp, account->copy_size);
     if (task_read_status(&account->task, &status) && status.state != 't' &&

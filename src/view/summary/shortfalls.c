@@ -14,7 +14,8 @@ static const struct {
 } missing_scripts[MISSING_SCRIPT_COUNT] = {
     [MISSING_NONE] = {"a script's functions", NULL},
     [MISSING_PYTHON] = {"Python's functions",
-                        "use Python 3.12 or later, and start it with -X perf"},
+                        "jitscope reads them from a thread's first milliseconds on, unless "
+                        "python.functions=off; else start Python 3.12 or later with -X perf"},
     [MISSING_JAVASCRIPT] = {"interpreted JavaScript",
                             "let jitscope read Node's memory (node.flags=none), or start Node with "
                             "--interpreted-frames-native-stack and "

@@ -27,12 +27,7 @@ static void read_heads(const struct v8 *v8, const uint64_t *objects, size_t coun
     uint64_t addresses[REMOTE_MEMORY_MAX_BATCH];
     for (size_t i = 0; i < count; i++)
         addresses[i] = objects[i] - 1;
-    for (size_t done = 0; done < count;) {
-        done += remote_memory_read_each(v8->process->memory, addresses + done, count - done,
-                                        sizeof *heads, heads + done);
-        if (done < count)
-            heads[done++] = (struct head){0};
-    }
+    remote_memory_read_all(&v8->process->target, addresses, count, sizeof *heads, heads);
 }
 
 static void note(struct v8_owners *owners, uint64_t word, uint64_t shared)

@@ -77,7 +77,8 @@ static bool capture_in_place(struct capture_reader *reader, struct attempt *atte
         return false;
     struct event_sample *sample = &attempt->event.sample;
     struct cursor top = attempt->sample.stack;
-    stack_extent_capture(attempt->extent, attempt->event.tid, sample, reader->pending);
+    deep_threads_capture(reader->list->deep_threads, attempt->extent, attempt->event.tid, sample,
+                         reader->pending);
     return read_run_time(reader, attempt->thread) == before && sample->stack.size > 0 &&
            memcmp(batch_bytes(reader->pending, sample->stack), top.next,
                   MIN(cursor_left(&top), sample->stack.size)) == 0;
@@ -111,7 +112,8 @@ static bool capture_by_stop(struct capture_reader *reader, struct attempt *attem
     event->time = clock_now();
     event->sample = (struct event_sample){.weight = event->sample.weight};
     arch_host()->registers_from_ptrace(stopper.words, &event->sample.registers);
-    stack_extent_capture(attempt->extent, stopper.tid, &event->sample, reader->pending);
+    deep_threads_capture(reader->list->deep_threads, attempt->extent, stopper.tid, &event->sample,
+                         reader->pending);
     stopper_release(&stopper);
     return true;
 }
@@ -179,13 +181,17 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
     }
-    int32_t patience = thread->patience + (cost ? PATIENCE_PER_CAPTURE : -1);
-    thread->patience = MIN(patience, (int32_t)list->hz * MOST_PATIENCE_SECONDS);
+
     attempt.event.sample.weight = weigh(list, thread, cost, record->time);
     if (reader->pending->bytes->len > MOST_PENDING)
         reader->pending->totals.lost += attempt.event.sample.weight;
     else if (attempt.event.sample.weight > 0)
         capture(reader, &attempt);
+    /* A program may have run a script once, and be native from then on. */
+    bool was_needed = cost > *list->usual_copy || attempt.event.sample.script.size > 0 ||
+                      (cost && !attempt.extent.has_script);
+    int32_t patience = thread->patience + (was_needed ? PATIENCE_PER_CAPTURE : -1);
+    thread->patience = MIN(patience, (int32_t)list->hz * MOST_PATIENCE_SECONDS);
 }
 
 static void take_record(void *context, const struct perf_record *record)

@@ -1,0 +1,29 @@
+/* Where CPython keeps what we read. From 3.13 on it says so itself, in its _Py_DebugOffsets. */
+#pragma once
+
+#include "code/elf/image.h"
+#include "code/elf/parts.h"
+
+/* In bytes. -1 for what a version lacks. */
+struct python_offsets {
+    int32_t first_interpreter;                    /* in _PyRuntime */
+    int32_t next_interpreter, first_thread;       /* in a PyInterpreterState */
+    int32_t next_thread, thread_id, thread_frame; /* the last is a _PyCFrame in 3.11 and 3.12 */
+    int32_t frame_caller, frame_code, frame_position, frame_owner;
+    int32_t code_name, code_file, code_line, code_lines, code_bytecode;
+    int32_t object_type, bytes_size, bytes_data;
+    int32_t string_state, string_length, ascii_data;
+};
+
+struct python_layout {
+    unsigned minor;                              /* 3.N */
+    bool is_known;                               /* if not, only the rest of this group is set */
+    struct extent interpreter, cold_interpreter; /* _PyEval_EvalFrameDefault, in the file */
+
+    bool is_free_threaded;
+    uint64_t runtime, code_type; /* in the file */
+    struct python_offsets offsets;
+};
+
+/* NULL if the file holds no CPython 3. */
+struct python_layout *python_layout_read(struct elf_image *file);
