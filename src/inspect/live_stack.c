@@ -75,14 +75,14 @@ static bool walk_from(struct reading *reading, const struct registers *registers
     }
 }
 
-/* Likewise. */
 static void add_script(struct reading *reading)
 {
     struct script_reader *reader = runtime_process_script_reader(reading->process, reading->frames);
     const struct stack_copy *copy = &reading->start.stack;
-    struct script_stack stack = {reading->tid, copy->start, copy->bytes, copy->size};
-    g_autoptr(GArray) script = g_array_new(false, false, sizeof(struct script_frame));
-    if (reader && reader->read(reader, &stack, script))
+    struct script_stack stack = {reading->tid, &reading->start.registers, copy->start, copy->bytes,
+                                 copy->size};
+    g_autoptr(GByteArray) script = g_byte_array_new();
+    if (reader && script_reader_read(reader, &stack, script))
         runtime_process_splice(reading->process, reading->frames, script);
 }
 

@@ -66,8 +66,10 @@ struct quality quality_of_frame(const struct quality_frame *frame)
 
 struct quality quality_of_call(struct quality caller, struct quality frame)
 {
-    /* With its trampolines on, CPython enters the interpreter from a frame for the function. */
-    if (frame.missing == MISSING_PYTHON && caller.flags & QUALITY_IS_SCRIPT)
+    /* These interpreters are shown as callees of the functions that they run. */
+    bool follows_script = frame.missing == MISSING_PYTHON || frame.missing == MISSING_RUBY ||
+                          frame.missing == MISSING_PHP;
+    if (follows_script && caller.flags & QUALITY_IS_SCRIPT)
         frame.missing = MISSING_NONE;
     return (struct quality){(caller.flags & INHERITED_FLAGS) | frame.flags,
                             frame.missing ?: caller.missing};

@@ -238,11 +238,11 @@ struct script_reader *runtime_process_script_reader(struct runtime_process *proc
     return reader;
 }
 
-void runtime_process_splice(struct runtime_process *process, GArray *frames, const GArray *script)
+void runtime_process_splice(struct runtime_process *process, GArray *frames,
+                            const GByteArray *script)
 {
     FOR_EACH_ACTIVE (process, splice)
-        if (script->len > 0)
-            adapter->splice(state, frames, script);
+        adapter->splice(state, frames, script);
 }
 
 static struct code *find_edited(void *context, struct unwind_walk *walk)

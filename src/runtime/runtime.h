@@ -108,8 +108,8 @@ struct runtime_adapter {
     /* If these frames, of struct unwind_frame, show its interpreter: what reads the script's. */
     struct script_reader *(*script_reader)(void *state, const GArray *frames);
 
-    /* Puts what that has read, of struct script_frame, among the native frames. */
-    void (*splice)(void *state, GArray *frames, const GArray *script);
+    /* Puts what that has read among the native frames. */
+    void (*splice)(void *state, GArray *frames, const GByteArray *script);
 
     /* As in struct unwind_hooks. */
     struct code *(*find_edited)(void *state, struct unwind_walk *walk);

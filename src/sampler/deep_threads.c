@@ -6,7 +6,6 @@
 enum {
     GROWTH = 4, /* a stack pointer so many times deeper than any before may be on another stack */
     SMALLEST_CAPTURE = 64 << 10,
-    USUAL_SCRIPT_DEPTH = 64,
 };
 
 static bool is_home(struct stack_extent extent, uint64_t sp)
@@ -137,11 +136,10 @@ static struct batch_span read_script(struct deep_threads *threads, const struct 
                                      struct batch *batch)
 {
     AUTO(script_reader) reader = find_script(threads, stack->tid);
-    g_autoptr(GArray) frames =
-        g_array_sized_new(false, false, sizeof(struct script_frame), USUAL_SCRIPT_DEPTH);
-    if (!reader || !reader->read(reader, stack, frames))
+    g_autoptr(GByteArray) script = g_byte_array_new();
+    if (!reader || !script_reader_read(reader, stack, script))
         return (struct batch_span){0};
-    return batch_keep(batch, frames->data, frames->len * sizeof(struct script_frame));
+    return batch_keep(batch, script->data, script->len);
 }
 
 void deep_threads_capture(struct deep_threads *threads, struct stack_extent extent, pid_t tid,
@@ -154,7 +152,8 @@ void deep_threads_capture(struct deep_threads *threads, struct stack_extent exte
     sample->captured = sample->script = (struct batch_span){0};
     if (extent.has_other)
         batch_capture(batch, sample, tid, extent.low, extent.root - extent.low);
-    struct script_stack stack = {tid, sp, batch_bytes(batch, sample->stack), sample->stack.size};
+    struct script_stack stack = {tid, &sample->registers, sp, batch_bytes(batch, sample->stack),
+                                 sample->stack.size};
     if (extent.has_script)
         sample->script = read_script(threads, &stack, batch);
 }

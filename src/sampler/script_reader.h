@@ -6,21 +6,16 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
+#include "arch/arch.h"
 #include "base/auto.h"
-
-struct script_frame {
-    uint64_t anchor;   /* an address in the native frame that runs it, or 0 */
-    uint32_t function; /* the reader's own number */
-    uint32_t position; /* in its bytecode */
-};
+#include "base/binary/cursor.h"
 
 /* The thread's native stack, as it has just been copied. */
 struct script_stack {
     pid_t tid;
+    const struct registers *registers;
     uint64_t start;
     const uint8_t *bytes;
     size_t size;
@@ -28,10 +23,27 @@ struct script_stack {
 
 /* It starts an atomic GRcBox. Any thread may call it, several at once. */
 struct script_reader {
-    /* Appends the frames, innermost first. False if they are not in order. */
-    bool (*read)(struct script_reader *reader, const struct script_stack *stack, GArray *frames);
+    /* Appends what its adapter will need to show the frames. False if they are not in order. */
+    bool (*read)(struct script_reader *reader, const struct script_stack *stack,
+                 GByteArray *script);
     void (*clear)(void *reader);
 };
+
+/* A process may hold several interpreters, so a script starts with the address of its reader. */
+static inline bool script_reader_read(struct script_reader *reader,
+                                      const struct script_stack *stack, GByteArray *script)
+{
+    g_byte_array_append(script, (const uint8_t *)&reader, sizeof(uint64_t));
+    return reader->read(reader, stack, script);
+}
+
+/* What read() appended, aligned for words, or nothing if the script is another reader's. */
+static inline struct cursor script_reader_open(const struct script_reader *reader,
+                                               const GByteArray *script)
+{
+    struct cursor cursor = cursor_over(script->data, script->len);
+    return cursor_u64(&cursor) == (uintptr_t)reader ? cursor : cursor_over(NULL, 0);
+}
 
 static inline void script_reader_release(struct script_reader *reader)
 {

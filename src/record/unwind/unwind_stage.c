@@ -40,7 +40,7 @@ void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host)
 {
     stage->kernel = kernel_image_create();
     stage->frames = g_array_new(false, false, sizeof(struct unwind_frame));
-    stage->script = g_array_new(false, false, sizeof(struct script_frame));
+    stage->script = g_byte_array_new();
     make_remark(stage, &stage->uncaught, "[blocks too short to catch]");
     make_remark(stage, &stage->early, "[before the first sample]");
     make_remark(stage, &stage->unseen, NULL);
@@ -53,7 +53,7 @@ void unwind_stage_clear(struct unwind_stage *stage)
     lost_exits_clear(&stage->lost_exits);
     g_clear_pointer(&stage->kernel, image_release);
     g_clear_pointer(&stage->frames, g_array_unref);
-    g_clear_pointer(&stage->script, g_array_unref);
+    g_clear_pointer(&stage->script, g_byte_array_unref);
     g_clear_pointer(&stage->uncaught.frames, g_array_unref);
     g_clear_pointer(&stage->early.frames, g_array_unref);
     g_clear_pointer(&stage->unseen.frames, g_array_unref);
@@ -105,8 +105,8 @@ static void add_script(struct unwind_stage *stage, struct tracked_thread *thread
 {
     struct runtime_process *process = thread->process->runtime;
     if (sample->script.size > 0) {
-        g_array_append_vals(g_array_set_size(stage->script, 0), batch_bytes(batch, sample->script),
-                            sample->script.size / sizeof(struct script_frame));
+        g_byte_array_append(g_byte_array_set_size(stage->script, 0),
+                            batch_bytes(batch, sample->script), sample->script.size);
         runtime_process_splice(process, walk->frames, stage->script);
         return;
     }

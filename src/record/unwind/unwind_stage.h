@@ -30,7 +30,8 @@ struct unwind_stage {
     struct unwind_stage_counts counts;
     struct image *kernel;
     struct kept_stack uncaught, early, unseen; /* stacks that only say something */
-    GArray *frames, *script;
+    GArray *frames;
+    GByteArray *script;
 };
 
 void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host);

@@ -1,26 +1,12 @@
 #include "runtime/python/functions.h"
 
-#include "base/binary/cursor.h"
-#include "base/containers/id_table.h"
-#include "base/lock.h"
 #include "runtime/python/lines.h"
-#include "target/remote_memory.h"
 
 enum {
     HEAD_SIZE = 192,      /* of a code object, which has the fields that we read */
     STRING_SIZE = 256,    /* of a string, by which two are told apart */
     LINE_TO_VERSION = 24, /* since 3.12: from its first line to a number that no other has had */
     LONGEST_STRING = 4096,
-    LARGEST_TABLE = 16 << 20,
-    MOST_FUNCTIONS = 1 << 16, /* a program may make them without end */
-};
-
-struct python_functions {
-    const struct python *python;
-    GMutex lock;
-    struct id_table numbers; /* by address and content */
-    GPtrArray *codes;
-    uint32_t first_number;
 };
 
 struct origin {
@@ -28,52 +14,21 @@ struct origin {
     unsigned minor;
 };
 
-struct python_functions *python_functions_create(const struct python *python)
-{
-    struct python_functions *functions = g_new(struct python_functions, 1);
-    *functions =
-        (struct python_functions){python, .codes = g_ptr_array_new_with_free_func(image_release),
-                                  .first_number = PYTHON_HIDDEN + 1};
-    g_mutex_init(&functions->lock);
-    return functions;
-}
-
-void python_functions_destroy(struct python_functions *functions)
-{
-    id_table_clear(&functions->numbers);
-    g_ptr_array_unref(functions->codes);
-    g_mutex_clear(&functions->lock);
-    g_free(functions);
-}
-
-static uint64_t field(struct cursor object, int32_t offset, size_t size)
-{
-    cursor_bytes(&object, offset);
-    return cursor_unsigned(&object, size);
-}
-
-static uint64_t word(struct cursor object, int32_t offset)
-{
-    return field(object, offset, sizeof(uint64_t));
-}
-
-static uint64_t read_word(const struct python *python, uint64_t address)
-{
-    uint64_t value;
-    return target_read(&python->target, address, &value, sizeof value) ? value : 0;
-}
-
 /* Names and paths are compact: their characters, of one, two or four bytes, follow the header. */
-static char *read_string(const struct python *python, uint64_t string)
+static char *read_string(const struct interpreter *python, uint64_t string)
 {
-    const struct python_layout *layout = &python->layout;
+    const struct python_layout *layout = python_layout_of(python);
     const struct python_offsets *offsets = &layout->offsets;
-    unsigned state = read_word(python, string + offsets->string_state) >>
-                     (layout->is_free_threaded && layout->minor > 13 ? 8 : 2);
+    unsigned state = object_read_word(&python->target, string + offsets->string_state) >>
+                     (layout->is_free_threaded && layout->base.minor > 13 ? 8 : 2);
     size_t width = state & 7,
-           length = MIN(read_word(python, string + offsets->string_length), LONGEST_STRING);
+           length = MIN(object_read_word(&python->target, string + offsets->string_length),
+                        LONGEST_STRING);
     bool is_compact = state & 8, is_ascii = state & 16;
-    uint64_t start = string + offsets->ascii_data + (is_ascii ? 0 : layout->minor < 12 ? 24 : 16);
+    uint64_t start = string + offsets->ascii_data +
+                     (is_ascii                  ? 0
+                      : layout->base.minor < 12 ? 24
+                                                : 16);
     g_autofree uint8_t *bytes = g_malloc(length * width + 1);
     if (!is_compact || !width || width > 4 ||
         !target_read(&python->target, start, bytes, length * width))
@@ -90,14 +45,11 @@ static char *read_string(const struct python *python, uint64_t string)
     return g_string_free(text, false);
 }
 
-static GBytes *read_bytes(const struct python *python, uint64_t object)
+static GBytes *read_bytes(const struct interpreter *python, uint64_t object)
 {
-    const struct python_offsets *offsets = &python->layout.offsets;
-    uint64_t size = read_word(python, object + offsets->bytes_size);
-    g_autofree void *bytes = size <= LARGEST_TABLE ? g_malloc(size) : NULL;
-    if (!bytes || !target_read(&python->target, object + offsets->bytes_data, bytes, size))
-        return NULL;
-    return g_bytes_new_take(g_steal_pointer(&bytes), size);
+    const struct python_offsets *offsets = &python_layout_of(python)->offsets;
+    return object_read_bytes(&python->target, object + offsets->bytes_data,
+                             object_read_word(&python->target, object + offsets->bytes_size));
 }
 
 static void fetch_lines(struct code *code)
@@ -113,24 +65,24 @@ static void release_origin(void *origin)
     g_free(origin);
 }
 
-static struct code *read_function(const struct python *python, struct cursor head)
+static struct code *read_function(const struct interpreter *python, struct cursor head)
 {
-    const struct python_layout *layout = &python->layout;
+    const struct python_layout *layout = python_layout_of(python);
     const struct python_offsets *offsets = &layout->offsets;
-    g_autofree char *name = read_string(python, word(head, offsets->code_name));
-    g_autofree char *file = read_string(python, word(head, offsets->code_file));
+    g_autofree char *name = read_string(python, object_word(head, offsets->code_name));
+    g_autofree char *file = read_string(python, object_word(head, offsets->code_file));
     if (!name || !file)
         return NULL;
     uint64_t size =
-        layout->minor > 10
-            ? 2 * word(head, offsets->bytes_size)
-            : read_word(python, word(head, offsets->code_bytecode) + offsets->bytes_size);
-    struct code *code = code_create(CODE_INTERPRETED, 0, CLAMP(size, 1, UINT32_MAX));
-    uint32_t line = field(head, offsets->code_line, sizeof line);
-    code_set_function(code,
-                      (struct function_name){name, .file = file, .line = line, .is_script = true});
-    code->module = PYTHON_MODULE;
-    struct origin origin = {read_bytes(python, word(head, offsets->code_lines)), layout->minor};
+        layout->base.minor > 10
+            ? 2 * object_word(head, offsets->bytes_size)
+            : object_read_word(&python->target,
+                               object_word(head, offsets->code_bytecode) + offsets->bytes_size);
+    struct code *code = script_function_create(
+        PYTHON_MODULE, name, file, object_field(head, offsets->code_line, sizeof(uint32_t)), size);
+    code->is_complete = false;
+    struct origin origin = {read_bytes(python, object_word(head, offsets->code_lines)),
+                            layout->base.minor};
     code->origin =
         (struct code_origin){fetch_lines, release_origin, g_memdup2(&origin, sizeof origin)};
     return code;
@@ -140,7 +92,7 @@ static uint32_t hash_string(const struct python_offsets *offsets, const uint8_t 
                             uint32_t hash)
 {
     struct cursor string = cursor_over(copy, STRING_SIZE);
-    uint64_t length = word(string, offsets->string_length);
+    uint64_t length = object_word(string, offsets->string_length);
     cursor_bytes(&string, offsets->ascii_data);
     for (uint64_t i = 0; i < length && cursor_left(&string); i++)
         hash = hash * 31 + cursor_u8(&string);
@@ -148,14 +100,15 @@ static uint32_t hash_string(const struct python_offsets *offsets, const uint8_t 
 }
 
 /* Each code object's name, and then its file. */
-static uint8_t *read_strings(const struct python *python, const uint8_t *heads, size_t count)
+static uint8_t *read_strings(const struct interpreter *python, const struct object_set *objects)
 {
-    const struct python_offsets *offsets = &python->layout.offsets;
+    size_t count = object_set_count(objects);
+    const struct python_offsets *offsets = &python_layout_of(python)->offsets;
     g_autofree uint64_t *addresses = g_new(uint64_t, 2 * count);
     for (size_t i = 0; i < count; i++) {
-        struct cursor head = cursor_over(heads + i * HEAD_SIZE, HEAD_SIZE);
-        addresses[2 * i] = word(head, offsets->code_name);
-        addresses[2 * i + 1] = word(head, offsets->code_file);
+        struct cursor head = object_set_copy(objects, i);
+        addresses[2 * i] = object_word(head, offsets->code_name);
+        addresses[2 * i + 1] = object_word(head, offsets->code_file);
     }
     uint8_t *strings = g_malloc_n(2 * count, STRING_SIZE);
     remote_memory_read_all(&python->target, addresses, 2 * count, STRING_SIZE, strings);
@@ -166,63 +119,40 @@ static uint8_t *read_strings(const struct python *python, const uint8_t *heads, 
 static uint32_t hash_content(const struct python_offsets *offsets, struct cursor head,
                              const uint8_t *strings)
 {
-    uint32_t hash = id_table_hash(word(head, offsets->code_name), word(head, offsets->code_file));
-    hash = id_table_hash(word(head, offsets->code_lines) ^ hash,
-                         field(head, offsets->code_line, sizeof(uint32_t)));
+    uint32_t hash =
+        id_table_hash(object_word(head, offsets->code_name), object_word(head, offsets->code_file));
+    hash = id_table_hash(object_word(head, offsets->code_lines) ^ hash,
+                         object_field(head, offsets->code_line, sizeof(uint32_t)));
     if (strings)
         return hash_string(offsets, strings + STRING_SIZE, hash_string(offsets, strings, hash));
-    return id_table_hash(hash, field(head, offsets->code_line + LINE_TO_VERSION, sizeof(uint32_t)));
+    return id_table_hash(
+        hash, object_field(head, offsets->code_line + LINE_TO_VERSION, sizeof(uint32_t)));
 }
 
-static uint32_t identify(struct python_functions *functions, uint64_t object, struct cursor head,
+static uint32_t identify(const struct interpreter *python, uint64_t object, struct cursor head,
                          const uint8_t *strings)
 {
-    const struct python *python = functions->python;
-    const struct python_offsets *offsets = &python->layout.offsets;
-    if (word(head, offsets->object_type) != python->bias + python->layout.code_type)
-        return PYTHON_NO_CODE;
+
+    const struct python_offsets *offsets = &python_layout_of(python)->offsets;
+    if (object_word(head, offsets->object_type) !=
+        python->bias + python_layout_of(python)->code_type)
+        return SCRIPT_NO_FUNCTION;
     /* What runs after an __init__ has that for its name and its file. */
-    if (python->layout.minor > 12 &&
-        word(head, offsets->code_name) == word(head, offsets->code_file))
-        return PYTHON_HIDDEN;
+    if (python->layout->minor > 12 &&
+        object_word(head, offsets->code_name) == object_word(head, offsets->code_file))
+        return SCRIPT_HIDDEN;
     uint32_t hash = hash_content(offsets, head, strings);
-    uint32_t number = id_table_get(&functions->numbers, object, hash);
-    struct code *code = number ? NULL : read_function(python, head);
-    if (code) {
-        number = *id_table_slot(&functions->numbers, object, hash) =
-            functions->first_number + functions->codes->len;
-        g_ptr_array_add(functions->codes, code);
-    }
-    return number;
+    return script_functions_find(python->functions, object, hash)
+               ?: script_functions_add(python->functions, object, hash,
+                                       read_function(python, head));
 }
 
-/* The older half goes. Samples on their way may need the rest. */
-static void make_room(struct python_functions *functions)
+void python_functions_identify(struct interpreter *python, struct object_set *objects,
+                               uint32_t *numbers)
 {
-    id_table_clear(&functions->numbers);
-    g_ptr_array_remove_range(functions->codes, 0, MOST_FUNCTIONS / 2);
-    functions->first_number += MOST_FUNCTIONS / 2;
-}
-
-void python_functions_identify(struct python_functions *functions, const uint64_t *objects,
-                               size_t count, uint32_t *numbers)
-{
-    const struct python *python = functions->python;
-    g_autofree uint8_t *heads = g_malloc_n(count, HEAD_SIZE);
-    remote_memory_read_all(&python->target, objects, count, HEAD_SIZE, heads);
-    g_autofree uint8_t *strings =
-        python->layout.minor < 12 ? read_strings(python, heads, count) : NULL;
-    AUTO_LOCK(&functions->lock);
-    if (functions->codes->len >= MOST_FUNCTIONS)
-        make_room(functions);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = identify(functions, objects[i], cursor_over(heads + i * HEAD_SIZE, HEAD_SIZE),
+    object_set_read(objects, &python->target, HEAD_SIZE);
+    g_autofree uint8_t *strings = python->layout->minor < 12 ? read_strings(python, objects) : NULL;
+    for (size_t i = 0; i < object_set_count(objects); i++)
+        numbers[i] = identify(python, object_set_address(objects, i), object_set_copy(objects, i),
                               strings ? strings + 2 * i * STRING_SIZE : NULL);
-}
-
-struct code *python_functions_get(struct python_functions *functions, uint32_t number)
-{
-    AUTO_LOCK(&functions->lock);
-    uint32_t index = number - functions->first_number;
-    return index < functions->codes->len ? image_retain(functions->codes->pdata[index]) : NULL;
 }

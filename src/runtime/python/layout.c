@@ -1,9 +1,5 @@
 #include "runtime/python/layout.h"
 
-#include "code/elf/frames.h"
-
-#define INTERPRETER "_PyEval_EvalFrameDefault"
-
 enum {
     OLDEST = 9,
     FIRST_DESCRIBED = 13,
@@ -64,23 +60,16 @@ static bool follow_description(struct python_layout *layout, const struct elf_im
 
 struct python_layout *python_layout_read(struct elf_image *file)
 {
-    uint64_t interpreter, cold;
     g_autofree struct python_layout *layout = g_new0(struct python_layout, 1);
-    if (!elf_image_find_symbol(file, INTERPRETER, false, &interpreter) ||
-        !elf_image_find_symbol(file, "_PyRuntime", false, &layout->runtime))
+    if (!elf_image_find_symbol(file, "_PyRuntime", false, &layout->runtime) ||
+        !interpreter_find_entry(&layout->base, file, "_PyEval_EvalFrameDefault"))
         return NULL;
-    g_autoptr(GArray) extents = elf_unwind_extents(file->elf);
-    if (!elf_find_extent(extents, interpreter, &layout->interpreter))
-        layout->interpreter = (struct extent){0};
-    if (!elf_image_find_symbol(file, INTERPRETER ".cold", true, &cold) ||
-        !elf_find_extent(extents, cold, &layout->cold_interpreter))
-        layout->cold_interpreter = (struct extent){0};
-
-    layout->minor = read_minor(file);
-    if (layout->minor - OLDEST >= G_N_ELEMENTS(rows))
+    layout->base.major = 3;
+    unsigned minor = layout->base.minor = read_minor(file);
+    if (minor - OLDEST >= G_N_ELEMENTS(rows))
         return g_steal_pointer(&layout);
-    layout->offsets = rows[layout->minor - OLDEST];
-    layout->is_known = elf_image_find_symbol(file, "PyCode_Type", false, &layout->code_type) &&
-                       (layout->minor < FIRST_DESCRIBED || follow_description(layout, file));
+    layout->offsets = rows[minor - OLDEST];
+    layout->base.is_known = elf_image_find_symbol(file, "PyCode_Type", false, &layout->code_type) &&
+                            (minor < FIRST_DESCRIBED || follow_description(layout, file));
     return g_steal_pointer(&layout);
 }

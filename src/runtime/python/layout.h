@@ -1,8 +1,9 @@
 /* Where CPython keeps what we read. From 3.13 on it says so itself, in its _Py_DebugOffsets. */
 #pragma once
 
-#include "code/elf/image.h"
-#include "code/elf/parts.h"
+#include "runtime/script/interpreter.h"
+
+#define PYTHON_MODULE "CPython"
 
 /* In bytes. -1 for what a version lacks. */
 struct python_offsets {
@@ -16,10 +17,7 @@ struct python_offsets {
 };
 
 struct python_layout {
-    unsigned minor;                              /* 3.N */
-    bool is_known;                               /* if not, only the rest of this group is set */
-    struct extent interpreter, cold_interpreter; /* _PyEval_EvalFrameDefault, in the file */
-
+    struct interpreter_layout base;
     bool is_free_threaded;
     uint64_t runtime, code_type; /* in the file */
     struct python_offsets offsets;
@@ -27,3 +25,8 @@ struct python_layout {
 
 /* NULL if the file holds no CPython 3. */
 struct python_layout *python_layout_read(struct elf_image *file);
+
+static inline const struct python_layout *python_layout_of(const struct interpreter *python)
+{
+    return (const struct python_layout *)python->layout;
+}

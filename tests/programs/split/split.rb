@@ -1,0 +1,44 @@
+# usage: split.rb METHOD SECONDS. `outer` spends 75% of its time in hot_a and 25% in hot_b.
+
+def hot_a
+  n = 0
+  n += 1 while n < 900_000
+end
+
+def hot_b
+  n = 0
+  n += 1 while n < 300_000
+end
+
+def outer
+  hot_a
+  hot_b
+end
+
+def a3 = 1
+def a2 = a3
+def a1 = a2
+def b3 = 2
+def b2 = [0].sort_by { b3 }
+def b1 = b2
+
+# Only aN calls aN+1, and only bN calls bN+1.
+def chains
+  1000.times do
+    a1
+    b1
+  end
+end
+
+def threaded = Thread.new { 20.times { outer } }.join
+def suspended = Fiber.new { 20.times { outer } }.resume
+def waiting = $stdin.read.then { exit }
+
+def main(name, seconds)
+  puts "ready"
+  $stdout.flush
+  finish = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) + seconds
+  send(name) while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < finish
+end
+
+main(ARGV[0], ARGV[1].to_f)
