@@ -18,6 +18,7 @@ static const struct {
     {"Builtin:InterpreterEntryTrampolineForProfiling", MISSING_JAVASCRIPT},
     {"Builtins_InterpreterEntryTrampoline", MISSING_JAVASCRIPT},
     {"[LuaJIT interpreter]", MISSING_LUA},
+    {"[Lua callers not read]", MISSING_LUA},
     {"luaV_execute", MISSING_LUA},
     {"lua_pcallk", MISSING_LUA},
     {"lua_callk", MISSING_LUA},
@@ -29,11 +30,8 @@ static const struct {
     {"[frames parked in the heap]", MISSING_VIRTUAL_THREAD},
 };
 
-static enum missing_script find_missing(const struct quality_frame *frame, const char *module)
+static enum missing_script find_missing(const struct quality_frame *frame)
 {
-    /* Only the innermost Lua function is read. */
-    if (frame->is_script)
-        return g_str_equal(module, "LuaJIT") ? MISSING_LUA : MISSING_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++)
         if (frame->name[0] == stand_ins[i].name[0] && g_str_equal(frame->name, stand_ins[i].name))
             return stand_ins[i].missing;
@@ -60,7 +58,7 @@ struct quality quality_of_frame(const struct quality_frame *frame)
         return quality;
     if (frame->kind == CODE_NATIVE && is_named_by_offset(frame->name, frame->module))
         quality.flags |= QUALITY_NO_SYMBOL;
-    quality.missing = find_missing(frame, frame->module);
+    quality.missing = frame->is_script ? MISSING_NONE : find_missing(frame);
     return quality;
 }
 

@@ -160,6 +160,6 @@ def test_node_is_not_offered_the_flags_that_it_has(box):
     ids=["perl", "luajit"],
 )
 def test_an_interpreter_that_we_cannot_read_is_said_to_be_so(box, command, lack):
-    box.record(*command)
+    box.record(*command, flags=["--runtime-option=luajit.callers=off"])
     assert lack in shortfall(box, "missing_script")["text"]
     assert share(box, "whole_named_stacks") < 0.2

@@ -3,11 +3,13 @@
  * known by its unwind entry, and a sample's registers lead to the running function and the traces.
  */
 #include "base/clock.h"
+#include "base/containers/each.h"
 #include "code/elf/frames.h"
-#include "runtime/luajit/frames.h"
+#include "runtime/luajit/callers.h"
 #include "runtime/luajit/trace_code.h"
 #include "runtime/luajit/traces.h"
 
+#define CALLERS_SETTING "luajit.callers"
 #define THOROUGH_INTERVAL (100 * MILLISECOND)
 
 enum {
@@ -22,7 +24,8 @@ static const char exit_tier[] = "trace exit", callback_tier[] = "callback";
 struct luajit {
     struct runtime_process *process;
     const struct luajit_frames *frames;
-    struct code *interpreter, *helper;
+    struct code *interpreter, *helper, *unread;
+    struct script_reader *reader; /* NULL if the user wants no callers */
     struct luajit_extent exit_handler;
     struct luajit_functions *functions;
     struct luajit_traces *traces;
@@ -82,9 +85,14 @@ static struct luajit *create(struct runtime_process *process, const struct luaji
         .frames = frames,
         .interpreter = image_retain(interpreter),
         .helper = create_part(CODE_STUB, (struct luajit_extent){0}, "[LuaJIT helper]", NULL),
+        .unread = create_part(CODE_STUB, (struct luajit_extent){0}, "[Lua callers not read]", NULL),
         .exit_handler = exit_handler,
         .functions = luajit_functions_create(&process->space),
     };
+    if (g_str_equal(runtime_option(process->host, CALLERS_SETTING), "on"))
+        luajit->reader =
+            luajit_capture_create(&process->target, frames,
+                                  (struct luajit_extent){interpreter->address, interpreter->size});
     luajit->traces = luajit_traces_create(process, luajit->functions);
     return luajit;
 }
@@ -228,6 +236,16 @@ static enum unwind_step step_interpreter(struct luajit *luajit, struct unwind_wa
     return result;
 }
 
+static enum unwind_step step_over(struct luajit *luajit, struct unwind_walk *walk,
+                                  struct code *code)
+{
+    if (code == luajit->interpreter)
+        return step_interpreter(luajit, walk);
+    if (luajit_trace_of(code))
+        return luajit->frames->step_trace(walk, luajit_trace_of(code));
+    return code->tier == exit_tier ? luajit->frames->step_exit(walk) : UNWIND_DECLINED;
+}
+
 static enum unwind_step step(void *state, struct unwind_walk *walk)
 {
     struct luajit *luajit = state;
@@ -235,13 +253,32 @@ static enum unwind_step step(void *state, struct unwind_walk *walk)
     if (code->kind == CODE_UNKNOWN)
         code = identify(luajit, walk);
     luajit->was_sampled = true;
-    if (code == luajit->interpreter)
-        return step_interpreter(luajit, walk);
-    if (luajit_trace_of(code))
-        return luajit->frames->step_trace(walk, luajit_trace_of(code));
-    if (code->tier == exit_tier)
-        return luajit->frames->step_exit(walk);
-    return code->tier == callback_tier ? luajit->frames->step_callback_stub(walk) : UNWIND_DECLINED;
+    if (code->tier == callback_tier)
+        return luajit->frames->step_callback_stub(walk);
+    enum unwind_step result = step_over(luajit, walk, code);
+    struct unwind_frame frame = *unwind_current(walk);
+    if (result == UNWIND_CALLER && frame.image != &luajit->helper->image)
+        g_array_append_vals(
+            walk->frames,
+            &(struct unwind_frame){&luajit->unread->image, 0, frame.pc, .sp = frame.sp}, 1);
+    return result;
+}
+
+static struct script_reader *script_reader(void *state, const GArray *frames)
+{
+    const struct luajit *luajit = state;
+    FOR_EACH_IN (frames, struct unwind_frame, frame)
+        if (frame->image == &luajit->unread->image)
+            return luajit->reader;
+    return NULL;
+}
+
+static void splice_callers(void *state, GArray *frames, const GByteArray *script)
+{
+    const struct luajit *luajit = state;
+    struct luajit_splicer splicer = {&luajit->process->target, luajit->frames, luajit->functions,
+                                     luajit->interpreter, luajit->unread};
+    luajit_splice(&splicer, frames, script_reader_open(luajit->reader, script));
 }
 
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
@@ -251,11 +288,19 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
     luajit_functions_destroy(luajit->functions);
     image_release(luajit->interpreter);
     image_release(luajit->helper);
+    image_release(luajit->unread);
+    g_clear_pointer(&luajit->reader, script_reader_release);
     g_free(luajit);
 }
 
 const struct runtime_adapter adapter_luajit = {
     .name = "luajit",
+    .settings =
+        (const struct runtime_setting[]){
+            {CALLERS_SETTING, "on|off",
+             "Read Lua's callers at each sample, or show the innermost function alone"},
+            {0},
+        },
     .inspect_file = recognize,
     .mapped = mapped,
     .fork = fork_state,
@@ -263,5 +308,7 @@ const struct runtime_adapter adapter_luajit = {
     .find_code = find_code,
     .list_code = list_code,
     .step = step,
+    .script_reader = script_reader,
+    .splice = splice_callers,
     .finish = finish,
 };

@@ -2,7 +2,7 @@
  * LuaJIT's frames on the C stack, for one processor.
  *
  * The interpreter builds one frame each time that C enters it. A trace runs in that same frame and
- * extends it. Lua's own calls are on another stack, which a sample does not copy.
+ * extends it. Lua's own calls are on another stack: see capture.h.
  */
 #pragma once
 
@@ -16,6 +16,9 @@ struct luajit_extent {
 struct luajit_frames {
     uint16_t elf_machine;
     uint8_t dispatch_register, bytecode_register; /* the latter is one bytecode ahead */
+    uint8_t base_register;
+    uint8_t frame_size;                  /* of the interpreter */
+    uint8_t previous_slot, results_slot; /* in that frame */
     uint16_t dispatch_distance;    /* from where the former points to about the dispatch table */
     uint8_t callback_entry_offset; /* where the page of callbacks keeps what they all jump to */
 

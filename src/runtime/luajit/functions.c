@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "base/binary/cursor.h"
+#include "base/binary/bytes.h"
 #include "runtime/luajit/function_names.h"
 #include "runtime/luajit/layout.h"
+#include "runtime/script/objects.h"
 
 enum {
     PAGE = 4096,
@@ -163,6 +164,18 @@ static void read_lines(const struct target *target, const struct luajit_prototyp
     }
 }
 
+static void release_bytecode(void *bytes)
+{
+    g_bytes_unref(bytes);
+}
+
+uint32_t luajit_function_instruction(const struct code *function, uint64_t index)
+{
+    GBytes *bytes = function->origin.release == release_bytecode ? function->origin.data : NULL;
+    return object_field(cursor_of(bytes), (int32_t)(index * LUAJIT_INSTRUCTION_SIZE),
+                        LUAJIT_INSTRUCTION_SIZE);
+}
+
 static struct function *learn(struct luajit_functions *functions, uint64_t pc)
 {
     const struct target *target = functions->space->target;
@@ -181,6 +194,9 @@ static struct function *learn(struct luajit_functions *functions, uint64_t pc)
         code_set_function(code, whole);
     }
     read_lines(target, &prototype, code);
+    code->origin.release = release_bytecode;
+    code->origin.data =
+        object_read_bytes(target, address + sizeof prototype, code->size * LUAJIT_INSTRUCTION_SIZE);
 
     struct function *function = g_rc_box_new(struct function);
     *function = (struct function){address, prototype, code, functions->epoch};

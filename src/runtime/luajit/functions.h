@@ -18,3 +18,6 @@ struct luajit_place {
 /* False if no function has a bytecode there. */
 bool luajit_functions_locate(struct luajit_functions *functions, uint64_t address,
                              struct luajit_place *place);
+
+/* The bytecode at an index of a function that has been located, or 0. */
+uint32_t luajit_function_instruction(const struct code *function, uint64_t index);

@@ -12,6 +12,7 @@ enum luajit_type {
     LUAJIT_STRING = 4,
     LUAJIT_THREAD = 6,
     LUAJIT_PROTOTYPE = 7,
+    LUAJIT_CLOSURE = 8,
     LUAJIT_TRACE = 9,
 };
 
@@ -27,6 +28,20 @@ struct luajit_thread {
     uint64_t next;
     uint8_t marks, type, dummy_function, status;
     uint64_t global;
+};
+
+/* All of it. */
+struct luajit_whole_thread {
+    struct luajit_thread start;
+    uint64_t gray_list, base, top, stack_end, stack, upvalues, environment;
+    uint64_t native_frame; /* of its innermost entry from C, with two flags */
+};
+
+/* The start of a GCfunc. */
+struct luajit_closure {
+    uint64_t next;
+    uint8_t marks, type, builtin, upvalue_count; /* `builtin` is 0 for a Lua function */
+    uint64_t environment, gray_list, bytecode;
 };
 
 enum {

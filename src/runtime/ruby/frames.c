@@ -3,6 +3,7 @@
 #include "base/binary/bytes.h"
 #include "base/containers/each.h"
 #include "runtime/ruby/functions.h"
+#include "runtime/ruby/yjit.h"
 
 enum {
     SEARCHED_WORDS = 4096,
@@ -92,6 +93,9 @@ bool ruby_frames_read(struct interpreter *ruby, const struct script_stack *stack
 {
     g_autoptr(GBytes) context = read_context(ruby, stack);
     uint64_t innermost = object_word(cursor_of(context), RUBY_CONTEXT_FRAME);
+    if (yjit_is_building(ruby, stack->registers, interpreter_recall(ruby, stack->tid).address,
+                         innermost))
+        innermost += ruby_layout_of(ruby)->frame_size;
     g_autoptr(GBytes) all =
         object_read_bytes(&ruby->target, innermost, end_of_frames(cursor_of(context)) - innermost);
     AUTO_CLEAR(object_set) sequences = {0};
