@@ -162,18 +162,22 @@ const char *runtime_folder(struct runtime_host *host)
     return host->folder.path;
 }
 
-static bool is_node(const char *program)
+static char *find_interpreter(const char *program)
 {
-    char start[80] = {0};
+    char start[256] = {0};
     AUTO_CLOSE int file = file_open_regular(program);
     file_read_at(file, start, sizeof start - 1, 0);
-    return g_regex_match_simple("/node(js)?[-0-9.]*$", program, G_REGEX_RAW, 0) ||
-           g_regex_match_simple("^#!.*\\bnode(js)?\\b", start, G_REGEX_RAW, 0);
+    g_autoptr(GRegex) line =
+        g_regex_new("^#![ \\t]*(?:\\S*/env[ \\t]+(?:-\\S+[ \\t]+)*)?(\\S+)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *named =
+        g_regex_match(line, start, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return g_path_get_basename(named ?: program);
 }
 
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch)
 {
-    launch->is_node = is_node(launch->program);
+    launch->interpreter = find_interpreter(launch->program);
     for (size_t i = 0; runtime_adapters[i]; i++)
         if (runtime_adapters[i]->prepare_launch)
             runtime_adapters[i]->prepare_launch(host->shared[i], launch);
@@ -182,6 +186,7 @@ void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launc
 void runtime_launch_clear(struct runtime_launch *launch)
 {
     g_free(launch->program);
+    g_free(launch->interpreter);
     g_strfreev(launch->arguments);
     g_strfreev(launch->environment);
 }

@@ -45,8 +45,14 @@ struct runtime_launch {
     char *program; /* its path */
     char **arguments;
     char **environment;
-    bool is_node; /* or a script for it, which needs nothing of ours in its environment */
+    char *interpreter; /* the name that a script's first line has, or else the program's */
 };
+
+/* Node needs nothing of ours in its environment. */
+static inline bool runtime_launch_is_node(const struct runtime_launch *launch)
+{
+    return g_regex_match_simple("^node(js)?[-0-9.]*$", launch->interpreter, G_REGEX_RAW, 0);
+}
 
 enum runtime_end {
     RUNTIME_EXITED,

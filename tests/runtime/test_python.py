@@ -61,6 +61,8 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
     }
     assert lines[21] > 2 * lines[22] and lines[11] + lines[12] > 0.95 * lines[21]
     assert not box.warnings()
+    own = box.jitscope("report").stdout.split("In the script")[1].splitlines()
+    assert "hot_a (" in own[1] and "hot_b (" in own[2]
 
 
 @statistical
@@ -116,6 +118,14 @@ def test_a_thread_has_its_own_frames(box, any_python):
     stacks = record(box, any_python, "threaded", 0.2).through("hot_? *")
     assert stacks and stacks.through("*_bootstrap *", "outer *") == stacks
     assert not stacks.through("main (*")
+
+
+def test_the_code_of_its_jit_has_the_names_of_the_functions(box, optional_runtime):
+    box.copy("python/shapes.py")
+    stacks = record(box, find("python3.14", optional_runtime), "outer", env={"PYTHON_JIT": "1"})
+    assert stacks.through("main *", "outer *", "hot_a *")
+    rows = box.json("report", "--tier", "jit")["functions"]
+    assert rows[0]["name"].startswith("hot_a")
 
 
 @statistical

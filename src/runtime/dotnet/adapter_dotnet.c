@@ -38,7 +38,7 @@ static void prepare_launch(void *shared, struct runtime_launch *launch)
     if (g_str_equal(runtime_option(recording->host, "dotnet.dump"), "off") ||
         g_environ_getenv(launch->environment, "DOTNET_PerfMapEnabled") ||
         g_environ_getenv(launch->environment, "COMPlus_PerfMapEnabled") ||
-        (launch->is_node && !is_installed))
+        (runtime_launch_is_node(launch) && !is_installed))
         return;
     const char *folder = runtime_folder(recording->host);
     recording->folder = folder ? realpath(folder, NULL) : NULL;

@@ -5,6 +5,7 @@
 #include "base/containers/search.h"
 #include "code/elf/parts.h"
 #include "code/symbols.h"
+#include "runtime/gdb_jit/names.h"
 #include "runtime/gdb_jit/tables.h"
 
 enum {
@@ -84,7 +85,7 @@ static void add_function(GPtrArray *codes, struct origin origin, uint64_t start,
                          const char *symbol)
 {
     g_autofree char *name =
-        symbol ? symbol_demangle(symbol)
+        symbol ? gdb_jit_name_of(symbol)
                : g_strdup_printf("%s+0x%" PRIx64, origin.text->name, start - origin.text->address);
     struct function_name function = {.name = name ?: symbol, .linkage_name = name ? symbol : NULL};
     g_ptr_array_add(codes, create(origin, start, end - start, function));

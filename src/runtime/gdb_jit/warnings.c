@@ -1,6 +1,7 @@
 #include "runtime/gdb_jit/warnings.h"
 
 #include "base/text.h"
+#include "runtime/perf_files/perf_files.h"
 
 enum {
     FEW_SAMPLES = 10
@@ -46,7 +47,7 @@ void gdb_jit_warn(const struct runtime_process *process, const struct gdb_jit_lo
             "be had; those that lived less than 4 ms may be missed, and reused addresses count as "
             "ambiguous",
             pid);
-    if (losses->unusable)
+    if (losses->unusable && !perf_files_are_written(process))
         runtime_warn(process->host,
                      "process %d registered JIT objects that are not readable ELF (%s); their code "
                      "has no names unless it also writes a jitdump or a perf map",

@@ -55,8 +55,10 @@ static struct perf_files *create(struct runtime_process *process, GPtrArray *lef
 bool perf_files_is_dump(const struct map_entry *entry)
 {
     const char *name = strrchr(entry->path, '/');
+    /* JavaScriptCore's is jit-TID-PID-XXXXXX. */
     return name && g_str_has_prefix(name, "/jit-") &&
-           (g_str_has_suffix(name, ".dump") || g_str_has_suffix(name, ".dump (deleted)"));
+           g_regex_match_simple("^/jit-(.*\\.dump|\\d+-\\d+-\\w{6})( \\(deleted\\))?$", name,
+                                G_REGEX_RAW, 0);
 }
 
 static void add_dump(struct perf_files *files, const struct map_entry *entry)

@@ -21,7 +21,7 @@ static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError
 static void prepare_launch(void *shared, struct runtime_launch *launch)
 {
     const struct registry_watch *watch = shared;
-    if (!watch->wants_journal || launch->is_node)
+    if (!watch->wants_journal || runtime_launch_is_node(launch))
         return;
     g_autofree char *watcher =
         g_strdup_printf("%" PRIx64, watch->mailbox ? registry_mailbox_watcher(watch->mailbox)

@@ -18,6 +18,7 @@ struct builder {
     struct row_table source_rows; /* a source and its code to a row's number, from 1 */
     struct row_table named_rows;  /* a name's number to the same */
     GArray *depths;               /* for each row, how often the stack at hand holds it */
+    GArray *scripts;              /* the rows of its scripts' frames, as size_t, innermost last */
     GArray *frames;               /* scratch */
     size_t states;
     struct amounts self, total;
@@ -139,6 +140,19 @@ static uint64_t take(const struct builder *builder, struct amounts amounts, size
     return all;
 }
 
+static bool is_script(const struct builder *builder, const struct frame *frame)
+{
+    return profile_function(builder->profile, frame->function)->is_script;
+}
+
+static void add_to_script(struct builder *builder, uint32_t stack)
+{
+    const GArray *scripts = builder->scripts;
+    for (size_t state = 0; scripts->len && state < builder->states; state++)
+        breakdown_row(builder->breakdown, g_array_index(scripts, size_t, scripts->len - 1))
+            ->innermost += builder->self.samples[stack * builder->states + state];
+}
+
 /* A recursive function's total counts only where it is outermost. */
 static void add_frames(struct builder *builder, uint32_t stack, struct amounts totals)
 {
@@ -154,6 +168,8 @@ static void add_frames(struct builder *builder, uint32_t stack, struct amounts t
                         by_self ? row->by_state : NULL);
         if (g_array_index(builder->depths, uint32_t, index)++ == 0)
             total = take(builder, totals, stack, row->total_counts, by_self ? NULL : row->by_state);
+        if (is_script(builder, frame))
+            g_array_append_val(builder->scripts, index);
         row->self += self;
         row->total += total;
         row->inlined += frame->inlined ? self : 0;
@@ -164,13 +180,17 @@ static void add_frames(struct builder *builder, uint32_t stack, struct amounts t
             tier->total += total;
         }
     }
+    add_to_script(builder, stack);
 }
 
 static void drop_frames(struct builder *builder, uint32_t stack)
 {
     const GArray *frames = frames_of(builder, stack);
     for (size_t i = 0; i < frames->len; i++) {
-        size_t index = row_of_frame(builder, &g_array_index(frames, struct frame, i));
+        const struct frame *frame = &g_array_index(frames, struct frame, i);
+        size_t index = row_of_frame(builder, frame);
+        if (is_script(builder, frame))
+            g_array_set_size(builder->scripts, builder->scripts->len - 1);
         g_array_index(builder->depths, uint32_t, index)--;
     }
 }
@@ -211,10 +231,12 @@ static void sum_frames(const struct profile *profile, struct breakdown *breakdow
     g_autofree uint64_t *total_counts = stack_totals(profile, self_counts, profile->events->len);
     g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+    g_autoptr(GArray) scripts = g_array_new(false, false, sizeof(size_t));
     struct builder builder = {
         .profile = profile,
         .breakdown = breakdown,
         .depths = depths,
+        .scripts = scripts,
         .frames = frames,
         .states = states,
         .self = {self, self_counts},
@@ -274,6 +296,9 @@ static int compare_tiers(const void *a, const void *b, G_GNUC_UNUSED void *conte
 static int compare_rows(const void *a, const void *b, void *breakdown)
 {
     const struct breakdown_row *left = a, *right = b;
+    if (((struct breakdown *)breakdown)->order == BREAKDOWN_BY_INNERMOST &&
+        left->innermost != right->innermost)
+        return COMPARE(right->innermost, left->innermost);
     int by_self = COMPARE(right->self, left->self), by_total = COMPARE(right->total, left->total);
     if (by_total && (!by_self || ((struct breakdown *)breakdown)->order == BREAKDOWN_BY_TOTAL))
         return by_total;

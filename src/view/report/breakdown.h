@@ -24,6 +24,7 @@ struct breakdown_row {
     uint64_t self;      /* samples taken there */
     uint64_t total;     /* samples whose stack holds it, however often */
     uint64_t inlined;   /* the part of `self` that was taken in inlined copies */
+    uint64_t innermost; /* samples whose innermost frame of a script it is */
     uint64_t complete;  /* threads and processes: samples with a whole stack */
     struct breakdown_tier *tiers; /* functions and lines: the hottest first; else NULL */
     size_t tier_count;
@@ -35,6 +36,7 @@ struct breakdown_row {
 enum breakdown_order {
     BREAKDOWN_BY_SELF,
     BREAKDOWN_BY_TOTAL,
+    BREAKDOWN_BY_INNERMOST,
 };
 
 struct breakdown {

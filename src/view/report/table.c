@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/containers/each.h"
 #include "base/text.h"
 #include "view/counts.h"
 #include "view/figure.h"
@@ -11,7 +12,8 @@
 #include "view/summary/info_modes.h"
 
 enum {
-    WIDEST_PLACE = 22
+    WIDEST_PLACE = 22,
+    SCRIPT_ROWS = 10,
 };
 
 struct table {
@@ -158,6 +160,35 @@ static void print_rest(const struct table *table, size_t shown)
               TEXT_COUNT(breakdown->rows->len - shown));
 }
 
+/* Where an interpreter's C functions have the self time, the table says nothing of the program. */
+static bool hides_scripts(const struct breakdown *breakdown)
+{
+    uint64_t self = 0, innermost = 0;
+    FOR_EACH_IN (breakdown->rows, struct breakdown_row, row) {
+        self += row->innermost ? row->self : 0;
+        innermost += row->innermost;
+    }
+    return breakdown->trait <= BREAKDOWN_LINE && breakdown->order == BREAKDOWN_BY_SELF &&
+           innermost > breakdown->samples / 2 && self < innermost / 4;
+}
+
+static void print_scripts(const struct table *table, struct breakdown *breakdown)
+{
+    ink_print(table->ink, INK_TITLE,
+              "\n%7s %9s %7s %9s  In the script, with the native code that it calls\n", "Own", "",
+              "Total", "");
+    breakdown->order = BREAKDOWN_BY_INNERMOST;
+    size_t shown = breakdown_rank(breakdown, SCRIPT_ROWS);
+    breakdown->order = BREAKDOWN_BY_SELF;
+    for (size_t i = 0; i < shown && breakdown_row(breakdown, i)->innermost; i++) {
+        const struct breakdown_row *row = breakdown_row(breakdown, i);
+        print_amount(table, row->innermost > breakdown->samples / 20 ? INK_HOT : INK_PLAIN,
+                     row->innermost);
+        print_amount(table, INK_PLAIN, row->total);
+        fprintf(table->ink->stream, " %s\n", row->name);
+    }
+}
+
 void report_table_print(const struct ink *ink, const struct profile *profile,
                         struct breakdown *breakdown, size_t limit)
 {
@@ -184,6 +215,8 @@ void report_table_print(const struct ink *ink, const struct profile *profile,
                   breakdown->order == BREAKDOWN_BY_TOTAL
                       ? "each row's total, with all that it calls"
                       : "each row's self samples; --sort total adds what it calls");
+    if (hides_scripts(breakdown))
+        print_scripts(&table, breakdown);
 }
 
 static json_t *code_json(const struct profile *profile, enum breakdown_trait trait,

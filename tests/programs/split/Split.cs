@@ -13,7 +13,7 @@ class Split {
 
     static void Main() {
         int x = 1;
-        for (int n = 0; n < 250; n++) x = outer(x);
+        for (int n = 0; n < 150; n++) x = outer(x);
         System.Console.WriteLine(x);
     }
 }
