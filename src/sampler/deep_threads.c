@@ -81,7 +81,8 @@ void deep_threads_set_script(struct deep_threads *threads, pid_t tid, struct scr
         return;
     g_clear_pointer(&entry->script, script_reader_release);
     entry->script = g_atomic_rc_box_acquire(reader);
-    entry->extent.has_script = entry->is_requested = threads->has_requests = true;
+    entry->extent.has_script = entry->is_requested = true;
+    threads->has_requests = true;
 }
 
 void deep_threads_remove(struct deep_threads *threads, pid_t tid)

@@ -139,8 +139,8 @@ static bool show_innermost(const struct walk *walk)
 static GArray *list_coroutines(struct cursor script)
 {
     GArray *coroutines = g_array_new(false, false, sizeof(struct coroutine));
-    while (cursor_left(&script)) {
-        struct coroutine next = {.head = (const void *)cursor_bytes(&script, sizeof *next.head)};
+    for (const void *head; (head = cursor_bytes(&script, sizeof(struct luajit_stack)));) {
+        struct coroutine next = {.head = head};
         next.entries =
             (const void *)cursor_bytes(&script, next.head->entry_count * sizeof *next.entries);
         next.slots =
