@@ -83,7 +83,8 @@ static void add_script(struct reading *reading)
                                  copy->size};
     g_autoptr(GByteArray) script = g_byte_array_new();
     if (reader && script_reader_read(reader, &stack, script))
-        runtime_process_splice(reading->process, reading->frames, script);
+        runtime_process_splice(reading->process, reading->frames,
+                               cursor_over(script->data, script->len));
 }
 
 static bool has_guess(const GArray *frames)

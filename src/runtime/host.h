@@ -59,8 +59,7 @@ struct unwind_walk runtime_process_walk(struct runtime_process *process);
 /* These two are as in struct runtime_adapter. The reader is the process's, and may be NULL. */
 struct script_reader *runtime_process_script_reader(struct runtime_process *process,
                                                     const GArray *frames);
-void runtime_process_splice(struct runtime_process *process, GArray *frames,
-                            const GByteArray *script);
+void runtime_process_splice(struct runtime_process *process, GArray *frames, struct cursor script);
 
 /* Call it before editing the code. It fails if a runtime may go on moving that. */
 bool runtime_process_keep_in_place(struct runtime_process *process, const struct code *code,

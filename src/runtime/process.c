@@ -238,8 +238,7 @@ struct script_reader *runtime_process_script_reader(struct runtime_process *proc
     return reader;
 }
 
-void runtime_process_splice(struct runtime_process *process, GArray *frames,
-                            const GByteArray *script)
+void runtime_process_splice(struct runtime_process *process, GArray *frames, struct cursor script)
 {
     FOR_EACH_ACTIVE (process, splice)
         adapter->splice(state, frames, script);

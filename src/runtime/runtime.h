@@ -115,7 +115,7 @@ struct runtime_adapter {
     struct script_reader *(*script_reader)(void *state, const GArray *frames);
 
     /* Puts what that has read among the native frames. */
-    void (*splice)(void *state, GArray *frames, const GByteArray *script);
+    void (*splice)(void *state, GArray *frames, struct cursor script);
 
     /* As in struct unwind_hooks. */
     struct code *(*find_edited)(void *state, struct unwind_walk *walk);

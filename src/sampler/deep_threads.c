@@ -158,3 +158,13 @@ void deep_threads_capture(struct deep_threads *threads, struct stack_extent exte
     if (extent.has_script)
         sample->script = read_script(threads, &stack, batch);
 }
+
+void deep_threads_disown(struct deep_threads *threads, pid_t tid, const struct event_sample *sample,
+                         const struct batch *batch)
+{
+    AUTO(script_reader) reader = sample->script.size ? find_script(threads, tid) : NULL;
+    if (reader && reader->disown)
+        reader->disown(reader,
+                       script_reader_open(reader, cursor_over(batch_bytes(batch, sample->script),
+                                                              sample->script.size)));
+}

@@ -52,3 +52,7 @@ bool deep_threads_is_empty(const struct deep_threads *threads);
 
 /* The ids, as pid_t, of those requested since the last call; NULL if there are none. */
 GArray *deep_threads_take_requests(struct deep_threads *threads);
+
+/* For a capture during which the thread may have run. */
+void deep_threads_disown(struct deep_threads *threads, pid_t tid, const struct event_sample *sample,
+                         const struct batch *batch);

@@ -26,6 +26,9 @@ struct script_reader {
     /* Appends what its adapter will need to show the frames. False if they are not in order. */
     bool (*read)(struct script_reader *reader, const struct script_stack *stack,
                  GByteArray *script);
+    /* The thread turns out to have moved during that read, which must leave no trace. May be NULL.
+     */
+    void (*disown)(struct script_reader *reader, struct cursor script);
     void (*clear)(void *reader);
 };
 
@@ -39,10 +42,9 @@ static inline bool script_reader_read(struct script_reader *reader,
 
 /* What read() appended, aligned for words, or nothing if the script is another reader's. */
 static inline struct cursor script_reader_open(const struct script_reader *reader,
-                                               const GByteArray *script)
+                                               struct cursor script)
 {
-    struct cursor cursor = cursor_over(script->data, script->len);
-    return cursor_u64(&cursor) == (uintptr_t)reader ? cursor : cursor_over(NULL, 0);
+    return cursor_u64(&script) == (uintptr_t)reader ? script : cursor_over(NULL, 0);
 }
 
 static inline void script_reader_release(struct script_reader *reader)

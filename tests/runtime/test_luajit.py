@@ -100,7 +100,8 @@ def test_a_trace_that_is_flushed_before_it_is_read_is_unknown_and_never_misnamed
     stacks = box.stacks()
     for callee, caller in (("*cbrt*", "first (*"), ("*erf*", "second (*")):
         calls = stacks.through(callee)
-        unnamed = calls.unknown() + calls.through("[[]LuaJIT interpreter]")
+        cut = calls - calls.whole() - calls.through("* (flushes.lua*")
+        unnamed = calls.unknown() + calls.through("[[]LuaJIT interpreter]") + cut
         assert calls and not calls - calls.through(caller) - unnamed
     assert box.json("info")["unknown_stacks"] == stacks.unknown().total()
 

@@ -107,7 +107,8 @@ static void add_script(struct unwind_stage *stage, struct tracked_thread *thread
     if (sample->script.size > 0) {
         g_byte_array_append(g_byte_array_set_size(stage->script, 0),
                             batch_bytes(batch, sample->script), sample->script.size);
-        runtime_process_splice(process, walk->frames, stage->script);
+        runtime_process_splice(process, walk->frames,
+                               cursor_over(stage->script->data, stage->script->len));
         return;
     }
     struct script_reader *reader = runtime_process_script_reader(process, walk->frames);

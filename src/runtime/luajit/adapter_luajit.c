@@ -273,7 +273,7 @@ static struct script_reader *script_reader(void *state, const GArray *frames)
     return NULL;
 }
 
-static void splice_callers(void *state, GArray *frames, const GByteArray *script)
+static void splice_callers(void *state, GArray *frames, struct cursor script)
 {
     const struct luajit *luajit = state;
     struct luajit_splicer splicer = {&luajit->process->target, luajit->frames, luajit->functions,

@@ -11,6 +11,7 @@ struct script_functions {
     GMutex lock;
     struct id_table numbers;
     GPtrArray *codes;
+    GByteArray *are_doubted; /* for each of those */
     uint32_t first_number;
 };
 
@@ -18,6 +19,7 @@ struct script_functions *script_functions_create(void)
 {
     struct script_functions *functions = g_new0(struct script_functions, 1);
     functions->codes = g_ptr_array_new_with_free_func(image_release);
+    functions->are_doubted = g_byte_array_new();
     functions->first_number = SCRIPT_HIDDEN + 1;
     g_mutex_init(&functions->lock);
     return functions;
@@ -27,6 +29,7 @@ void script_functions_destroy(struct script_functions *functions)
 {
     id_table_clear(&functions->numbers);
     g_ptr_array_unref(functions->codes);
+    g_byte_array_unref(functions->are_doubted);
     g_mutex_clear(&functions->lock);
     g_free(functions);
 }
@@ -34,7 +37,10 @@ void script_functions_destroy(struct script_functions *functions)
 uint32_t script_functions_find(struct script_functions *functions, uint64_t address, uint32_t hash)
 {
     AUTO_LOCK(&functions->lock);
-    return id_table_get(&functions->numbers, address, hash);
+    uint32_t number = id_table_get(&functions->numbers, address, hash);
+    return number && !functions->are_doubted->data[number - functions->first_number]
+               ? number
+               : SCRIPT_NO_FUNCTION;
 }
 
 /* The older half goes. Samples on their way may need the rest. */
@@ -42,6 +48,7 @@ static void make_room(struct script_functions *functions)
 {
     id_table_clear(&functions->numbers);
     g_ptr_array_remove_range(functions->codes, 0, MOST_FUNCTIONS / 2);
+    g_byte_array_remove_range(functions->are_doubted, 0, MOST_FUNCTIONS / 2);
     functions->first_number += MOST_FUNCTIONS / 2;
 }
 
@@ -55,7 +62,21 @@ uint32_t script_functions_add(struct script_functions *functions, uint64_t addre
         make_room(functions);
     uint32_t number = functions->first_number + functions->codes->len;
     g_ptr_array_add(functions->codes, code);
+    g_byte_array_append(functions->are_doubted, &(uint8_t){false}, 1);
     return *id_table_slot(&functions->numbers, address, hash) = number;
+}
+
+uint32_t script_functions_next(struct script_functions *functions)
+{
+    AUTO_LOCK(&functions->lock);
+    return functions->first_number + functions->codes->len;
+}
+
+void script_functions_doubt(struct script_functions *functions, uint32_t first)
+{
+    AUTO_LOCK(&functions->lock);
+    for (size_t i = first - MIN(first, functions->first_number); i < functions->codes->len; i++)
+        functions->are_doubted->data[i] = true;
 }
 
 struct code *script_functions_get(struct script_functions *functions, uint32_t number)

@@ -20,6 +20,12 @@ uint32_t script_functions_find(struct script_functions *functions, uint64_t addr
 uint32_t script_functions_add(struct script_functions *functions, uint64_t address, uint32_t hash,
                               struct code *code);
 
+/* The number that the next will get. */
+uint32_t script_functions_next(struct script_functions *functions);
+
+/* Those from this number on may have changed while they were read, so they are not found again. */
+void script_functions_doubt(struct script_functions *functions, uint32_t first);
+
 /* A reference to the function, or NULL if it has been forgotten. */
 struct code *script_functions_get(struct script_functions *functions, uint32_t number);
 

@@ -31,6 +31,7 @@ bool interpreter_find_entry(struct interpreter_layout *layout, struct elf_image 
     return layout->entry.end;
 }
 
+/* A script is the number of the first function that was new in it, and then the frames. */
 static bool read_script(struct script_reader *reader, const struct script_stack *stack,
                         GByteArray *script)
 {
@@ -38,11 +39,21 @@ static bool read_script(struct script_reader *reader, const struct script_stack 
     g_autoptr(GArray) frames =
         g_array_sized_new(false, false, sizeof(struct script_frame), USUAL_DEPTH);
     interpreter->attempts++;
-    if (!interpreter->language->read(interpreter, stack, frames) || frames->len == 0)
+    uint64_t first_new = script_functions_next(interpreter->functions);
+    if (!interpreter->language->read(interpreter, stack, frames) || frames->len == 0) {
+        script_functions_doubt(interpreter->functions, first_new);
         return false;
+    }
     interpreter->successes++;
+    g_byte_array_append(script, (uint8_t *)&first_new, sizeof first_new);
     g_byte_array_append(script, (uint8_t *)frames->data, frames->len * sizeof(struct script_frame));
     return true;
+}
+
+static void disown(struct script_reader *reader, struct cursor script)
+{
+    if (cursor_left(&script))
+        script_functions_doubt(((struct interpreter *)reader)->functions, cursor_u64(&script));
 }
 
 static void clear(void *state)
@@ -76,9 +87,9 @@ void *interpreter_create(const struct language *language, struct runtime_process
                          const struct mapping *mapping, const struct interpreter_layout *layout)
 {
     struct interpreter *interpreter = g_atomic_rc_box_alloc0(language->size);
-    *interpreter = (struct interpreter){{read_script, clear},  language,
-                                        mapping->elf,          layout,
-                                        .bias = mapping->bias, .is_read = layout->is_known};
+    *interpreter = (struct interpreter){
+        {read_script, disown, clear}, language, mapping->elf, layout, .bias = mapping->bias,
+        .is_read = layout->is_known};
     begin(interpreter, process);
     return interpreter;
 }

@@ -141,9 +141,10 @@ static bool weave(const struct splicing *splicing, GArray *all)
     return true;
 }
 
-void interpreter_splice(void *state, GArray *frames, const GByteArray *script)
+void interpreter_splice(void *state, GArray *frames, struct cursor script)
 {
     struct cursor bytes = script_reader_open(state, script);
+    cursor_u64(&bytes); /* see read_script() */
     size_t count = cursor_left(&bytes) / sizeof(struct script_frame);
     g_autofree size_t *places = g_new(size_t, count);
     struct splicing splicing = {state,       (const struct unwind_frame *)frames->data,

@@ -4,4 +4,4 @@
 #include "runtime/script/interpreter.h"
 
 /* For a struct runtime_adapter. It leaves the frames as they are unless the two stacks agree. */
-void interpreter_splice(void *state, GArray *frames, const GByteArray *script);
+void interpreter_splice(void *state, GArray *frames, struct cursor script);

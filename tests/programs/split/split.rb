@@ -2,12 +2,12 @@
 
 def hot_a
   n = 0
-  n += 1 while n < 900_000
+  n += 1 while n < 2_700_000
 end
 
 def hot_b
   n = 0
-  n += 1 while n < 300_000
+  n += 1 while n < 900_000
 end
 
 def outer
@@ -30,8 +30,8 @@ def chains
   end
 end
 
-def threaded = Thread.new { 20.times { outer } }.join
-def suspended = Fiber.new { 20.times { outer } }.resume
+def threaded = Thread.new { 5.times { outer } }.join
+def suspended = Fiber.new { 5.times { outer } }.resume
 def waiting = $stdin.read.then { exit }
 
 def main(name, seconds)

@@ -15,8 +15,9 @@
 #define LONGEST_SWITCH (100 * MICROSECOND)
 #define NO_WAIT 200 /* nanoseconds; too few to return to the program and be interrupted again */
 
-/* Of recent captures: above the first, failures are made up for by a stop. Above the second, the
- * rest may be luck, and all are taken by a stop. */
+/* Of recent captures: above the first, failures that leave a stack cut are made up for by a stop.
+ * Above the second, the rest may be luck, and all are taken by a stop. A stop is the lesser choice:
+ * it comes where the thread was preempted, which is too often a system call. */
 #define OFTEN 0.1
 #define MOSTLY 0.5
 
@@ -48,6 +49,7 @@ struct attempt {
     struct captured_thread *thread;
     struct perf_sample sample;
     struct stack_extent extent;
+    bool is_cut; /* the kernel's copy does not hold its native stack */
     struct event event;
 };
 
@@ -118,17 +120,23 @@ static bool capture_by_stop(struct capture_reader *reader, struct attempt *attem
     return true;
 }
 
-/* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
-static uint32_t weigh(const struct capture_list *list, struct captured_thread *thread, size_t cost,
-                      uint64_t time)
+static double stop_threshold(const struct attempt *attempt)
 {
+    return attempt->is_cut ? OFTEN : MOSTLY;
+}
+
+/* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
+static uint32_t weigh(const struct capture_list *list, const struct attempt *attempt, size_t cost)
+{
+    struct captured_thread *thread = attempt->thread;
     AUTO_LOCK(&thread->lock);
     double stride = thread->mean_cost * list->hz / DEEP_CAPTURE_RATE;
     thread->mean_cost += (cost - thread->mean_cost) / MEMORY;
     if (cost == 0)
         return 0;
     /* One stop serves all the samples that waited for it. */
-    bool is_served = thread->failure_rate > OFTEN && time < thread->last_attempt;
+    bool is_served = thread->failure_rate > stop_threshold(attempt) &&
+                     attempt->event.time < thread->last_attempt;
     if (++thread->owed < stride || is_served)
         return 0;
     uint32_t weight = thread->owed;
@@ -154,8 +162,10 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
     bool is_verified = capture_in_place(reader, attempt);
     double failure_rate = note_attempt(attempt->thread, unverified.time, is_verified);
     if (!is_verified || failure_rate > MOSTLY) {
+        deep_threads_disown(reader->list->deep_threads, unverified.tid, &attempt->event.sample,
+                            batch);
         g_byte_array_set_size(batch->bytes, length);
-        is_verified = failure_rate > OFTEN && capture_by_stop(reader, attempt);
+        is_verified = failure_rate > stop_threshold(attempt) && capture_by_stop(reader, attempt);
     }
     if (!is_verified) {
         unverified.sample.origin = STACK_UNVERIFIED;
@@ -181,8 +191,9 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
     }
+    attempt.is_cut = cost > attempt.event.sample.stack_limit || !attempt.extent.has_script;
 
-    attempt.event.sample.weight = weigh(list, thread, cost, record->time);
+    attempt.event.sample.weight = weigh(list, &attempt, cost);
     if (reader->pending->bytes->len > MOST_PENDING)
         reader->pending->totals.lost += attempt.event.sample.weight;
     else if (attempt.event.sample.weight > 0)
