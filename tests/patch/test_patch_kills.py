@@ -13,6 +13,7 @@ from support.machine import EMULATED
 from support.sandbox import IS_ROOT, wait_until
 
 EVERY = 3 if EMULATED else 1
+SWEEPS = 8
 KILLED = 128 + signal.SIGKILL
 OLD, NEW = "0x411 0", "0x822 0"
 
@@ -23,15 +24,24 @@ def killing(box, step):
     return {"LD_PRELOAD": str(shim), "KILL_AT": str(step), "ASAN_OPTIONS": sanitizer}
 
 
-def kills(box, program, *arguments, stride=1, **options):
-    """Yields after each kill, and ends when `patch` has no more steps."""
-    for step in itertools.count(1, stride):
-        command = ["patch", *arguments, "-p", program.pid]
-        result = box.jitscope(*command, env=killing(box, step), status=None, **options)
-        if result.returncode != KILLED:
-            assert result.returncode == 0 and step > 30, result.stderr
+def kills(box, program, *arguments, stride=1, undo=None, **options):
+    """Yields after each kill, and ends when `patch` has no more steps.
+
+    Their number varies with what the program was doing, so a sweep may pass over the last ones.
+    It sweeps those again, a few times, while `undo()` has taken the edit out for that.
+    """
+    first = 1
+    for sweep in range(SWEEPS, 0, -1):
+        for step in itertools.count(first, stride):
+            command = ["patch", *arguments, "-p", program.pid]
+            result = box.jitscope(*command, env=killing(box, step), status=None, **options)
+            if result.returncode != KILLED:
+                break
+            yield step
+        assert result.returncode == 0 and step > 30, result.stderr
+        if sweep == 1 or not undo or not undo():
             return
-        yield step
+        first = step - 12
 
 
 def belongings(pid):
@@ -74,7 +84,14 @@ class Steady:
         """Returns the answers that were seen. Both edits are arguments for `patch`."""
         answers = set()
         self.patch(*start)
-        for _ in kills(self.box, self.program, *change, stride=stride, **self.options):
+
+        def undo():
+            is_unfinished = answers == {OLD if change[-1] != "--revert" else NEW}
+            if is_unfinished:
+                self.patch(*start)
+            return is_unfinished
+
+        for _ in kills(self.box, self.program, *change, stride=stride, undo=undo, **self.options):
             answers.add(self.answer())
             if start != ["original.s"] or self.program.mappings():
                 self.patch(*start)
@@ -114,7 +131,11 @@ def test_a_process_that_cannot_open_its_own_memory(box):
 def check_mix(box, program, name, stride):
     program.write(one_more(program.dump(name)))
     answers = set()
-    for _ in kills(box, program, "edit.s", stride=stride):
+
+    def undo():
+        return len(answers) == 1 and box.jitscope("patch", "edit.s", "--revert", "-p", program.pid)
+
+    for _ in kills(box, program, "edit.s", stride=stride, undo=undo):
         answers.add(answer := program.mix())
         wait_until(lambda: program.mappings() == program.mix() - MIX)
         if answer != MIX:

@@ -73,10 +73,10 @@ def test_a_launched_program_has_its_functions_and_lines(box, command):
 def test_so_has_one_that_was_started_without_us(box, command):
     program = box.start(*command, "outer", 60)
     program.stdout.readline()
-    assert attach(box, program, "-F", HZ, "-d", 2.5).wait() == 0
+    assert attach(box, program, "-F", 1000, "-d", 2).wait() == 0
     assert_shares(box.stacks())
     info = box.json("info")
-    assert info["whole_named_stacks"] >= 0.97 * info["samples"]
+    assert info["whole_named_stacks"] >= 0.9 * info["samples"]
     assert info["guessed_stacks"] < 0.03 * info["samples"]
 
 

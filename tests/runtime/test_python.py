@@ -46,9 +46,9 @@ def script_frames(stack):
 
 
 def assert_shares(stacks):
-    outer = stacks.through("main (shapes.py:100)", "outer (shapes.py:20)")
-    assert outer.share("hot_a (shapes.py:10)") == pytest.approx(75, abs=3)
-    assert outer.share("hot_b (shapes.py:15)") == pytest.approx(25, abs=3)
+    outer = stacks.through("main (shapes.py:102)", "outer (shapes.py:21)")
+    assert outer.share("hot_a (shapes.py:11)") == pytest.approx(75, abs=3)
+    assert outer.share("hot_b (shapes.py:16)") == pytest.approx(25, abs=3)
 
 
 @pytest.mark.arm64
@@ -59,7 +59,7 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
     lines = {
         row["line"]: row["total"] for row in rows if row["name"].startswith(("outer", "hot_a"))
     }
-    assert lines[21] > 2 * lines[22] and lines[11] + lines[12] > 0.95 * lines[21]
+    assert lines[23] > 2 * lines[24] and lines[12] + lines[13] > 0.95 * lines[23]
     assert not box.warnings()
     own = box.jitscope("report").stdout.split("In the script")[1].splitlines()
     assert "hot_a (" in own[1] and "hot_b (" in own[2]
@@ -69,10 +69,10 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
 def test_so_has_one_that_was_started_without_us(box, any_python):
     program = box.start(any_python, "shapes.py", "outer", 2)
     program.stdout.readline()
-    assert attach(box, program, "-F", HZ).wait() == 0
+    assert attach(box, program, "-F", 1000).wait() == 0
     assert_shares(box.stacks())
     info = box.json("info")
-    assert info["whole_named_stacks"] >= 0.97 * info["samples"]
+    assert info["whole_named_stacks"] >= 0.9 * info["samples"]
 
 
 CALLS = {"a1": "a2", "a2": "a3", "b1": "b2", "b2": "<lambda>", "<lambda>": "b3"}

@@ -1,25 +1,27 @@
 """usage: shapes.py FUNCTION SECONDS. Runs one of these for that much CPU time."""
 
 import asyncio
+import random
 import sys
 import threading
 import time
 from itertools import repeat
 
 
-def hot_a():
-    for n in repeat(5, 300000):
+def hot_a(size):
+    for n in repeat(5, 3 * size):
         n * n % 7
 
 
-def hot_b():
-    for n in repeat(5, 100000):
+def hot_b(size):
+    for n in repeat(5, size):
         n * n % 7
 
 
 def outer():
-    hot_a()
-    hot_b()
+    size = 10000 + random.getrandbits(14)  # or samples might keep step with it
+    hot_a(size)
+    hot_b(size)
 
 
 def a3():
@@ -54,7 +56,7 @@ def chains():
 
 
 def produce():
-    yield hot_b()
+    yield hot_b(100000)
 
 
 async def await_work():
@@ -76,7 +78,7 @@ def descend(depth=900):
 
 
 def threaded():
-    thread = threading.Thread(target=lambda: [outer() for _ in range(10)])
+    thread = threading.Thread(target=lambda: [outer() for _ in range(50)])
     thread.start()
     thread.join()
 

@@ -2,21 +2,22 @@
 local ffi = require("ffi")
 ffi.cdef("void qsort(void *, size_t, size_t, int (*)(const int *, const int *));")
 
-function hot_a()
+function hot_a(size)
   local x = 1
-  for n = 1, 600000 do x = (x * 31 + n) % 1009 end
+  for n = 1, size do x = (x * 31 + n) % 1009 end
   return x
 end
 
-function hot_b()
+function hot_b(size)
   local x = 1
-  for n = 1, 200000 do x = (x * 31 + n) % 1009 end
+  for n = 1, size do x = (x * 31 + n) % 1009 end
   return x
 end
 
 function outer()
-  hot_a()
-  hot_b()
+  local size = math.random(20000, 60000) -- or samples might keep step with it
+  hot_a(3 * size)
+  hot_b(size)
 end
 
 function a3() return 1 end

@@ -1,19 +1,20 @@
 <?php
 // usage: split.php FUNCTION SECONDS. `outer` spends 75% of its time in hot_a and 25% in hot_b.
 
-function hot_a() {
-    for ($n = 0, $x = 1; $n < 900000; $n++) $x = ($x * 31 + $n) % 1009;
+function hot_a($size) {
+    for ($n = 0, $x = 1; $n < $size; $n++) $x = ($x * 31 + $n) % 1009;
     return $x;
 }
 
-function hot_b() {
-    for ($n = 0, $x = 1; $n < 300000; $n++) $x = ($x * 31 + $n) % 1009;
+function hot_b($size) {
+    for ($n = 0, $x = 1; $n < $size; $n++) $x = ($x * 31 + $n) % 1009;
     return $x;
 }
 
 function outer() {
-    hot_a();
-    hot_b();
+    $size = rand(40000, 120000); // or samples might keep step with it
+    hot_a(3 * $size);
+    hot_b($size);
 }
 
 function a3($n) { return $n + 1; }

@@ -1,18 +1,19 @@
 # usage: split.rb METHOD SECONDS. `outer` spends 75% of its time in hot_a and 25% in hot_b.
 
-def hot_a
+def hot_a(size)
   n = 0
-  n += 1 while n < 2_700_000
+  n += 1 while n < size
 end
 
-def hot_b
+def hot_b(size)
   n = 0
-  n += 1 while n < 900_000
+  n += 1 while n < size
 end
 
 def outer
-  hot_a
-  hot_b
+  size = rand(20_000..60_000) # or samples might keep step with it
+  hot_a(3 * size)
+  hot_b(size)
 end
 
 def a3 = 1
@@ -30,8 +31,8 @@ def chains
   end
 end
 
-def threaded = Thread.new { 5.times { outer } }.join
-def suspended = Fiber.new { 5.times { outer } }.resume
+def threaded = Thread.new { 50.times { outer } }.join
+def suspended = Fiber.new { 50.times { outer } }.resume
 def waiting = $stdin.read.then { exit }
 
 def main(name, seconds)

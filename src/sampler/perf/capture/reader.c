@@ -1,13 +1,13 @@
 #include "sampler/perf/capture/reader.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/files/file.h"
 #include "base/lock.h"
 #include "base/low_latency.h"
+#include "sampler/perf/capture/placement.h"
 #include "sampler/perf/translate.h"
 #include "target/stop/stopper.h"
 #include "target/task.h"
@@ -16,13 +16,13 @@
 #define NO_WAIT 200 /* nanoseconds; too few to return to the program and be interrupted again */
 
 /* Of recent captures: above the first, failures that leave a stack cut are made up for by a stop.
- * Above the second, the rest may be luck, and all are taken by a stop. A stop is the lesser choice:
- * it comes where the thread was preempted, which is too often a system call. */
+ * Above the second, the rest may be luck, and all are taken by a stop. See placement.h. */
 #define OFTEN 0.1
 #define MOSTLY 0.5
 
 enum {
-    MEMORY = 64, /* of the running means, in samples */
+    MEMORY = 64,          /* of the running means, in samples */
+    LONGEST_BAD_LUCK = 3, /* failures in a row */
     MOST_PENDING = 64 << 20,
     PATIENCE_PER_CAPTURE = 300,
     MOST_PATIENCE_SECONDS = 4,
@@ -36,6 +36,8 @@ struct capture_reader {
     int stop_fd;
     atomic_bool is_stopping;
     struct task self;
+    struct placement placement;
+    unsigned failures_in_a_row;
     uint64_t waited;     /* for the CPU, in all */
     bool has_preempted;  /* at the wake-up that brought the record at hand */
     double usual_switch; /* a running median */
@@ -126,17 +128,19 @@ static double stop_threshold(const struct attempt *attempt)
 }
 
 /* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
-static uint32_t weigh(const struct capture_list *list, const struct attempt *attempt, size_t cost)
+static uint32_t weigh(const struct capture_reader *reader, const struct attempt *attempt,
+                      size_t cost)
 {
     struct captured_thread *thread = attempt->thread;
     AUTO_LOCK(&thread->lock);
-    double stride = thread->mean_cost * list->hz / DEEP_CAPTURE_RATE;
+    double stride = thread->mean_cost * reader->list->hz / DEEP_CAPTURE_RATE;
     thread->mean_cost += (cost - thread->mean_cost) / MEMORY;
     if (cost == 0)
         return 0;
     /* One stop serves all the samples that waited for it. */
-    bool is_served = thread->failure_rate > stop_threshold(attempt) &&
-                     attempt->event.time < thread->last_attempt;
+    bool is_served =
+        (reader->placement.is_away || thread->failure_rate > stop_threshold(attempt)) &&
+        attempt->event.time < thread->last_attempt;
     if (++thread->owed < stride || is_served)
         return 0;
     uint32_t weight = thread->owed;
@@ -159,13 +163,18 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
     struct batch *batch = reader->pending;
     size_t length = batch->bytes->len;
     struct event unverified = attempt->event;
-    bool is_verified = capture_in_place(reader, attempt);
-    double failure_rate = note_attempt(attempt->thread, unverified.time, is_verified);
-    if (!is_verified || failure_rate > MOSTLY) {
+    bool is_away = reader->placement.is_away;
+    bool is_verified =
+        is_away ? capture_by_stop(reader, attempt) : capture_in_place(reader, attempt);
+    double failure_rate = note_attempt(attempt->thread, unverified.time, is_away || is_verified);
+    reader->failures_in_a_row = is_away || is_verified ? 0 : reader->failures_in_a_row + 1;
+    if (!is_away && (!is_verified || failure_rate > MOSTLY)) {
         deep_threads_disown(reader->list->deep_threads, unverified.tid, &attempt->event.sample,
                             batch);
         g_byte_array_set_size(batch->bytes, length);
         is_verified = failure_rate > stop_threshold(attempt) && capture_by_stop(reader, attempt);
+        if (failure_rate > MOSTLY || reader->failures_in_a_row > LONGEST_BAD_LUCK)
+            placement_leave(&reader->placement);
     }
     if (!is_verified) {
         unverified.sample.origin = STACK_UNVERIFIED;
@@ -193,7 +202,7 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
     }
     attempt.is_cut = cost > attempt.event.sample.stack_limit || !attempt.extent.has_script;
 
-    attempt.event.sample.weight = weigh(list, &attempt, cost);
+    attempt.event.sample.weight = weigh(reader, &attempt, cost);
     if (reader->pending->bytes->len > MOST_PENDING)
         reader->pending->totals.lost += attempt.event.sample.weight;
     else if (attempt.event.sample.weight > 0)
@@ -226,21 +235,10 @@ static void note_wake_up(struct capture_reader *reader)
     reader->waited = schedule.wait_time;
 }
 
-static void pin_to(int cpu)
-{
-    cpu_set_t *set = CPU_ALLOC(cpu + 1);
-    if (!set)
-        return;
-    CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), set);
-    CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), set);
-    sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), set);
-    CPU_FREE(set);
-}
-
 static void *run(void *context)
 {
     struct capture_reader *reader = context;
-    pin_to(reader->ring->cpu);
+    placement_init(&reader->placement, reader->ring->cpu);
     low_latency_thread();
     task_init(&reader->self, getpid(), gettid());
     struct pollfd polls[] = {{reader->ring->fd, .events = POLLIN},
@@ -250,6 +248,7 @@ static void *run(void *context)
         is_last = reader->is_stopping;
         note_wake_up(reader);
         perf_ring_read(reader->ring, UINT64_MAX, take_record, reader);
+        placement_return_if_due(&reader->placement);
     }
     task_clear(&reader->self);
     return NULL;
