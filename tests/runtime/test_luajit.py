@@ -19,8 +19,10 @@ FOREIGN = f"foreign (mixed.lua:{line_of('for i = 1, 10000 do')})"
 
 @pytest.fixture(scope="module")
 def stacks(module_box):
+    """The native frames alone. test_interpreters.py has Lua's callers."""
     module_box.copy("luajit/mixed.lua")
-    return module_box.record("luajit", "mixed.lua", 0.4)
+    flags = ["--runtime-option=luajit.callers=off"]
+    return module_box.record("luajit", "mixed.lua", 0.4, flags=flags)
 
 
 @pytest.mark.arm64

@@ -12,9 +12,10 @@
 #define IDLE_TIME (30 * SECOND)
 
 enum {
-    RING_SIZE = 16 << 10,
+    RING_SIZE = 32 << 10,
     FIRST_PATIENCE = 1000,
     CHECKED_TOP = 1024,   /* of the stack, which the kernel copies too */
+    SCRIPT_TOP = 4096,    /* enough for most samples that fail to keep their native frames */
     DESCRIPTOR_SHARE = 8, /* its events take one in so many, at most */
 };
 
@@ -115,12 +116,15 @@ static bool start_readers(struct perf_capture *capture)
 
 static bool open_events(const struct perf_capture *capture, struct captured_thread *thread)
 {
+    struct stack_extent extent = {0};
+    deep_threads_find(capture->list.deep_threads, thread->tid, &extent);
     for (size_t i = 0; i < capture->rings->len; i++) {
         const struct perf_ring *ring = ring_at(capture, i);
         struct perf_event_attr members[COUNTER_SET_MAX];
         if (!perf_group_on_cpu(capture->group, ring->cpu, members))
             continue;
         members[0] = own_event(members[0]);
+        members[0].sample_stack_user = extent.has_script ? SCRIPT_TOP : CHECKED_TOP;
         thread->fds[i] = perf_open(&members[0], thread->tid, ring->cpu);
         if (thread->fds[i] < 0 || ioctl(thread->fds[i], PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return false;

@@ -15,7 +15,7 @@
 #define LONGEST_SWITCH (100 * MICROSECOND)
 #define NO_WAIT 200 /* nanoseconds; too few to return to the program and be interrupted again */
 
-/* Of recent captures: above the first, failures that leave a stack cut are made up for by a stop.
+/* Of recent captures: above the first, a deep stack's failures are made up for by a stop.
  * Above the second, the rest may be luck, and all are taken by a stop. See placement.h. */
 #define OFTEN 0.1
 #define MOSTLY 0.5
@@ -51,7 +51,7 @@ struct attempt {
     struct captured_thread *thread;
     struct perf_sample sample;
     struct stack_extent extent;
-    bool is_cut; /* the kernel's copy does not hold its native stack */
+    bool is_deep; /* it is captured for its native stack, and not just for its script */
     struct event event;
 };
 
@@ -124,7 +124,7 @@ static bool capture_by_stop(struct capture_reader *reader, struct attempt *attem
 
 static double stop_threshold(const struct attempt *attempt)
 {
-    return attempt->is_cut ? OFTEN : MOSTLY;
+    return attempt->is_deep ? OFTEN : MOSTLY;
 }
 
 /* Returns the sample's weight, or 0 to skip it. Its own cost hardly counts, which would bias it. */
@@ -200,7 +200,7 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
     }
-    attempt.is_cut = cost > attempt.event.sample.stack_limit || !attempt.extent.has_script;
+    attempt.is_deep = cost > *list->usual_copy || !attempt.extent.has_script;
 
     attempt.event.sample.weight = weigh(reader, &attempt, cost);
     if (reader->pending->bytes->len > MOST_PENDING)
