@@ -7,7 +7,7 @@ from bench.measure import show
 from bench.whole_run import paired, wall_ratio
 from support.sandbox import Sandbox
 
-PROGRAM = "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(37)"
+PROGRAM = "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(33)"
 
 
 def run(box: Sandbox) -> None:
