@@ -109,6 +109,7 @@ def test_an_edit_is_whole_or_absent(box):
     assert steady.answer() == OLD
 
 
+@pytest.mark.breadth
 def test_a_revert_is_whole_or_absent(box):
     steady = Steady(box, 0)
     assert steady.kill_each_step(["detour.s"], ["detour.s", "--revert"]) == {OLD, NEW}

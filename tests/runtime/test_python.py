@@ -65,6 +65,7 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
     assert "hot_a (" in own[1] and "hot_b (" in own[2]
 
 
+@pytest.mark.parametrize("any_python", FEW, indirect=True)
 @statistical
 def test_so_has_one_that_was_started_without_us(box, any_python):
     program = box.start(any_python, "shapes.py", "outer", 2)

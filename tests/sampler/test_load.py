@@ -134,7 +134,8 @@ def test_the_ptrace_engine_counts_each_sample_of_a_backlog_once(box):
 
 
 def test_stacks_that_small_buffers_cut_are_explained(box, tight):
-    box.record(box.compile("deep.c"), 40, 1000, 2000, 2000, 300, hz=16384, **tight)
+    # Stacks are cut only until the thread is captured, so a long run has too few to mention.
+    box.record(box.compile("deep.c"), 40, 1000, 2000, 2000, 60, hz=16384, **tight)
     assert "deeper than a sample's copy" in box.jitscope("info").stdout
     assert "raise 'ulimit -l'" in box.warnings()
 
