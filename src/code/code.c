@@ -31,6 +31,15 @@ struct code *code_create(enum code_kind kind, uint64_t address, uint64_t size)
     return code;
 }
 
+struct code *code_create_stand_in(enum code_kind kind, const char *module, const char *name)
+{
+    struct code *code = code_create(kind, 0, 1);
+    code_set_function(code, (struct function_name){.name = name});
+    code->module = module;
+    code->is_complete = true;
+    return code;
+}
+
 void code_set_function(struct code *code, struct function_name function)
 {
     struct function_name old = code->function;

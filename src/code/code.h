@@ -77,6 +77,9 @@ struct code {
  */
 struct code *code_create(enum code_kind kind, uint64_t address, uint64_t size);
 
+/* A frame that is shown by its name alone, and has no machine code. */
+struct code *code_create_stand_in(enum code_kind kind, const char *module, const char *name);
+
 /* Copies the strings. */
 void code_set_function(struct code *code, struct function_name function);
 

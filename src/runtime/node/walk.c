@@ -20,18 +20,10 @@ struct frame {
     uint64_t time, fp;
 };
 
-static struct code *stand_in(enum code_kind kind, const char *name)
-{
-    struct code *code = code_create(kind, 0, 1);
-    code_set_function(code, (struct function_name){.name = name});
-    code->module = V8_MODULE;
-    code->is_complete = true;
-    return code;
-}
-
 void v8_walker_init(struct v8_walker *walker, struct v8_isolates *isolates)
 {
-    *walker = (struct v8_walker){isolates, .unknown = stand_in(CODE_UNKNOWN, V8_UNKNOWN_FUNCTION)};
+    *walker = (struct v8_walker){
+        isolates, .unknown = code_create_stand_in(CODE_UNKNOWN, V8_MODULE, V8_UNKNOWN_FUNCTION)};
 }
 
 void v8_walker_clear(struct v8_walker *walker)
@@ -178,7 +170,7 @@ static void publish_if_wrapper(const struct frame *frame)
     if (layout->version < FIRST_WITH_SHARED_WRAPPERS || !frame->walk->is_return ||
         (int64_t)slot_at(frame, CONTEXT_SLOT) != (int64_t)2 * layout->frame.wasm_to_js)
         return;
-    AUTO(code) code = stand_in(CODE_STUB, "Stub:WebAssembly");
+    AUTO(code) code = code_create_stand_in(CODE_STUB, V8_MODULE, "Stub:WebAssembly");
     code->size = WRAPPER_PAGE;
     code->address = current->address - current->address % WRAPPER_PAGE;
     code->tier = "builtin";

@@ -2,19 +2,12 @@
 
 #include "runtime/hotspot/frames/caller_choice.h"
 
-static struct code *stand_in(enum code_kind kind, const char *name)
-{
-    struct code *code = code_create(kind, 0, 1);
-    code_set_function(code, (struct function_name){.name = name});
-    code->module = HOTSPOT_MODULE;
-    code->is_complete = true;
-    return code;
-}
-
 void hotspot_walker_init(struct hotspot_walker *walker)
 {
-    walker->unknown_method = stand_in(CODE_UNKNOWN, HOTSPOT_UNKNOWN_METHOD);
-    walker->parked_frames = stand_in(CODE_STUB, "[frames parked in the heap]");
+    walker->unknown_method =
+        code_create_stand_in(CODE_UNKNOWN, HOTSPOT_MODULE, HOTSPOT_UNKNOWN_METHOD);
+    walker->parked_frames =
+        code_create_stand_in(CODE_STUB, HOTSPOT_MODULE, "[frames parked in the heap]");
 }
 
 void hotspot_walker_clear(struct hotspot_walker *walker)
