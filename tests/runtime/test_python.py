@@ -208,3 +208,11 @@ def test_trampolines_of_the_users_own_double_no_frame_and_their_map_stays(box, p
     parent, child = maps_left(box)
     parent.unlink()
     child.unlink()
+
+
+def test_a_map_that_the_user_asked_for_stays(box, python):
+    stacks = box.record(python, "-X", "perf", "calls.py", flags=OPTION.split())
+    assert stacks.share("spin (calls.py)") > 50
+    parent, child = maps_left(box)
+    parent.unlink()
+    child.unlink()
