@@ -146,7 +146,6 @@ def test_nodes_interpreter_does_not_pass_for_its_script(box):
     assert share(box, "whole_named_stacks") > 0.9
 
 
-@pytest.mark.breadth
 def test_node_is_not_offered_the_flags_that_it_has(box):
     box.record("node", "--no-opt", "--no-sparkplug", "-e", "for (let i = 0; i < 3e6; i++);")
     assert "--interpreted-frames-native-stack" not in box.recorded.stderr

@@ -221,7 +221,6 @@ def test_byte_code_that_a_program_ships_is_accepted_and_named(box, node):
     assert box.recorded.stdout == "false\n"
 
 
-@pytest.mark.breadth
 def test_where_nothing_can_be_written(box):
     if box.run("unshare", "-rm", "true", status=None).returncode:
         pytest.skip("user namespaces are not allowed")

@@ -14,7 +14,8 @@
 
 enum {
     MAX_KEPT = 200,
-    MAX_COPIED_SIZE = 32 << 20
+    QUICKLY_COPIED_SIZE = 1 << 20,
+    MAX_COPIED_SIZE = 32 << 20,
 };
 
 struct elf_loader {
@@ -47,16 +48,24 @@ void elf_loader_trim(struct elf_loader *loader)
         g_hash_table_foreach_remove(loader->images, is_unused, NULL);
 }
 
-/* We read lazily, and `cp` rewrites a file in place. Package managers do not. */
-static int protect_from_rewriting(int fd, const char *path, size_t size)
+/* Package managers replace a file whole. Some install by hard links. */
+static bool is_installed(const char *path, const struct stat *status, const struct target *target)
+{
+    return g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib") ||
+           (status->st_size > QUICKLY_COPIED_SIZE &&
+            (status->st_nlink > 1 || status->st_uid != target->uid));
+}
+
+/* We read lazily, and `cp` rewrites a file in place. No sample is unwound during the copy. */
+static int protect_from_rewriting(int fd, const char *path, const struct stat *status,
+                                  const struct target *target)
 {
     char magic[SELFMAG];
-    if (g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib") ||
-        size > MAX_COPIED_SIZE || file_read_at(fd, magic, SELFMAG, 0) != SELFMAG ||
-        memcmp(magic, ELFMAG, SELFMAG) != 0)
+    if (is_installed(path, status, target) || status->st_size > MAX_COPIED_SIZE ||
+        file_read_at(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return fd;
     AUTO_CLOSE int copy = memfd_create("elf", MFD_CLOEXEC);
-    if (copy < 0 || sendfile(copy, fd, &(off_t){0}, size) != (ssize_t)size)
+    if (copy < 0 || sendfile(copy, fd, &(off_t){0}, status->st_size) != status->st_size)
         return fd;
     close(fd);
     return g_steal_fd(&copy);
@@ -99,7 +108,8 @@ static struct elf_image *try_file(struct elf_loader *loader, int descriptor, con
         clock_from_timespec(status.st_mtim), (intmax_t)status.st_size, path);
     struct elf_image *image;
     if (!g_hash_table_lookup_extended(loader->images, key, NULL, (void **)&image)) {
-        image = elf_image_open(protect_from_rewriting(g_steal_fd(&fd), path, status.st_size), path);
+        image =
+            elf_image_open(protect_from_rewriting(g_steal_fd(&fd), path, &status, target), path);
         if (image)
             image->user = user_of(target, status.st_uid);
         if (image && target->has_own_root) {

@@ -2,8 +2,11 @@
 
 #include "base/containers/each.h"
 
+#define START_INTERVAL (3 * MILLISECOND)
+
 enum {
     MOST_ISOLATES = 1024,
+    FEW_SEARCHES = 30,
     MOST_SEARCHED_MAPPINGS = 512, /* a heap's pages lie at random among them */
     SEARCH_PARTS = 50,
     LISTING_PARTS = 2,
@@ -70,16 +73,36 @@ static void search_mappings(struct v8_isolates *isolates, const GArray *mappings
     }
 }
 
+/* V8 has surely started once there is generated code. */
+static bool has_generated_code(const GArray *mappings)
+{
+    FOR_EACH_IN (mappings, struct map_entry, mapping)
+        if (mapping->executable && !map_entry_is_file(mapping) && mapping->path[0] != '[')
+            return true;
+    return false;
+}
+
 void v8_isolates_search(struct v8_isolates *isolates)
 {
-    if (!time_share_begin(&isolates->searches, SECOND))
+    if (clock_now() < isolates->next_search || !time_share_begin(&isolates->searches, SECOND))
         return;
     size_t known = isolates->all->len;
     g_autoptr(GArray) mappings = maps_read(isolates->v8->process->target.pid);
     search_mappings(isolates, mappings);
-    isolates->failed_searches += isolates->all->len == 0 && mappings->len > 0;
-    if (isolates->all->len == known)
+    if (isolates->all->len > known)
+        return;
+    isolates->failed_searches += !isolates->builtins && has_generated_code(mappings);
+    /* Searches fail while V8 starts, and no name can be read until one succeeds. */
+    bool is_starting = !isolates->builtins && !v8_isolates_are_missed(isolates);
+    if (is_starting)
+        isolates->next_search = clock_now() + START_INTERVAL;
+    else
         time_share_end(&isolates->searches, SEARCH_PARTS);
+}
+
+bool v8_isolates_are_missed(const struct v8_isolates *isolates)
+{
+    return !isolates->builtins && isolates->failed_searches > FEW_SEARCHES;
 }
 
 void v8_isolates_list_code(struct v8_isolates *isolates, uint64_t load_time)

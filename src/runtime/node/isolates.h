@@ -20,7 +20,8 @@ struct v8_isolates {
     struct v8_builtins *builtins; /* NULL until the first isolate has been found */
     struct time_share searches, listings;
 
-    unsigned failed_searches; /* that found none at all, in a process that still ran */
+    uint64_t next_search;
+    unsigned failed_searches; /* that found none at all, in a process with generated code */
 };
 
 void v8_isolates_init(struct v8_isolates *isolates, const struct v8 *v8);
@@ -30,6 +31,9 @@ void v8_isolates_poll(struct v8_isolates *isolates);
 
 /* Looks for new ones in all of the process, if that has taken little of our time. */
 void v8_isolates_search(struct v8_isolates *isolates);
+
+/* Whether V8 has run for a while and we have found none. */
+bool v8_isolates_are_missed(const struct v8_isolates *isolates);
 
 /* The isolate to ask about an address on a thread's stack, or NULL. */
 struct v8_isolate *v8_isolates_find(struct v8_isolates *isolates, pid_t tid, uint64_t address);

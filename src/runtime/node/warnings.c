@@ -7,8 +7,7 @@
     "with NODE_OPTIONS='--perf-basic-prof --interpreted-frames-native-stack'"
 
 enum {
-    FEW_STACKS = 10,
-    FEW_SEARCHES = 10, /* fail while V8 starts */
+    FEW_STACKS = 10
 };
 
 static void warn_of_layout(struct runtime_host *host, const char *lacking)
@@ -42,7 +41,7 @@ static bool are_many(const struct v8_walker *walker, struct v8_count unknown)
 
 void node_warn_of_unknown_functions(struct runtime_host *host, const struct v8_walker *walker)
 {
-    if (!walker->isolates->builtins && walker->isolates->failed_searches > FEW_SEARCHES)
+    if (v8_isolates_are_missed(walker->isolates))
         warn_of_layout(host, "heap");
     if (are_many(walker, walker->unknown_by_layout))
         warn_of_layout(host, "function's name");
