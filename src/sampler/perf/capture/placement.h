@@ -10,8 +10,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    PLACEMENT_SETS = 8192 / CPU_SETSIZE /* Linux allows no more CPUs */
+};
+
 struct placement {
-    cpu_set_t home, elsewhere;
+    cpu_set_t home[PLACEMENT_SETS], elsewhere[PLACEMENT_SETS];
     bool is_away;
     uint64_t absence, return_time;
 };

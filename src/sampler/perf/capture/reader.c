@@ -158,6 +158,13 @@ static double note_attempt(struct captured_thread *thread, uint64_t time, bool i
     return thread->failure_rate;
 }
 
+/* Whether the scheduler lets us in at once does not depend on what the thread is doing. */
+static void defer(const struct attempt *attempt, uint32_t weight)
+{
+    AUTO_LOCK(&attempt->thread->lock);
+    attempt->thread->owed += weight;
+}
+
 static void capture(struct capture_reader *reader, struct attempt *attempt)
 {
     struct batch *batch = reader->pending;
@@ -172,8 +179,13 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
         deep_threads_disown(reader->list->deep_threads, unverified.tid, &attempt->event.sample,
                             batch);
         g_byte_array_set_size(batch->bytes, length);
+        bool is_bad_luck = failure_rate <= MOSTLY && reader->failures_in_a_row <= LONGEST_BAD_LUCK;
+        if (is_bad_luck && !reader->has_preempted) {
+            defer(attempt, unverified.sample.weight);
+            return;
+        }
         is_verified = failure_rate > stop_threshold(attempt) && capture_by_stop(reader, attempt);
-        if (failure_rate > MOSTLY || reader->failures_in_a_row > LONGEST_BAD_LUCK)
+        if (!is_bad_luck)
             placement_leave(&reader->placement);
     }
     if (!is_verified) {
@@ -200,7 +212,7 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
                                  attempt.event.sample.registers.value[arch_host()->stack_pointer]);
         thread->last_deep = record->time;
     }
-    attempt.is_deep = cost > *list->usual_copy || !attempt.extent.has_script;
+    attempt.is_deep = cost > 0 && (cost > *list->usual_copy || !attempt.extent.has_script);
 
     attempt.event.sample.weight = weigh(reader, &attempt, cost);
     if (reader->pending->bytes->len > MOST_PENDING)
@@ -208,8 +220,7 @@ static void take_sample(struct capture_reader *reader, const struct perf_record 
     else if (attempt.event.sample.weight > 0)
         capture(reader, &attempt);
     /* A program may have run a script once, and be native from then on. */
-    bool was_needed = cost > *list->usual_copy || attempt.event.sample.script.size > 0 ||
-                      (cost && !attempt.extent.has_script);
+    bool was_needed = attempt.is_deep || attempt.event.sample.script.size > 0;
     int32_t patience = thread->patience + (was_needed ? PATIENCE_PER_CAPTURE : -1);
     thread->patience = MIN(patience, (int32_t)list->hz * MOST_PATIENCE_SECONDS);
 }
