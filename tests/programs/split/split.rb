@@ -1,17 +1,17 @@
 # usage: split.rb METHOD SECONDS. `outer` spends 75% of its time in hot_a and 25% in hot_b.
 
 def hot_a(size)
-  n = 0
-  n += 1 while n < size
+  n = x = 0
+  x = (x + n) % 1009 while (n += 1) < size
 end
 
 def hot_b(size)
-  n = 0
-  n += 1 while n < size
+  n = x = 0
+  x = (x + n) % 1009 while (n += 1) < size
 end
 
 def outer
-  size = rand(20_000..60_000) # or samples might keep step with it
+  size = rand(10_000..30_000) # or samples might keep step with it
   hot_a(3 * size)
   hot_b(size)
 end
