@@ -54,6 +54,8 @@ def run(command: list[str], job: Path, environment: dict[str, str]) -> int:
     (job / "command").write_text(f"exec {shlex.join(words)}\n")
     (job / "folders").write_text(f"checkout {CHECKOUT}\nexchange {exchange}\n")
     shutil.copy(HERE / "init", job)
+    compiler = ["aarch64-linux-gnu-gcc", "-static", "-nostdlib"]
+    subprocess.run([*compiler, "-o", job / "spin", HERE / "spin.S"], check=True)
 
     ours, theirs = socket.socketpair()
     descriptors = [theirs.fileno()]
