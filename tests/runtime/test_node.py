@@ -152,6 +152,12 @@ def test_webassembly_that_calls_javascript(box, any_node):
     assert len({frame for stack in stacks for frame in stack if frame[1:].isdigit()}) > 80
 
 
+def test_a_script_that_is_read_during_a_scavenge_has_its_lines(box, node):
+    stacks = box.record(node, box.copy("node/large.js"), hz=HZ)
+    large = {frame for stack in stacks for frame in stack if frame.startswith("large")}
+    assert len(large) > 50 and all(frame.endswith(".js:30001)") for frame in large)
+
+
 @statistical
 def test_the_typescript_compiler(box, node):
     shutil.copytree(ROOT / "node_modules/typescript/lib", box.path("lib"))

@@ -7,6 +7,8 @@
 
 enum {
     LONGEST_NAME = 4096,
+    MOST_WAITS = 200,
+    WAIT_MICROSECONDS = 500,
     LONGEST_URL = 256 << 20,
     MOST_KEPT = 2048,  /* a program may make scripts without end */
     NAME_DISTANCE = 4, /* in segments, from a function's name to its parameters */
@@ -98,6 +100,22 @@ static GArray *read_line_starts(const struct v8 *v8, uint64_t source)
     return count.starts;
 }
 
+/* For as long as a scavenge lasts, a large young string has its own address in place of its map. */
+static GArray *await_line_starts(const struct v8 *v8, uint64_t script)
+{
+    GArray *starts = read_line_starts(v8, v8_field(v8, script, V8_SCRIPT_SOURCE));
+    for (int waits = 0; starts->len == 0 && waits < MOST_WAITS; waits++) {
+        g_usleep(waits ? WAIT_MICROSECONDS : 0);
+        remote_memory_forget(v8->process->memory);
+        uint64_t source = v8_field(v8, script, V8_SCRIPT_SOURCE), map = v8_word(v8, source - 1);
+        g_array_unref(starts);
+        starts = read_line_starts(v8, source);
+        if (!map || v8_is_object(map))
+            break;
+    }
+    return starts;
+}
+
 /* Code that was evaluated may name itself in a comment. ES modules are known by their URLs. */
 static char *read_file(const struct v8 *v8, uint64_t object)
 {
@@ -132,7 +150,7 @@ static struct v8_script *read_script(const struct v8 *v8, uint64_t object)
         .file = read_file(v8, object),
         .line_offset = v8_smi(v8_field(v8, object, V8_SCRIPT_LINE_OFFSET)),
         .column_offset = v8_smi(v8_field(v8, object, V8_SCRIPT_COLUMN_OFFSET)),
-        .line_starts = read_line_starts(v8, v8_field(v8, object, V8_SCRIPT_SOURCE)),
+        .line_starts = await_line_starts(v8, object),
     };
     script->map = read_map(script);
     return script;
