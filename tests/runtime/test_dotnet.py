@@ -57,10 +57,35 @@ def test_without_a_dump_the_summary_says_what_to_set_and_that_works(box, program
 
     cure = re.search(r"start it with ((?:DOTNET_\w+=\w+ ?)+)", box.recorded.stderr)[1]
     variables = dict(word.split("=") for word in cure.split())
-    process = box.start(*program, "for ever", env={**ENVIRONMENT, **variables})
-    process.stdout.readline()
+    process = start_for_ever(box, program, **variables)
     box.jitscope("record", "-F", 2000, "-d", 0.3, "-p", process.pid)
     process.kill()
     Path(f"/tmp/jit-{process.pid}.dump").unlink()
     assert box.stacks().whole().through("Program::Main", "Program::Heavy", "Program::Spin")
     assert not box.warnings()
+
+
+def start_for_ever(box, program, **variables):
+    process = box.start(*program, "for ever", env={**ENVIRONMENT, **variables})
+    process.stdout.readline()
+    return process
+
+
+def test_attaching_names_methods_through_the_socket_again_and_again(box, program):
+    box.run("mkdir", "tmp")
+    process = start_for_ever(box, program, TMPDIR=str(box.path("tmp")))
+    for _ in range(2):
+        box.jitscope("record", "-F", 2000, "-d", 0.2, "-p", process.pid)
+        assert box.stacks().whole().through("Program::Main", "Program::Heavy", "Program::Spin")
+        assert not box.warnings()
+    tiers = {row["name"]: row["tier"] for row in box.json("code")["functions"]}
+    assert tiers["Program::Spin"] == "optimized" and "precompiled" in tiers.values()
+    assert "imul" in box.jitscope("annotate", "Program::Spin").stdout
+    assert "Program::Main" in box.jitscope("stack", process.pid).stdout
+    assert process.poll() is None
+
+
+def test_without_a_socket_attaching_says_what_to_set(box, program):
+    process = start_for_ever(box, program, DOTNET_EnableDiagnostics_IPC="0")
+    box.jitscope("record", "-d", 0.1, "-p", process.pid)
+    assert "diagnostics socket" in box.warnings() and "DOTNET_PerfMapEnabled" in box.warnings()

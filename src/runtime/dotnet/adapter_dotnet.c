@@ -1,9 +1,11 @@
 /*
  * .NET writes a jitdump when its environment says so, and keeps frame pointers. Another adapter
- * reads the dump; unlike the map, it has times, bytes and the precompiled methods.
+ * reads the dump; unlike the map, it has times, bytes and the precompiled methods. A
+ * process that we did not start is asked for its events instead.
  */
 #include <unistd.h>
 
+#include "runtime/dotnet/methods.h"
 #include "runtime/perf_files/perf_files.h"
 
 struct dotnet_recording {
@@ -14,6 +16,8 @@ struct dotnet_recording {
 struct dotnet_process {
     struct runtime_process *process;
     char *our_dump;
+    struct dotnet_methods methods;
+    bool was_asked;
 };
 
 static bool start(struct runtime_host *host, void **shared, G_GNUC_UNUSED GError **error)
@@ -67,7 +71,7 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
     if (!dotnet &&
         (is_our_dump || (mapping->elf && g_str_has_suffix(mapping->elf->path, "/libcoreclr.so")))) {
         dotnet = g_new0(struct dotnet_process, 1);
-        dotnet->process = process;
+        dotnet->process = dotnet->methods.process = process;
         process->space.keeps_frame_pointer = true;
         process->space.runtime_file = mapping->elf;
     }
@@ -76,14 +80,43 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
     return dotnet;
 }
 
+static bool may_ask(const struct runtime_process *process)
+{
+    return process->was_running && !perf_files_are_written(process) &&
+           g_str_equal(runtime_option(process->host, "dotnet.dump"), "on");
+}
+
+static void poll_dotnet(void *state)
+{
+    struct dotnet_process *dotnet = state;
+    if (!dotnet->was_asked && may_ask(dotnet->process)) {
+        if (runtime_options(dotnet->process->host)->is_snapshot)
+            dotnet_methods_list(&dotnet->methods);
+        else
+            dotnet_methods_follow(&dotnet->methods);
+    }
+    dotnet->was_asked = true;
+    dotnet_methods_poll(&dotnet->methods);
+}
+
+static void list_code(void *state)
+{
+    struct dotnet_process *dotnet = state;
+    if (dotnet->methods.rundown)
+        dotnet_methods_list(&dotnet->methods);
+}
+
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct dotnet_process *dotnet = state;
-    if (!perf_files_are_written(dotnet->process))
+    dotnet_methods_finish(&dotnet->methods);
+    if (!perf_files_are_written(dotnet->process) && !dotnet->methods.are_listed)
         runtime_warn(dotnet->process->host,
-                     ".NET was started without the settings that name its methods; run it under "
-                     "'jitscope record --', or start it with DOTNET_PerfMapEnabled=2 "
-                     "DOTNET_PerfMapStubGranularity=2");
+                     ".NET %s; run it under 'jitscope record --', or start it with "
+                     "DOTNET_PerfMapEnabled=2 DOTNET_PerfMapStubGranularity=2",
+                     may_ask(dotnet->process)
+                         ? "did not name its methods through its diagnostics socket"
+                         : "was started without the settings that name its methods");
     if (dotnet->our_dump)
         unlink(dotnet->our_dump);
     g_free(dotnet->our_dump);
@@ -91,7 +124,8 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 }
 
 static const struct runtime_setting settings[] = {
-    {"dotnet.dump", "on|off", "Have .NET write a jitdump, which names its methods"},
+    {"dotnet.dump", "on|off",
+     "Have .NET name its methods: in a jitdump, or with -p through its diagnostics socket"},
     {0},
 };
 
@@ -102,5 +136,7 @@ const struct runtime_adapter adapter_dotnet = {
     .prepare_launch = prepare_launch,
     .stop = stop,
     .mapped = mapped,
+    .poll = poll_dotnet,
+    .list_code = list_code,
     .finish = finish,
 };

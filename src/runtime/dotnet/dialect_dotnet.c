@@ -1,21 +1,31 @@
 /* .NET's names: `instance int32 [Assembly] Space.Type::Method(string)[OptimizedTier1]`. */
-#include <string.h>
+#include "runtime/dotnet/dialect_dotnet.h"
 
-#include "runtime/perf_files/dialect.h"
+#include <string.h>
 
 static const struct {
     const char *mark, *name;
     enum code_kind kind;
 } tiers[] = {
-    {"[PreJIT]", "precompiled", CODE_OPTIMIZED},
-    {"[QuickJitted]", "tier0", CODE_BASELINE},
+    {"", NULL, CODE_JIT},
     {"[MinOptJitted]", "minopt", CODE_BASELINE},
-    {"[InstrumentedTier]", "tier0-instrumented", CODE_BASELINE},
-    {"[InstrumentedTierOptimized]", "tier1-instrumented", CODE_OPTIMIZED},
+    {"[Optimized]", "optimized", CODE_OPTIMIZED},
+    {"[QuickJitted]", "tier0", CODE_BASELINE},
     {"[OptimizedTier1]", "tier1", CODE_OPTIMIZED},
     {"[OptimizedTier1OSR]", "tier1-osr", CODE_OPTIMIZED},
-    {"[Optimized]", "optimized", CODE_OPTIMIZED},
+    {"[InstrumentedTier]", "tier0-instrumented", CODE_BASELINE},
+    {"[InstrumentedTierOptimized]", "tier1-instrumented", CODE_OPTIMIZED},
+    [DOTNET_PRECOMPILED] = {"[PreJIT]", "precompiled", CODE_OPTIMIZED},
 };
+
+void dotnet_label_tier(struct code_label *label, unsigned tier)
+{
+    label->kind = tiers[tier].kind;
+    label->tier = tiers[tier].name;
+    label->keeps_frame_pointer = true;
+    /* The optimiser leaves it out of small methods, even of some that call others. */
+    label->may_be_frameless = label->kind != CODE_BASELINE;
+}
 
 static bool parse(char *name, char *scratch, struct code_label *label)
 {
@@ -31,21 +41,15 @@ static bool parse(char *name, char *scratch, struct code_label *label)
     if (!end || (end[1] && end[1] != '['))
         return false;
 
-    label->kind = CODE_JIT;
-    for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++) {
-        if (g_str_equal(end + 1, tiers[i].mark)) {
-            label->kind = tiers[i].kind;
-            label->tier = tiers[i].name;
-        }
-    }
+    unsigned tier = DOTNET_PRECOMPILED;
+    while (tier > 0 && !g_str_equal(end + 1, tiers[tier].mark))
+        tier--;
+    dotnet_label_tier(label, tier);
     /* The signature tells overloads apart, but is the same at every tier. */
     name[end + 1 - scratch] = '\0';
     label->function.linkage_name = name;
     *parameters = '\0';
     label->function.name = assembly_end + 2;
-    label->keeps_frame_pointer = true;
-    /* The optimiser leaves it out of small methods, even of some that call others. */
-    label->may_be_frameless = label->kind != CODE_BASELINE;
     return true;
 }
 
