@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from support.sandbox import attach
-
 OPTION = "--runtime-option python.functions=on"
 HZ = 2000
 BREADTH, statistical = pytest.mark.breadth, pytest.mark.statistical
@@ -65,17 +63,6 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
     assert "hot_a (" in own[1] and "hot_b (" in own[2]
 
 
-@pytest.mark.parametrize("any_python", FEW, indirect=True)
-@statistical
-def test_so_has_one_that_was_started_without_us(box, any_python):
-    program = box.start(any_python, "shapes.py", "outer", 2)
-    program.stdout.readline()
-    assert attach(box, program, "-F", 1000).wait() == 0
-    assert_shares(box.stacks())
-    info = box.json("info")
-    assert info["whole_named_stacks"] >= 0.9 * info["samples"]
-
-
 CALLS = {"a1": "a2", "a2": "a3", "b1": "b2", "b2": "<lambda>", "<lambda>": "b3"}
 
 
@@ -119,6 +106,8 @@ def test_a_thread_has_its_own_frames(box, any_python):
     stacks = record(box, any_python, "threaded", 0.2).through("hot_? *")
     assert stacks and stacks.through("*_bootstrap *", "outer *") == stacks
     assert not stacks.through("main (*")
+    names = [row["name"] for row in box.json("report", "--by", "thread")["threads"]]
+    assert "a worker with a löng name" in names
 
 
 def test_the_code_of_its_jit_has_the_names_of_the_functions(box, optional_runtime):

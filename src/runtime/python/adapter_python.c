@@ -8,6 +8,7 @@
 
 #include "runtime/perf_files/perf_files.h"
 #include "runtime/python/frames.h"
+#include "runtime/python/threads.h"
 #include "runtime/script/splice.h"
 
 #define PYTHON_FUNCTIONS "python.functions"
@@ -150,5 +151,6 @@ const struct runtime_adapter adapter_python = {
     .step = step,
     .script_reader = interpreter_reader,
     .splice = interpreter_splice,
+    .thread_name = python_threads_name,
     .finish = finish,
 };

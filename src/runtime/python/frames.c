@@ -2,12 +2,12 @@
 
 #include "base/containers/each.h"
 #include "runtime/python/functions.h"
+#include "runtime/python/objects.h"
 #include "runtime/python/threads.h"
 
 enum {
     MOST_FRAMES = 1 << 16,
     FIRST_INTERPRETERS_OWNER = 3, /* of the frame that each call of the interpreter starts with */
-    TAG_BITS = 3,                 /* of a reference, since 3.14 */
 };
 
 /* Of a _PyCFrame: each call of the interpreter has one on the native stack. */
@@ -23,6 +23,7 @@ struct walk {
     GArray *frames;
     size_t anchored;           /* how many of them */
     struct object_set objects; /* a frame's `function` is at first an index into these */
+    uint64_t outermost;
     struct frame_window window;
 };
 
@@ -50,16 +51,17 @@ static uint64_t position_of(const struct python_layout *layout, struct cursor fr
            (layout->base.minor == 10 ? 2 : 1);
 }
 
-static void add_frame(struct walk *walk, struct cursor frame)
+static void add_frame(struct walk *walk, uint64_t address, struct cursor frame)
 {
     const struct python_layout *layout = python_layout_of(walk->python);
-    uint64_t code = object_word(frame, layout->offsets.frame_code) & ~(uint64_t)TAG_BITS;
+    uint64_t code = python_untag(object_word(frame, layout->offsets.frame_code));
     struct script_frame added = {
         .function = object_set_add(&walk->objects, code),
         .position = MIN(position_of(layout, frame, code), SCRIPT_NO_POSITION),
         .is_first = true, /* before 3.11 each has a native frame */
     };
     g_array_append_val(walk->frames, added);
+    walk->outermost = address;
 }
 
 /* The frames since the last anchor run in the native frame that holds this one. */
@@ -87,7 +89,7 @@ static bool follow_frames(struct walk *walk, uint64_t innermost)
         if (minor > 11 && owner >= FIRST_INTERPRETERS_OWNER)
             set_anchor(walk, address);
         else
-            add_frame(walk, frame);
+            add_frame(walk, address, frame);
         address = object_word(frame, layout->offsets.frame_caller);
         if (minor == 11 && owner) {
             set_anchor(walk, cframe);
@@ -113,5 +115,6 @@ bool python_frames_read(struct interpreter *python, const struct script_stack *s
         if (frame->function == SCRIPT_NO_FUNCTION)
             return false;
     }
+    python_threads_note_outermost(python, stack->tid, walk.outermost);
     return true;
 }

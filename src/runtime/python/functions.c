@@ -1,49 +1,18 @@
 #include "runtime/python/functions.h"
 
 #include "runtime/python/lines.h"
+#include "runtime/python/objects.h"
 
 enum {
     HEAD_SIZE = 192,      /* of a code object, which has the fields that we read */
     STRING_SIZE = 256,    /* of a string, by which two are told apart */
     LINE_TO_VERSION = 24, /* since 3.12: from its first line to a number that no other has had */
-    LONGEST_STRING = 4096,
 };
 
 struct origin {
     GBytes *lines;
     unsigned minor;
 };
-
-/* Names and paths are compact: their characters, of one, two or four bytes, follow the header. */
-static char *read_string(const struct interpreter *python, uint64_t string)
-{
-    const struct python_layout *layout = python_layout_of(python);
-    const struct python_offsets *offsets = &layout->offsets;
-    unsigned state = object_read_word(&python->target, string + offsets->string_state) >>
-                     (layout->is_free_threaded && layout->base.minor > 13 ? 8 : 2);
-    size_t width = state & 7,
-           length = MIN(object_read_word(&python->target, string + offsets->string_length),
-                        LONGEST_STRING);
-    bool is_compact = state & 8, is_ascii = state & 16;
-    uint64_t start = string + offsets->ascii_data +
-                     (is_ascii                  ? 0
-                      : layout->base.minor < 12 ? 24
-                                                : 16);
-    g_autofree uint8_t *bytes = g_malloc(length * width + 1);
-    if (!is_compact || !width || width > 4 ||
-        !target_read(&python->target, start, bytes, length * width))
-        return NULL;
-    GString *text = g_string_sized_new(length);
-    for (struct cursor units = cursor_over(bytes, length * width); cursor_left(&units);) {
-        /* A byte of a path that is no UTF-8 is kept as half a surrogate pair. */
-        gunichar unit = cursor_unsigned(&units, width);
-        if (unit >> 7 == 0xdc80 >> 7)
-            g_string_append_c(text, (char)unit);
-        else
-            g_string_append_unichar(text, unit && g_unichar_validate(unit) ? unit : 0xfffd);
-    }
-    return g_string_free(text, false);
-}
 
 static GBytes *read_bytes(const struct interpreter *python, uint64_t object)
 {
@@ -69,8 +38,8 @@ static struct code *read_function(const struct interpreter *python, struct curso
 {
     const struct python_layout *layout = python_layout_of(python);
     const struct python_offsets *offsets = &layout->offsets;
-    g_autofree char *name = read_string(python, object_word(head, offsets->code_name));
-    g_autofree char *file = read_string(python, object_word(head, offsets->code_file));
+    g_autofree char *name = python_read_string(python, object_word(head, offsets->code_name));
+    g_autofree char *file = python_read_string(python, object_word(head, offsets->code_file));
     if (!name || !file)
         return NULL;
     uint64_t size =

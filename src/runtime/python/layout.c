@@ -20,6 +20,10 @@ static const struct python_offsets rows[] = {
     /* 3.14 */ {40, 64, 72, 192, 224, 208,  256, 264, 272, 288,  336, 320, 352, 344, 384, 408, 600, 608,  624, 632, 640},
     /* 3.15 */ {40, 64, 72, 192, 248, 208,  320, 328, 336, 352,  400, 384, 416, 408, 448, 472, 696, 704,  720, 728, 736},
 };
+
+static const struct python_fixed_offsets fixed_rows[G_N_ELEMENTS(rows)] = {
+    {360, 864}, {352, 872}, {72, 872}, {72, 880}, {72, 880}, {80, 880}, {80, 888},
+};
 /* clang-format on */
 
 /* Before 3.11 only the file's name tells it: python3.N, or libpython3.N.so. */
@@ -69,6 +73,7 @@ struct python_layout *python_layout_read(struct elf_image *file)
     if (minor - OLDEST >= G_N_ELEMENTS(rows))
         return g_steal_pointer(&layout);
     layout->offsets = rows[minor - OLDEST];
+    layout->fixed = fixed_rows[minor - OLDEST];
     layout->base.is_known = elf_image_find_symbol(file, "PyCode_Type", false, &layout->code_type) &&
                             (minor < FIRST_DESCRIBED || follow_description(layout, file));
     return g_steal_pointer(&layout);

@@ -16,11 +16,17 @@ struct python_offsets {
     int32_t string_state, string_length, ascii_data;
 };
 
+/* What no version describes. */
+struct python_fixed_offsets {
+    int32_t frame_locals, type_keys;
+};
+
 struct python_layout {
     struct interpreter_layout base;
     bool is_free_threaded;
     uint64_t runtime, code_type; /* in the file */
     struct python_offsets offsets;
+    struct python_fixed_offsets fixed;
 };
 
 /* NULL if the file holds no CPython 3. */

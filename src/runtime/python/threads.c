@@ -1,5 +1,6 @@
 #include "runtime/python/threads.h"
 
+#include "runtime/python/objects.h"
 #include "runtime/script/objects.h"
 #include "target/status.h"
 
@@ -59,7 +60,7 @@ static struct interpreter_thread search(const struct interpreter *python, pid_t 
         for (struct state state; address && left-- > 0; address = state.next) {
             state = read_state(python, address);
             if (has_frames(address, state) && is_thread(python, state.id, own_tid))
-                return (struct interpreter_thread){address, state.id};
+                return (struct interpreter_thread){address, .id = state.id};
         }
     }
     return (struct interpreter_thread){0};
@@ -75,4 +76,37 @@ uint64_t python_threads_frame(struct interpreter *python, pid_t tid)
     known = search(python, tid);
     interpreter_remember(python, tid, known);
     return read_state(python, known.address).frame;
+}
+
+void python_threads_note_outermost(struct interpreter *python, pid_t tid, uint64_t frame)
+{
+    struct interpreter_thread known = interpreter_recall(python, tid);
+    if (known.outermost_frame != frame) {
+        known.outermost_frame = frame;
+        interpreter_remember(python, tid, known);
+    }
+}
+
+/* A thread of the `threading` module starts in a method of its Thread. */
+char *python_threads_name(void *state, pid_t tid)
+{
+    struct interpreter *python = state;
+    const struct target *target = &python->target;
+    const struct python_layout *layout = python_layout_of(python);
+    struct interpreter_thread known = interpreter_recall(python, tid);
+    if (!known.outermost_frame || layout->is_free_threaded || tid == target->pid)
+        return NULL;
+    uint64_t code = object_read_word(target, known.outermost_frame + layout->offsets.frame_code);
+    g_autofree char *function = python_read_string(
+        python, object_read_word(target, python_untag(code) + layout->offsets.code_name));
+    if (!function || !g_str_has_suffix(function, "_bootstrap"))
+        return NULL;
+    uint64_t self = object_read_word(target, known.outermost_frame + layout->fixed.frame_locals);
+    g_autofree char *name =
+        python_read_string(python, python_read_attribute(python, python_untag(self), "_name"));
+    /* Once it has ended, all of that may be another thread's. */
+    struct state now = read_state(python, known.address);
+    return name && *name && now.id == known.id && has_frames(known.address, now)
+               ? g_steal_pointer(&name)
+               : NULL;
 }

@@ -70,9 +70,9 @@ void *interpreter_create(const struct language *language, struct runtime_process
 /* Why its frames cannot be shown, or NULL if they can or nobody would miss them. */
 char *interpreter_find_obstacle(const struct interpreter *interpreter);
 
-/* Two numbers that an adapter keeps for a thread, at first zeros. Any thread may call these. */
+/* Numbers that an adapter keeps for a thread, at first zeros. Any thread may call these. */
 struct interpreter_thread {
-    uint64_t address, id;
+    uint64_t address, id, outermost_frame;
 };
 
 struct interpreter_thread interpreter_recall(struct interpreter *interpreter, pid_t tid);

@@ -78,7 +78,8 @@ def descend(depth=900):
 
 
 def threaded():
-    thread = threading.Thread(target=lambda: [outer() for _ in range(50)])
+    thread = threading.Thread(target=lambda: [outer() for _ in range(150)])
+    thread.name = "a worker with a löng name"
     thread.start()
     thread.join()
 
