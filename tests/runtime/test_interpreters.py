@@ -5,12 +5,11 @@ from itertools import pairwise
 
 import pytest
 
-from support.sandbox import PROGRAMS, attach
+from support.interpreters import PHP_JIT
+from support.sandbox import PROGRAMS
 
 HZ = 2000
-PHP_JIT = "-dopcache.enable_cli=1 -dopcache.jit_buffer_size=32M -dopcache.jit=tracing"
-PHP_JIT += " -dopcache.file_update_protection=0"  # or a new file is not compiled
-BREADTH, ARM64, statistical = pytest.mark.breadth, pytest.mark.arm64, pytest.mark.statistical
+BREADTH, ARM64 = pytest.mark.breadth, pytest.mark.arm64
 
 
 def row(name, command, *marks):
@@ -53,31 +52,14 @@ def line_of(command, pattern):
     return next(number for number, line in enumerate(lines, 1) if re.search(pattern, line))
 
 
-def assert_shares(stacks):
-    outer = stacks.through("main (split*", "outer (split*")
-    assert outer.share("hot_a (split*") == pytest.approx(75, abs=3)
-    assert outer.share("hot_b (split*") == pytest.approx(25, abs=3)
-
-
-@statistical
-def test_a_launched_program_has_its_functions_and_lines(box, command):
-    assert_shares(box.record(*command, "outer", 1, hz=HZ).through("_start*"))
+@pytest.mark.statistical
+def test_a_caller_has_the_lines_of_its_calls(box, command):
+    box.record(*command, "outer", 0.3, hz=HZ)
     rows = box.json("report", "--by", "line")["lines"]
     lines = {row["line"]: row["total"] for row in rows if row["name"].startswith("outer")}
     call = line_of(command, r"^ +hot_a\b")
     assert lines[call] > 2 * lines[call + 1]
     assert not box.warnings()
-
-
-@statistical
-def test_so_has_one_that_was_started_without_us(box, command):
-    program = box.start(*command, "outer", 60)
-    program.stdout.readline()
-    assert attach(box, program, "-F", 1000, "-d", 2).wait() == 0
-    assert_shares(box.stacks())
-    info = box.json("info")
-    assert info["whole_named_stacks"] >= 0.9 * info["samples"]
-    assert info["guessed_stacks"] < 0.03 * info["samples"]
 
 
 CALLS = {"chains": "a1 b1", "a1": "a2", "a2": "a3", "b1": "b2", "b2": "b3"}

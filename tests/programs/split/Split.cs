@@ -1,4 +1,4 @@
-// `outer` spends 75% of its time in hot_a and 25% in hot_b.
+// `outer` spends 75% of its time in hot_a and 25% in hot_b. With an argument it runs for ever.
 using System.Runtime.CompilerServices;
 
 class Split {
@@ -11,9 +11,10 @@ class Split {
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int outer(int x) { return hot_a(x) + hot_b(x); }
 
-    static void Main() {
+    static void Main(string[] arguments) {
         int x = 1;
-        for (int n = 0; n < 150; n++) x = outer(x);
+        for (int n = 0; n < 250; n++) x = outer(x);
         System.Console.WriteLine(x);
+        while (arguments.Length > 0) x = outer(x);
     }
 }

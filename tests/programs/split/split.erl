@@ -11,4 +11,4 @@ hot_b(N, X) -> hot_b(N - 1, (X * 31 + N) rem 1009).
 
 outer() -> hot_a(900000, 1) + hot_b(300000, 1).
 
-main(_) -> io:format("~p~n", [lists:sum([outer() || _ <- lists:seq(1, 100)])]).
+main(_) -> io:format("~p~n", [lists:sum([outer() || _ <- lists:seq(1, 200)])]).
