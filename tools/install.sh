@@ -64,20 +64,38 @@ install_conda() {
     micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
-# unpack_from_next_debian PACKAGE: makes $JITSCOPE_TOOLS/PACKAGE from Debian 13's, which must be
-# one that runs here too. The machine's own lists of packages do not change.
-unpack_from_next_debian() {
-    local prefix=$JITSCOPE_TOOLS/$1 work mirror options
-    [[ -d $prefix ]] && return
-    echo "dev: unpacking from Debian 13: $1" >&2
+# unpack_from_debian SUITE NAME PACKAGE...: makes $JITSCOPE_TOOLS/NAME from packages of another
+# release of Debian. The machine's own lists of packages do not change.
+unpack_from_debian() (
+    suite=$1 prefix=$JITSCOPE_TOOLS/$2
+    shift 2
+    [[ -d $prefix ]] && exit
+    echo "dev: unpacking from Debian $suite: $*" >&2
     # shellcheck disable=SC2016  # apt expands it
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
     work=$(mktemp -d)
-    mkdir -p "$work/lists/partial" "$JITSCOPE_TOOLS"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
+    trap 'rm -r "$work"' EXIT
+    cd "$work" && mkdir -p lists/partial "$JITSCOPE_TOOLS" || exit
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
     options=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-
         -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
-    (cd "$work" && apt-get "${options[@]}" update && apt-get "${options[@]}" download "$1/trixie")
-    dpkg-deb --extract "$work"/*.deb "$prefix"
-    rm -r "$work"
+    apt-get "${options[@]}" update && apt-get "${options[@]}" download "${@/%//$suite}" || exit
+    for package in *.deb; do
+        dpkg-deb --extract "$package" "$prefix" || exit
+    done
+)
+
+# install_unstable_jdk VERSION: with the newer C library that it needs.
+install_unstable_jdk() {
+    local prefix=$JITSCOPE_TOOLS/jdk$1 libraries home link
+    [[ -e $prefix/lib/jvm ]] && return
+    unpack_from_debian sid "jdk$1" "openjdk-$1"-{jre,jdk}-headless libc6 libstdc++6 libgcc-s1 zlib1g || return
+    libraries=$prefix/usr/lib/$(uname -m)-linux-gnu
+    home=$(echo "$prefix/usr/lib/jvm/java-$1-openjdk"-*)
+    find "$home" -lname '/etc/*' | while read -r link; do
+        ln -sfn "$prefix$(readlink "$link")" "$link"
+    done
+    patchelf --set-interpreter "$libraries"/ld-linux-*.so.? --force-rpath \
+        --set-rpath "$home/lib:$libraries" "$home"/bin/java{,c} || return
+    mkdir -p "$prefix/lib" && ln -s "$home" "$prefix/lib/jvm"
 }

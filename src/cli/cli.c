@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/advice.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files/file.h"
@@ -277,7 +278,9 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
     cli_heed_owner(profile, paths[0] ?: CLI_DEFAULT_RECORDING);
     for (char *const *path = paths; *path; path++)
         cli_heed_owner(profile, *path);
-    cli_warn(profile->warnings);
+    for (size_t i = 0; i < profile->warnings->len; i++)
+        if (!advice_is_said_once(profile->warnings->pdata[i]))
+            cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
     return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -78,7 +78,15 @@ def check_whole_cycle(box, command, name):
         (25, "C1"),
         *(
             pytest.param(*pair, marks=BREADTH)
-            for pair in [(17, "C1"), (21, "C1"), (21, "C2"), (25, "C2")]
+            for pair in [
+                (8, "C1"),
+                (11, "C2"),
+                (17, "C1"),
+                (21, "C1"),
+                (21, "C2"),
+                (25, "C2"),
+                (27, "C1"),
+            ]
         ),
     ],
 )
@@ -206,7 +214,13 @@ def test_exception_passes_through_an_edited_function(box):
 
 @pytest.mark.parametrize(
     ("version", "tier", "collector"),
-    [(17, "C2", "G1"), pytest.param(21, "C1", "Parallel", marks=BREADTH), (25, "C2", "Serial")],
+    [
+        (17, "C2", "G1"),
+        pytest.param(21, "C1", "Parallel", marks=BREADTH),
+        (25, "C2", "Serial"),
+        *(pytest.param(v, "C2", "G1", marks=BREADTH) for v in (8, 27)),
+        pytest.param(11, "C1", "Serial", marks=BREADTH),
+    ],
 )
 def test_edit_beside_an_object_a_call_and_a_null_check_survives_collections(
     box, version, tier, collector

@@ -14,7 +14,7 @@ from support.sandbox import PROGRAMS, Sandbox, wait_until
 HZ = 2048
 THREAD = "a name of more than 15 bytes ✓"
 FLAG = "DebugNonSafepoints"
-VERSIONS = [17, *(pytest.param(v, marks=pytest.mark.breadth) for v in (21, 24)), 25]
+VERSIONS = [17, *(pytest.param(v, marks=pytest.mark.breadth) for v in (11, 21, 27)), 8, 25]
 
 
 def known(box, version, *flags, milliseconds=250):
@@ -207,15 +207,26 @@ def test_javac_on_real_sources(box, version):
     assert stacks.percent(stacks.unknown()) < 1
 
 
-@pytest.mark.parametrize("version", [21, 25])
-def test_virtual_threads_reach_their_carrier(box, version):
-    stacks = box.record(*java(box, version, "Virtual"), hz=HZ).through("Virtual.compute")
+@pytest.mark.statistical
+@pytest.mark.parametrize(
+    ("version", "flag"),
+    [
+        (21, "-XX:+UseG1GC"),
+        (25, "-Xint"),
+        pytest.param(25, "-XX:+UseZGC", marks=pytest.mark.breadth),
+        pytest.param(27, "-XX:+UseSerialGC", marks=pytest.mark.breadth),
+    ],
+)
+def test_virtual_threads_have_the_callers_that_they_have_parked(box, version, flag):
+    stacks = box.record(*java(box, version, flag, "Virtual"), hz=HZ).through("Virtual.compute")
     carrier = ("*ForkJoinWorkerThread.run", "jdk.internal.vm.Continuation.run")
     assert stacks.share(*carrier, "Virtual.descend", "Virtual.compute") > 97
-    parked = stacks.through("[[]frames parked in the heap]")
-    assert parked.total() > 0
-    rest = stacks.whole() - parked
-    assert rest == rest.through("java.lang.VirtualThread.run", "Virtual.task")
+    rest = stacks.whole() - stacks.through("[[]frames parked in the heap]") - stacks.unknown()
+    assert rest == rest.through("*.enterSpecial", "java.lang.VirtualThread.run", "Virtual.task")
+    # The compiler gives a few of the recursion's instructions to what it has inlined.
+    assert rest.percent(rest.where(lambda stack: stack.count("Virtual.descend") in (4, 201))) > 95
+    # Half of all samples follow a yield.
+    assert stacks.percent(rest) > 75
 
 
 def start_server(box, version):
@@ -238,6 +249,8 @@ def test_attaching_changes_nothing(box, version):
     recorder.terminate()
     assert "compiled before we attached" in recorder.communicate()[1]
     assert flag_in(server) == "false"
+    assert "before we attached" in box.jitscope("info").stderr
+    assert "before we attached" not in box.jitscope("report").stderr
 
     worker = box.stacks("--thread", "the server's one worker")
     assert worker.share("java.lang.Thread.run", "Server.loop", "Server.serve") >= 99
@@ -290,12 +303,13 @@ def test_an_unknown_layout_falls_back_to_the_perf_map(box):
     assert stacks.through("Work.spin").total() > 20
 
 
-@pytest.mark.parametrize("version", [8, 11])
-def test_an_old_jvm_is_offered_no_flag_that_it_lacks(box, optional_runtime, version):
-    command = optional_runtime(f"jdk{version}/bin/java")
-    box.record(command, "-XshowSettings", "-help", hz=HZ)
-    (warning,) = [line for line in box.recorded.stderr.splitlines() if "warning: Java" in line]
-    assert "JDK 17 or later" in warning and "DumpPerfMapAtExit" not in box.recorded.stderr
+def test_a_jvm_whose_library_has_been_upgraded_keeps_its_names(box):
+    jdk = altered_jdk(box, 17)
+    server = box.start(jdk / "bin/java", "-cp", classes(box.toolbox), "Server")
+    server.stdout.readline()
+    (jdk / "lib/server/libjvm.so").unlink()
+    box.jitscope("record", "-F", HZ, "-d", 0.5, "-p", server.pid)
+    assert box.stacks().whole().through("java.lang.Thread.run", "Server.loop", "Server.serve")
 
 
 def test_without_permission_the_native_profile_is_kept(box):

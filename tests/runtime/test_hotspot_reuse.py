@@ -143,6 +143,9 @@ def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
 
 
 COLLECTORS = [
+    (8, "-XX:+UseConcMarkSweepGC"),
+    (11, "-XX:+UseG1GC"),
+    (27, "-XX:+UseG1GC"),
     (17, "-XX:+UseParallelGC"),
     (17, "-XX:+UseZGC"),
     (21, "-XX:+UseShenandoahGC"),
@@ -208,8 +211,9 @@ def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
     hosted = stacks.through("Churn.host?", "Churn.run")
     assert hosted.total() > 200
     assert not hosted.where(is_misnamed)
-    # What cannot be unloaded keeps its name.
-    assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60
+    # What cannot be unloaded keeps its name. JDK 8 does not say which classes those are.
+    if version > 8:
+        assert stacks.whole().through("JavaMain", "call_stub").share("Churn.main") > 60
 
 
 def test_a_class_that_comes_back_is_not_taken_to_have_stayed(box):

@@ -18,7 +18,7 @@ TIERS = {"C1": ["-XX:TieredStopAtLevel=1"], "C2": ["-XX:-TieredCompilation"]}
 
 
 def jvm(box, version=17, tier="C2", *flags):
-    classes = java.classes(box.toolbox, SOURCES)
+    classes = java.classes(box.toolbox, SOURCES, 17 if version >= 17 else 8)
     options = [*REPEATABLE, *TIERS.get(tier, []), "-Xmx64m", "-XX:ReservedCodeCacheSize=16m"]
     return [java.home(version) / "bin/java", "-cp", classes, *options, *flags, "Edited"]
 

@@ -14,11 +14,16 @@ from support.sandbox import PROGRAMS, TOOLS
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[machine.ARCH]
 SOURCES = Path("/usr/lib/jvm/openjdk-17/src.zip")
 HOMES = {
+    8: TOOLS / "jdk8",
+    11: TOOLS / "jdk11/lib/jvm",
     17: Path(f"/usr/lib/jvm/java-17-openjdk-{ARCHITECTURE}"),
     21: TOOLS / "jdk21/lib/jvm",
     24: TOOLS / "jdk24/lib/jvm",
     25: TOOLS / "jdk25/lib/jvm",
+    26: TOOLS / "jdk26/lib/jvm",
+    27: TOOLS / "jdk27/lib/jvm",
 }
+FOR_JDK_8 = ("Churn", "Edited", "Known", "Server", "Work")
 BUILD_JDK = Path(os.environ.get("JITSCOPE_HOST_JDK", HOMES[17]))
 
 
@@ -46,16 +51,25 @@ def altered_jdk(box, version):
 
 
 @cache
-def classes(toolbox, sources=PROGRAMS / "java"):
-    """A folder of Java programs, compiled once for every JDK."""
-    output = toolbox.folder / f"{sources.name}-classes"
-    javac = [BUILD_JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", output]
-    machine.build(*javac, *sources.glob("*.java"))
+def classes(toolbox, sources=PROGRAMS / "java", release=17):
+    """A folder of Java programs, compiled once for every JDK from that release on."""
+    output = toolbox.folder / f"{sources.name}-classes-{release}"
+    javac = [
+        BUILD_JDK / "bin/javac",
+        "-J-XX:TieredStopAtLevel=1",
+        "--release",
+        str(release),
+        "-d",
+        output,
+    ]
+    files = [path for path in sources.glob("*.java") if release > 8 or path.stem in FOR_JDK_8]
+    machine.build(*javac, *files)
     return output
 
 
 def java(box, version, *arguments):
-    return [home(version) / "bin/java", "-cp", classes(box.toolbox), *arguments]
+    folder = classes(box.toolbox) if version >= 17 else classes(box.toolbox, release=8)
+    return [home(version) / "bin/java", "-cp", folder, *arguments]
 
 
 def library(box, source):
@@ -64,7 +78,9 @@ def library(box, source):
 
 
 def javac_on_itself(box, version, packages):
-    """The command that compiles some packages of JDK 17's javac."""
+    """The command that compiles some packages of JDK 17's javac, which older ones cannot."""
+    if version < 17:
+        return [home(version) / "bin/javac", write_streams(box.folder, 400)]
     prefixes = tuple(f"jdk.compiler/com/sun/tools/javac/{package}/" for package in packages)
     with zipfile.ZipFile(SOURCES) as archive:
         files = [name for name in archive.namelist() if name.startswith(prefixes)]

@@ -1,3 +1,4 @@
+#include "base/advice.h"
 #include "cli/cli.h"
 #include "cli/pager.h"
 #include "view/summary/info.h"
@@ -19,6 +20,9 @@ static int run(const struct command *command, int argc, char **argv)
     if (!profile)
         return cli_fail(error);
 
+    for (size_t i = 0; i < profile->warnings->len; i++)
+        if (advice_is_said_once(profile->warnings->pdata[i]))
+            cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
     if (json)
         cli_print_json(info_json(profile));
     else

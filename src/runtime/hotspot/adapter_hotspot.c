@@ -4,10 +4,13 @@
  */
 #include <errno.h>
 
+#include "base/advice.h"
 #include "base/clock.h"
 #include "runtime/hotspot/code/notes.h"
 #include "runtime/hotspot/code/pinning.h"
 #include "runtime/hotspot/code/scopes.h"
+#include "runtime/hotspot/frames/parked.h"
+#include "runtime/hotspot/vm/chunks.h"
 #include "runtime/hotspot/vm/pauses.h"
 #include "runtime/hotspot/vm/settings.h"
 #include "runtime/hotspot/vm/threads.h"
@@ -37,6 +40,8 @@ struct hotspot {
     struct hotspot_walker walker;
     struct hotspot_objects objects;
     struct hotspot_threads *threads;
+    struct script_reader *chunks; /* NULL until a virtual thread has been seen to need it */
+    pid_t last_walked;
     struct hotspot_pauses pauses;
     struct hotspot_metadata_names names;
     GPtrArray *callees; /* codes that wait to be published */
@@ -101,8 +106,9 @@ static void ask_for_precise_inlining(struct hotspot *hotspot)
     hotspot->has_set_flag = hotspot_flag_set(vm, PRECISE_FLAG, true);
     if (!hotspot_has_ended(vm) && (hotspot->process->was_running || !hotspot->has_set_flag))
         runtime_warn(host,
-                     "lines and inlined calls are approximate in %s; start java with "
-                     "-XX:+UnlockDiagnosticVMOptions -XX:+" PRECISE_FLAG " to make them exact",
+                     ADVICE_ON_INLINING "%s; start java with "
+                                        "-XX:+UnlockDiagnosticVMOptions -XX:+" PRECISE_FLAG
+                                        " to make them exact",
                      hotspot->has_set_flag ? "Java code that was compiled before we attached"
                                            : "compiled Java code");
 }
@@ -128,7 +134,8 @@ static void begin_reading(struct hotspot *hotspot)
     struct hotspot_walker *walker = &hotspot->walker;
     struct runtime_process *process = hotspot->process;
     hotspot->objects.vm = vm;
-    vm->version = hotspot_read_static(vm, vm->layout.version);
+    /* JDK 8 gives the number of its HotSpot, which is 25. */
+    vm->version = vm->layout.only_heap.size ? 8 : hotspot_read_static(vm, vm->layout.version);
     walker->history = hotspot_history_create(vm, runtime_options(process->host)->is_snapshot);
     walker->methods =
         hotspot_methods_create(&hotspot->objects, walker->history, process->space.displaced);
@@ -281,8 +288,38 @@ static void list_code(void *state)
 static enum unwind_step step(void *state, struct unwind_walk *walk)
 {
     struct hotspot *hotspot = state;
+    hotspot->last_walked = walk->tid;
     return hotspot->phase == READING ? hotspot_walker_step(&hotspot->walker, walk)
                                      : UNWIND_DECLINED;
+}
+
+static struct script_reader *find_chunk_reader(void *state, const GArray *frames)
+{
+    struct hotspot *hotspot = state;
+    const struct hotspot_vm *vm = &hotspot->vm;
+    if (hotspot->phase != READING || hotspot_parked_find(&hotspot->walker, frames) < 0)
+        return NULL;
+    if (!hotspot->chunks) {
+        hotspot->chunks = hotspot_chunks_create(&hotspot->objects);
+        uint64_t address;
+        if (elf_image_find_symbol(vm->library, "_ZN17ContinuationEntry10_return_pcE", true,
+                                  &address))
+            hotspot->walker.continuation_return = hotspot_read_word(vm, vm->bias + address);
+    }
+    hotspot_chunks_add_carrier(hotspot->chunks, hotspot->last_walked,
+                               hotspot_threads_root(hotspot->threads, hotspot->last_walked));
+    return hotspot->chunks;
+}
+
+static void splice_parked(void *state, GArray *frames, struct cursor script)
+{
+    struct hotspot *hotspot = state;
+    struct unwind_walk walk = {.arch = hotspot->walker.frames->arch,
+                               .space = &hotspot->process->space,
+                               .time = hotspot->process->time};
+    if (hotspot->chunks)
+        hotspot_parked_splice(&hotspot->walker, walk, script_reader_open(hotspot->chunks, script),
+                              frames);
 }
 
 static bool find_pins(void *state, const struct code *code, struct pins *pins)
@@ -314,6 +351,7 @@ static void finish(void *state, enum runtime_end end)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
         hotspot_warn_of_unknown_methods(hotspot->process->host, &hotspot->walker);
+        g_clear_pointer(&hotspot->chunks, script_reader_release);
         g_ptr_array_unref(hotspot->callees);
         g_clear_pointer(&hotspot->names.by_address, g_hash_table_unref);
         hotspot_threads_destroy(hotspot->threads);
@@ -339,6 +377,8 @@ const struct runtime_adapter adapter_hotspot = {
     .find_code = find_code,
     .list_code = list_code,
     .step = step,
+    .script_reader = find_chunk_reader,
+    .splice = splice_parked,
     .find_pins = find_pins,
     .thread_name = thread_name,
     .finish = finish,

@@ -3,7 +3,7 @@
 #define PERF_MAP_FLAG "DumpPerfMapAtExit"
 
 enum {
-    OLDEST_SUPPORTED = 17,
+    OLDEST_SUPPORTED = 8,
     FEW_STACKS = 10
 };
 

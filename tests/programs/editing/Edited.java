@@ -18,7 +18,7 @@ public class Edited {
 
     /** A change of the site's target retires the code that was compiled for the last one. */
     static final class Retiring {
-        static final MutableCallSite SITE = new MutableCallSite(MethodHandles.zero(int.class));
+        static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
         static final MethodHandle ZERO = SITE.dynamicInvoker();
 
         static int mix(int x) throws Throwable {
@@ -101,26 +101,27 @@ public class Edited {
         }
     }
 
+    static Object answer(String line) throws Throwable {
+        switch (line) {
+            case "check": start(Edited::check); break;
+            case "churn": start(Edited::churn); break;
+            case "collect": System.gc(); break;
+            case "retire": Retiring.retire(); break;
+            case "rich": return rich(node(), 7) + " " + rich(node(), -7);
+            case "null": return passNull();
+            case "retiring": return Retiring.compileAndMix();
+            case "tally": return wrong + " " + edited;
+            default: break;
+        }
+        return mix(7);
+    }
+
     public static void main(String[] arguments) throws Throwable {
         warm();
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
-            switch (line) {
-                case "check" -> start(Edited::check);
-                case "churn" -> start(Edited::churn);
-                case "collect" -> System.gc();
-                case "retire" -> Retiring.retire();
-                default -> {}
-            }
-            System.out.println(
-                    switch (line) {
-                        case "rich" -> rich(node(), 7) + " " + rich(node(), -7);
-                        case "null" -> passNull();
-                        case "retiring" -> Retiring.compileAndMix();
-                        case "tally" -> wrong + " " + edited;
-                        default -> mix(7);
-                    });
+            System.out.println(answer(line));
         }
     }
 }

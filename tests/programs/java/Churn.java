@@ -1,5 +1,7 @@
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -100,9 +102,9 @@ public final class Churn {
     static void host(String template, int number) throws ReflectiveOperationException {
         LongUnaryOperator guest = new Loader().guest(template, number);
         switch (number % 3) {
-            case 0 -> host0(guest);
-            case 1 -> host1(guest);
-            default -> host2(guest);
+            case 0: host0(guest); break;
+            case 1: host1(guest); break;
+            default: host2(guest);
         }
     }
 
@@ -129,16 +131,16 @@ public final class Churn {
     }
 
     public static void main(String[] arguments) throws Exception {
-        byte[] bytes = Churn.class.getResourceAsStream("Churn$GuestNNN.class").readAllBytes();
+        byte[] bytes = Files.readAllBytes(Paths.get(Churn.class.getResource("Churn$GuestNNN.class").toURI()));
         String template = new String(bytes, StandardCharsets.ISO_8859_1);
         int names = arguments.length > 1 ? Integer.parseInt(arguments[1]) : 900;
         deoptimize();
         hostSlowly(template, names);
-        System.out.println(ProcessHandle.current().pid());
+        System.out.println(Files.readSymbolicLink(Paths.get("/proc/self")));
         churn(template, Long.parseLong(arguments[0]), names);
         await();
         churn(template, 50, names);
-        var classes = java.lang.management.ManagementFactory.getClassLoadingMXBean();
+        java.lang.management.ClassLoadingMXBean classes = java.lang.management.ManagementFactory.getClassLoadingMXBean();
         System.out.println(classes.getUnloadedClassCount());
     }
 }

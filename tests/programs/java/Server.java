@@ -31,9 +31,9 @@ public final class Server {
         Thread worker = new Thread(Server::loop, "the server's one worker");
         worker.setDaemon(true);
         worker.start();
-        var input = new BufferedReader(new InputStreamReader(System.in));
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String flag; (flag = input.readLine()) != null; ) {
-            var vm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+            HotSpotDiagnosticMXBean vm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
             System.out.println(vm.getVMOption(flag).getValue());
         }
     }

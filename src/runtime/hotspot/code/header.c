@@ -2,7 +2,7 @@
 
 enum {
     MAX_FRAME_WORDS = 1 << 20,
-    LAST_LIVE_STATE = 2, /* not entrant; JDK 17 has unloaded and zombie after it */
+    LAST_LIVE_STATE = 2, /* not entrant; JDK 8 has one fewer before it */
     TOP_LEVEL = 4
 };
 
@@ -11,32 +11,44 @@ struct blob_copy {
     const struct hotspot_layout *layout;
     struct cursor bytes;
     uint64_t address;
+    unsigned version;
 };
 
 #define NUMBER(copy, field) hotspot_get((copy)->bytes, (copy)->layout->field)
 #define SIGNED(copy, field) hotspot_get_signed((copy)->bytes, (copy)->layout->field)
-#define PLACE(copy, field) ((copy)->address + SIGNED(copy, field))
+#define PLACE(copy, field) place_of(copy, (copy)->layout->field)
+
+static uint64_t place_of(const struct blob_copy *copy, struct hotspot_field field)
+{
+    return (field.size == sizeof(uint64_t) ? 0 : copy->address) +
+           hotspot_get_signed(copy->bytes, field);
+}
+
+static struct extent find_embedded_relocations(const struct blob_copy *copy)
+{
+    uint64_t start = PLACE(copy, blob_header_size);
+    if (copy->layout->blob_relocation_size.size)
+        return (struct extent){start, start + NUMBER(copy, blob_relocation_size)};
+    /* The tables leave out the two fields after _data_end, so we check the one that we can. */
+    struct cursor unlisted = copy->bytes;
+    cursor_bytes(&unlisted, copy->layout->blob_data_end.offset + sizeof(uint64_t));
+    return cursor_u64(&unlisted) == start ? (struct extent){start, cursor_u64(&unlisted)}
+                                          : (struct extent){0};
+}
 
 static void parse_embedded(const struct blob_copy *copy, struct hotspot_header *header)
 {
     header->verified_entry = NUMBER(copy, nmethod_entry);
-    header->exception_handler = PLACE(copy, nmethod_exceptions);
-    header->deopt_handler = NUMBER(copy, nmethod_deopt);
-    header->handle_deopt_handler = NUMBER(copy, nmethod_handle_deopt);
     header->oops = (struct extent){PLACE(copy, nmethod_oops), PLACE(copy, nmethod_metadata)};
-    header->metadata = (struct extent){header->oops.end, NUMBER(copy, nmethod_scopes)};
+    header->metadata = (struct extent){header->oops.end, PLACE(copy, nmethod_scopes)};
     header->scopes = (struct extent){header->metadata.end, PLACE(copy, nmethod_pc_descs)};
     header->pc_descs = (struct extent){header->scopes.end, PLACE(copy, nmethod_dependencies)};
     header->handlers =
         (struct extent){PLACE(copy, nmethod_handlers), PLACE(copy, nmethod_null_checks)};
     header->null_checks = (struct extent){header->handlers.end, PLACE(copy, nmethod_end)};
-
-    /* The tables leave out the two fields after _data_end, so we check the one that we can. */
-    struct cursor unlisted = copy->bytes;
-    cursor_bytes(&unlisted, copy->layout->blob_data_end.offset + sizeof(uint64_t));
-    uint64_t start = cursor_u64(&unlisted), end = cursor_u64(&unlisted);
-    if (start == PLACE(copy, blob_header_size) && end <= header->content)
-        header->relocations = (struct extent){start, end};
+    struct extent relocations = find_embedded_relocations(copy);
+    if (relocations.end <= header->content)
+        header->relocations = relocations;
 }
 
 /* The parts that the VM updates. */
@@ -59,9 +71,6 @@ static void parse_detached(const struct blob_copy *copy, struct hotspot_header *
 {
     uint64_t fixed = NUMBER(copy, nmethod_tables);
     header->verified_entry = header->code.start + NUMBER(copy, nmethod_entry);
-    header->exception_handler = PLACE(copy, nmethod_exceptions);
-    header->deopt_handler = PLACE(copy, nmethod_deopt);
-    header->handle_deopt_handler = PLACE(copy, nmethod_handle_deopt);
     parse_mutable(copy, header);
     header->null_checks = (struct extent){fixed + NUMBER(copy, nmethod_null_checks),
                                           fixed + NUMBER(copy, nmethod_handlers)};
@@ -78,10 +87,13 @@ static bool parse_nmethod(const struct blob_copy *copy, struct hotspot_header *h
     header->compile_id = NUMBER(copy, nmethod_compile_id);
     header->level = NUMBER(copy, nmethod_level);
     header->is_osr = SIGNED(copy, nmethod_entry_bci) >= 0;
-    header->is_alive = NUMBER(copy, nmethod_state) <= LAST_LIVE_STATE;
+    header->is_alive = NUMBER(copy, nmethod_state) <= LAST_LIVE_STATE - (copy->version == 8);
     header->is_in_use = NUMBER(copy, nmethod_state) == 0;
     header->osr_entry = header->is_osr ? NUMBER(copy, nmethod_osr_entry) : 0;
     header->stubs = PLACE(copy, nmethod_stubs);
+    header->exception_handler = PLACE(copy, nmethod_exceptions);
+    header->deopt_handler = PLACE(copy, nmethod_deopt);
+    header->handle_deopt_handler = PLACE(copy, nmethod_handle_deopt);
     header->original_pc_offset = SIGNED(copy, nmethod_original_pc);
     (copy->layout->is_detached ? parse_detached : parse_embedded)(copy, header);
 
@@ -100,21 +112,16 @@ static bool parse(const struct hotspot_vm *vm, uint64_t block, struct cursor cop
     if (!hotspot_get(copy, layout->block_is_used))
         return false;
     cursor_bytes(&copy, layout->size_of.block);
-    const struct blob_copy *blob = &(struct blob_copy){layout, copy, block + layout->size_of.block};
+    const struct blob_copy *blob =
+        &(struct blob_copy){layout, copy, block + layout->size_of.block, vm->version};
     *header = (struct hotspot_header){
         .block = block,
         .size = layout->size_of.block + NUMBER(blob, blob_size),
         .name = NUMBER(blob, blob_name),
         .frame_size = CLAMP(SIGNED(blob, blob_frame_size), 0, MAX_FRAME_WORDS) * sizeof(uint64_t),
     };
-    if (layout->is_detached) {
-        header->content = PLACE(blob, blob_content_offset);
-        header->code =
-            (struct extent){PLACE(blob, blob_code_offset), PLACE(blob, blob_data_offset)};
-    } else {
-        header->content = NUMBER(blob, blob_content_start);
-        header->code = (struct extent){NUMBER(blob, blob_code_start), NUMBER(blob, blob_code_end)};
-    }
+    header->content = PLACE(blob, blob_content);
+    header->code = (struct extent){PLACE(blob, blob_code), PLACE(blob, blob_code_end)};
     header->frame_complete = header->code.start + MAX(SIGNED(blob, blob_frame_complete), 0);
 
     bool is_ordered = blob->address < header->content && header->content <= header->code.start &&

@@ -19,8 +19,8 @@ bool hotspot_heaps_init(struct hotspot_heaps *heaps, const struct hotspot_vm *vm
 {
     const struct hotspot_layout *layout = &vm->layout;
     uint64_t array = hotspot_read_static(vm, layout->heaps);
-    uint64_t data = hotspot_read(vm, array, layout->array_data);
-    uint64_t count = hotspot_read(vm, array, layout->array_length);
+    uint64_t data = layout->only_heap.offset ?: hotspot_read(vm, array, layout->array_data);
+    uint64_t count = layout->only_heap.size ? 1 : hotspot_read(vm, array, layout->array_length);
     *heaps = (struct hotspot_heaps){.count = MIN(count, HOTSPOT_MAX_HEAPS)};
     for (size_t i = 0; i < heaps->count; i++) {
         uint64_t address = hotspot_read_word(vm, data + i * sizeof address);

@@ -5,8 +5,8 @@
 #include "runtime/hotspot/vm/settings.h"
 
 enum {
-    OLDEST_VERSION = 17,
-    NEWEST_VERSION = 25,
+    OLDEST_VERSION = 8,
+    NEWEST_VERSION = 27,
     LONGEST_RETURN_POLL = 3, /* instructions */
 };
 

@@ -7,16 +7,39 @@ enum {
     MAX_PIECES = 4096
 };
 
-/* A StubCodeDesc, which the tables leave out. It has not changed since JDK 9. */
+/* A StubCodeDesc, which the tables leave out. */
 struct routine {
     uint64_t next, group, name, start, end;
 };
+
+/* In JDK 8 it has a number after its name. */
+static bool read_routine(const struct hotspot_vm *vm, uint64_t address, struct routine *routine)
+{
+    if (!hotspot_copy(vm, address, routine, sizeof *routine))
+        return false;
+    if (vm->version == 8) {
+        routine->start = routine->end;
+        routine->end = hotspot_read_word(vm, address + sizeof *routine);
+    }
+    return true;
+}
 
 static void add_piece(struct hotspot_stubs *stubs, struct extent extent, const char *name)
 {
     char *shared = g_ref_string_new(name);
     range_map_insert(stubs->pieces, extent.start, extent.end, shared);
     g_ref_string_release(shared);
+}
+
+/* JDK 26 and 27 each wrap the name in other words. */
+static char *read_routine_name(const struct hotspot_vm *vm, uint64_t address)
+{
+    const char *prefix = "Stub Generator ";
+    g_autofree char *name = hotspot_read_label(vm, address);
+    if (name && g_str_has_prefix(name, prefix) && g_str_has_suffix(name, "_stub"))
+        return g_strndup(name + strlen(prefix), strrchr(name, '_') - name - strlen(prefix));
+    const char *suffix = name ? strstr(name, "_stub (stub gen)") : NULL;
+    return suffix ? g_strndup(name, suffix - name) : g_steal_pointer(&name);
 }
 
 static void read_routines(struct hotspot_stubs *stubs, const struct hotspot_vm *vm)
@@ -29,9 +52,9 @@ static void read_routines(struct hotspot_stubs *stubs, const struct hotspot_vm *
     uint64_t head = hotspot_read_word(vm, stubs->list), known = stubs->newest;
     struct routine routine = {.next = head};
     for (int i = 0; i < MAX_PIECES && routine.next != known; i++) {
-        if (!hotspot_copy(vm, routine.next, &routine, sizeof routine))
+        if (!read_routine(vm, routine.next, &routine))
             return;
-        g_autofree char *name = hotspot_read_label(vm, routine.name);
+        g_autofree char *name = read_routine_name(vm, routine.name);
         if (name && routine.start < routine.end)
             add_piece(stubs, (struct extent){routine.start, routine.end}, name);
         else if (i == 0)

@@ -61,7 +61,7 @@ static enum verdict check_frame(const struct hotspot_caller_choice *choice, stru
                    ? LAST_FRAME
                    : FALSE_FRAME;
     uint64_t fp = at->fp, sender_sp;
-    if (!is_just_above(fp + choice->frames->bytecode_offset, at->sp))
+    if (!is_just_above(fp + choice->search.bytecode_offset, at->sp))
         return FALSE_FRAME;
     if (!unwind_glance(walk, fp + choice->frames->sender_sp_offset, &sender_sp))
         return LAST_FRAME;

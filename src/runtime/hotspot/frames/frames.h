@@ -30,6 +30,7 @@ struct hotspot_search {
     const struct hotspot_blob *blob;
     uint64_t pc, sp, fp; /* `fp` is 0 if it is not known */
     uint64_t call_stub_return;
+    int bytecode_offset;
     bool has_called_java;
 
     /* Returns true when the search is over. */
@@ -62,6 +63,12 @@ extern const struct hotspot_frames hotspot_frames_x86_64, hotspot_frames_aarch64
 
 /* NULL for a processor that we do not know. */
 const struct hotspot_frames *hotspot_frames_for(const struct arch *arch);
+
+/* JDK 8's interpreted frames have fewer slots, and are alike on both processors. */
+static inline int hotspot_bytecode_offset(const struct hotspot_frames *frames, unsigned version)
+{
+    return version == 8 ? -56 : frames->bytecode_offset;
+}
 
 bool hotspot_find_caller(const struct hotspot_frames *frames, struct hotspot_search *search);
 

@@ -95,7 +95,8 @@ static bool has_no_frame_yet(const struct hotspot_search *search)
 {
     const struct hotspot_header *header = &search->blob->header;
     uint64_t pc = search->pc, end = header->frame_complete;
-    bool is_in_call_stub = header->stubs && pc >= header->stubs && pc < header->exception_handler;
+    bool is_in_call_stub = header->stubs && pc >= header->stubs &&
+                           pc < (header->exception_handler ?: header->deopt_handler);
     return is_in_call_stub || is_at(search, pc, PUSH_RBP) ||
            (is_at(search, pc, BANG_STACK) && is_at(search, pc + 6, "\xff")) ||
            (pc < end && (find(search, pc, end, SUB_RSP_8) || find(search, pc, end, SUB_RSP_32)));
@@ -272,7 +273,7 @@ static bool leave_interpreter(struct hotspot_search *search)
     else if (search->fp < search->sp ||
              !unwind_read(search->walk, search->fp + SENDER_SP, &link.sp))
         return false;
-    search->activation = search->fp + BYTECODE >= search->sp ? HOTSPOT_FRAME_BUILT
+    search->activation = search->fp + search->bytecode_offset >= search->sp ? HOTSPOT_FRAME_BUILT
                          : search->fp + METHOD >= search->sp ? HOTSPOT_METHOD_IN_FRAME
                                                              : HOTSPOT_METHOD_IN_REGISTER;
     link.is_certain = true;

@@ -35,7 +35,7 @@ static bool find_bytecode(const struct hotspot_caller_choice *choice,
     bool is_in_register = registers_get(&walk->registers, frames->bytecode_register, &pointer) &&
                           pointer - method->bytecode < method->bytecode_size;
     if (!is_in_register &&
-        !unwind_read(walk, choice->search.fp + frames->bytecode_offset, &pointer))
+        !unwind_read(walk, choice->search.fp + choice->search.bytecode_offset, &pointer))
         return false;
     *bci = pointer - method->bytecode;
     return *bci < method->bytecode_size;
@@ -115,7 +115,9 @@ static void search_proved(const struct hotspot_walker *walker, struct hotspot_ca
         show_deoptimized(search);
 }
 
-static void search_frame(const struct hotspot_walker *walker, struct hotspot_caller_choice *choice)
+/* Returns its blob, if that is proved. */
+static const struct hotspot_blob *search_frame(const struct hotspot_walker *walker,
+                                               struct hotspot_caller_choice *choice)
 {
     struct unwind_walk *walk = choice->search.walk;
     uint64_t pc = choice->search.pc;
@@ -125,11 +127,12 @@ static void search_frame(const struct hotspot_walker *walker, struct hotspot_cal
         blob = NULL;
     if (blob && hotspot_code_cache_proves(walker->cache, blob, walk->time)) {
         search_proved(walker, choice, blob);
-        return;
+        return blob;
     }
     if (blob)
         search_unproved(walker, &choice->search, blob);
     show_as(walk, walker->unknown_method, 0);
+    return NULL;
 }
 
 static void count_stack(struct hotspot_stack_count *stacks, uint64_t time)
@@ -147,16 +150,15 @@ static void count_frame(struct hotspot_walker *walker, const struct unwind_walk 
                     walk->time);
 }
 
-enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwind_walk *walk)
+static struct hotspot_caller_choice begin_choice(const struct hotspot_walker *walker,
+                                                 struct unwind_walk *walk)
 {
-    const struct unwind_frame *frame = unwind_current(walk);
-    if (!hotspot_code_cache_holds(walker->cache, frame->pc))
-        return UNWIND_DECLINED;
     struct hotspot_caller_choice choice = {
         .search = {.walk = walk,
-                   .pc = frame->pc,
-                   .sp = frame->sp,
+                   .pc = unwind_current(walk)->pc,
+                   .sp = unwind_current(walk)->sp,
                    .call_stub_return = walker->vm->call_stub_return,
+                   .bytecode_offset = hotspot_bytecode_offset(walker->frames, walker->vm->version),
                    .has_called_java = has_called_java(walk),
                    .propose = hotspot_caller_choice_consider},
         .frames = walker->frames,
@@ -165,7 +167,29 @@ enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwin
         .methods = walker->methods,
     };
     registers_get(&walk->registers, walk->arch->frame_pointer, &choice.search.fp);
+    return choice;
+}
+
+enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwind_walk *walk)
+{
+    if (!hotspot_code_cache_holds(walker->cache, unwind_current(walk)->pc))
+        return UNWIND_DECLINED;
+    struct hotspot_caller_choice choice = begin_choice(walker, walk);
     search_frame(walker, &choice);
     count_frame(walker, walk);
     return hotspot_caller_choice_conclude(&choice);
+}
+
+static bool accept_any(G_GNUC_UNUSED struct hotspot_search *search,
+                       G_GNUC_UNUSED struct hotspot_link link)
+{
+    return true;
+}
+
+const struct hotspot_blob *hotspot_walker_name(const struct hotspot_walker *walker,
+                                               struct unwind_walk *walk)
+{
+    struct hotspot_caller_choice choice = begin_choice(walker, walk);
+    choice.search.propose = accept_any;
+    return search_frame(walker, &choice);
 }

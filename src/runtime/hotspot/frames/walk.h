@@ -16,6 +16,7 @@ struct hotspot_walker {
     struct hotspot_code_cache *cache;
     struct hotspot_methods *methods;
     struct code *unknown_method, *parked_frames; /* what stands in for frames that cannot be read */
+    uint64_t continuation_return; /* into the frame that enters a virtual thread; 0 if not known */
     struct hotspot_stack_count stacks, unknown_while_running, unknown_after_end;
 };
 
@@ -24,3 +25,7 @@ void hotspot_walker_init(struct hotspot_walker *walker);
 void hotspot_walker_clear(struct hotspot_walker *walker);
 
 enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwind_walk *walk);
+
+/* Only names the current frame. Returns its blob, or NULL if that is not proved. */
+const struct hotspot_blob *hotspot_walker_name(const struct hotspot_walker *walker,
+                                               struct unwind_walk *walk);

@@ -36,7 +36,7 @@ static const char *find_fields(struct hotspot_layout *layout, const struct hotsp
         if (!field->size)
             lacking[fields[i].need] = fields[i].names;
     }
-    layout->is_detached = !layout->blob_code_start.size;
+    layout->is_detached = !layout->nmethod_end.size;
     if (!lacking[DETACHED] && !layout->nmethod_metadata.size)
         lacking[DETACHED] = lacking[MUTABLE];
     return lacking[NEEDED] ? lacking[NEEDED] : lacking[layout->is_detached ? DETACHED : EMBEDDED];
@@ -51,7 +51,7 @@ static const char *find_sizes(struct hotspot_layout *layout, const struct hotspo
         {"HeapBlock", &layout->size_of.block},  {"nmethod", &layout->size_of.nmethod},
         {"PcDesc", &layout->size_of.pc_desc},   {"InterpreterCodelet", &layout->size_of.codelet},
         {"ConstMethod", &layout->size_of.body}, {"ConstantPool", &layout->size_of.pool},
-        {"JVMFlag", &layout->size_of.flag},
+
     };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         uint64_t size = hotspot_tables_size_of(tables, types[i].type);
@@ -59,14 +59,16 @@ static const char *find_sizes(struct hotspot_layout *layout, const struct hotspo
             return types[i].type;
         *types[i].size = size;
     }
+    layout->size_of.flag =
+        hotspot_tables_size_of(tables, "JVMFlag") ?: hotspot_tables_size_of(tables, "Flag");
     return NULL;
 }
 
 const char *hotspot_layout_init(struct hotspot_layout *layout, const struct hotspot_tables *tables)
 {
     *layout = (struct hotspot_layout){
-        .trap_action_bits = hotspot_tables_constant(tables, "Deoptimization::_action_bits", 0) & 7,
-        .trap_reason_bits = hotspot_tables_constant(tables, "Deoptimization::_reason_bits", 0) & 7,
+        .trap_action_bits = hotspot_tables_constant(tables, "Deoptimization::_action_bits", 3) & 7,
+        .trap_reason_bits = hotspot_tables_constant(tables, "Deoptimization::_reason_bits", 5) & 7,
     };
     hotspot_tables_enumeration(tables, "Deoptimization::Reason_", layout->trap_reasons,
                                HOTSPOT_TRAP_REASONS);

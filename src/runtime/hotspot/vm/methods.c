@@ -150,7 +150,9 @@ static struct hotspot_method *read_method(const struct hotspot_vm *vm, struct id
     if (!name || !signature || signature[0] != '(')
         return NULL;
     g_autofree char *file =
-        read_constant(vm, found, hotspot_get(found->pool_copy, layout->pool_source_file));
+        read_constant(vm, found,
+                      hotspot_get(found->pool_copy, layout->pool_source_file)
+                          ?: hotspot_read(vm, found->class, layout->class_source_file));
     g_autofree char *class = hotspot_class_name(found->class_name);
     g_autofree char *parameters = hotspot_parameters(signature);
 

@@ -8,6 +8,7 @@ enum {
     REMAP_BITS = 0xf000,
     ARRAY_HEADER_SHIFT = 16, /* within an array class's layout helper */
     MAX_FIELDS = 256,
+    MAX_SUPERCLASSES = 8,
     MAX_FIELD_TABLE = 8192
 };
 
@@ -24,7 +25,8 @@ struct hotspot_objects hotspot_objects_of(const struct hotspot_vm *vm)
         .classes = {hotspot_read_static(vm, layout->narrow_class_base),
                     hotspot_read_static(vm, layout->narrow_class_shift)},
         .has_narrow_references = hotspot_flag_is_on(vm, "UseCompressedOops"),
-        .has_narrow_classes = hotspot_flag_is_on(vm, "UseCompressedClassPointers"),
+        .has_narrow_classes =
+            vm->version >= 27 || hotspot_flag_is_on(vm, "UseCompressedClassPointers"),
         .has_compact_headers = hotspot_flag_is_on(vm, "UseCompactObjectHeaders"),
         .has_shifted_references = hotspot_flag_is_on(vm, "UseZGC") &&
                                   (vm->version >= 24 || hotspot_flag_is_on(vm, "ZGenerational")),
@@ -77,10 +79,10 @@ GBytes *hotspot_object_bytes(const struct hotspot_objects *objects, uint64_t arr
     const struct hotspot_vm *vm = objects->vm;
     uint64_t class = hotspot_object_class(objects, array);
     g_autofree char *name = hotspot_read_symbol(vm, hotspot_read(vm, class, vm->layout.class_name));
-    if (g_strcmp0(name, "[B") != 0)
-        return NULL;
+    size_t width = g_strcmp0(name, "[C") == 0 ? sizeof(uint16_t) : g_strcmp0(name, "[B") == 0;
     size_t class_size = objects->has_compact_headers ? 0 : objects->has_narrow_classes ? 4 : 8;
-    uint32_t length = hotspot_read_number(vm, array + MARK_WORD + class_size, sizeof length);
+    uint64_t length =
+        width * hotspot_read_number(vm, array + MARK_WORD + class_size, sizeof(uint32_t));
     uint8_t header_size = hotspot_read(vm, class, vm->layout.class_shape) >> ARRAY_HEADER_SHIFT;
     uint64_t start = array + header_size;
     return length <= limit ? hotspot_copy_extent(vm, (struct extent){start, start + length}) : NULL;
@@ -115,7 +117,7 @@ static struct field next_in_stream(const struct hotspot_vm *vm, struct cursor *t
     return field;
 }
 
-uint32_t hotspot_field_offset(const struct hotspot_vm *vm, uint64_t class, const char *name)
+static uint32_t find_own_field(const struct hotspot_vm *vm, uint64_t class, const char *name)
 {
     const struct hotspot_layout *layout = &vm->layout;
     bool is_stream = layout->class_field_stream.size;
@@ -138,4 +140,14 @@ uint32_t hotspot_field_offset(const struct hotspot_vm *vm, uint64_t class, const
             return field.offset;
     }
     return 0;
+}
+
+uint32_t hotspot_field_offset(const struct hotspot_vm *vm, uint64_t class, const char *name)
+{
+    uint32_t offset = 0;
+    for (int i = 0; i < MAX_SUPERCLASSES && class && !offset; i++) {
+        offset = find_own_field(vm, class, name);
+        class = hotspot_read(vm, class, vm->layout.class_super);
+    }
+    return offset;
 }

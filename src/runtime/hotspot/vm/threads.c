@@ -2,6 +2,8 @@
 
 enum {
     MAX_THREADS = 1 << 20,
+    MAX_CHAINED_THREADS = 1 << 14,
+    FIRST_WITH_HANDLES = 16,
     MAX_NAME = 1024,
     LATIN_1 = 0
 };
@@ -12,7 +14,7 @@ struct hotspot_threads {
     GBytes *list;      /* the VM's array of those, when `by_id` last had them all */
     uint64_t string_class;
     struct {
-        uint32_t name, value, coder;
+        uint32_t name, value, coder; /* JDK 8 has no coder */
     } offsets;
 };
 
@@ -47,6 +49,23 @@ static pid_t id_of(const struct hotspot_vm *vm, uint64_t thread)
     return hotspot_read(vm, hotspot_read(vm, thread, vm->layout.thread_os), vm->layout.thread_id);
 }
 
+/* Their addresses, the newest last. NULL if there are none. */
+static GBytes *copy_list(const struct hotspot_vm *vm)
+{
+    if (vm->layout.threads.size) {
+        uint64_t list = hotspot_read_static(vm, vm->layout.threads);
+        uint64_t data = hotspot_read(vm, list, vm->layout.threads_data);
+        uint64_t count = MIN(hotspot_read(vm, list, vm->layout.threads_length), MAX_THREADS);
+        return hotspot_copy_extent(vm, (struct extent){data, data + count * sizeof data});
+    }
+    GByteArray *all = g_byte_array_new();
+    for (uint64_t thread = hotspot_read_static(vm, vm->layout.first_thread);
+         thread && all->len < MAX_CHAINED_THREADS * sizeof thread;
+         thread = hotspot_read(vm, thread, vm->layout.next_thread))
+        g_byte_array_prepend(all, (const uint8_t *)&thread, sizeof thread);
+    return g_byte_array_free_to_bytes(all);
+}
+
 static uint64_t find_thread(struct hotspot_threads *threads, pid_t id)
 {
     const struct hotspot_vm *vm = threads->objects->vm;
@@ -54,15 +73,10 @@ static uint64_t find_thread(struct hotspot_threads *threads, pid_t id)
     if (known && id_of(vm, known) == id)
         return known;
 
-    uint64_t list = hotspot_read_static(vm, vm->layout.threads);
-    uint64_t data = hotspot_read(vm, list, vm->layout.threads_data);
-    uint64_t count = hotspot_read(vm, list, vm->layout.threads_length);
-    struct extent extent = {data, data + MIN(count, MAX_THREADS) * sizeof data};
-    g_autoptr(GBytes) copy = hotspot_copy_extent(vm, extent);
+    g_autoptr(GBytes) copy = copy_list(vm);
     if (!copy || (!known && threads->list && g_bytes_equal(copy, threads->list)))
         return 0;
 
-    /* New threads join the end of the list. */
     const uint64_t *all = g_bytes_get_data(copy, NULL);
     for (size_t i = g_bytes_get_size(copy) / sizeof *all; i-- > 0;) {
         pid_t other = id_of(vm, all[i]);
@@ -79,15 +93,14 @@ static uint64_t find_thread(struct hotspot_threads *threads, pid_t id)
 static bool find_offsets(struct hotspot_threads *threads)
 {
     const struct hotspot_vm *vm = threads->objects->vm;
-    if (!threads->offsets.coder) {
+    if (!threads->offsets.name || !threads->offsets.value) {
         uint64_t thread = hotspot_read_static(vm, vm->layout.thread_class);
         threads->string_class = hotspot_read_static(vm, vm->layout.string_class);
         threads->offsets.name = hotspot_field_offset(vm, thread, "name");
         threads->offsets.value = hotspot_field_offset(vm, threads->string_class, "value");
-        if (threads->offsets.name && threads->offsets.value)
-            threads->offsets.coder = hotspot_field_offset(vm, threads->string_class, "coder");
+        threads->offsets.coder = hotspot_field_offset(vm, threads->string_class, "coder");
     }
-    return threads->offsets.coder != 0;
+    return threads->offsets.name && threads->offsets.value;
 }
 
 static char *read_string(const struct hotspot_threads *threads, uint64_t string)
@@ -101,7 +114,8 @@ static char *read_string(const struct hotspot_threads *threads, uint64_t string)
         return NULL;
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(content, &size);
-    if (hotspot_read_number(objects->vm, string + threads->offsets.coder, 1) != LATIN_1)
+    if (!threads->offsets.coder ||
+        hotspot_read_number(objects->vm, string + threads->offsets.coder, 1) != LATIN_1)
         return g_utf16_to_utf8((const gunichar2 *)bytes, size / 2, NULL, NULL, NULL);
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < size; i++)
@@ -109,15 +123,22 @@ static char *read_string(const struct hotspot_threads *threads, uint64_t string)
     return g_string_free(text, false);
 }
 
+uint64_t hotspot_threads_root(struct hotspot_threads *threads, pid_t tid)
+{
+    const struct hotspot_vm *vm = threads->objects->vm;
+    uint64_t thread = find_thread(threads, own_id(vm->target, tid));
+    return thread && vm->version < FIRST_WITH_HANDLES
+               ? thread + vm->layout.thread_object.offset
+               : hotspot_read(vm, thread, vm->layout.thread_object);
+}
+
 char *hotspot_threads_name(struct hotspot_threads *threads, pid_t tid)
 {
     const struct hotspot_objects *objects = threads->objects;
-    const struct hotspot_vm *vm = objects->vm;
-    uint64_t thread = find_thread(threads, own_id(vm->target, tid));
-    if (!thread || !find_offsets(threads))
+    uint64_t root = hotspot_threads_root(threads, tid);
+    if (!root || !find_offsets(threads))
         return NULL;
-    uint64_t object =
-        hotspot_object_in_root(objects, hotspot_read(vm, thread, vm->layout.thread_object));
+    uint64_t object = hotspot_object_in_root(objects, root);
     char *name =
         read_string(threads, hotspot_object_in_field(objects, object, threads->offsets.name));
 

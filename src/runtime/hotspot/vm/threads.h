@@ -8,3 +8,6 @@ void hotspot_threads_destroy(struct hotspot_threads *threads);
 
 /* NULL if it is no Java thread. */
 char *hotspot_threads_name(struct hotspot_threads *threads, pid_t tid);
+
+/* The address of the reference to its java.lang.Thread, or 0. */
+uint64_t hotspot_threads_root(struct hotspot_threads *threads, pid_t tid);
