@@ -43,7 +43,10 @@ struct arch {
 
     /* Finds the rule at a pc by following the instructions from there to where the frame ends. */
     bool (*trace_frame)(const struct trace_request *request, struct frame_rule *rule);
-    /* NULL, or knows the code that the platform itself supplies without a table. */
+    /* For RULE_CONTEXT: how many registers there are, and their places if they are not in order. */
+    uint8_t context_count;
+    const uint8_t *context_places;
+    /* Knows the code that the platform itself supplies without a table. */
     bool (*find_standard_rule)(const struct trace_request *request, struct frame_rule *rule);
     /* NULL, or mends a table's rule at an interrupted pc, where compilers are known to be lax. */
     void (*correct_rule)(const struct trace_request *request, struct frame_rule *rule);

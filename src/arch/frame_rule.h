@@ -36,8 +36,10 @@ enum frame_rule_type {
     RULE_NONE,
     RULE_OFFSETS,    /* the fields below say it all */
     RULE_EXPRESSION, /* too intricate for them: ask the unwind table each time */
-    RULE_CONTEXT,    /* a signal frame, with every register in order from the CFA up */
+    RULE_CONTEXT,    /* a signal frame, with every register from the CFA up */
     RULE_ROOT,       /* there is no caller */
+    RULE_SWITCH, /* the function may have switched stacks, and only its runtime knows the way back
+                  */
 };
 
 enum {
@@ -49,7 +51,8 @@ struct frame_rule {
     uint8_t type;
     uint8_t cfa_register;
     uint8_t return_register; /* NO_REGISTER: the return address is at `return_offset` */
-    uint8_t saved_count : 6;
+    uint8_t saved_count : 5;
+    bool is_planted : 1; /* a root that no call has made, so the return address is its own start */
     bool assumes_tail_call : 1; /* it was traced to an indirect jump, which may be a switch */
     bool cfa_is_loose : 1; /* it may be too low: AArch64's frame pointer is anywhere in the frame */
     int32_t cfa_offset;

@@ -70,6 +70,13 @@ void tracing_postpone(struct tracing *tracing, const struct path *path, uint64_t
     tracing->postponed[tracing->postponed_count++].pc = pc;
 }
 
+void tracing_branch(struct tracing *tracing, struct path *path, uint64_t target)
+{
+    bool is_taken = tracing->takes_branches && target > path->pc;
+    tracing_postpone(tracing, path, is_taken ? path->pc : target);
+    path->pc = is_taken ? target : path->pc;
+}
+
 /* Paths that have made no call are the more trustworthy, so they go first. */
 static struct path take_path(struct tracing *tracing)
 {
@@ -95,18 +102,30 @@ static enum outcome follow(struct tracing *tracing, struct path path, tracing_st
     return outcome;
 }
 
+/* Returns whether it gave up for the length of the code. */
+static bool explore(struct tracing *tracing, tracing_step *step, struct frame_rule *rule,
+                    enum outcome *outcome)
+{
+    tracing->postponed_count = 1;
+    tracing->postponed[0] = (struct path){.pc = tracing->request->pc};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        tracing->postponed[0].registers[number].base = number;
+    while (tracing->postponed_count > 0 && *outcome != FOUND)
+        *outcome = follow(tracing, take_path(tracing), step, rule);
+    bool is_long = *outcome != FOUND && tracing->visited.count > MAX_INSTRUCTIONS;
+    id_table_clear(&tracing->visited);
+    tracing->visited = (struct id_table){0};
+    return is_long;
+}
+
 bool tracing_run(const struct trace_request *request, tracing_step *step, bool trusts_jumps,
                  struct frame_rule *rule)
 {
-    struct tracing tracing = {
-        .request = request, .postponed_count = 1, .postponed[0].pc = request->pc};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        tracing.postponed[0].registers[number].base = number;
-
+    struct tracing tracing = {.request = request};
     enum outcome outcome = DEAD_END;
-    while (tracing.postponed_count > 0 && outcome != FOUND)
-        outcome = follow(&tracing, take_path(&tracing), step, rule);
-    id_table_clear(&tracing.visited);
+    tracing.takes_branches = explore(&tracing, step, rule, &outcome);
+    if (tracing.takes_branches)
+        explore(&tracing, step, rule, &outcome);
     if (outcome != FOUND)
         *rule = trusts_jumps ? tracing.at_indirect_jump : (struct frame_rule){0};
     rule->assumes_tail_call = outcome != FOUND;

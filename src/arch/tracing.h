@@ -33,6 +33,7 @@ struct tracing {
     struct frame_rule at_indirect_jump; /* a tail call, unless it is a switch */
 
     /* Private. */
+    bool takes_branches; /* that go forward, which gets to the end of a long routine sooner */
     struct id_table visited;
     struct path postponed[TRACING_MAX_PATHS];
     unsigned postponed_count;
@@ -46,6 +47,9 @@ enum outcome {
     DEAD_END,
     FOUND /* the rule is set */
 };
+
+/* At a conditional branch: goes one way, and leaves the other for later. */
+void tracing_branch(struct tracing *tracing, struct path *path, uint64_t target);
 
 /* Runs the instruction at the path's pc, and moves that on. */
 typedef enum outcome tracing_step(struct tracing *tracing, struct path *path,

@@ -75,16 +75,24 @@ static bool walk_from(struct reading *reading, const struct registers *registers
     }
 }
 
-static void add_script(struct reading *reading)
+/* Returns whether the stack is now whole. */
+static bool add_script(struct reading *reading, bool is_whole)
 {
     struct script_reader *reader = runtime_process_script_reader(reading->process, reading->frames);
     const struct stack_copy *copy = &reading->start.stack;
     struct script_stack stack = {reading->tid, &reading->start.registers, copy->start, copy->bytes,
                                  copy->size};
     g_autoptr(GByteArray) script = g_byte_array_new();
-    if (reader && script_reader_read(reader, &stack, script))
-        runtime_process_splice(reading->process, reading->frames,
-                               cursor_over(script->data, script->len));
+    if (!reader || !script_reader_read(reader, &stack, script))
+        return is_whole;
+    struct unwind_walk walk = reading->start;
+    walk.script = cursor_over(script->data, script->len);
+    if (!is_whole) {
+        g_array_set_size(reading->frames, 0);
+        is_whole = unwind_stack(&walk);
+    }
+    runtime_process_splice(reading->process, reading->frames, walk.script);
+    return is_whole;
 }
 
 static bool has_guess(const GArray *frames)
@@ -108,8 +116,7 @@ static enum live_stack_result read_blocked(struct reading *reading, bool may_sto
         if ((!is_whole || has_guess(reading->frames)) && may_stop &&
             blocked_thread_can_be_stopped(pid, &blocked))
             break;
-        is_whole = is_whole || frame_search_unwind(&reading->start);
-        add_script(reading);
+        is_whole = add_script(reading, is_whole || frame_search_unwind(&reading->start));
         if (blocked_thread_is_unchanged(pid, reading->tid, &blocked))
             return is_whole ? LIVE_STACK_WHOLE : LIVE_STACK_TRUNCATED;
     }
@@ -131,8 +138,7 @@ static enum live_stack_result read_stopped(struct reading *reading, GError **err
 
     struct registers registers;
     arch->registers_from_ptrace(thread.words, &registers);
-    bool is_whole = walk_from(reading, &registers);
-    add_script(reading);
+    bool is_whole = add_script(reading, walk_from(reading, &registers));
     stopper_release(&thread);
     return is_whole ? LIVE_STACK_WHOLE : LIVE_STACK_TRUNCATED;
 }

@@ -29,5 +29,6 @@ struct runtime_process_state {
     void *adapters[RUNTIME_ADAPTER_COUNT + 1];
     struct timeline *timeline;
     uint64_t next_rescan;
+    bool may_have_moved_text, has_sought_moved_text; /* see code/moved_text.h */
     size_t loads, loads_for_sweep; /* since the last sweep, and how many call for the next */
 };

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "code/elf/loader.h"
+#include "code/moved_text.h"
 #include "runtime/host_state.h"
 #include "runtime/timeline.h"
 
@@ -131,6 +132,8 @@ void runtime_process_map(struct runtime_process *process, const struct map_entry
 {
     struct runtime_host *host = process->host;
     struct elf_image *elf = elf_loader_load(host->loader, &process->target, entry);
+    const struct mapping *replaced = address_space_mapping(&process->space, entry->start);
+    process->state->may_have_moved_text |= !elf && replaced && replaced->elf;
     const struct mapping *mapping = address_space_map(&process->space, entry, elf);
     void **states = process->state->adapters;
     for (size_t i = 0; mapping && runtime_adapters[i]; i++)
@@ -207,6 +210,14 @@ static void discover(void *context, uint64_t address)
         runtime_process_rescan(process);
         mapping = address_space_mapping(&process->space, address);
     }
+    if (mapping && !mapping->elf &&
+        (process->state->may_have_moved_text ||
+         (process->was_running && !process->state->has_sought_moved_text))) {
+        process->state->may_have_moved_text = false;
+        process->state->has_sought_moved_text = true;
+        moved_text_restore(&process->space, process->host->loader);
+        mapping = address_space_mapping(&process->space, address);
+    }
     if (!mapping || mapping->elf)
         return;
     FOR_EACH_ACTIVE (process, find_code) {
@@ -227,6 +238,15 @@ static enum unwind_step step(void *context, struct unwind_walk *walk)
             return result;
     }
     return UNWIND_DECLINED;
+}
+
+static enum unwind_step leave_stack(void *context, struct unwind_walk *walk)
+{
+    const struct runtime_process *process = context;
+    enum unwind_step result = UNWIND_DECLINED;
+    FOR_EACH_ACTIVE (process, leave_stack)
+        result = result == UNWIND_DECLINED ? adapter->leave_stack(state, walk) : result;
+    return result;
 }
 
 struct script_reader *runtime_process_script_reader(struct runtime_process *process,
@@ -261,7 +281,7 @@ struct unwind_walk runtime_process_walk(struct runtime_process *process)
     return (struct unwind_walk){
         .arch = arch_host(),
         .space = &process->space,
-        .hooks = {discover, step, process, has_edits ? find_edited : NULL},
+        .hooks = {discover, step, process, has_edits ? find_edited : NULL, leave_stack},
         .time = process->time,
     };
 }

@@ -111,6 +111,9 @@ struct runtime_adapter {
     /* Steps over unwind_current(walk), or declines. See unwind/unwind.h. */
     enum unwind_step (*step)(void *state, struct unwind_walk *walk);
 
+    /* As in struct unwind_hooks. */
+    enum unwind_step (*leave_stack)(void *state, struct unwind_walk *walk);
+
     /* If these frames, of struct unwind_frame, show its interpreter: what reads the script's. */
     struct script_reader *(*script_reader)(void *state, const GArray *frames);
 

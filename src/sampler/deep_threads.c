@@ -6,6 +6,7 @@
 enum {
     GROWTH = 4, /* a stack pointer so many times deeper than any before may be on another stack */
     SMALLEST_CAPTURE = 64 << 10,
+    USUAL_MOVING_STACK = 2 << 10,
 };
 
 static bool is_home(struct stack_extent extent, uint64_t sp)
@@ -16,6 +17,8 @@ static bool is_home(struct stack_extent extent, uint64_t sp)
 /* Another stack, such as a coroutine's, is taken to be as deep as the known one. */
 static size_t size_from(struct stack_extent extent, uint64_t sp)
 {
+    if (extent.moves)
+        return USUAL_MOVING_STACK;
     if (is_home(extent, sp))
         return extent.root - sp;
     return extent.has_other ? SMALLEST_CAPTURE : MAX(extent.root - extent.low, SMALLEST_CAPTURE);
@@ -133,10 +136,9 @@ static struct script_reader *find_script(struct deep_threads *threads, pid_t tid
     return entry && entry->script ? g_atomic_rc_box_acquire(entry->script) : NULL;
 }
 
-static struct batch_span read_script(struct deep_threads *threads, const struct script_stack *stack,
+static struct batch_span read_script(struct script_reader *reader, const struct script_stack *stack,
                                      struct batch *batch)
 {
-    AUTO(script_reader) reader = find_script(threads, stack->tid);
     g_autoptr(GByteArray) script = g_byte_array_new();
     if (!reader || !script_reader_read(reader, stack, script))
         return (struct batch_span){0};
@@ -146,17 +148,19 @@ static struct batch_span read_script(struct deep_threads *threads, const struct 
 void deep_threads_capture(struct deep_threads *threads, struct stack_extent extent, pid_t tid,
                           struct event_sample *sample, struct batch *batch)
 {
-    uint64_t sp = sample->registers.value[arch_host()->stack_pointer];
+    AUTO(script_reader) reader = extent.has_script ? find_script(threads, tid) : NULL;
+    struct script_stack stack = {tid, &sample->registers,
+                                 .start = sample->registers.value[arch_host()->stack_pointer]};
     sample->origin = STACK_CAPTURED;
-    sample->stack_limit = size_from(extent, sp);
-    sample->stack = batch_keep_memory(batch, tid, sp, sample->stack_limit);
-    sample->captured = sample->script = (struct batch_span){0};
+    sample->stack_limit = reader && reader->measure ? reader->measure(reader, &stack)
+                                                    : size_from(extent, stack.start);
+    sample->stack = batch_keep_memory(batch, tid, stack.start, sample->stack_limit);
+    sample->captured = (struct batch_span){0};
     if (extent.has_other)
         batch_capture(batch, sample, tid, extent.low, extent.root - extent.low);
-    struct script_stack stack = {tid, &sample->registers, sp, batch_bytes(batch, sample->stack),
-                                 sample->stack.size};
-    if (extent.has_script)
-        sample->script = read_script(threads, &stack, batch);
+    stack.bytes = batch_bytes(batch, sample->stack);
+    stack.size = sample->stack.size;
+    sample->script = read_script(reader, &stack, batch);
 }
 
 void deep_threads_disown(struct deep_threads *threads, pid_t tid, const struct event_sample *sample,

@@ -22,6 +22,7 @@ struct stack_extent {
     uint64_t low, root; /* all of it that has been needed */
     bool has_other;     /* the thread handles signals on another stack */
     bool has_script;    /* it runs an interpreter; see deep_threads_set_script() */
+    bool moves; /* its script reader measures each stack, and `low` and `root` mean nothing */
 };
 
 /* Whether a copy of this size, from this stack pointer, would miss frames. */

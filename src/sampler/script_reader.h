@@ -30,6 +30,8 @@ struct script_reader {
      */
     void (*disown)(struct script_reader *reader, struct cursor script);
     void (*clear)(void *reader);
+    /* NULL, unless its threads move from stack to stack: how much to copy. It gets no bytes yet. */
+    size_t (*measure)(struct script_reader *reader, const struct script_stack *stack);
 };
 
 /* A process may hold several interpreters, so a script starts with the address of its reader. */

@@ -1,5 +1,7 @@
 #include "unwind/site.h"
 
+#include "code/go/rule.h"
+
 /* A program's entry code has no caller, but the dynamic loader's does not say so. */
 enum {
     ENTRY_CODE_SIZE = 64
@@ -46,23 +48,43 @@ static enum site_origin origin_without_table(const struct address_space *space, 
     return may_be_runtimes ? SITE_PRESUMED : SITE_TRACED;
 }
 
-static bool find_exact_rule(const struct unwind_walk *walk, const struct unwind_frame *frame,
+/* A coroutine's first function returns to an address that was put there by hand, after no call. */
+static bool is_planted(struct unwind_walk *walk, const struct unwind_frame *frame, bool has_table)
+{
+    struct elf_image *elf = elf_image_of(frame->image);
+    uint8_t before[ARCH_LONGEST_CALL];
+    if (!walk->is_return || !elf || elf == walk->space->runtime_file ||
+        elf_image_read(elf, frame->address + 1 - sizeof before, before, sizeof before) !=
+            sizeof before ||
+        walk->arch->ends_in_call(before))
+        return false;
+    return !has_table || elf_image_function_start(elf, frame->address) !=
+                             elf_image_function_start(elf, frame->address + 1);
+}
+
+static bool find_exact_rule(struct unwind_walk *walk, const struct unwind_frame *frame,
                             struct frame_rule *rule)
 {
     const struct arch *arch = walk->arch;
+    struct elf_image *elf = elf_image_of(frame->image);
     struct trace_request request = {address_space_instructions(walk->space), .pc = frame->pc};
-    if (cfi_find_rule(site_table(frame->image), frame->address, rule)) {
-        if (arch->correct_rule && rule->type == RULE_OFFSETS && !walk->is_return)
-            arch->correct_rule(&request, rule);
+    if (elf && go_rule_find(elf_image_go(elf), arch, frame->address, rule))
+        return true;
+    bool has_table = cfi_find_rule(site_table(frame->image), frame->address, rule);
+    if (!has_table) {
+        address_space_note_damage(walk->space, frame->image, site_table(frame->image));
+        if (elf && arch->find_standard_rule(&request, rule))
+            return true;
+    }
+    bool is_entry =
+        !has_table && elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE;
+    if (is_entry || is_planted(walk, frame, has_table)) {
+        *rule = (struct frame_rule){.type = RULE_ROOT, .is_planted = !is_entry};
         return true;
     }
-    address_space_note_damage(walk->space, frame->image, site_table(frame->image));
-    const struct elf_image *elf = elf_image_of(frame->image);
-    if (elf && elf->entry && frame->address - elf->entry < ENTRY_CODE_SIZE) {
-        rule->type = RULE_ROOT;
-        return true;
-    }
-    return elf && arch->find_standard_rule && arch->find_standard_rule(&request, rule);
+    if (has_table && arch->correct_rule && rule->type == RULE_OFFSETS && !walk->is_return)
+        arch->correct_rule(&request, rule);
+    return has_table;
 }
 
 static enum site_origin find_rule(struct unwind_walk *walk, const struct unwind_frame *frame,

@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "base/containers/each.h"
 #include "unwind/caller_check.h"
 #include "unwind/expression.h"
 #include "unwind/memo.h"
@@ -76,8 +77,9 @@ static bool restore_context(struct unwind_walk *walk, const struct frame_rule *r
 {
     uint64_t context = walk->registers.value[rule->cfa_register] + rule->cfa_offset, value;
     *interrupted = (struct registers){0};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (!unwind_read(walk, context + number * sizeof value, &value))
+    for (unsigned number = 0; number < walk->arch->context_count; number++) {
+        unsigned place = walk->arch->context_places ? walk->arch->context_places[number] : number;
+        if (!unwind_read(walk, context + place * sizeof value, &value))
             return false;
         registers_set(interrupted, number, value);
     }
@@ -112,12 +114,44 @@ static enum unwind_step step_in_place(struct unwind_walk *walk, const struct fra
     return UNWIND_CALLER;
 }
 
-static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *rule)
+/* Hand-written code may keep its frame in a scratch register that its own helpers leave alone. */
+static enum unwind_step step_by_scratch_register(struct unwind_walk *walk,
+                                                 const struct frame_rule *rule)
 {
-    if (rule->type != RULE_OFFSETS)
-        return rule->type == RULE_ROOT ? UNWIND_ROOT : step_intricately(walk, rule);
-    enum unwind_step result = step_in_place(walk, rule);
-    return result == UNWIND_CALLER && !walk->registers.pc ? UNWIND_ROOT : result;
+    struct registers caller;
+    if (rule->cfa_register >= REGISTER_COUNT ||
+        (walk->registers.known | walk->arch->callee_saved) >> rule->cfa_register & 1)
+        return UNWIND_FAILED;
+    walk->registers.known |= 1U << rule->cfa_register;
+    if (!apply_checked(walk, rule, &caller))
+        return UNWIND_FAILED;
+    unwind_current(walk)->guessed = true;
+    unwind_trust_until(walk, walk->time);
+    return unwind_return_to(walk, &caller);
+}
+
+static enum unwind_step step_by_runtime(struct unwind_walk *walk)
+{
+    enum unwind_step result = walk->hooks.leave_stack
+                                  ? walk->hooks.leave_stack(walk->hooks.context, walk)
+                                  : UNWIND_DECLINED;
+    return result == UNWIND_DECLINED ? UNWIND_FAILED : result;
+}
+
+static enum unwind_step step_by_table(struct unwind_walk *walk, const struct frame_rule *table_rule)
+{
+    if (table_rule->type == RULE_ROOT) {
+        unwind_current(walk)->address += table_rule->is_planted;
+        return UNWIND_ROOT;
+    }
+    if (table_rule->type != RULE_OFFSETS)
+        return table_rule->type == RULE_SWITCH ? step_by_runtime(walk)
+                                               : step_intricately(walk, table_rule);
+    if (step_in_place(walk, table_rule) == UNWIND_CALLER)
+        return walk->registers.pc ? UNWIND_CALLER : UNWIND_ROOT;
+    /* Checking a caller makes new sites, which may move this one. */
+    struct frame_rule rule = *table_rule;
+    return step_by_scratch_register(walk, &rule);
 }
 
 /* Some JITs have a function's frame built by a routine that it calls first of all. */
@@ -143,7 +177,8 @@ static enum unwind_step step_vouched(struct unwind_walk *walk, const struct fram
     return walk->ran_out ? UNWIND_FAILED : step_in_place(walk, &arch->frame_pointer_rule);
 }
 
-static bool leads_to_root(const struct unwind_walk *walk, const struct registers *caller)
+static bool leads_to_root(const struct unwind_walk *walk, const struct registers *caller,
+                          bool *ran_out)
 {
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
     struct unwind_walk trial = *walk;
@@ -151,37 +186,82 @@ static bool leads_to_root(const struct unwind_walk *walk, const struct registers
     trial.words = NULL;
     trial.memo = NULL;
     unwind_return_to(&trial, caller);
-    return walk_frames(&trial, false);
+    bool is_whole = walk_frames(&trial, false);
+    *ran_out |= trial.ran_out;
+    return is_whole;
 }
 
-/* The last resort: the first word on the stack that follows a call and leads to the root. */
-static bool scan(struct unwind_walk *walk, struct registers *caller)
+/* Whether the call before the return address went straight to `callee`. */
+static bool has_called(const struct unwind_walk *walk, uint64_t return_address, uint64_t callee)
+{
+    uint8_t call[ARCH_LONGEST_CALL];
+    site_read_call(walk->space, return_address, call);
+    return walk->arch->call_target(call, return_address) == callee;
+}
+
+/* The first word on the stack that follows a call, of `callee` unless that is 0, and leads to the
+ * root. */
+static bool scan_for(struct unwind_walk *walk, uint64_t callee, struct registers *caller)
 {
     struct frame_rule rule = walk->arch->entry_rule;
     rule.return_register = NO_REGISTER;
     rule.return_offset = -(int)sizeof(uint64_t);
     rule.cfa_is_loose = walk->arch->frame_pointer_rule.cfa_is_loose;
+    bool ran_out = false;
     for (int word = 1, trials = 0; word <= MAX_SCANNED_WORDS && trials < MAX_SCAN_TRIALS; word++) {
         rule.cfa_offset = word * (int)sizeof(uint64_t);
         if (!unwind_apply_rule(walk, &rule, caller))
             return false;
-        if (!unwind_follows_call(walk, caller->pc))
+        if (!unwind_follows_call(walk, caller->pc) ||
+            (callee && !has_called(walk, caller->pc, callee)))
             continue;
-        if (leads_to_root(walk, caller))
+        if (leads_to_root(walk, caller, &ran_out))
             return true;
         trials++;
     }
+    walk->ran_out |= ran_out;
     return false;
+}
+
+/* The last resort. Earlier calls have left return addresses too, so one that fits goes first. */
+static bool scan(struct unwind_walk *walk, struct registers *caller)
+{
+    const struct unwind_frame *frame = unwind_current(walk);
+    struct elf_image *elf = elf_image_of(frame->image);
+    uint64_t offset = elf ? frame->address - elf_image_function_start(elf, frame->address) : 0;
+    struct unwind_walk trial = *walk;
+    if (offset && scan_for(&trial, frame->pc - walk->is_return - offset, caller)) {
+        walk->high_end = trial.high_end;
+        return true;
+    }
+    return scan_for(walk, 0, caller);
 }
 
 static enum unwind_step step_by_guess(struct unwind_walk *walk, const struct frame_rule *traced,
                                       bool may_scan)
 {
-    bool is_generated = code_of(unwind_current(walk)->image);
     struct registers caller;
     if (!apply_checked(walk, traced, &caller) &&
         (walk->ran_out || !apply_checked(walk, &walk->arch->frame_pointer_rule, &caller)) &&
-        !(is_generated && may_scan && scan(walk, &caller)))
+        !(may_scan && (code_of(unwind_current(walk)->image) || !walk->ran_out) &&
+          scan(walk, &caller)))
+        return UNWIND_FAILED;
+    unwind_current(walk)->guessed = true;
+    return unwind_return_to(walk, &caller);
+}
+
+/*
+ * A table may need what no sample has: a word below the stack pointer, or a register that a guess
+ * has lost. If the registers were lacking from the start, see unwind/frame_search.h.
+ */
+static enum unwind_step step_despite_table(struct unwind_walk *walk)
+{
+    bool is_excused =
+        walk->frames->len == 1 && walk->registers.known >> walk->arch->frame_pointer & 1;
+    FOR_EACH_IN (walk->frames, struct unwind_frame, frame)
+        is_excused |= frame->guessed;
+    struct registers caller;
+    if (!is_excused || walk->ran_out || !scan(walk, &caller))
         return UNWIND_FAILED;
     unwind_current(walk)->guessed = true;
     return unwind_return_to(walk, &caller);
@@ -200,8 +280,11 @@ static enum unwind_step step(struct unwind_walk *walk, bool may_scan)
     const struct image_site *site = site_of_frame(walk);
     if (site->origin == SITE_DESCRIBED || site->origin == SITE_PRESUMED)
         site = caller_check_site(walk);
-    if (site->origin == SITE_TABLE || site->origin == SITE_DESCRIBED)
-        return step_by_table(walk, &site->rule);
+    if (site->origin == SITE_TABLE || site->origin == SITE_DESCRIBED) {
+        may_scan &= site->rule.type != RULE_SWITCH;
+        enum unwind_step result = step_by_table(walk, &site->rule);
+        return result == UNWIND_FAILED && may_scan ? step_despite_table(walk) : result;
+    }
     /* Checking a caller makes new sites, which may move this one. */
     struct frame_rule rule = site->rule;
     return site->origin == SITE_TRACED ? step_by_guess(walk, &rule, may_scan)

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "base/binary/cursor.h"
 #include "code/address_space.h"
 
 struct unwind_frame {
@@ -48,6 +49,8 @@ struct unwind_hooks {
      * instruction of the original that has the same frame.
      */
     struct code *(*find_edited)(void *context, struct unwind_walk *walk);
+    /* Offered each frame whose rule is RULE_SWITCH. */
+    enum unwind_step (*leave_stack)(void *context, struct unwind_walk *walk);
 };
 
 struct unwind_walk {
@@ -60,6 +63,7 @@ struct unwind_walk {
     struct stack_copy stack;
     const struct stack_copy *captured; /* more memory of the same moment, such as another stack */
     size_t captured_count;
+    struct cursor script;   /* what a runtime read at that moment; see sampler/script_reader.h */
     struct walk_memo *memo; /* NULL, or see unwind/memo.h */
     GArray *words;          /* NULL, or gets each struct stack_word that is read */
 

@@ -201,3 +201,12 @@ def test_public_files(box, public_data, name, samples, lost, function):
     assert (info["samples"], info["lost"]) == (samples, lost)
     assert not any("up to there" in line or "damaged" in line for line in info["warnings"])
     assert box.stacks("perf.data").share(function) > 20
+
+
+def test_without_a_build_id_the_program_beside_it_is_used_and_told(box):
+    box.run("mkdir", "there")
+    box.run("cp", box.compile("shares.c"), "there")
+    perf.record(box, "--no-buildid", "--", "there/shares", 100, output="there/perf.data")
+    box.run("mv", "there", "moved")
+    assert box.stacks("moved/perf.data").through("sixty")
+    assert "no build id for moved/shares" in box.warnings("moved/perf.data")

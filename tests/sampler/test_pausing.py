@@ -17,6 +17,7 @@ def assert_only_the_second_phase(box, *filters):
     assert info["cpu_seconds"] == pytest.approx(PHASE / 1000, rel=0.08)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("engine", ENGINES)
 def test_signals_resume_and_pause(box, engine):
     flags = ("--paused", "--engine", engine)
@@ -24,6 +25,7 @@ def test_signals_resume_and_pause(box, engine):
     assert_only_the_second_phase(box)
 
 
+@pytest.mark.statistical
 def test_wall_time_pauses_too(box):
     box.record(box.compile("phases.c"), "signals", PHASE, hz=HZ, flags=("--paused", "--wall"))
     assert box.stacks().through("first").total() == box.stacks().through("third").total() == 0

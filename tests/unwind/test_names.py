@@ -46,10 +46,39 @@ def test_a_label_without_a_size_names_its_own_routine_and_no_other(box, stripped
     assert not (stripped and stacks.through("jumps_far"))
 
 
-def test_a_separate_compressed_debug_file_gives_names_and_inlines(box):
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "-gz=zlib-gnu",
+        "-Wl,--compress-debug-sections=zstd",
+        "-gsplit-dwarf",
+        "-gdwarf-2",
+        "-gdwarf64",
+        "-flto",
+    ],
+)
+def test_each_way_to_store_debug_information_gives_inlines(box, flag):
+    assert box.record(box.compile("shares.c", flag), 50).through("thirty", "inlined_thirty")
+
+
+def test_split_debug_information_that_is_gone_is_told(box):
+    program = box.compile("shares.c", "-gsplit-dwarf", "-gdwarf-4")
+    next(program.parent.glob("*.dwo")).unlink()
+    assert box.record(program, 50).through("main", "thirty")
+    assert ".dwo files that were not found" in box.warnings()
+
+
+@pytest.mark.parametrize("method", ["zlib", "zstd"])
+def test_a_separate_compressed_debug_file_gives_names_and_inlines(box, method):
     program = box.copy(box.compile("shares.c"))
     for command in (
-        ["objcopy", "--only-keep-debug", "--compress-debug-sections", program, "shares.debug"],
+        [
+            "objcopy",
+            "--only-keep-debug",
+            f"--compress-debug-sections={method}",
+            program,
+            "shares.debug",
+        ],
         ["objcopy", "--strip-all", "--add-gnu-debuglink=shares.debug", program],
     ):
         subprocess.run(command, cwd=box.folder, check=True)

@@ -86,6 +86,7 @@ static const struct frame_rule signal_rule = {
 static bool find_standard_rule(const struct trace_request *request, struct frame_rule *rule)
 {
     const uint32_t number_of_sigreturn = 0xd2801168; /* mov x8, #139 */
+    const uint32_t number_of_exit = 0xd2800ba8;      /* mov x8, #93, where a thread of musl ends */
     const size_t before = 16;
     uint8_t window[40] = {0};
     size_t size = memory_read(request->code, request->pc - before, window, sizeof window);
@@ -93,6 +94,11 @@ static bool find_standard_rule(const struct trace_request *request, struct frame
         if (at + A64_SIZE >= before && a64_word(window + at) == number_of_sigreturn &&
             a64_word(window + at + A64_SIZE) == A64_SVC) {
             *rule = signal_rule;
+            return true;
+        }
+        if (at == before && a64_word(window + at) == number_of_exit &&
+            a64_word(window + at + A64_SIZE) == A64_SVC) {
+            *rule = (struct frame_rule){.type = RULE_ROOT};
             return true;
         }
         if (plt_slot(window + at, size - at, request->pc - before + at))
@@ -135,6 +141,7 @@ const struct arch aarch64_arch = {
     .call_abi = &aarch64_call_abi,
     .strip_signature = strip_signature,
     .trace_frame = aarch64_trace_frame,
+    .context_count = REGISTER_COUNT,
     .find_standard_rule = find_standard_rule,
     .correct_rule = aarch64_correct_rule,
     .ends_in_call = ends_in_call,

@@ -144,7 +144,7 @@ static enum outcome step(struct tracing *tracing, struct path *path, struct fram
         execute_data(path, word);
         break;
     case FLOW_BRANCH:
-        tracing_postpone(tracing, path, target->value);
+        tracing_branch(tracing, path, target->value);
         break;
     case FLOW_JUMP:
         if (!target)

@@ -144,7 +144,7 @@ static enum outcome execute(struct tracing *tracing, struct path *path,
     case ZYDIS_CATEGORY_CALL:
         return execute_call(tracing, path, rule);
     case ZYDIS_CATEGORY_COND_BR:
-        tracing_postpone(tracing, path, path->pc + first->imm.value.u);
+        tracing_branch(tracing, path, path->pc + first->imm.value.u);
         return GO_ON;
     case ZYDIS_CATEGORY_UNCOND_BR:
         if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {

@@ -87,6 +87,30 @@ static uint64_t plt_slot(const uint8_t *bytes, size_t size, uint64_t address)
     return address + at + 6 + displacement;
 }
 
+/* The words of the kernel's struct ucontext that have them, in the order of DWARF's numbers. */
+static const uint8_t context_places[X86_64_REGISTER_COUNT] = {18, 17, 19, 16, 14, 13, 15, 20,
+                                                              5,  6,  7,  8,  9,  10, 11, 12};
+
+#define SIGRETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05" /* mov rax, 15; syscall */
+#define EXIT_THREAD \
+    "\x89\xc7\x31\xc0\xb0\x3c\x0f\x05" /* mov edi, eax; xor eax, eax; mov al, 60; syscall */
+
+/* musl has no tables for the end of a signal handler, or of a thread. */
+static bool find_standard_rule(const struct trace_request *request, struct frame_rule *rule)
+{
+    uint8_t bytes[sizeof SIGRETURN] = {0};
+    memory_read(request->code, request->pc, bytes, sizeof bytes);
+    if (memcmp(bytes, EXIT_THREAD, sizeof EXIT_THREAD - 1) == 0) {
+        *rule = (struct frame_rule){.type = RULE_ROOT};
+        return true;
+    }
+    if (memcmp(bytes, SIGRETURN, sizeof SIGRETURN - 1) != 0)
+        return false;
+    *rule =
+        (struct frame_rule){.type = RULE_CONTEXT, .cfa_register = X86_64_RSP, .return_offset = 168};
+    return true;
+}
+
 enum {
     CALLEE_SAVED = 1 << X86_64_RBX | 1 << X86_64_RBP | 0xf << X86_64_R12
 };
@@ -121,6 +145,9 @@ const struct arch x86_64_arch = {
     .ptrace_program_counter = PTRACE_RIP,
     .call_abi = &x86_64_call_abi,
     .trace_frame = x86_64_trace_frame,
+    .find_standard_rule = find_standard_rule,
+    .context_places = context_places,
+    .context_count = X86_64_REGISTER_COUNT,
     .ends_in_call = ends_in_call,
     .call_target = call_target,
     .plt_slot = plt_slot,

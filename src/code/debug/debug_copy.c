@@ -4,11 +4,15 @@
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <zstd.h>
 
 #include "base/files/file.h"
 
+#define LARGEST_ZSTD_COPY (UINT64_C(4) << 30)
+
 enum {
-    LARGEST_COPY = 256 << 20 /* a larger file is left to libdw */
+    LARGEST_COPY = 256 << 20, /* a larger file is left to libdw, if that can read it */
+    COMPRESSED_BY_ZSTD = 2,   /* older headers lack it */
 };
 
 /* These describe variables and macros. */
@@ -24,20 +28,27 @@ struct copier {
     struct libdeflate_decompressor *inflater;
 };
 
+static bool decompress(const struct copier *copier, const GElf_Chdr *plain, const uint8_t *stored,
+                       size_t size, void *bytes)
+{
+    if (plain->ch_type == COMPRESSED_BY_ZSTD)
+        return ZSTD_decompress(bytes, plain->ch_size, stored, size) == plain->ch_size;
+    return plain->ch_type == ELFCOMPRESS_ZLIB &&
+           libdeflate_zlib_decompress(copier->inflater, stored, size, bytes, plain->ch_size,
+                                      NULL) == LIBDEFLATE_SUCCESS;
+}
+
 /* Appends a section's plain bytes to the copy, and points its header at them. */
 static bool inflate_section(struct copier *copier, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr plain;
-    if (!gelf_getchdr(section, &plain) || plain.ch_type != ELFCOMPRESS_ZLIB ||
-        header->sh_offset > copier->file_size ||
+    if (!gelf_getchdr(section, &plain) || header->sh_offset > copier->file_size ||
         header->sh_size > copier->file_size - header->sh_offset || header->sh_size < sizeof plain ||
         plain.ch_size > copier->limit - copier->copy_size)
         return false;
     g_autofree void *bytes = g_try_malloc(plain.ch_size);
     const uint8_t *stored = copier->file + header->sh_offset + sizeof plain;
-    if (!bytes ||
-        libdeflate_zlib_decompress(copier->inflater, stored, header->sh_size - sizeof plain, bytes,
-                                   plain.ch_size, NULL) != LIBDEFLATE_SUCCESS ||
+    if (!bytes || !decompress(copier, &plain, stored, header->sh_size - sizeof plain, bytes) ||
         !file_write_all(copier->copy, bytes, plain.ch_size))
         return false;
     header->sh_offset = copier->copy_size;
@@ -56,6 +67,16 @@ static bool has_compressed_section(Elf *elf)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (is_compressed(section, &(GElf_Shdr){0}))
+            return true;
+    return false;
+}
+
+bool debug_copy_has_zstd(Elf *elf)
+{
+    GElf_Chdr plain;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (is_compressed(section, &(GElf_Shdr){0}) && gelf_getchdr(section, &plain) &&
+            plain.ch_type == COMPRESSED_BY_ZSTD)
             return true;
     return false;
 }
@@ -91,7 +112,8 @@ int debug_copy_inflate(Elf *elf)
         header.e_ident[EI_DATA] != ELFDATA2LSB || !has_compressed_section(elf) ||
         elf_getshdrstrndx(elf, &copier.names) != 0 || getrlimit(RLIMIT_FSIZE, &file_limit) < 0)
         return -1;
-    copier.limit = MIN(file_limit.rlim_cur, LARGEST_COPY);
+    copier.limit =
+        MIN(file_limit.rlim_cur, debug_copy_has_zstd(elf) ? LARGEST_ZSTD_COPY : LARGEST_COPY);
     copier.file = (const uint8_t *)elf_rawfile(elf, &copier.file_size);
     if (!copier.file || copier.file_size > copier.limit)
         return -1;
@@ -101,4 +123,12 @@ int debug_copy_inflate(Elf *elf)
         file_close(&copier.copy);
     libdeflate_free_decompressor(copier.inflater);
     return copier.copy;
+}
+
+int debug_copy_if_zstd(int fd)
+{
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    int copy = elf && debug_copy_has_zstd(elf) ? debug_copy_inflate(elf) : -1;
+    elf_end(elf);
+    return copy;
 }

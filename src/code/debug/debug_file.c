@@ -47,7 +47,7 @@ static bool try_file(struct search *search, int descriptor, const char *path, bo
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     bool is_right = elf_kind(elf) == ELF_K_ELF && is_wanted(search, elf);
     search->image->lacks_memory |= !is_right && errno == ENOMEM;
-    int copy = is_right && may_copy ? debug_copy_inflate(elf) : -1;
+    int copy = is_right && (may_copy || debug_copy_has_zstd(elf)) ? debug_copy_inflate(elf) : -1;
     elf_end(elf);
     if (!is_right)
         return false;

@@ -320,6 +320,10 @@ void debug_info_describe(struct debug_info *info, struct code *code)
     Dwarf_Addr start = code->address - info->bias;
     const struct scope own = {0};
     Dwarf_Die *die = find_function(unit, info->user, start);
+    uint8_t type;
+    if (!die && info->module &&
+        dwarf_cu_info(unit->entries.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0)
+        debug_file_image(info->module)->lacks_split_dwarf |= type == DW_UT_skeleton;
     if (die) {
         struct function_name declared = name_function(&describer, die);
         declared.name = code->function.name;

@@ -18,15 +18,7 @@ static struct eh_section section_of(const Elf_Data *data, uint64_t address)
 /* To the end of its segment. A file that was rebuilt from memory has no sections. */
 static struct eh_section loaded_from(Elf *elf, uint64_t address)
 {
-    g_autoptr(GArray) loads = elf_segments(elf, PT_LOAD);
-    FOR_EACH_IN (loads, GElf_Phdr, load) {
-        uint64_t offset = address - load->p_vaddr;
-        if (address && offset < load->p_filesz)
-            return section_of(elf_getdata_rawchunk(elf, load->p_offset + offset,
-                                                   load->p_filesz - offset, ELF_T_BYTE),
-                              address);
-    }
-    return section_of(NULL, 0);
+    return (struct eh_section){elf_loaded_from(elf, address), .address = address};
 }
 
 struct eh_index elf_eh_index(Elf *elf)

@@ -6,6 +6,7 @@
 #include "base/files/file.h"
 #include "code/elf/frames.h"
 #include "code/elf/names.h"
+#include "code/go/table.h"
 
 static void destroy(struct image *base)
 {
@@ -14,6 +15,7 @@ static void destroy(struct image *base)
     g_clear_pointer(&image->unwind_extents, g_array_unref);
     g_datalist_clear(&image->runtime_data);
     cfi_release(image->cfi);
+    go_table_destroy(image->go);
     elf_end(image->elf);
     close(image->fd);
     g_array_unref(image->loads);
@@ -111,6 +113,14 @@ struct cfi *elf_image_cfi(struct elf_image *image)
     if (!image->cfi)
         image->cfi = cfi_from_elf(image->elf, image->arch);
     return image->cfi;
+}
+
+const struct go_table *elf_image_go(struct elf_image *image)
+{
+    if (!image->has_looked_for_go)
+        image->go = go_table_open(image->elf);
+    image->has_looked_for_go = true;
+    return image->go;
 }
 
 static bool search_table(Elf *elf, const char *table, const char *name, uint64_t *address)

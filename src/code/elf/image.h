@@ -18,13 +18,16 @@ struct elf_image {
     Elf *elf;
     struct cfi *cfi;
     GArray *unwind_extents;
+    struct go_table *go;
+    bool has_looked_for_go;
     GData *runtime_data; /* see runtime_file_data() */
     bool is_inspected;
 
     /* The naming thread's. */
     struct elf_names *names;
-    char *awaited_id;  /* of a debug file that `names` lacks, and debuginfod may yet bring */
-    bool lacks_memory; /* so some of its debug information was not read */
+    char *awaited_id; /* of a debug file that `names` lacks, and debuginfod may yet bring */
+    /* Why some of its debug information was not read. */
+    bool lacks_memory, lacks_split_dwarf;
     uint32_t stored_module, stored_file_number;
 };
 
@@ -47,6 +50,8 @@ void elf_image_forget_names(struct elf_image *image);
 
 /* For the unwinding thread. */
 struct cfi *elf_image_cfi(struct elf_image *image);
+/* NULL unless it is a Go program. */
+const struct go_table *elf_image_go(struct elf_image *image);
 /* Where the unwind entry that holds the address starts; without one, the address itself. */
 uint64_t elf_image_function_start(struct elf_image *image, uint64_t address);
 /* Looks in .dynsym, or with `also_local` in .symtab too. It is a linear search. */

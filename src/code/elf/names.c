@@ -6,11 +6,13 @@
 
 #include "base/containers/each.h"
 #include "base/containers/range_map.h"
+#include "code/debug/debug_copy.h"
 #include "code/debug/debug_file.h"
 #include "code/debug/debug_info.h"
 #include "code/elf/frames.h"
 #include "code/elf/label_extent.h"
 #include "code/elf/linkage.h"
+#include "code/go/names.h"
 #include "code/signature.h"
 #include "code/symbols.h"
 
@@ -27,6 +29,7 @@ struct elf_names {
     GStringChunk *made_names;
     GArray *unwind_extents; /* NULL until needed */
     struct debug_info *debug_info;
+    struct go_table *go; /* may be NULL */
     struct range_map *functions;
 };
 
@@ -75,7 +78,8 @@ static struct elf_names *names_of(struct elf_image *image)
     names->made_names = g_string_chunk_new(4096);
     names->functions = range_map_create(image_retain, image_release);
 
-    int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+    int fd = debug_copy_if_zstd(image->fd);
+    fd = fd < 0 ? fcntl(image->fd, F_DUPFD_CLOEXEC, 0) : fd;
     Dwfl_Module *module =
         fd < 0 ? NULL
                : dwfl_report_elf(names->session, image->path, image->lookup_path, fd, 0, true);
@@ -89,6 +93,9 @@ static struct elf_names *names_of(struct elf_image *image)
     add_symbols(module, g_str_equal(image->path, "[vdso]"), names->symbols);
     FOR_EACH_IN (names->symbols, struct symbol, symbol)
         names->has_local_symbols |= symbol->binding && !symbol->is_data;
+    names->go = go_table_open(names->elf);
+    if (names->go && !names->has_local_symbols)
+        go_names_add_symbols(names->go, names->symbols);
     elf_linkage_add_symbols(names->elf, image->arch, names->symbols, names->made_names);
     symbols_sort(names->symbols);
     drop_inner_labels(names->symbols);
@@ -102,6 +109,7 @@ void elf_names_destroy(struct elf_names *names)
         return;
     range_map_destroy(names->functions);
     debug_info_destroy(names->debug_info);
+    go_table_destroy(names->go);
     g_clear_pointer(&names->unwind_extents, g_array_unref);
     g_array_unref(names->symbols);
     g_string_chunk_free(names->made_names);
@@ -164,6 +172,8 @@ static struct code *make_function(struct elf_image *image, const struct symbol *
     struct code *code = code_create(CODE_NATIVE, extent.start, extent.end - extent.start);
     code_set_function(code, (struct function_name){.name = name, .linkage_name = linkage_name});
     debug_info_describe(names_of(image)->debug_info, code);
+    if (!code->sources)
+        go_names_describe(names_of(image)->go, code);
     return code;
 }
 

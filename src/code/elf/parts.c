@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "base/containers/each.h"
+
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
@@ -27,6 +29,22 @@ GArray *elf_segments(Elf *elf, uint32_t type)
         if (segment.p_type == type)
             g_array_append_val(segments, segment);
     return segments;
+}
+
+struct cursor elf_loaded_from(Elf *elf, uint64_t address)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    g_autoptr(GArray) loads = elf_segments(elf, PT_LOAD);
+    FOR_EACH_IN (loads, GElf_Phdr, load) {
+        struct cursor file = cursor_over(bytes, size);
+        cursor_bytes(&file, load->p_offset);
+        struct cursor segment = cursor_slice(&file, load->p_filesz);
+        if (address && address - load->p_vaddr < cursor_left(&segment) &&
+            cursor_bytes(&segment, address - load->p_vaddr))
+            return segment;
+    }
+    return cursor_over(NULL, 0);
 }
 
 char *elf_format_build_id(const uint8_t *bytes, size_t size)

@@ -8,6 +8,7 @@
 
 enum {
     MAX_SEGMENTS = 64,
+    MAX_DYNAMIC_ENTRIES = 512,
     MAX_FILE_SIZE = 1 << 30
 };
 
@@ -49,21 +50,70 @@ static void copy_segment(const struct target *target, const Elf64_Phdr *segment,
     }
 }
 
-/* The dynamic linker has added the load bias to these. */
-static void unrelocate_dynamic(const Elf64_Phdr *segment, uint64_t bias, int fd)
+/* Where the dynamic symbols and their names are. */
+struct dynamic_symbols {
+    uint64_t symbols, symbols_end, names, names_size;
+};
+
+static bool is_pointer(int64_t tag)
 {
-    Elf64_Dyn entry;
-    for (uint64_t at = segment->p_offset;
-         file_read_at(fd, &entry, sizeof entry, at) == sizeof entry && entry.d_tag != DT_NULL;
-         at += sizeof entry) {
-        bool is_pointer = entry.d_tag == DT_SYMTAB || entry.d_tag == DT_STRTAB ||
-                          entry.d_tag == DT_HASH || entry.d_tag == DT_GNU_HASH;
-        if (!is_pointer || entry.d_un.d_ptr < bias)
-            continue;
-        entry.d_un.d_ptr -= bias;
-        if (pwrite(fd, &entry, sizeof entry, at) < 0)
-            return;
+    return tag == DT_SYMTAB || tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH ||
+           tag == DT_VERSYM || tag == DT_RELA || tag == DT_JMPREL;
+}
+
+/* The dynamic linker has added the load bias to the pointers. */
+static struct dynamic_symbols unrelocate_dynamic(const Elf64_Phdr *segment, uint64_t bias, int fd)
+{
+    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+    size_t size =
+        file_read_at(fd, entries, MIN(sizeof entries, segment->p_filesz), segment->p_offset);
+    size_t count = size / sizeof *entries;
+    struct dynamic_symbols found = {.symbols_end = UINT64_MAX};
+    for (Elf64_Dyn *entry = entries; entry < entries + count; entry++) {
+        if (is_pointer(entry->d_tag) && entry->d_un.d_ptr >= bias)
+            entry->d_un.d_ptr -= bias;
+        found.symbols = entry->d_tag == DT_SYMTAB ? entry->d_un.d_ptr : found.symbols;
+        found.names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : found.names;
+        found.names_size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : found.names_size;
     }
+    /* Nothing gives their number, but one of the other tables follows them. */
+    for (const Elf64_Dyn *entry = entries; entry < entries + count; entry++)
+        if (is_pointer(entry->d_tag) && entry->d_un.d_ptr > found.symbols)
+            found.symbols_end = MIN(found.symbols_end, entry->d_un.d_ptr);
+    return pwrite(fd, entries, size, segment->p_offset) < 0 ? (struct dynamic_symbols){0} : found;
+}
+
+static uint64_t offset_of(const Elf64_Phdr *segments, size_t count, uint64_t address)
+{
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return address - segment->p_vaddr + segment->p_offset;
+    return 0;
+}
+
+/* Section headers are not loaded. Runtimes are recognised by their symbols, so those get new ones.
+ */
+static void add_sections(Elf64_Ehdr *header, const Elf64_Phdr *segments,
+                         struct dynamic_symbols found, int fd)
+{
+    static const char titles[32] = "\0.dynsym\0.dynstr\0.shstrtab";
+    uint64_t end = ((uint64_t)lseek(fd, 0, SEEK_END) + 7) / 8 * 8;
+    uint64_t count = (found.symbols_end - found.symbols) / sizeof(Elf64_Sym);
+    const Elf64_Shdr sections[] = {
+        {0},
+        {1, SHT_DYNSYM, SHF_ALLOC, found.symbols,
+         offset_of(segments, header->e_phnum, found.symbols), count * sizeof(Elf64_Sym),
+         .sh_link = 2, .sh_info = 1, .sh_addralign = 8, .sh_entsize = sizeof(Elf64_Sym)},
+        {9, SHT_STRTAB, SHF_ALLOC, found.names, offset_of(segments, header->e_phnum, found.names),
+         .sh_size = found.names_size},
+        {17, SHT_STRTAB, .sh_offset = end, .sh_size = sizeof titles},
+    };
+    bool is_added = found.symbols && found.symbols_end != UINT64_MAX &&
+                    pwrite(fd, titles, sizeof titles, end) > 0 &&
+                    pwrite(fd, sections, sizeof sections, end + sizeof titles) > 0;
+    header->e_shoff = is_added ? end + sizeof titles : 0;
+    header->e_shnum = is_added ? G_N_ELEMENTS(sections) : 0;
+    header->e_shstrndx = is_added ? header->e_shnum - 1 : 0;
 }
 
 int elf_rebuild(const struct target *target, const struct map_entry *mapping, uint64_t limit)
@@ -83,10 +133,10 @@ int elf_rebuild(const struct target *target, const struct map_entry *mapping, ui
         if (segments[i].p_type == PT_LOAD)
             copy_segment(target, &segments[i], bias, MIN(limit, MAX_FILE_SIZE), fd);
     }
+    struct dynamic_symbols symbols = {0};
     for (size_t i = 0; i < header.e_phnum; i++)
         if (segments[i].p_type == PT_DYNAMIC)
-            unrelocate_dynamic(&segments[i], bias, fd);
-
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+            symbols = unrelocate_dynamic(&segments[i], bias, fd);
+    add_sections(&header, segments, symbols, fd);
     return pwrite(fd, &header, sizeof header, 0) == sizeof header ? g_steal_fd(&fd) : -1;
 }

@@ -23,6 +23,7 @@ struct perf_data_files {
     GHashTable *images;
     struct elf_loader *own; /* for this machine's vDSO */
     GPtrArray *misses;
+    char *unproved; /* the first file that was taken for its name alone */
 };
 
 struct perf_data_files *perf_data_files_create(const struct perf_data_head *head, const char *path)
@@ -49,6 +50,7 @@ struct perf_data_files *perf_data_files_create(const struct perf_data_head *head
 void perf_data_files_destroy(struct perf_data_files *files)
 {
     g_free(files->folder);
+    g_free(files->unproved);
     g_hash_table_unref(files->images);
     elf_loader_destroy(files->own);
     g_ptr_array_unref(files->misses);
@@ -142,7 +144,28 @@ static struct elf_image *find_by_path(const struct perf_data_files *files, const
     return is_same ? elf_image_open(g_steal_fd(&fd), path) : NULL;
 }
 
-static struct elf_image *find(const struct perf_data_files *files, const char *path, const char *id,
+/* Nothing proves that it is the recorded one, but its code must at least fill the mapping. */
+static struct elf_image *find_beside(struct perf_data_files *files, const char *path,
+                                     const struct map_entry *mapping)
+{
+    g_autofree char *beside = path_beside(files, path);
+    g_autofree char *absolute = g_canonicalize_filename(beside, NULL);
+    AUTO(elf_image) image =
+        g_str_equal(absolute, path) ? NULL : elf_image_open(file_open_regular(beside), path);
+    const uint64_t largest_page = 64 << 10;
+    for (size_t i = 0; image && i < image->loads->len; i++) {
+        const GElf_Phdr *load = &g_array_index(image->loads, GElf_Phdr, i);
+        uint64_t end = mapping->file_offset + mapping->end - mapping->start;
+        if (load->p_flags & PF_X && load->p_offset - mapping->file_offset < largest_page &&
+            end - load->p_offset - load->p_filesz < largest_page) {
+            files->unproved = files->unproved ?: g_steal_pointer(&beside);
+            return g_steal_pointer(&image);
+        }
+    }
+    return NULL;
+}
+
+static struct elf_image *find(struct perf_data_files *files, const char *path, const char *id,
                               const struct map_entry *mapping)
 {
     if (g_str_equal(path, "[vdso]")) {
@@ -152,7 +175,9 @@ static struct elf_image *find(const struct perf_data_files *files, const char *p
     }
     if (id)
         return find_by_build_id(files, path, id);
-    return map_entry_is_file(mapping) ? find_by_path(files, path, mapping) : NULL;
+    return map_entry_is_file(mapping)
+               ? find_by_path(files, path, mapping) ?: find_beside(files, path, mapping)
+               : NULL;
 }
 
 struct elf_image *perf_data_files_load(struct perf_data_files *files,
@@ -179,6 +204,11 @@ void perf_data_files_miss(struct perf_data_files *files, const char *path)
 
 void perf_data_files_warn(const struct perf_data_files *files, struct profile *profile)
 {
+    if (files->unproved)
+        profile_warn(profile,
+                     "the perf.data has no build id for %s, so names are wrong if that is not the "
+                     "file that was recorded; record with --buildid-mmap",
+                     files->unproved);
     const GPtrArray *misses = files->misses;
     if (misses->len == 0)
         return;

@@ -39,6 +39,8 @@ static void note_root(struct deep_stack *deep, const struct unwind_walk *walk)
 
 bool deep_stack_unwind(struct deep_stack *deep, struct unwind_walk *walk, enum stack_origin origin)
 {
+    if (deep->extent.moves)
+        return unwind_stack(walk);
     bool is_captured = origin == STACK_CAPTURED;
     deep->cut_score -= deep->cut_score > 0;
     if (is_captured && !deep->memo)
@@ -77,7 +79,7 @@ void deep_stack_note_cut(struct deep_stack *deep, struct deep_threads *threads,
 {
     deep->cut_score = MIN(deep->cut_score + CUT_SCORE, 3 * CUT_SCORE);
     bool is_repeated = deep->cut_score > 2 * CUT_SCORE;
-    if ((!is_repeated && !deep->threads) || walk->time < deep->next_try)
+    if ((!is_repeated && !deep->threads) || walk->time < deep->next_try || deep->extent.moves)
         return;
 
     /* A handler on the thread's own stack only seems to be on another when the copy ends there. */
@@ -128,7 +130,11 @@ void deep_stack_note_script(struct deep_stack *deep, struct deep_threads *thread
         return;
     deep->next_request = walk->time + SEARCH_INTERVAL;
     uint64_t sp = walk->stack.start;
-    if (!deep->threads) {
+    if (reader->measure) {
+        deep->extent = (struct stack_extent){.moves = true};
+        deep->threads = threads;
+        deep_threads_set(threads, walk->tid, deep->extent);
+    } else if (!deep->threads) {
         uint64_t root = deep->extent.root && holds(deep->extent, sp)
                             ? deep->extent.root
                             : find_mapping(walk->space->target, sp).end;

@@ -129,6 +129,7 @@ static struct kept_stack unwind(struct unwind_stage *stage, struct tracked_threa
     start.frames = stack.frames;
     start.stack =
         (struct stack_copy){.bytes = batch_bytes(batch, sample->stack), .size = sample->stack.size};
+    start.script = cursor_over(batch_bytes(batch, sample->script), sample->script.size);
     start.captured = captured;
     start.captured_count = list_captured(batch, sample->captured, captured);
     if (!registers_get(&start.registers, start.arch->stack_pointer, &start.stack.start))

@@ -24,6 +24,7 @@ struct code_store {
     GHashTable *module_ids;   /* of runtimes, by name */
     GHashTable *source_files; /* that have been looked for */
     GHashTable *short_files;  /* paths of those whose debug information did not fit in memory */
+    char *split_file;         /* the first whose .dwo files were not found */
 };
 
 /* Code, and what it belongs to. */
@@ -54,6 +55,7 @@ void code_store_destroy(struct code_store *store)
     g_hash_table_unref(store->module_ids);
     g_hash_table_unref(store->source_files);
     g_hash_table_unref(store->short_files);
+    g_free(store->split_file);
     g_free(store->directory);
     g_free(store);
 }
@@ -296,6 +298,8 @@ static const struct code *store_place(struct code_store *store, const struct ite
         store_source(store, &subject, source_table_find(code->sources, location->offset));
     if (file && file->lacks_memory && !g_hash_table_contains(store->short_files, file->path))
         g_hash_table_add(store->short_files, g_strdup(file->path));
+    if (file && file->lacks_split_dwarf && !store->split_file)
+        store->split_file = g_strdup(file->path);
     return code;
 }
 
@@ -314,6 +318,11 @@ char *code_store_complaint(const struct code_store *store)
 {
     guint count;
     g_autofree char **paths = (char **)g_hash_table_get_keys_as_array(store->short_files, &count);
+    if (count == 0 && store->split_file)
+        return g_strdup_printf("inlined calls are missing in %s, because its debug information is "
+                               "in .dwo files that were not found; keep those where the compiler "
+                               "wrote them, since a .dwp package is not read",
+                               store->split_file);
     if (count == 0)
         return NULL;
     paths[MIN(count, MAX_LISTED_FILES)] = NULL;

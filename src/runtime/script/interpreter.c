@@ -87,9 +87,12 @@ void *interpreter_create(const struct language *language, struct runtime_process
                          const struct mapping *mapping, const struct interpreter_layout *layout)
 {
     struct interpreter *interpreter = g_atomic_rc_box_alloc0(language->size);
-    *interpreter = (struct interpreter){
-        {read_script, disown, clear}, language, mapping->elf, layout, .bias = mapping->bias,
-        .is_read = layout->is_known};
+    *interpreter = (struct interpreter){{read_script, disown, .clear = clear},
+                                        language,
+                                        mapping->elf,
+                                        layout,
+                                        .bias = mapping->bias,
+                                        .is_read = layout->is_known};
     begin(interpreter, process);
     return interpreter;
 }
