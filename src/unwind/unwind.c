@@ -8,7 +8,7 @@
 
 enum {
     MAX_SCANNED_WORDS = 1024,
-    MAX_SCAN_TRIALS = 8,
+    MAX_SCAN_TRIALS = 32,
     MAX_FRAMES_IN_PLACE = 4, /* in a row with one stack pointer */
     SHARED_PROLOGUE_REACH = 48,
     MAX_SLACK = 1 << 20, /* how far a loose stack pointer may be from the true one */
