@@ -44,7 +44,7 @@ def script_frames(stack):
 
 
 def assert_shares(stacks):
-    outer = stacks.through("main (shapes.py:102)", "outer (shapes.py:21)")
+    outer = stacks.through("main (shapes.py:103)", "outer (shapes.py:21)")
     assert outer.share("hot_a (shapes.py:11)") == pytest.approx(75, abs=3)
     assert outer.share("hot_b (shapes.py:16)") == pytest.approx(25, abs=3)
 
