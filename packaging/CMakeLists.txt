@@ -3,6 +3,8 @@ install(FILES completion.bash RENAME jitscope
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES completion.zsh RENAME _jitscope DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
+install(DIRECTORY jmh DESTINATION ${CMAKE_INSTALL_DATADIR}/jitscope)
+
 # In the checkout's layout, so that the pages' links hold.
 install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs ../examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)

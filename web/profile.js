@@ -7,6 +7,7 @@ import { Column, RankedColumn } from "./block.js";
 import { readMeasures } from "./measures.js";
 
 /** @import { Block } from "./block.js" */
+/** @import { Slice } from "./markers.js" */
 /** @import { Ratio } from "./measures.js" */
 /** @import { Facts } from "./quality.js" */
 /**
@@ -67,6 +68,8 @@ export class Profile {
     this.measures = readMeasures(block, this.samples.weight);
     /** @type {Ratio[]} */
     this.ratios = head.ratios ?? [];
+    /** @type {Slice[][]} */
+    this.markers = head.markers ?? [];
     const last = this.samples.time.at(-1) ?? 0;
     this.duration = Math.max(this.facts.duration, last + head.tick);
   }

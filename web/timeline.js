@@ -1,5 +1,6 @@
 // Samples over time, one track for each thread, coloured by the kind of code that ran.
 import { byId, clamp, element, formatShare, formatTime, freshContext } from "./dom.js";
+import { showMarkers } from "./markers.js";
 import { resolveColors } from "./palette.js";
 
 /** @import { Profile, Thread } from "./profile.js" */
@@ -41,6 +42,7 @@ export class Timeline {
       return { keys, button: this.#trackButton(members, keys) };
     });
     byId("timeline-labels").append(...this.tracks.map(({ button }) => button));
+    showMarkers(profile.markers, profile.duration);
     byId("timeline").hidden = !profile.facts.hasTimes || !tracks.length;
 
     new ResizeObserver(() => this.draw()).observe(this.area);

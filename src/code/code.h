@@ -45,8 +45,9 @@ struct code {
     const char *tier;              /* static; NULL for the name of its kind */
     enum code_kind kind;
     uint64_t address, size;
-    uint64_t load_time; /* 0: before we looked */
-    bool is_punctual;   /* it cannot have run before `load_time`, so earlier samples are not its */
+    uint64_t load_time;  /* 0: before we looked */
+    uint32_t compile_id; /* the runtime's own number for it, or 0 */
+    bool is_punctual;    /* it cannot have run before `load_time`, so earlier samples are not its */
     enum code_authority authority;
     bool keeps_frame_pointer;
     bool may_be_frameless; /* even so, if its instructions say that it is */

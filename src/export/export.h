@@ -26,6 +26,7 @@ struct export_format {
     const char *extensions[4]; /* with their dot */
     enum packing packing;
     bool shows_baseline;
+    bool shows_code;
     bool takes_labels;
     /* It need not check its writes to `stream`. */
     bool (*write)(const struct profile *profile, const struct export_options *options, FILE *stream,

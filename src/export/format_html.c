@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "export/export.h"
 #include "export/html/listings.h"
+#include "export/html/markers.h"
 #include "export/html/measures.h"
 #include "export/html/samples.h"
 #include "export/page.h"
@@ -87,6 +88,7 @@ static bool write_html(const struct profile *profile, const struct export_option
         return false;
     html_add_samples(samples, profile, line_of_location);
     html_add_measures(samples, profile);
+    html_add_markers(samples, profile);
     return html_block_write(samples, "profile-data", stream, error);
 }
 
@@ -94,5 +96,6 @@ const struct export_format format_html = {
     .name = "html",
     .extensions = {".html", ".htm"},
     .shows_baseline = true,
+    .shows_code = true,
     .write = write_html,
 };

@@ -258,6 +258,7 @@ static void add_markers(const struct transfer *transfer)
         struct profile_marker copy = *marker;
         copy.time += transfer->start;
         copy.code = transfer->codes[copy.code];
+        copy.source = transfer->sources[copy.source];
         copy.detail = own(transfer, copy.detail);
         g_array_append_val(transfer->whole->markers, copy);
     }

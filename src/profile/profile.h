@@ -87,6 +87,7 @@ struct profile_code {
     uint64_t size;
     uint64_t load_time;
     uint64_t unload_time; /* 0: never, or not known */
+    uint32_t compile_id;  /* the runtime's own number for it, or 0 */
     GBytes *bytes;        /* NULL unless it was sampled and its bytes could be read */
     GArray *positions;    /* of struct profile_position, ascending; may be NULL */
     GArray *notes;        /* of struct profile_note; may be NULL */
@@ -128,9 +129,10 @@ struct profile_marker {
     enum marker_kind kind;
     uint32_t pid;
     uint64_t time, duration;
-    uint32_t count;     /* above 1 if several came too fast to be told apart */
-    uint32_t code;      /* that it is about, or 0 */
-    const char *detail; /* the runtime's own word, such as the name of a collector */
+    uint32_t count;          /* above 1 if several came too fast to be told apart */
+    uint32_t code;           /* that it is about, or 0 */
+    const char *detail;      /* the runtime's own word, such as the name of a collector */
+    uint32_t offset, source; /* its place in the code; both 0 if it has none */
 };
 
 struct profile {

@@ -69,8 +69,10 @@ struct profile_summary profile_summarize(const struct profile *profile)
         summary.generated_functions += !!(profile_code(profile, i)->flags & PROFILE_CODE_GENERATED);
 
     FOR_EACH_IN (profile->markers, struct profile_marker, marker) {
-        summary.markers[marker->kind].count += marker->count;
-        summary.markers[marker->kind].seconds += clock_seconds(marker->duration);
+        struct profile_marker_sum *sum = &summary.markers[marker->kind];
+        sum->count += marker->count;
+        sum->seconds += clock_seconds(marker->duration);
+        sum->longest = MAX(sum->longest, clock_seconds(marker->duration) / MAX(marker->count, 1));
     }
 
     const struct profile_totals *totals = &profile->totals;

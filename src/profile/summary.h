@@ -15,6 +15,7 @@ struct profile_summary {
     struct profile_marker_sum {
         uint64_t count;
         double seconds;
+        double longest; /* of those that came together, it takes the mean */
     } markers[MARKER_KIND_COUNT];
     double achieved_hz; /* samples for each second of CPU time that we could sample; 0: not known */
 };

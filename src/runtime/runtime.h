@@ -20,7 +20,8 @@ struct runtime_options {
     /* What the user said with --runtime-option, as "NAME=VALUE"; see runtime_option(). */
     const char *const *settings;
     bool wants_all_code; /* each function is wanted, as it appears, sampled or not */
-    bool is_snapshot;    /* we read it once and leave, so change nothing in the process */
+    bool explains;    /* `record --explain`: more may be done to learn what the compilers decide */
+    bool is_snapshot; /* we read it once and leave, so change nothing in the process */
 };
 
 struct pins;
@@ -143,6 +144,10 @@ struct runtime_adapter {
  */
 void runtime_publish(struct runtime_process *process, struct code *code);
 
+/* The same for code that we see before the samples have reached its time; it is in place at once.
+ */
+void runtime_publish_early(struct runtime_process *process, struct code *code);
+
 /* Announces code for only those of its addresses that no other code has held. */
 void runtime_publish_in_gaps(struct runtime_process *process, struct code *code);
 
@@ -158,6 +163,8 @@ struct runtime_marker {
     uint32_t count;     /* above 1 if several came too fast to be told apart */
     struct code *code;  /* that it is about; may be NULL */
     const char *detail; /* may be NULL */
+    bool has_offset;    /* the code is then complete */
+    uint32_t offset;
 };
 
 /* Puts something that the runtime did on the recording's timeline. */

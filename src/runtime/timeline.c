@@ -153,6 +153,12 @@ void runtime_publish(struct runtime_process *process, struct code *code)
     submit(process, (struct change){code->load_time, 0, code->address, end_of(code), code});
 }
 
+void runtime_publish_early(struct runtime_process *process, struct code *code)
+{
+    submit(process, (struct change){MIN(code->load_time, process->time), 0, code->address,
+                                    end_of(code), code});
+}
+
 void runtime_announce(struct runtime_process *process, struct code *code)
 {
     announce(process, code, false);

@@ -129,7 +129,8 @@ static void select_markers(GArray *markers, const struct selection *selection)
 {
     size_t kept = 0;
     FOR_EACH_IN (markers, struct profile_marker, marker)
-        if (marker->time >= selection->from && marker->time < selection->to)
+        if ((marker->time >= selection->from || marker_kind_is_lasting(marker->kind)) &&
+            marker->time < selection->to)
             g_array_index(markers, struct profile_marker, kept++) = *marker;
     g_array_set_size(markers, kept);
 }

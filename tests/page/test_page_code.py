@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.machine import REMARK, pick
-from support.sandbox import PROGRAMS, wait_until
+from support.sandbox import PROGRAMS, ROOT, wait_until
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
@@ -202,3 +202,19 @@ def test_code_beyond_the_budget_says_so_and_keeps_its_lines(browser, box):
     total = box.stacks().through("churn").total()
     assert page.text("#code-facts").startswith(f"{total:,} samples")
     assert "/* hot */" in chosen(page, "#source")
+
+
+@pytest.mark.statistical
+def test_the_timeline_has_the_jits_events_and_the_assembly_its_findings(browser, box):
+    box.jitscope("record", "-o", "a.html", "--", "node", box.copy(ROOT / "examples/orders.js"))
+    page = select(browser, box.path("a.html"), "^total ")
+    assert page.texts("#timeline-markers div span")[0] == "Compilations"
+    titles = page.evaluate(
+        "[...document.querySelectorAll('#timeline-markers i')].map((i) => i.title)"
+    )
+    assert all(re.match(r"At [\d.]+ m?s, \d+ ", title) for title in titles) and titles
+    remarks = []
+    for _ in page.texts("#versions button"):
+        page.press("v")
+        remarks += settled(page).texts("#assembly")
+    assert "FINDING: megamorphic access" in " ".join(remarks)

@@ -131,8 +131,8 @@ def test_lines_are_counted_as_v8_does(box, newline):
     body = "console.log(/:(\\d+):/.exec(Error().stack)[1]); for (let i = 0; i < 2e8; i++);"
     script = f"\ufeff// \u00e9{newline * 3}const {name} = () => {{ {body} }}; {name}()"
     box.path("odd.js").write_bytes(script.encode())
-    stacks = box.record("node", "odd.js", hz=HZ)
-    assert stacks.through(f"{name} (odd.js:{int(box.recorded.stdout)})")
+    stacks, line = nodes.record_briefly(box, "node", "odd.js", hz=HZ)
+    assert stacks.through(f"{name} (odd.js:{int(line)})")
 
 
 @statistical
@@ -223,8 +223,8 @@ def test_byte_code_that_a_program_ships_is_accepted_and_named(box, node):
         const script = new vm.Script(" ".repeat({len(source)}), {{ cachedData }});
         console.log(script.cachedDataRejected);
         script.runInThisContext();"""
-    assert box.record(node, "-e", run, hz=HZ).through("shipped *")
-    assert box.recorded.stdout == "false\n"
+    stacks, is_rejected = nodes.record_briefly(box, node, "-e", run, hz=HZ)
+    assert stacks.through("shipped *") and is_rejected == "false\n"
 
 
 def test_where_nothing_can_be_written(box):
@@ -255,7 +255,7 @@ def test_code_that_is_entered_in_a_loop_has_its_name_and_tier(box, node):
 
 def test_closures_with_one_name_on_one_line_stay_two_functions(box):
     closure = "function work() { for (let i = 0; i < 2e8; i++); }"
-    box.record("node", "-e", f"for (const f of [{closure}, {closure}]) f()", hz=1000)
+    nodes.record_briefly(box, "node", "-e", f"for (const f of [{closure}, {closure}]) f()", hz=1000)
     assert len([f for f in box.json("report")["functions"] if f["name"].startswith("work")]) == 2
 
 
@@ -287,7 +287,9 @@ def test_stack_and_code_read_a_process_that_was_started_without_us(box, any_node
 
 def test_flags_of_the_users_own_change_no_name(box, node):
     flags = ["--perf-prof", "--interpreted-frames-native-stack", "--no-opt", "--no-sparkplug"]
-    stacks = box.record(node, *flags, box.copy("node/family.js"), "inChild", hz=HZ)
+    stacks, _ = nodes.record_briefly(
+        box, node, *flags, box.copy("node/family.js"), "inChild", hz=HZ
+    )
     assert stacks.through("inChild (family.js:16)", "busy (family.js:6)").total() > 50
     assert len(box.json("code", "inChild")["functions"]) == 1
     assert list(box.folder.glob("jit-*.dump"))

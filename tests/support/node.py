@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support.lag import await_idle
+
 BREADTH = pytest.mark.breadth
 # The machine's own, and the folders that `./dev runtimes` makes. "node" is 24.
 FEW = ["usual", pytest.param("node26", marks=BREADTH)]
@@ -23,3 +25,14 @@ def always_optimise(box):
     """The flag that has V8 optimise every function, which Node 20 renamed."""
     is_old = box.run("node", "--version").stdout.startswith("v18.")
     return "--always-opt" if is_old else "--always-turbofan"
+
+
+def record_briefly(box, node, *arguments, hz):
+    """The stacks and the output of a program that may be over before a slow recorder has begun."""
+    command = (node, "--require", box.copy("node/linger.js"), *arguments)
+    recorder = box.start_jitscope("record", "-F", hz, "--", *command)
+    assert "ending\n" in iter(recorder.stderr.readline, "")
+    await_idle(recorder)
+    output, _ = recorder.communicate()
+    assert recorder.returncode == 0
+    return box.stacks(), output

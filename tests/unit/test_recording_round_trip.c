@@ -127,6 +127,7 @@ static void add_code(const struct trial *trial)
         .tier = any_text(trial),
         .address = any_number(trial, 63),
         .size = 1 + below(trial, 1000),
+        .compile_id = any_number(trial, 32),
         .load_time = any_number(trial, 64),
         .unload_time = any_number(trial, 64),
     };
@@ -206,9 +207,12 @@ static void add_samples(struct trial *trial)
                                         any_number(trial, 61),
                                         any_number(trial, 31),
                                         any_row(trial, model->codes),
-                                        any_text(trial)};
+                                        any_text(trial),
+                                        any_number(trial, 32),
+                                        any_row(trial, model->sources)};
         g_array_append_val(model->markers, marker);
         marker.code = in_file(marker.code);
+        marker.source = in_file(marker.source);
         recording_add_marker(trial->writer, &marker);
     }
     samples_add_store(model->samples, trial->samples = array_store_create(model->events->len));
@@ -271,7 +275,8 @@ static void compare(const struct profile *model, const struct profile *result)
     }
     FOR_EACH_PAIR (model->codes, result->codes, profile_code) {
         SAME(function), SAME(module), SAME(pid), SAME(flags), SAME(kind), SAME_TEXT(tier);
-        SAME(address), SAME(size), SAME(load_time), SAME(unload_time), SAME(bytes == NULL);
+        SAME(address), SAME(size), SAME(compile_id), SAME(load_time), SAME(unload_time),
+            SAME(bytes == NULL);
         if (written->bytes)
             compare_details(written, read);
     }
@@ -291,8 +296,8 @@ static void compare(const struct profile *model, const struct profile *result)
         SAME_TEXT(key), SAME_TEXT(value), SAME(next);
     }
     FOR_EACH_PAIR (model->markers, result->markers, profile_marker) {
-        SAME(kind), SAME(pid), SAME(time), SAME(duration), SAME(count), SAME(code),
-            SAME_TEXT(detail);
+        SAME(kind), SAME(pid), SAME(time), SAME(duration), SAME(count), SAME(code), SAME(offset),
+            SAME(source), SAME_TEXT(detail);
     }
     FOR_EACH_PAIR (model->streams, result->streams, profile_stream) {
         SAME_TEXT(name), SAME_TEXT(unit);

@@ -18,7 +18,7 @@ struct request {
     char *output, *format, *hz, *duration, *delay, *engine, *focus, *period;
     char **pids, **plugins, **settings, **events, **labels;
     struct record_series_options series;
-    gboolean is_paused, is_wall, is_quiet, command_line;
+    gboolean is_paused, is_wall, is_quiet, command_line, explains;
     struct cli_arguments arguments;
 };
 
@@ -58,6 +58,8 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Start paused, until SIGUSR2 or a region that the program marks; SIGUSR1 pauses", NULL},
         {"wall", 0, 0, G_OPTION_ARG_NONE, &request->is_wall,
          "Also show the time that threads are blocked or wait for a CPU", NULL},
+        {"explain", 0, 0, G_OPTION_ARG_NONE, &request->explains,
+         "Also record V8's deoptimisations, for 'jitscope explain'", NULL},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
          "Sample on the first event and count the others; 'jitscope doctor' lists them",
          "EVENT,..."},
@@ -192,6 +194,7 @@ static bool interpret(const struct request *request, struct recorder_options *op
                               "--paused waits for a signal and --delay for a time; choose one");
     options->hz = hz;
     options->is_paused = supervision->is_paused = request->is_paused || supervision->delay;
+    options->runtimes.explains = request->explains;
     options->runtimes.plugins = (const char *const *)request->plugins;
     options->runtimes.settings = (const char *const *)request->settings;
     options->signal_mask = &supervision->original_mask;

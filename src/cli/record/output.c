@@ -7,6 +7,7 @@
 #include "cli/extension.h"
 #include "import/import.h"
 #include "profile/recording/reader.h"
+#include "view/explain/words.h"
 
 static bool choose_format(struct record_output *output, const char *name, GError **error)
 {
@@ -80,8 +81,11 @@ bool record_output_close(struct record_output *output, GError **error)
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(mapped);
     AUTO(profile) profile = profile_create();
     if (!recording_read(content, true, output->path, profile, error) ||
-        !import_finish(profile, error) ||
-        !(output->export || (output->export = output_file_create(output->path, error))) ||
+        !import_finish(profile, error))
+        return false;
+    if (output->format->shows_code)
+        findings_add_comments(profile);
+    if (!(output->export || (output->export = output_file_create(output->path, error))) ||
         !export_write(output->format, profile, &output->options, output->export, error))
         return false;
     output_file_remove(output->recording);

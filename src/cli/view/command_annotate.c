@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "cli/cover/coverage_commands.h"
 #include "cli/pager.h"
+#include "view/explain/words.h"
 #include "view/listing/annotate.h"
 
 enum {
@@ -79,6 +80,8 @@ static int run(const struct command *command, int argc, char **argv)
     struct cli_filter_options filter = request.filter;
     filter.tier = NULL;
     AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &filter, &error);
+    if (profile)
+        findings_add_comments(profile);
     AUTO(annotation) annotation = profile ? annotation_create(profile, &options, &error) : NULL;
     if (!annotation)
         return cli_fail(error);

@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "export/process_code.h"
 #include "inspect/code_log.h"
+#include "view/explain/words.h"
 
 struct request {
     char *format, *output, *pid;
@@ -104,6 +105,8 @@ static bool export(const struct request *request, const struct export_format *fo
                                                  : snapshot_process(pid, format, error);
     if (!profile)
         return false;
+    if (format->shows_code)
+        findings_add_comments(profile);
     struct export_options options = {
         .thread_frames = request->threads,
         .tier_marks = request->tiers,

@@ -91,8 +91,11 @@ static size_t label_string(const struct firefox_tables *tables, size_t function)
 static void write_strings(const struct firefox_tables *tables, FILE *stream)
 {
     const struct profile *profile = tables->profile;
-    G_STATIC_ASSERT(MARKER_KIND_COUNT == 3);
-    fputs(",\n\"stringArray\":[\"Compiled\",\"Deoptimized\",\"Collected\"", stream);
+    for (enum marker_kind kind = 0; kind < MARKER_KIND_COUNT; kind++) {
+        const char *name = marker_kind_name(kind);
+        fprintf(stream, "%s\"%c%s\"", kind ? "," : ",\n\"stringArray\":[", g_ascii_toupper(*name),
+                name + 1);
+    }
     for (uint32_t id = 1; id < profile->modules->len; id++) {
         g_autofree char *name = g_path_get_basename(profile_module(profile, id)->path);
         fputc(',', stream);

@@ -122,6 +122,10 @@ static void read_marker(struct recording_rows *rows, struct cursor *cursor)
     marker.count = field_below(cursor, cursor_uleb(cursor), UINT32_MAX);
     marker.code = field_optional_id(cursor, rows->ids[RECORD_CODE]);
     marker.detail = read_string(rows, cursor);
+    if (cursor_left(cursor)) {
+        marker.offset = cursor_uleb(cursor);
+        marker.source = field_optional_id(cursor, rows->ids[RECORD_SOURCE]);
+    }
     if (kind < MARKER_KIND_COUNT && !cursor->failed) {
         marker.kind = kind;
         g_array_append_val(rows->profile->markers, marker);
@@ -181,6 +185,7 @@ static void read_code(struct recording_rows *rows, struct cursor *cursor)
     uint64_t size = cursor_uleb(cursor);
     code.size = MIN(size, UINT64_MAX - code.address);
     code.load_time = cursor_uleb(cursor);
+    code.compile_id = cursor_left(cursor) ? cursor_uleb(cursor) : 0;
     if (!cursor->failed)
         add_id(rows, RECORD_CODE, profile_add_code(rows->profile, code));
 }

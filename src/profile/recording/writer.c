@@ -159,7 +159,7 @@ uint32_t recording_add_code(struct recording_writer *writer, const struct profil
 {
     return PUT_ROW(writer, RECORD_CODE, code->function, code->module, code->pid, code->flags,
                    code->kind, string_id(writer, code->tier), code->address, code->size,
-                   code->load_time);
+                   code->load_time, code->compile_id);
 }
 
 void recording_add_details(struct recording_writer *writer, uint32_t code,
@@ -287,7 +287,8 @@ void recording_add_sample(struct recording_writer *writer, const struct profile_
 void recording_add_marker(struct recording_writer *writer, const struct profile_marker *marker)
 {
     PUT_ROW(writer, RECORD_MARKER, marker->kind, marker->pid, marker->time, marker->duration,
-            marker->count, marker->code, string_id(writer, marker->detail));
+            marker->count, marker->code, string_id(writer, marker->detail), marker->offset,
+            marker->source);
 }
 
 bool recording_is_full(const struct recording_writer *writer)

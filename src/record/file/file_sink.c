@@ -81,11 +81,11 @@ static void unload(void *context, struct code *code, uint64_t time)
 static void mark(void *context, struct runtime_process *process,
                  const struct runtime_marker *marker)
 {
-    write_batch_add(
-        ((struct file_sink *)context)->batch,
-        &(struct item){ITEM_MARKER, process->target.pid, image_retain(marker->code),
-                       .marker = {marker->kind, marker->count, marker->time, marker->duration},
-                       .text = g_strdup(marker->detail)});
+    write_batch_add(((struct file_sink *)context)->batch,
+                    &(struct item){ITEM_MARKER, process->target.pid, image_retain(marker->code),
+                                   .marker = {marker->kind, marker->count, marker->time,
+                                              marker->duration, marker->offset, marker->has_offset},
+                                   .text = g_strdup(marker->detail)});
 }
 
 static void warn(void *context, const char *warning)

@@ -144,6 +144,7 @@ static void store_code(struct code_store *store, const struct subject *subject, 
         .address = code->address,
         .size = code->size,
         .load_time = since_start(store, code->load_time),
+        .compile_id = code->compile_id,
     };
     code->stored.id = recording_add_code(store->writer, &row);
 }
@@ -262,6 +263,12 @@ uint32_t code_store_id(struct code_store *store, const struct item *item)
     struct subject subject = subject_of(store, code_of(item->image), NULL);
     store_code(store, &subject, item->pid, 0);
     return subject.code->stored.id;
+}
+
+uint32_t code_store_source(struct code_store *store, const struct item *item, uint32_t offset)
+{
+    struct subject subject = subject_of(store, code_of(item->image), NULL);
+    return store_source(store, &subject, source_table_find(subject.code->sources, offset));
 }
 
 void code_store_resident(struct code_store *store, const struct item *item)

@@ -29,3 +29,6 @@ const struct code *code_store_site(struct code_store *store, const struct item *
 
 /* NULL, or a warning about debug information that could not be read. */
 char *code_store_complaint(const struct code_store *store);
+
+/* The id of the source at an offset of the item's code, which must be complete; or 0. */
+uint32_t code_store_source(struct code_store *store, const struct item *item, uint32_t offset);

@@ -44,6 +44,8 @@ struct item {
             enum marker_kind kind;
             uint32_t count;
             uint64_t time, duration;
+            uint32_t offset;
+            bool has_offset;
         } marker;
         struct profile_sample sample; /* without its labels; its counts may be NULL */
     };

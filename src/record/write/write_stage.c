@@ -89,10 +89,13 @@ static uint64_t since_start(const struct write_stage *stage, uint64_t time)
 static void write_marker(struct write_stage *stage, const struct item *item)
 {
     uint32_t code = item->image ? code_store_id(stage->codes, item) : 0;
-    recording_add_marker(stage->writer,
-                         &(struct profile_marker){
-                             item->marker.kind, item->pid, since_start(stage, item->marker.time),
-                             item->marker.duration, item->marker.count, code, item->text});
+    recording_add_marker(
+        stage->writer,
+        &(struct profile_marker){
+            item->marker.kind, item->pid, since_start(stage, item->marker.time),
+            item->marker.duration, item->marker.count, code, item->text, item->marker.offset,
+            item->marker.has_offset ? code_store_source(stage->codes, item, item->marker.offset)
+                                    : 0});
 }
 
 static void write_stream_sample(struct write_stage *stage, const struct item *item)

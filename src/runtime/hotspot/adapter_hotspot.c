@@ -9,6 +9,7 @@
 #include "runtime/hotspot/code/notes.h"
 #include "runtime/hotspot/code/pinning.h"
 #include "runtime/hotspot/code/scopes.h"
+#include "runtime/hotspot/compiler/compilations.h"
 #include "runtime/hotspot/frames/parked.h"
 #include "runtime/hotspot/vm/chunks.h"
 #include "runtime/hotspot/vm/pauses.h"
@@ -43,6 +44,8 @@ struct hotspot {
     struct script_reader *chunks; /* NULL until a virtual thread has been seen to need it */
     pid_t last_walked;
     struct hotspot_pauses pauses;
+    struct hotspot_compilations *compilations;
+    struct hotspot_obstacles obstacles;
     struct hotspot_metadata_names names;
     GPtrArray *callees; /* codes that wait to be published */
     bool has_set_flag;
@@ -84,6 +87,8 @@ static void describe(void *state, struct hotspot_blob *blob)
                                                   hotspot->walker.methods, hotspot->walker.history,
                                                   &hotspot->names, meet_callee, hotspot},
                       blob);
+    if (blob->type == HOTSPOT_COMPILED)
+        hotspot_obstacles_note(&hotspot->obstacles, blob);
 
     if (!blob->header.compile_id || hotspot_header_is_unchanged(vm, &blob->header))
         return;
@@ -150,6 +155,9 @@ static void begin_reading(struct hotspot *hotspot)
     vm->flags = hotspot_flags_read(vm);
     vm->uses_jvmci = hotspot_flag_is_on(vm, "UseJVMCICompiler");
     ask_for_precise_inlining(hotspot);
+    hotspot_obstacles_init(&hotspot->obstacles, vm, walker->methods, process);
+    walker->obstacles = &hotspot->obstacles;
+    hotspot->compilations = hotspot_compilations_create(vm, walker->cache, process);
     hotspot_walker_init(walker);
     hotspot->callees = g_ptr_array_new_with_free_func(image_release);
     hotspot->objects = hotspot_objects_of(vm);
@@ -259,7 +267,7 @@ static void poll_vm(void *state)
     const struct runtime_options *options = runtime_options(hotspot->process->host);
     hotspot_history_poll(hotspot->walker.history);
     if (!options->is_snapshot) {
-        hotspot_code_cache_poll(hotspot->walker.cache);
+        hotspot_compilations_poll(hotspot->compilations);
         hotspot_pauses_poll(&hotspot->pauses, &hotspot->vm, hotspot->process);
     }
     if (options->wants_all_code)
@@ -351,6 +359,8 @@ static void finish(void *state, enum runtime_end end)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
         hotspot_warn_of_unknown_methods(hotspot->process->host, &hotspot->walker);
+        hotspot_compilations_finish(hotspot->compilations);
+        hotspot_obstacles_clear(&hotspot->obstacles);
         g_clear_pointer(&hotspot->chunks, script_reader_release);
         g_ptr_array_unref(hotspot->callees);
         g_clear_pointer(&hotspot->names.by_address, g_hash_table_unref);

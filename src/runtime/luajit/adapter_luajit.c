@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers/each.h"
 #include "code/elf/frames.h"
+#include "runtime/luajit/aborts.h"
 #include "runtime/luajit/callers.h"
 #include "runtime/luajit/trace_code.h"
 #include "runtime/luajit/traces.h"
@@ -29,6 +30,7 @@ struct luajit {
     struct luajit_extent exit_handler;
     struct luajit_functions *functions;
     struct luajit_traces *traces;
+    struct luajit_aborts aborts;
 
     bool was_sampled; /* since the last poll */
     unsigned probes;  /* for code that we do not know, since then */
@@ -84,8 +86,8 @@ static struct luajit *create(struct runtime_process *process, const struct luaji
         .process = process,
         .frames = frames,
         .interpreter = image_retain(interpreter),
-        .helper = create_part(CODE_STUB, (struct luajit_extent){0}, "[LuaJIT helper]", NULL),
-        .unread = create_part(CODE_STUB, (struct luajit_extent){0}, "[Lua callers not read]", NULL),
+        .helper = code_create_stand_in(CODE_STUB, LUAJIT_MODULE, "[LuaJIT helper]"),
+        .unread = code_create_stand_in(CODE_STUB, LUAJIT_MODULE, "[Lua callers not read]"),
         .exit_handler = exit_handler,
         .functions = luajit_functions_create(&process->space),
     };
@@ -161,6 +163,7 @@ static void poll_traces(void *state)
     luajit_functions_doubt(luajit->functions);
     if (wants_all || luajit->was_sampled)
         luajit_traces_refresh(luajit->traces, false);
+    luajit_aborts_poll(&luajit->aborts, luajit->process, luajit->functions);
     luajit->was_sampled = false;
     luajit->probes = 0;
 }
@@ -216,7 +219,8 @@ static struct code *identify(struct luajit *luajit, struct unwind_walk *walk)
 
 static enum unwind_step step_interpreter(struct luajit *luajit, struct unwind_walk *walk)
 {
-    uint64_t next = 0;
+    uint64_t next = 0, dispatch = 0;
+    registers_get(&walk->registers, luajit->frames->dispatch_register, &dispatch);
     registers_get(&walk->registers, luajit->frames->bytecode_register, &next);
     bool in_frame = false, in_helper = false;
     enum unwind_step result = luajit->frames->step_interpreter(walk, &in_frame, &in_helper);
@@ -232,6 +236,7 @@ static enum unwind_step step_interpreter(struct luajit *luajit, struct unwind_wa
                luajit_functions_locate(luajit->functions, next - LUAJIT_INSTRUCTION_SIZE, &place)) {
         frame->image = &place.function->image;
         frame->address = place.index;
+        luajit_aborts_add(&luajit->aborts, dispatch + luajit->frames->dispatch_distance);
     }
     return result;
 }
@@ -284,6 +289,7 @@ static void splice_callers(void *state, GArray *frames, struct cursor script)
 static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
 {
     struct luajit *luajit = state;
+    luajit_aborts_clear(&luajit->aborts);
     luajit_traces_destroy(luajit->traces);
     luajit_functions_destroy(luajit->functions);
     image_release(luajit->interpreter);

@@ -4,6 +4,7 @@
  */
 #include "base/error.h"
 #include "runtime/node/compaction.h"
+#include "runtime/node/deopts.h"
 #include "runtime/node/flags.h"
 #include "runtime/node/pinning.h"
 #include "runtime/node/script/map_loader.h"
@@ -23,6 +24,7 @@ struct engine {
     struct v8 v8; /* without a process once that has finished */
     struct v8_isolates isolates;
     struct v8_walker walker;
+    struct v8_deopts *deopts; /* NULL without --explain */
 };
 
 struct node {
@@ -61,6 +63,8 @@ static struct engine *create_engine(struct runtime_process *process, const struc
     engine->v8 = (struct v8){layout, process, image_retain(mapping->elf), mapping->bias};
     v8_isolates_init(&engine->isolates, &engine->v8);
     v8_walker_init(&engine->walker, &engine->isolates);
+    if (runtime_options(process->host)->explains)
+        engine->deopts = v8_deopts_create(&engine->isolates);
     process->module_read_directly = V8_MODULE;
     return engine;
 }
@@ -115,6 +119,8 @@ static void poll_node(void *state)
     node_files_claim(&node->files, node->process);
     if (own_engine(node))
         v8_isolates_poll(&node->engine->isolates);
+    if (own_engine(node) && node->engine->deopts)
+        v8_deopts_poll(node->engine->deopts);
 }
 
 static void list_code(void *state)
@@ -205,6 +211,7 @@ static void finish(void *state, G_GNUC_UNUSED enum runtime_end end)
         node_warn_of_no_reading(node->process->host, node->layout, node->refusal);
     if (engine) {
         node_warn_of_unknown_functions(node->process->host, &engine->walker);
+        g_clear_pointer(&engine->deopts, v8_deopts_destroy);
         v8_walker_clear(&engine->walker);
         v8_isolates_clear(&engine->isolates);
         image_release(engine->v8.engine);

@@ -109,7 +109,14 @@ static void print_row(const struct code_list *list, uint32_t id)
     fprintf(stream, "%7u  0x%-14" PRIx64 " %8s ", code->pid, code->address, TEXT_COUNT(code->size));
     if (has_samples)
         fprintf(stream, "%8s ", TEXT_COUNT(listing_index_samples(list->index, id)));
-    fprintf(stream, " %-12s %s\n", code->tier, profile_function(profile, code->function)->label);
+    fprintf(stream, " %-12s %s", code->tier, profile_function(profile, code->function)->label);
+    const struct profile_marker *end = listing_index_invalidation(list->index, id);
+    if (code->compile_id)
+        fprintf(stream, "  #%u", code->compile_id);
+    if (end)
+        fprintf(stream, "  invalidated at %.3f: %s", clock_seconds(end->time),
+                listing_invalidation_reason(end));
+    fputc('\n', stream);
 }
 
 static void print_listing(const struct code_list *list, const struct listing *listing)

@@ -15,6 +15,7 @@ struct listing_index {
     uint32_t *first_hit;             /* for each code, and one more */
     GArray *version_numbers;         /* by code, with those that came later */
     struct row_table version_counts; /* by function and process */
+    uint32_t *invalidations;         /* by code: the number of a marker, from 1 */
     GArray *by_address;              /* of codes; made when first needed */
 };
 
@@ -119,6 +120,18 @@ static void number_new_versions(struct listing_index *index)
     }
 }
 
+static uint32_t *find_invalidations(const struct profile *profile)
+{
+    uint32_t *first = g_new0(uint32_t, profile->codes->len);
+    for (size_t i = profile->markers->len; i-- > 0;) {
+        const struct profile_marker *marker =
+            &g_array_index(profile->markers, struct profile_marker, i);
+        if (marker->kind == MARKER_DEOPTIMIZED || marker->kind == MARKER_SUPERSEDED)
+            first[marker->code] = i + 1;
+    }
+    return first;
+}
+
 struct listing_index *listing_index_create(const struct profile *profile)
 {
     struct listing_index *index = g_new(struct listing_index, 1);
@@ -128,6 +141,7 @@ struct listing_index *listing_index_create(const struct profile *profile)
         .code_samples = g_new0(uint64_t, profile->codes->len),
         .counts = count_events(profile),
         .hits = g_array_sized_new(false, false, sizeof(struct listing_hit), 1),
+        .invalidations = find_invalidations(profile),
         .first_hit = g_new0(uint32_t, profile->codes->len + 1),
         .version_numbers = g_array_new(false, true, sizeof(uint32_t)),
     };
@@ -158,6 +172,7 @@ void listing_index_destroy(struct listing_index *index)
     g_free(index->counts);
     g_array_unref(index->hits);
     g_free(index->first_hit);
+    g_free(index->invalidations);
     g_array_unref(index->version_numbers);
     row_table_clear(&index->version_counts);
     g_clear_pointer(&index->by_address, g_array_unref);
@@ -275,4 +290,19 @@ uint32_t listing_index_code_at(struct listing_index *index, uint32_t from, uint6
             best = codes[i - 1];
     }
     return best;
+}
+
+const struct profile_marker *listing_index_invalidation(const struct listing_index *index,
+                                                        uint32_t code)
+{
+    uint32_t number = code < index->code_count ? index->invalidations[code] : 0;
+    return number ? &g_array_index(index->profile->markers, struct profile_marker, number - 1)
+                  : NULL;
+}
+
+const char *listing_invalidation_reason(const struct profile_marker *marker)
+{
+    if (marker->kind == MARKER_SUPERSEDED)
+        return "superseded";
+    return *marker->detail ? marker->detail : "reason not known";
 }

@@ -41,4 +41,11 @@ struct listing_version {
 /* The place of a code among those of its function in its process. */
 struct listing_version listing_index_version(const struct listing_index *index, uint32_t code);
 
+/* The marker that says when and why the runtime stopped using a code, or NULL. */
+const struct profile_marker *listing_index_invalidation(const struct listing_index *index,
+                                                        uint32_t code);
+
+/* Its reason, in words. */
+const char *listing_invalidation_reason(const struct profile_marker *marker);
+
 DEFINE_AUTO(listing_index, listing_index_destroy)

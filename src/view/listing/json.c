@@ -29,6 +29,10 @@ json_t *listing_json_code(const struct listing_index *index, uint32_t code)
     set(object, "file", json_text_or_null(function->file));
     set(object, "line", json_number_or_null(function->line));
     set(object, "made", json_seconds_or_null(row->load_time));
+    const struct profile_marker *end = listing_index_invalidation(index, code);
+    set(object, "compile_id", json_number_or_null(row->compile_id));
+    set(object, "invalidated", json_seconds_or_null(end ? end->time : 0));
+    set(object, "invalidated_by", json_text_or_null(end ? listing_invalidation_reason(end) : ""));
     set(object, "freed", json_seconds_or_null(row->unload_time));
     set(object, "has_bytes", json_boolean(row->bytes && g_bytes_get_size(row->bytes)));
     set(object, "samples", json_integer(listing_index_samples(index, code)));

@@ -191,6 +191,7 @@ static struct listing *create(struct listing_index *index, uint32_t code, const 
         .profile = listing_index_profile(index),
         .code = code,
         .version = listing_index_version(index, code),
+        .invalidation = listing_index_invalidation(index, code),
         .samples = listing_index_samples(index, code),
         .missing = missing,
         .comment_sign = "#",

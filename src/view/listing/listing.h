@@ -45,6 +45,7 @@ struct listing {
     const struct profile *profile;
     uint32_t code;
     struct listing_version version;
+    const struct profile_marker *invalidation; /* may be NULL */
     uint64_t samples; /* the sum over the lines, and all that were taken in the code */
     uint64_t counts[PROFILE_MAX_EVENTS]; /* the sums over the lines */
     const char *missing; /* NULL, or a clause that says why there are no instructions */

@@ -18,8 +18,13 @@ void listing_print_identity(const struct listing_printer *printer, const struct 
     fprintf(stream, "  %s", code->tier);
     if (listing->version.count > 1 && code->kind != CODE_UNKNOWN)
         fprintf(stream, ", version %u of %u", listing->version.number, listing->version.count);
+    if (code->compile_id)
+        fprintf(stream, ", compile id %u", code->compile_id);
     if (code->load_time)
         fprintf(stream, ", made at %.3f s", clock_seconds(code->load_time));
+    if (listing->invalidation)
+        fprintf(stream, ", invalidated at %.3f s (%s)", clock_seconds(listing->invalidation->time),
+                listing_invalidation_reason(listing->invalidation));
     if (code->unload_time)
         fprintf(stream, ", freed at %.3f s", clock_seconds(code->unload_time));
     if (code->size && code->address)

@@ -158,6 +158,31 @@ static void print_cures(const struct ink *ink, const struct shortfalls *shortfal
     }
 }
 
+static void print_pauses(const struct ink *ink, const char *title, const char *what,
+                         const struct profile_marker_sum *pauses)
+{
+    if (pauses->count)
+        print_figure(ink, INK_PLAIN, title, TEXT_COUNT(pauses->count),
+                     "%s, of %s in all and %s at most", what, FIGURE_SECONDS(pauses->seconds),
+                     FIGURE_SECONDS(pauses->longest));
+}
+
+static void print_runtime(const struct ink *ink, const struct profile_summary *summary)
+{
+    const struct profile_marker_sum *markers = summary->markers;
+    if (summary->generated_functions)
+        print_figure(ink, INK_PLAIN, "JIT functions", TEXT_COUNT(summary->generated_functions),
+                     "compiled versions, sampled or not");
+    if (markers[MARKER_MISSED].count)
+        print_figure(ink, INK_PLAIN, "  missed", TEXT_COUNT(markers[MARKER_MISSED].count),
+                     "more were compiled than were seen");
+    if (markers[MARKER_DEOPTIMIZED].count)
+        print_figure(ink, INK_PLAIN, "Deoptimised", TEXT_COUNT(markers[MARKER_DEOPTIMIZED].count),
+                     "times; 'jitscope explain' says whether that matters");
+    print_pauses(ink, "Collections", "pauses for garbage", &markers[MARKER_COLLECTED]);
+    print_pauses(ink, "Safepoints", "pauses of any kind", &markers[MARKER_SAFEPOINT]);
+}
+
 void info_print(const struct ink *ink, const struct profile *profile)
 {
     struct profile_summary summary = profile_summarize(profile);
@@ -177,13 +202,7 @@ void info_print(const struct ink *ink, const struct profile *profile)
     }
     print_times(ink, &profile->totals, &shortfalls);
     print_sampling(ink, profile, &summary);
-    if (summary.generated_functions)
-        print_figure(ink, INK_PLAIN, "JIT functions", TEXT_COUNT(summary.generated_functions),
-                     "compiled versions, sampled or not");
-    const struct profile_marker_sum *collected = &summary.markers[MARKER_COLLECTED];
-    if (collected->count)
-        print_figure(ink, INK_PLAIN, "Collections", TEXT_COUNT(collected->count),
-                     "pauses for garbage, of %s in all", FIGURE_SECONDS(collected->seconds));
+    print_runtime(ink, &summary);
     if (profile->info.is_wall || profile->events->len || profile->streams->len > 1 ||
         *profile->info.focus)
         fputc('\n', ink->stream);

@@ -87,9 +87,10 @@ static json_t *markers_json(const struct profile_summary *summary)
     for (enum marker_kind kind = 0; kind < MARKER_KIND_COUNT; kind++)
         if (summary->markers[kind].count)
             json_object_set_new(markers, marker_kind_name(kind),
-                                json_pack("{sI sf}", "count",
+                                json_pack("{sI sf sf}", "count",
                                           (json_int_t)summary->markers[kind].count, "seconds",
-                                          summary->markers[kind].seconds));
+                                          summary->markers[kind].seconds, "longest_seconds",
+                                          summary->markers[kind].longest));
     return markers;
 }
 

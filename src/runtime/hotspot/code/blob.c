@@ -49,6 +49,7 @@ static struct hotspot_blob *create_compiled(const struct hotspot_vm *vm,
                                          : (struct function_name){.name = HOTSPOT_UNKNOWN_METHOD});
     blob->code->module = HOTSPOT_MODULE;
     blob->code->tier = tier_of(vm, header);
+    blob->code->compile_id = header->compile_id;
     return blob;
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/hotspot/code/code_cache.h"
 
 #include "base/clock.h"
-#include "runtime/hotspot/code/inventory.h"
 
 #define LONGEST_SWEEP (2 * SECOND)
 
@@ -188,9 +187,37 @@ struct hotspot_blob *hotspot_code_cache_find(struct hotspot_code_cache *cache, u
     return blob;
 }
 
-void hotspot_code_cache_poll(struct hotspot_code_cache *cache)
+void hotspot_code_cache_poll(struct hotspot_code_cache *cache,
+                             struct hotspot_inventory_listener listener)
 {
-    hotspot_inventory_update(&cache->inventory, cache->vm, &cache->heaps);
+    hotspot_inventory_update(&cache->inventory, cache->vm, &cache->heaps, listener);
+}
+
+struct hotspot_blob *hotspot_code_cache_adopt(struct hotspot_code_cache *cache,
+                                              const struct hotspot_header *header, uint64_t time,
+                                              uint64_t load_time)
+{
+    const struct hotspot_heap *heap = hotspot_heap_at(&cache->heaps, header->block);
+    if (!heap || header->code.end > heap->reserved.end)
+        return NULL;
+    struct hotspot_blob *blob =
+        hold(cache, &(struct sighting){*header, time}, header->code.start, cache->process->time);
+    if (blob && !blob->is_published) {
+        blob->is_published = true;
+        blob->code->load_time = load_time;
+        runtime_publish_early(cache->process, blob->code);
+    }
+    return blob;
+}
+
+void hotspot_code_cache_release(struct hotspot_code_cache *cache, uint64_t block,
+                                uint32_t compile_id, uint64_t time)
+{
+    hotspot_inventory_free(&cache->inventory, &cache->heaps, block);
+    const struct range *range = range_map_next(cache->codes, block);
+    const struct hotspot_blob *blob = range ? hotspot_blob_of(range->value) : NULL;
+    if (blob && blob->header.compile_id == compile_id)
+        forget(cache, blob->header.code, time);
 }
 
 bool hotspot_code_cache_has_changed(struct hotspot_code_cache *cache)

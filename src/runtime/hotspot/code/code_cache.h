@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime/hotspot/code/blob.h"
+#include "runtime/hotspot/code/inventory.h"
 #include "runtime/runtime.h"
 
 /* Gives a blob's code its details. It is called when they are first needed, if ever. */
@@ -21,7 +22,17 @@ struct hotspot_code_cache *hotspot_code_cache_create(const struct hotspot_vm *vm
                                                      struct hotspot_describer describer);
 void hotspot_code_cache_destroy(struct hotspot_code_cache *cache);
 
-void hotspot_code_cache_poll(struct hotspot_code_cache *cache);
+void hotspot_code_cache_poll(struct hotspot_code_cache *cache,
+                             struct hotspot_inventory_listener listener);
+
+/* The blob with this header, which was read at `time`, or NULL. It is published if it was not. */
+struct hotspot_blob *hotspot_code_cache_adopt(struct hotspot_code_cache *cache,
+                                              const struct hotspot_header *header, uint64_t time,
+                                              uint64_t load_time);
+
+/* The VM had freed this compilation's block by `time`. No earlier sample may still be to come. */
+void hotspot_code_cache_release(struct hotspot_code_cache *cache, uint64_t block,
+                                uint32_t compile_id, uint64_t time);
 
 /* Whether blocks may have been taken or freed since the last call. */
 bool hotspot_code_cache_has_changed(struct hotspot_code_cache *cache);

@@ -88,6 +88,7 @@ static bool parse_nmethod(const struct blob_copy *copy, struct hotspot_header *h
     header->level = NUMBER(copy, nmethod_level);
     header->is_osr = SIGNED(copy, nmethod_entry_bci) >= 0;
     header->is_alive = NUMBER(copy, nmethod_state) <= LAST_LIVE_STATE - (copy->version == 8);
+    header->is_being_installed = SIGNED(copy, nmethod_state) < 0;
     header->is_in_use = NUMBER(copy, nmethod_state) == 0;
     header->osr_entry = header->is_osr ? NUMBER(copy, nmethod_osr_entry) : 0;
     header->stubs = PLACE(copy, nmethod_stubs);

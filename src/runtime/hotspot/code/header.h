@@ -4,6 +4,11 @@
 #include "runtime/hotspot/vm/vm.h"
 
 /* Places are addresses in the VM. Those that a blob lacks are 0. */
+enum {
+    HOTSPOT_TRIVIAL_LEVEL = 1, /* C1's code without profiling, which is final */
+    HOTSPOT_TOP_LEVEL = 4,
+};
+
 struct hotspot_header {
     uint64_t block, size;
     uint64_t name; /* a C string */
@@ -17,6 +22,7 @@ struct hotspot_header {
     uint32_t compile_id; /* never 0, and never given out again */
     uint8_t level;       /* 0: a wrapper; 1 to 3: C1; 4: C2 */
     bool is_osr;
+    bool is_being_installed;
     bool is_alive;  /* it is installed, and has not been unloaded */
     bool is_in_use; /* nor has it been retired */
     uint64_t verified_entry, osr_entry, stubs, exception_handler;

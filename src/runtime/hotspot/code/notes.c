@@ -2,6 +2,7 @@
 
 #include "arch/instruction.h"
 #include "base/binary/bytes.h"
+#include "base/remarks.h"
 #include "disasm/disasm.h"
 #include "runtime/hotspot/code/relocations.h"
 #include "runtime/hotspot/vm/names.h"
@@ -9,7 +10,8 @@
 #define CLASS_PREFIX "class "
 
 enum {
-    MOST_NAMES = 1 << 16
+    MOST_NAMES = 1 << 16,
+    CACHE_STUB_SIZE = 16,
 };
 
 struct writer {
@@ -160,15 +162,47 @@ static void note_trap(const struct writer *writer, uint64_t call)
     note(writer, NOTE_COMMENT, call, text);
 }
 
+/* Before JDK 23, an inline cache that has changed leads through a stub until the next safepoint. */
+static uint64_t follow_cache_stub(const struct writer *writer, uint64_t address)
+{
+    const struct instruction_set *set = writer->annotator->frames->arch->instruction_set;
+    uint8_t bytes[CACHE_STUB_SIZE];
+    struct instruction each;
+    if (!hotspot_copy(writer->vm, address, bytes, sizeof bytes))
+        return 0;
+    for (size_t i = 0; set->decode(bytes + i, sizeof bytes - i, address + i, &each);
+         i += each.length)
+        if (each.flow == FLOW_JUMP && instruction_operand(&each, OPERAND_TARGET))
+            return instruction_operand(&each, OPERAND_TARGET)->value;
+    return 0;
+}
+
+static const char *meet_callee(const struct writer *writer, uint64_t target)
+{
+    const struct code *callee =
+        target ? writer->annotator->meet_callee(writer->annotator->context, target) : NULL;
+    return callee ? callee->function.name : "";
+}
+
 static void note_call(const struct writer *writer, uint64_t address)
 {
-    const struct hotspot_annotator *annotator = writer->annotator;
     uint64_t target = operand_at(writer, address, OPERAND_TARGET);
-    if (!target || target - writer->code->address < writer->code->size)
+    if (target - writer->code->address < writer->code->size)
         return;
-    const struct code *callee = annotator->meet_callee(annotator->context, target);
-    if (callee && g_str_equal(callee->function.name, "UncommonTrapBlob"))
+    const char *callee = meet_callee(writer, target);
+    if (g_str_equal(callee, "InlineCacheBuffer")) {
+        target = follow_cache_stub(writer, target);
+        callee = meet_callee(writer, target);
+    }
+    if (g_str_equal(callee, "UncommonTrapBlob"))
         note_trap(writer, address);
+    if (!g_str_equal(callee, "vtable chunks"))
+        return;
+    /* Such a stub follows a struct that ends in which of the two it is. */
+    bool is_vtable = hotspot_read_number(writer->vm, target - 2, 1);
+    note(writer, NOTE_COMMENT, address,
+         is_vtable ? REMARK_MEGAMORPHIC "through a vtable"
+                   : REMARK_MEGAMORPHIC "through an itable");
 }
 
 static void note_relocation(const struct writer *writer,

@@ -17,6 +17,7 @@ struct hotspot_caller_choice {
         excuses_replaced; /* a caller is not doubted just because its code may have been replaced */
     bool seeks_carrier;   /* the caller must be where a virtual thread was mounted */
 
+    uint64_t method;            /* the address of the frame's, or 0 */
     struct hotspot_link chosen; /* until one is accepted: the first that was half credible */
     uint64_t missing_slot;      /* it lies beyond our copy of the stack */
 };

@@ -42,7 +42,7 @@ static bool find_bytecode(const struct hotspot_caller_choice *choice,
 }
 
 static void show_interpreted(const struct hotspot_walker *walker,
-                             const struct hotspot_caller_choice *choice)
+                             struct hotspot_caller_choice *choice)
 {
     struct unwind_walk *walk = choice->search.walk;
     uint64_t address = 0, bci;
@@ -50,6 +50,7 @@ static void show_interpreted(const struct hotspot_walker *walker,
         registers_get(&walk->registers, walker->frames->method_register, &address);
     else
         unwind_read(walk, choice->search.fp + walker->frames->method_offset, &address);
+    choice->method = address;
     struct hotspot_method *method =
         hotspot_methods_find_running(walker->methods, address, walk->time);
     if (method && find_bytecode(choice, method, &bci))
@@ -106,6 +107,7 @@ static void search_proved(const struct hotspot_walker *walker, struct hotspot_ca
         return;
     }
     search->blob = blob;
+    choice->method = blob->header.method;
     choice->excuses_replaced = true;
     hotspot_find_caller(walker->frames, search);
     /* A frame that is being rebuilt may still hold another's method. */
@@ -177,6 +179,9 @@ enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwin
     struct hotspot_caller_choice choice = begin_choice(walker, walk);
     search_frame(walker, &choice);
     count_frame(walker, walk);
+    struct code *code = code_of(unwind_current(walk)->image);
+    if (walk->frames->len == 1 && (code->kind == CODE_INTERPRETED || code->kind == CODE_BASELINE))
+        hotspot_obstacles_sample(walker->obstacles, code, choice.method);
     return hotspot_caller_choice_conclude(&choice);
 }
 

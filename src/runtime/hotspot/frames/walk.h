@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/hotspot/code/code_cache.h"
+#include "runtime/hotspot/compiler/obstacles.h"
 #include "runtime/hotspot/frames/frames.h"
 
 /* A number of stacks. They are told apart by their times. */
@@ -15,6 +16,7 @@ struct hotspot_walker {
     struct hotspot_history *history;
     struct hotspot_code_cache *cache;
     struct hotspot_methods *methods;
+    struct hotspot_obstacles *obstacles;
     struct code *unknown_method, *parked_frames; /* what stands in for frames that cannot be read */
     uint64_t continuation_return; /* into the frame that enters a virtual thread; 0 if not known */
     struct hotspot_stack_count stacks, unknown_while_running, unknown_after_end;

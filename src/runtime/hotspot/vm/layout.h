@@ -81,6 +81,9 @@
     FIELD(NEEDED,   class_pool,           "InstanceKlass::_constants") \
     FIELD(NEEDED,   symbol_length,        "Symbol::_length") \
     FIELD(NEEDED,   symbol_text,          "Symbol::_body") \
+    FIELD(OPTIONAL, method_access,        "Method::_access_flags") \
+    FIELD(OPTIONAL, method_flags,         "Method::_flags") \
+    FIELD(OPTIONAL, method_intrinsic,     "Method::_intrinsic_id") \
     FIELD(OPTIONAL, profile_method,       "MethodData::_method") \
     FIELD(OPTIONAL, flags,                "JVMFlag::flags|Flag::flags") \
     FIELD(OPTIONAL, flag_count,           "JVMFlag::numFlags|Flag::numFlags") \

@@ -24,8 +24,9 @@ static size_t read_collectors(const struct hotspot_pauses *pauses, const struct 
 /* They appear while the VM starts, or never. */
 static void search(struct hotspot_pauses *pauses, const struct hotspot_vm *vm)
 {
-    static const char *const names[] = {COUNTERS_OF(0), COUNTERS_OF(1), COUNTERS_OF(2),
-                                        "sun.rt.vmInitDoneTime"};
+    static const char *const names[] = {COUNTERS_OF(0),         COUNTERS_OF(1),
+                                        COUNTERS_OF(2),         "sun.rt.safepoints",
+                                        "sun.rt.safepointTime", "sun.rt.vmInitDoneTime"};
     uint64_t found[G_N_ELEMENTS(names)] = {0};
     hotspot_jstat_find(vm, names, G_N_ELEMENTS(names), found);
     pauses->search_interval += pauses->search_interval + 8 * MILLISECOND;
@@ -33,6 +34,8 @@ static void search(struct hotspot_pauses *pauses, const struct hotspot_vm *vm)
     if (!hotspot_read_word(vm, found[G_N_ELEMENTS(names) - 1]))
         return;
     pauses->next_search = pauses->vm_start = UINT64_MAX;
+    memcpy(pauses->safepoint_addresses, &found[G_N_ELEMENTS(names) - 3],
+           sizeof pauses->safepoint_addresses);
     for (size_t i = 0; i < HOTSPOT_COLLECTORS; i++) {
         const uint64_t *own = &found[i * (NUMBERS + 1)];
         g_autofree char *name = hotspot_read_label(vm, own[NAME]);
@@ -43,14 +46,39 @@ static void search(struct hotspot_pauses *pauses, const struct hotspot_vm *vm)
     }
 }
 
+static bool read_safepoints(const struct hotspot_pauses *pauses, const struct hotspot_vm *vm,
+                            uint64_t numbers[2])
+{
+    return pauses->safepoint_addresses[0] &&
+           remote_memory_read_each(vm->memory, pauses->safepoint_addresses, 2, sizeof *numbers,
+                                   numbers) == 2;
+}
+
+/* One is counted when it begins, and timed when it ends. */
+static void mark_safepoints(struct hotspot_pauses *pauses, const struct hotspot_vm *vm,
+                            struct runtime_process *process)
+{
+    uint64_t next[2], *last = pauses->safepoints, now = clock_now();
+    if (!read_safepoints(pauses, vm, next) || next[0] < last[0] || next[1] <= last[1] ||
+        next[1] - last[1] > now)
+        return;
+    runtime_mark(process, &(struct runtime_marker){MARKER_SAFEPOINT, now - (next[1] - last[1]),
+                                                   next[1] - last[1],
+                                                   .count = MIN(next[0] - last[0], INT32_MAX)});
+    memcpy(last, next, sizeof next);
+}
+
 void hotspot_pauses_poll(struct hotspot_pauses *pauses, const struct hotspot_vm *vm,
                          struct runtime_process *process)
 {
     if (clock_now() >= pauses->next_search) {
         search(pauses, vm);
-        if (process->was_running)
+        if (process->was_running) {
             read_collectors(pauses, vm, pauses->marked);
+            read_safepoints(pauses, vm, pauses->safepoints);
+        }
     }
+    mark_safepoints(pauses, vm, process);
     struct hotspot_collector collectors[HOTSPOT_COLLECTORS];
     size_t count = read_collectors(pauses, vm, collectors);
     uint64_t now = clock_now();

@@ -1,4 +1,5 @@
-/* Marks the pauses for garbage collection, from the counters that the VM keeps for jstat. */
+/* Marks the pauses for garbage collection and all safepoints, from the counters that the VM keeps
+ * for jstat. */
 #pragma once
 
 #include "runtime/hotspot/vm/vm.h"
@@ -18,6 +19,7 @@ struct hotspot_pauses {
     uint64_t addresses[HOTSPOT_COLLECTORS][4]; /* of each number of a struct hotspot_collector */
     const char *names[HOTSPOT_COLLECTORS];
     struct hotspot_collector marked[HOTSPOT_COLLECTORS];
+    uint64_t safepoint_addresses[2], safepoints[2]; /* their number and their time */
     uint64_t vm_start; /* on our clock: the least that fits when we saw each pause end */
     uint64_t next_search, search_interval;
 };

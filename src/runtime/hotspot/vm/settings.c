@@ -37,6 +37,12 @@ bool hotspot_flag_is_on(const struct hotspot_vm *vm, const char *name)
     return hotspot_read_number(vm, value, 1);
 }
 
+uint32_t hotspot_flag_number(const struct hotspot_vm *vm, const char *name)
+{
+    uint64_t value = hotspot_read(vm, flag_named(vm, name), vm->layout.flag_value);
+    return hotspot_read_number(vm, value, sizeof(uint32_t));
+}
+
 bool hotspot_flag_was_chosen(const struct hotspot_vm *vm, const char *name)
 {
     return hotspot_read(vm, flag_named(vm, name), vm->layout.flag_origin) & ORIGIN_MASK;

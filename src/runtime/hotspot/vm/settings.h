@@ -9,6 +9,9 @@ GHashTable *hotspot_flags_read(const struct hotspot_vm *vm);
 /* False too for a flag that the VM lacks. */
 bool hotspot_flag_is_on(const struct hotspot_vm *vm, const char *name);
 
+/* Of a flag that is a small number; 0 if the VM lacks it. */
+uint32_t hotspot_flag_number(const struct hotspot_vm *vm, const char *name);
+
 /* Whether the user, or the VM for reasons of its own, has given the flag a value. */
 bool hotspot_flag_was_chosen(const struct hotspot_vm *vm, const char *name);
 

@@ -1,6 +1,7 @@
 #include "runtime/node/code/code_cache.h"
 
 #include "base/containers/each.h"
+#include "runtime/node/code/obstacles.h"
 
 enum {
     FEWEST_FOR_TRIM = 4096,
@@ -140,6 +141,7 @@ static void insert(struct v8_code_cache *cache, struct code *code, const struct 
         runtime_publish(cache->process, code);
     else
         runtime_announce(cache->process, code);
+    v8_obstacles_mark(cache->heap->v8, piece, code);
 }
 
 /* The counts are read last, so that no collection can have overtaken the rest. */

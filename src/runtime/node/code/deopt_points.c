@@ -4,6 +4,7 @@
 #include "base/binary/bytes.h"
 #include "base/containers/each.h"
 #include "base/containers/id_table.h"
+#include "base/containers/search.h"
 
 /* Fields of the data for deoptimisation, from that of the inlinings on. */
 enum {
@@ -16,7 +17,9 @@ enum {
 };
 
 enum {
-    STREAM_RELOCATIONS = 16
+    CHECK_EXIT_SIZE = 4, /* on both processors */
+    STREAM_RELOCATIONS = 16,
+    CODE_RELOCATIONS = 8, /* until V8 11.8, when the data took their place */
 };
 
 /* Four relocations in a row, of four modes in a row. They are written from the end backwards. */
@@ -57,10 +60,14 @@ static void points_clear(struct points *points)
     id_table_clear(&points->ids);
 }
 
+static uint32_t deopt_field(const struct v8 *v8, const struct v8_piece *piece, uint32_t field)
+{
+    return v8_smi(v8_piece_deopt_field(v8, piece, v8->layout->deopt.inlinings + field));
+}
+
 static uint32_t deopt_number(const struct points *points, uint32_t field)
 {
-    const struct v8 *v8 = points->v8;
-    return v8_smi(v8_piece_deopt_field(v8, points->piece, v8->layout->deopt.inlinings + field));
+    return deopt_field(points->v8, points->piece, field);
 }
 
 static bool is_note(const struct note *note)
@@ -72,20 +79,52 @@ static bool is_note(const struct note *note)
            !note->reason_distance && !note->index_distance;
 }
 
-static void read_exits(struct points *points)
+static int compare_exits(const void *a, const void *b)
 {
-    const struct v8 *v8 = points->v8;
-    uint64_t stream = v8_field(v8, points->piece->object, v8->layout->release.code.stream);
-    g_autoptr(GBytes) relocations = v8_bytes(v8, v8_field(v8, stream, STREAM_RELOCATIONS));
+    return COMPARE(((const struct v8_exit *)a)->row.offset,
+                   ((const struct v8_exit *)b)->row.offset);
+}
+
+/* An ascending array of struct v8_exit. */
+static GArray *list_exits(const struct v8 *v8, const struct v8_piece *piece)
+{
+    GArray *exits = g_array_new(false, false, sizeof(struct v8_exit));
+    const struct v8_code_fields *fields = &v8->layout->release.code;
+    g_autoptr(GBytes) relocations = v8_bytes(
+        v8, fields->data > CODE_RELOCATIONS
+                ? v8_field(v8, piece->object, CODE_RELOCATIONS)
+                : v8_field(v8, v8_field(v8, piece->object, fields->stream), STREAM_RELOCATIONS));
+    uint32_t start = deopt_field(v8, piece, EXITS_START),
+             checks = deopt_field(v8, piece, CHECK_COUNT);
     struct note note;
     for (struct cursor at = cursor_of(relocations); cursor_left(&at) >= sizeof note; at.next++) {
         memcpy(&note, at.next, sizeof note);
-        struct v8_row row = {GUINT32_FROM_BE(note.index), GINT32_FROM_BE(note.script_offset),
-                             GINT32_FROM_BE(note.inlining)};
-        if (!is_note(&note) || row.offset > UINT16_MAX || row.script_offset < 0)
+        struct v8_exit exit = {
+            {0, GINT32_FROM_BE(note.script_offset), GINT32_FROM_BE(note.inlining)},
+            GUINT32_FROM_BE(note.index),
+            note.reason};
+        if (!is_note(&note) || exit.index > UINT16_MAX)
             continue;
-        uint32_t exit = deopt_number(points, FIRST_ENTRY + row.offset * ENTRY_FIELDS + ENTRY_EXIT);
-        *id_table_slot(&points->ids, exit, EXIT) = g_array_append_val(points->all, row)->len;
+        exit.row.offset =
+            exit.index < checks
+                ? start + exit.index * CHECK_EXIT_SIZE
+                : deopt_field(v8, piece, FIRST_ENTRY + exit.index * ENTRY_FIELDS + ENTRY_EXIT);
+        /* For a call, TurboFan gives the return address instead. */
+        if (exit.row.offset >= start && exit.row.offset < piece->size)
+            g_array_append_val(exits, exit);
+    }
+    g_array_sort(exits, compare_exits);
+    return exits;
+}
+
+static void read_exits(struct points *points)
+{
+    g_autoptr(GArray) exits = list_exits(points->v8, points->piece);
+    FOR_EACH_IN (exits, struct v8_exit, exit) {
+        struct v8_row row = {exit->index, exit->row.script_offset, exit->row.inlining};
+        if (row.script_offset >= 0)
+            *id_table_slot(&points->ids, exit->row.offset, EXIT) =
+                g_array_append_val(points->all, row)->len;
     }
 }
 
@@ -187,4 +226,26 @@ void v8_deopt_points_add_rows(GArray *rows, const struct v8 *v8, const struct v8
     uint32_t size = MIN(g_bytes_get_size(instructions), deopt_number(&points, EXITS_START));
     g_autoptr(GArray) steps = decode(&points, g_bytes_get_data(instructions, NULL), size);
     spread(rows, &points, steps, size);
+}
+
+void v8_deopt_points_add_exits(GArray *rows, const struct v8 *v8, const struct v8_piece *piece)
+{
+    g_autoptr(GArray) exits = list_exits(v8, piece);
+    FOR_EACH_IN (exits, struct v8_exit, exit) {
+        while (rows->len > 0 &&
+               g_array_index(rows, struct v8_row, rows->len - 1).offset >= exit->row.offset)
+            g_array_set_size(rows, rows->len - 1);
+        g_array_append_val(rows, exit->row);
+    }
+}
+
+bool v8_deopt_points_find_exit(const struct v8 *v8, const struct v8_piece *piece, uint32_t offset,
+                               struct v8_exit *exit)
+{
+    g_autoptr(GArray) exits = list_exits(v8, piece);
+    const struct v8_exit *all = (const struct v8_exit *)exits->data;
+    size_t count = SEARCH_COUNT(exits->len, i, all[i].row.offset <= offset);
+    if (count > 0)
+        *exit = all[count - 1];
+    return count > 0;
 }

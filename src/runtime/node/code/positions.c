@@ -3,6 +3,7 @@
 #include "base/binary/bytes.h"
 #include "base/containers/each.h"
 #include "base/containers/id_table.h"
+#include "runtime/node/code/deopt_points.h"
 #include "runtime/node/code/position_table.h"
 
 enum {
@@ -103,6 +104,8 @@ struct source_table *v8_positions_read(const struct v8 *v8, struct v8_scripts *s
                                        const struct v8_function *function, GBytes *instructions)
 {
     g_autoptr(GArray) rows = v8_position_table_read(v8, piece, instructions);
+    if (piece->kind > V8_PIECE_BASELINE && runtime_options(v8->process->host)->explains)
+        v8_deopt_points_add_exits(rows, v8, piece);
     if (rows->len == 0)
         return NULL;
     AUTO_CLEAR(builder) builder = {v8, scripts, function, .table = source_table_create()};

@@ -1,5 +1,6 @@
 #include "runtime/node/code/reader.h"
 
+#include "runtime/node/code/obstacles.h"
 #include "runtime/node/code/positions.h"
 #include "runtime/node/code/regexp.h"
 
@@ -72,6 +73,7 @@ static bool describe_javascript(struct v8_reader *reader, const struct v8_piece 
         return false;
     code_set_function(code, function.name);
     code->sources = v8_positions_read(v8, reader->scripts, piece, &function, code->bytes);
+    v8_obstacles_note(v8, piece, code);
     return true;
 }
 
