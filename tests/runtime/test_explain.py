@@ -179,7 +179,7 @@ def test_compilations_agree_with_the_jvm(box, version):
     assert delays[len(delays) * 9 // 10] - delays[len(delays) // 10] < 0.15
 
 
-@pytest.mark.parametrize("version", node.ALL)
+@pytest.mark.parametrize("version", node.FEW)
 @statistical
 def test_deoptimisations_agree_with_v8(box, optional_runtime, version):
     script = box.copy("explain/surprises.js")

@@ -85,7 +85,11 @@ def test_markers_are_summed_and_exported(box):
         record(MARKER, uleb(99, 7, 9000, 0, 1, 0, 0)),
     )
     markers = box.json("info")["markers"]
-    assert markers["collected"] == {"count": 3, "seconds": 0.002}
+    assert markers["collected"] == {
+        "count": 3,
+        "seconds": 0.002,
+        "longest_seconds": pytest.approx(0.002 / 3),
+    }
     assert markers["deoptimized"]["count"] == 1
     exported = json.loads(box.jitscope("export", "-f", "firefox", "-o", "-").stdout)
     assert 0.005 in (t for thread in exported["threads"] for t in thread["markers"]["startTime"])

@@ -63,6 +63,8 @@ public class Planted {
     static int changing() throws Throwable { int sum = 0; // changing
         for (int i = 0; i < 3000; i++)
             sum += (int) SETTING.invokeExact() * i ^ sum;
+        // A caller that inlined it would be deoptimised with it.
+        /* 45 times */ sum = sum * 31 + (sum >>> 3);
         return sum;
     }
 

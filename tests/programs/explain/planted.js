@@ -62,6 +62,8 @@ function extend() {
 
 function changing() { let sum = 0; // changing
   for (let i = 0; i < points.length; i++) sum += points[i].size();
+  // A caller that inlined it would be deoptimised with it.
+  /* 45 times */ sum = (sum * 31 + (sum >> 3)) & 0xffff;
   Reflect.apply(new Proxy(extend, {}), null, []);
   return sum;
 }

@@ -17,6 +17,7 @@ function pause() {
   for (const end = Date.now() + 400; Date.now() < end; );
 }
 
+pause();
 for (const [f, usual, odd] of [
   [sum, [1, 2], [0.5, "a"]],
   [size, [{ size: 1 }], [{ other: 1, size: 2 }]],

@@ -210,6 +210,14 @@ struct hotspot_blob *hotspot_code_cache_adopt(struct hotspot_code_cache *cache,
     return blob;
 }
 
+bool hotspot_code_cache_would_displace(const struct hotspot_code_cache *cache,
+                                       const struct hotspot_header *header)
+{
+    const struct range *range = range_map_next(cache->codes, header->code.start);
+    return range && range->start < header->code.end &&
+           !hotspot_header_same(&hotspot_blob_of(range->value)->header, header);
+}
+
 void hotspot_code_cache_release(struct hotspot_code_cache *cache, uint64_t block,
                                 uint32_t compile_id, uint64_t time)
 {

@@ -25,6 +25,9 @@ void hotspot_code_cache_destroy(struct hotspot_code_cache *cache);
 void hotspot_code_cache_poll(struct hotspot_code_cache *cache,
                              struct hotspot_inventory_listener listener);
 
+bool hotspot_code_cache_would_displace(const struct hotspot_code_cache *cache,
+                                       const struct hotspot_header *header);
+
 /* The blob with this header, which was read at `time`, or NULL. It is published if it was not. */
 struct hotspot_blob *hotspot_code_cache_adopt(struct hotspot_code_cache *cache,
                                               const struct hotspot_header *header, uint64_t time,

@@ -45,7 +45,7 @@ static void note_holder(void *context, size_t index, const struct hotspot_header
     struct block *block = &reading->blocks[g_array_index(reading->indexes, size_t, index)];
     block->holder = holder_of(header);
     if (block->former_holder != block->holder)
-        *block = (struct block){block->start, block->end, holder_of(header), clock_now(),
+        *block = (struct block){block->start, block->end, holder_of(header), .seen = clock_now(),
                                 .reads_left = block->reads_left};
     if (!header->compile_id || block->is_installed)
         return;

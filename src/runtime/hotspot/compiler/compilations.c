@@ -39,7 +39,7 @@ struct hotspot_compilations {
 
 struct installation {
     struct hotspot_header header;
-    uint64_t since;
+    uint64_t since, seen;
 };
 
 static void destroy_version(void *pointer)
@@ -69,17 +69,16 @@ static void note_installed(void *context, const struct hotspot_header *header, u
 {
     struct hotspot_compilations *all = context;
     if (!g_hash_table_contains(all->by_id, GUINT_TO_POINTER(header->compile_id)))
-        g_array_append_vals(all->fresh, &(struct installation){*header, since}, 1);
+        g_array_append_vals(all->fresh, &(struct installation){*header, since, clock_now()}, 1);
 }
 
 /* What was there before we attached is published only when something happens to it. */
-static void add(struct hotspot_compilations *all, const struct installation *installation,
-                uint64_t now)
+static void add(struct hotspot_compilations *all, const struct installation *installation)
 {
     const struct hotspot_header *header = &installation->header;
     bool is_new = installation->since || !all->process->was_running;
     struct hotspot_blob *blob =
-        is_new ? hotspot_code_cache_adopt(all->cache, header, now,
+        is_new ? hotspot_code_cache_adopt(all->cache, header, installation->seen,
                                           installation->since ?: all->process->time)
                : NULL;
     if (header->level == 0)
@@ -241,13 +240,25 @@ static void count_all(struct hotspot_compilations *all)
         all->first_total = all->total;
 }
 
+static void add_fresh(struct hotspot_compilations *all)
+{
+    size_t waiting = 0;
+    FOR_EACH_IN (all->fresh, struct installation, installation) {
+        /* Samples that are yet to be unwound may need the code that it has replaced. */
+        if (installation->seen > all->process->time &&
+            hotspot_code_cache_would_displace(all->cache, &installation->header))
+            g_array_index(all->fresh, struct installation, waiting++) = *installation;
+        else if (!g_hash_table_contains(all->by_id,
+                                        GUINT_TO_POINTER(installation->header.compile_id)))
+            add(all, installation);
+    }
+    g_array_set_size(all->fresh, waiting);
+}
+
 static void judge_suspects(struct hotspot_compilations *all)
 {
-    uint64_t now = clock_now();
     hotspot_code_cache_poll(all->cache, (struct hotspot_inventory_listener){note_installed, all});
-    FOR_EACH_IN (all->fresh, struct installation, installation)
-        add(all, installation, now);
-    g_array_set_size(all->fresh, 0);
+    add_fresh(all);
     take_traps(all);
     inspect(all, (struct version **)all->suspects->pdata, all->suspects->len, true);
     g_ptr_array_set_size(all->suspects, 0);
