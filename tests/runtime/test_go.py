@@ -31,7 +31,7 @@ def test_functions_have_names_lines_and_inlined_calls(shapes, module_box):
     assert hot.share(*ROOT, "main.inlining", "main.scramble") > 90
     line = 1 + SOURCE.read_text().split("the hot line")[0].count("\n")
     rows = module_box.json("report", "--by", "line")["lines"]
-    assert any(row["name"].startswith("main.scramble") and row["line"] == line for row in rows)
+    assert next(row["line"] for row in rows if row["name"].startswith("main.scramble")) == line
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ var sink int
 
 func scramble(n int) int {
 	for i := 0; i < 10000; i++ {
-		n = n*31 + i // the hot line
+		n = (((n*7919^i)*7927^i)*7933^i)*7937 ^ i // the hot line, long enough to hold its skid
 	}
 	return n
 }
