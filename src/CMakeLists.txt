@@ -12,6 +12,8 @@ list(REMOVE_ITEM sources ${cli_sources})
 add_library(jitscope_core STATIC ${sources})
 target_include_directories(jitscope_core PUBLIC . ../include ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(jitscope_core PUBLIC JITSCOPE_VERSION="${PROJECT_VERSION}")
+target_compile_options(jitscope_core PUBLIC
+  "$<$<COMPILE_LANGUAGE:C>:-include${CMAKE_CURRENT_SOURCE_DIR}/base/min_max.h>")
 target_link_libraries(jitscope_core PUBLIC
   PkgConfig::LIBRARIES ${ZYDIS} ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
 

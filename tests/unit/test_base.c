@@ -136,11 +136,23 @@ UNIT_TEST(the_range_map_agrees_with_an_array)
         assert_int_equal(references[step], 0);
 }
 
+/* As a word of another process may, between the comparison and the result. */
+UNIT_TEST(a_bound_holds_for_a_value_that_changes)
+{
+    const int values[] = {1, 1000, 20, -1000, 5, 1000}, *next = values;
+    assert_int_equal(MIN(*next++, 10), 1);
+    assert_int_equal(MIN(*next++, 10), 10);
+    assert_int_equal(MAX(*next++, 10), 20);
+    assert_int_equal(MAX(*next++, 10), 10);
+    assert_int_equal(CLAMP(*next++, 0, 10), 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_survive_a_round_trip),
         cmocka_unit_test(a_cursor_fails_at_the_end_and_stays_failed),
+        cmocka_unit_test(a_bound_holds_for_a_value_that_changes),
         cmocka_unit_test(hostile_text_becomes_printable),
         cmocka_unit_test(near_names_come_nearest_first),
         cmocka_unit_test(a_diff_keeps_what_weighs_most),
