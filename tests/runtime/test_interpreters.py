@@ -99,7 +99,10 @@ def test_a_thread_has_its_own_frames(box, command):
 def test_a_function_has_the_machine_code_of_its_jit(box, command):
     box.record(*command, "outer", 0.5, hz=HZ)
     listing = box.jitscope("annotate", "hot_a", "--tier", "jit").stdout
-    assert re.search(r"\d% +\d+ +[0-9a-f]{8,} .*\b(add|cmp|mov|imul)\b", listing)
+    # Which instructions the samples land on depends on the processor.
+    sampled = re.findall(r"\d% +[\d,]+ +[0-9a-f]{8,} [^a-z.]*(\S+)", listing)
+    assert sampled and ".byte" not in sampled
+    assert re.search(r"\b(0x3f1|0x7e3)\b", listing), "its modulus, 1009, plain or tagged"
 
 
 def test_stack_shows_the_lines_that_wait(box, command):
