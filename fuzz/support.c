@@ -46,7 +46,7 @@ static void show_reports(const struct profile *profile, const struct ink *ink)
     for (enum breakdown_trait trait = 0; trait < BREAKDOWN_TRAIT_COUNT; trait++) {
         AUTO(breakdown) breakdown = breakdown_create(profile, trait, trait % 2);
         report_table_print(ink, profile, breakdown, MAX_LISTINGS);
-        report_table_print_json(ink->stream, profile, breakdown, MAX_LISTINGS);
+        report_table_print_json(ink->stream, profile, breakdown, MAX_LISTINGS, json_object());
     }
     AUTO(report_tree) tree = report_tree_create(profile, &(struct report_tree_options){0}, NULL);
     report_tree_print(ink, tree);

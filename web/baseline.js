@@ -1,6 +1,6 @@
 // In a comparison the graph is the second profile's. This finds each box's twin in the first.
 import { Counts } from "./counts.js";
-import { byId, element, formatCount } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { FlameTree } from "./flame_tree.js";
 import { resolveColors, swatch } from "./palette.js";
 
@@ -64,7 +64,7 @@ export class Baseline {
     const before = this.#samplesBefore(tree, box) * this.scale;
     const difference = box.total - before;
     const percent = `${difference < 0 ? "" : "+"}${((100 * difference) / before).toFixed(1)}%`;
-    const change = before ? `${percent} from ${formatCount(before)}` : "new";
+    const change = before ? `${percent} from ${tree.counts.formatNumber(before)}` : "new";
     const verdict = this.#verdict(tree, box).replace("noise", "within noise");
     return element("div", {}, `${change}, ${verdict}`);
   }

@@ -1,5 +1,6 @@
 // How a line of source and a line of assembly look.
-import { baseName, element, formatCount, formatShare, plural } from "./dom.js";
+import { baseName, element, formatShare } from "./dom.js";
+import { formatAmount, formatNumber } from "./measures.js";
 import { inlineChain, loopsAround } from "./listing.js";
 
 /** @import { Annotation } from "./annotation.js" */
@@ -36,14 +37,15 @@ function amountCells({ total, showsCalls, counts }, samples, calls) {
   const share = element("span", { className: "number share" });
   if (samples) {
     share.textContent = formatShare(samples, total);
-    share.title = `${counts.format(samples)} of this version's ${formatCount(total)}`;
+    share.title = `${counts.format(samples)} of this version's ${counts.formatNumber(total)}`;
     share.style.setProperty("--heat-share", `${Math.round(8 + 72 * Math.sqrt(samples / total))}%`);
   }
   if (!showsCalls) return [share];
   const inCalls = element("span", { className: "number calls muted" });
   if (calls) {
-    inCalls.textContent = `↳${formatCount(calls)}`;
-    inCalls.title = `${plural(calls, "sample")} in what was called here, or in the kernel`;
+    inCalls.textContent = `↳${formatNumber(counts.profile.facts.unit, calls)}`;
+    const amount = formatAmount(counts.profile.measures[0], calls);
+    inCalls.title = `${amount} in what was called here, or in the kernel`;
   }
   return [share, inCalls];
 }

@@ -1,5 +1,5 @@
 // The samples of some threads in a range of time, summed in the ways that the views need.
-import { formatAmount } from "./measures.js";
+import { formatAmount, formatNumber } from "./measures.js";
 
 /** @import { Profile } from "./profile.js" */
 
@@ -47,6 +47,11 @@ export class Counts {
   /** An amount with its unit. @param {number} amount */
   format(amount) {
     return formatAmount(this.measure, amount);
+  }
+
+  /** The same for a column. @param {number} amount */
+  formatNumber(amount) {
+    return formatNumber(this.measure.unit, amount);
   }
 
   /** Each measure's sum over the selected samples in or under a function. @param {number} id */

@@ -72,3 +72,10 @@ export function formatTime(seconds) {
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
+  const step = clamp(Math.floor(Math.log10(bytes / 0.9995) / 3), 0, units.length - 1);
+  return `${Number((bytes / 1000 ** step).toPrecision(3))} ${units[step]}`;
+}

@@ -1,5 +1,5 @@
 // Every function with samples in the selection, sortable by each column.
-import { baseName, byId, element, formatCount, formatShare } from "./dom.js";
+import { baseName, byId, element, formatShare } from "./dom.js";
 import { cssColor, swatch } from "./palette.js";
 import { RowList } from "./row_list.js";
 
@@ -84,7 +84,8 @@ export class FunctionTable {
     }
     const ranked = [...tiers].sort((a, b) => b[1] - a[1]);
     const bar = ranked.map(([category, weight]) => {
-      const part = element("i", { title: `${categories[category]}: ${formatCount(weight)}` });
+      const title = `${categories[category]}: ${counts.formatNumber(weight)}`;
+      const part = element("i", { title });
       part.style.width = `${(100 * weight) / counts.largestSelf}%`;
       part.style.backgroundColor = cssColor(categories[category]);
       return part;
@@ -95,9 +96,9 @@ export class FunctionTable {
       {},
       element("span", { className: "bar" }, ...bar),
       element("span", { className: "number self" }, formatShare(self, counts.all)),
-      element("span", { className: "number muted" }, formatCount(self)),
+      element("span", { className: "number muted" }, counts.formatNumber(self)),
       element("span", { className: "number total" }, formatShare(total, counts.all)),
-      element("span", { className: "number muted" }, formatCount(total)),
+      element("span", { className: "number muted" }, counts.formatNumber(total)),
       element("span", { className: "name", title: label }, swatch(categories[ranked[0][0]]), label),
       element("span", { className: "muted" }, this.#place(id)),
     );

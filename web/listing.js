@@ -49,8 +49,9 @@ export class Listings {
   /** @type {Promise<Block> | undefined} */
   files;
 
-  /** @param {Block} block The profile's. */
-  constructor({ columns: { listingBlocks } }) {
+  /** @param {Block} block The profile's. @param {string} suffix Of the ids of its other blocks. */
+  constructor({ columns: { listingBlocks } }, suffix) {
+    this.suffix = suffix;
     /** Empty if the profile has only names. */
     this.blockOfCode = new Uint32Array(listingBlocks.count()).map(() => listingBlocks.next());
     // The first block has the hottest code, which is what most people select first.
@@ -68,8 +69,8 @@ export class Listings {
 
   /** @param {number} number */
   async #unpack(number) {
-    const block = readBlock(`listings-${number}`);
-    this.files ??= readBlock("source-files");
+    const block = readBlock(`listings-${number}${this.suffix}`);
+    this.files ??= readBlock(`source-files${this.suffix}`);
     return readListings(await block, (await this.files).head.files);
   }
 }

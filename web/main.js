@@ -3,6 +3,7 @@ import { Baseline } from "./baseline.js";
 import { readBlock } from "./block.js";
 import { Counts, matchFunctions } from "./counts.js";
 import { byId } from "./dom.js";
+import { Events } from "./events.js";
 import { FlameGraph } from "./flame_graph.js";
 import { FlameTree } from "./flame_tree.js";
 import { FunctionTable } from "./function_table.js";
@@ -47,8 +48,9 @@ async function readBaseline() {
   return new Baseline(new Profile(block), block.head.terms, block.head.verdicts);
 }
 
-/** @param {Profile} profile @param {Listings} listings @param {Baseline} [baseline] */
-function start(profile, listings, baseline) {
+/** @param {Events} events @param {Profile} profile @param {Listings} listings
+ * @param {Baseline} [baseline] */
+function start(events, profile, listings, baseline) {
   const unselected = baseline ? { threads: [], from: 0, to: 0 } : {};
   const store = new Store((state) => mendState(profile, { ...state, ...unselected }));
   const flameGraph = new FlameGraph(store, baseline);
@@ -71,6 +73,7 @@ function start(profile, listings, baseline) {
   });
 
   store.onChange = () => {
+    if (events.follow(store.state.event)) return;
     const { view, threads, from, to, search, focus, theme } = store.state;
     const counts = countsFor(threads, from, to, store.state.measure);
     const marks = marksFor(search);
@@ -90,6 +93,7 @@ function start(profile, listings, baseline) {
   };
 
   showQuality(profile.facts);
+  events.offer(store);
   toolbar.showsTiers = !baseline;
   baseline?.takeOverPage();
   byId("loading").hidden = true;
@@ -99,8 +103,10 @@ function start(profile, listings, baseline) {
 }
 
 try {
-  const block = await readBlock("profile-data");
-  start(new Profile(block), new Listings(block), await readBaseline());
+  const events = await Events.read();
+  const { suffix } = events.shown;
+  const block = await readBlock(`profile-data${suffix}`);
+  start(events, new Profile(block), new Listings(block, suffix), await readBaseline());
 } catch (error) {
   byId("page").hidden = true;
   byId("loading").hidden = false;

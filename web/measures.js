@@ -1,6 +1,6 @@
 // What can be summed: all samples, those of threads in one state, or the counts of an event.
 // src/export/html/measures.c writes them.
-import { formatCount, formatShare, formatTime, plural } from "./dom.js";
+import { formatBytes, formatCount, formatShare, formatTime, plural } from "./dom.js";
 
 /** @import { Block } from "./block.js" */
 /** @import { Counts } from "./counts.js" */
@@ -8,7 +8,7 @@ import { formatCount, formatShare, formatTime, plural } from "./dom.js";
  * @typedef {object} Measure
  * @property {string} name
  * @property {string} label
- * @property {"samples" | "events" | "nanoseconds"} unit
+ * @property {string} unit "samples", "count", "nanoseconds" or "bytes".
  * @property {Float64Array} weight By sample.
  * @property {number} whole What a selection is a share of.
  */
@@ -21,7 +21,7 @@ const sumOfWeights = (weight) => weight.reduce((a, b) => a + b, 0);
 export function readMeasures({ head, columns }, all) {
   const whole = sumOfWeights(all);
   /** @type {Measure[]} */
-  const measures = [{ name: "", label: "All samples", unit: "samples", weight: all, whole }];
+  const measures = [{ name: "", label: "All samples", unit: head.facts.unit, weight: all, whole }];
   const states = head.states ? all.map(() => columns.sampleStates.next()) : all;
   for (const [state, name] of (head.states ?? []).entries()) {
     const weight = all.map((each, i) => (states[i] === state ? each : 0));
@@ -30,16 +30,22 @@ export function readMeasures({ head, columns }, all) {
   }
   for (const { name, isClock } of head.events ?? []) {
     const weight = all.map(() => columns.sampleCounts.next());
-    const unit = isClock ? "nanoseconds" : "events";
+    const unit = isClock ? "nanoseconds" : "count";
     measures.push({ name, label: `Count ${name}`, unit, weight, whole: sumOfWeights(weight) });
   }
   return measures;
 }
 
-/** @param {Measure} measure @param {number} amount */
+/** For a column, whose unit is clear. @param {string} unit @param {number} amount */
+export function formatNumber(unit, amount) {
+  if (unit === "bytes") return formatBytes(amount);
+  return unit === "nanoseconds" ? formatTime(amount / 1e9) : formatCount(amount);
+}
+
+/** @param {{ name: string, unit: string }} measure @param {number} amount */
 export function formatAmount({ name, unit }, amount) {
   if (unit === "samples") return plural(amount, "sample");
-  return `${unit === "events" ? formatCount(amount) : formatTime(amount / 1e9)} ${name}`;
+  return `${formatNumber(unit, amount)} ${name || (unit === "count" ? "objects" : "")}`.trim();
 }
 
 /** A function's states, counts and ratios, with all that it calls.

@@ -1,8 +1,10 @@
 // How good the recording is. These figures are of all its samples, whatever is selected.
 import { byId, element, formatCount, formatShare, formatTime, plural } from "./dom.js";
+import { formatAmount } from "./measures.js";
 
 /**
  * @typedef {Record<"version" | "command" | "engine" | "architecture" | "focus", string>
+ *   & Record<"unit" | "verb", string>
  *   & Record<"hasTimes" | "hasKernelStacks", boolean>
  *   & Record<"date" | "duration" | "cpuTime" | "kernelTime" | "unsampledTime", number>
  *   & Record<"requestedHz" | "achievedHz" | "samples" | "wholeNamed" | "complete", number>
@@ -22,20 +24,28 @@ import { byId, element, formatCount, formatShare, formatTime, plural } from "./d
  * @property {string} [kind] Of the shortfall that it measures.
  */
 
+/** @param {Facts} facts @param {number} amount */
+function countStacks({ unit }, amount) {
+  if (unit === "samples") return plural(amount, "stack");
+  return `Stacks for ${formatAmount({ name: "", unit }, amount)}`;
+}
+
 /** @param {Facts} facts @returns {Figure[]} */
 function amountFigures(facts) {
   const { requestedHz, achievedHz, kernelTime, unsampledTime, cpuTime, duration } = facts;
+  const verb = facts.unit === "samples" ? "" : ` ${facts.verb}`;
   const processes = plural(facts.processes, "process", "processes");
+  const amount = formatAmount({ name: "", unit: facts.unit }, facts.samples) + verb;
   return [
     {
       text: `${formatShare(facts.wholeNamed, facts.samples)} whole and named`,
-      meaning: `${plural(facts.wholeNamed, "stack")} reached the root, and lacked no name.`,
+      meaning: `${countStacks(facts, facts.wholeNamed)} reached the root, and lacked no name.`,
       known: facts.samples > 0,
       headline: true,
       poor: facts.wholeNamed < 0.98 * facts.samples,
     },
     {
-      text: plural(facts.samples, "sample") + (duration ? ` in ${formatTime(duration)}` : ""),
+      text: amount + (duration ? ` in ${formatTime(duration)}` : ""),
       meaning: `From ${plural(facts.threads, "thread")} of ${processes}.`,
       known: true,
       headline: true,
@@ -88,7 +98,7 @@ function doubtFigures(facts) {
   /** @param {string} kind @param {number} count @param {string} text @param {string} meaning */
   const doubt = (kind, count, text, meaning) => ({
     text: `${formatShare(count, samples)} ${text}`,
-    meaning: `${plural(count, "stack")} ${meaning}.`,
+    meaning: `${countStacks(facts, count)} ${meaning}.`,
     known: count > 0,
     headline: count > 0.01 * samples,
     poor: count > 0.02 * samples,

@@ -9,6 +9,8 @@ const INITIAL_STATE = {
   /** Seconds; a `to` of 0 means the end. */
   from: 0,
   to: 0,
+  /** What was sampled, such as "alloc"; "" for the first that the page has. */
+  event: "",
   /** What is summed: a thread's state or an event, by its name; "" for all samples. */
   measure: "",
   search: "",

@@ -25,6 +25,7 @@ struct arch {
     const struct instruction_mover *mover;
 
     uint8_t stack_pointer, frame_pointer, program_counter; /* DWARF numbers */
+    uint8_t arguments[3]; /* likewise, for the first ones of a call */
     uint32_t callee_saved;
     struct frame_rule frame_pointer_rule; /* for a frame that is fully built */
     struct frame_rule entry_rule;         /* at a function's first instruction */
@@ -63,6 +64,13 @@ struct arch {
 static inline uint64_t arch_code_address(const struct arch *arch, uint64_t return_address)
 {
     return arch->strip_signature ? arch->strip_signature(return_address) : return_address;
+}
+
+/* For the registers at a function's first instruction. */
+static inline uint64_t arch_argument(const struct arch *arch, const struct registers *registers,
+                                     unsigned index)
+{
+    return registers->value[arch->arguments[index]];
 }
 
 /* These return NULL for an architecture that we do not know. */

@@ -12,6 +12,7 @@ enum code_kind {
     CODE_STUB, /* a runtime's own glue and builtins */
     CODE_REGEXP,
     CODE_WASM,
+    CODE_CLASS, /* no code, but what was allocated or locked; only a leaf is of this kind */
     CODE_KIND_COUNT,
 };
 

@@ -18,7 +18,9 @@ static const char *tier_mark(const struct frame *frame)
         return "_[i]";
     if (frame->kind == CODE_KERNEL)
         return "_[k]";
-    return frame->kind == CODE_NATIVE || frame->kind == CODE_UNKNOWN ? "" : "_[j]";
+    return frame->kind == CODE_NATIVE || frame->kind == CODE_UNKNOWN || frame->kind == CODE_CLASS
+               ? ""
+               : "_[j]";
 }
 
 /* Frames that read the same are one frame, so that no line appears twice. */

@@ -6,7 +6,9 @@
 #include "export/html/measures.h"
 #include "export/html/samples.h"
 #include "export/page.h"
+#include "profile/streams.h"
 #include "profile/summary.h"
+#include "view/amount.h"
 #include "view/summary/shortfalls.h"
 
 extern const char page_body[], page_scripts[], page_styles[];
@@ -21,6 +23,9 @@ static json_t *describe_recording(const struct profile *profile)
                   "engine", info->engine, "architecture", info->architecture, "hasTimes",
                   info->has_times, "hasKernelStacks", info->has_kernel_stacks, "warnings");
     json_object_set_new(facts, "focus", json_string(info->focus));
+    const struct profile_stream *sampled = profile_chosen_stream(profile);
+    json_object_set_new(facts, "unit", json_string(sampled ? sampled->unit : "samples"));
+    json_object_set_new(facts, "verb", json_string(sampled ? amount_verb(sampled) : ""));
     struct shortfalls shortfalls = shortfalls_find(&summary.stacks, totals, info);
     json_object_set_new(facts, "shortfalls", shortfalls_json(&shortfalls));
     const struct {
@@ -72,24 +77,56 @@ static bool write_baseline(const struct export_options *options, FILE *stream, G
     return html_block_write(block, "baseline-data", stream, error);
 }
 
-static bool write_html(const struct profile *profile, const struct export_options *options,
-                       FILE *stream, GError **error)
+struct page {
+    const struct export_options *options;
+    FILE *stream;
+    GError **error;
+    json_t *events;
+};
+
+static bool write_event(const struct profile *profile, void *context)
 {
-    page_begin(&(struct page_parts){"jitscope", page_styles, page_body, page_scripts}, stream);
-    if (options->baseline && !write_baseline(options, stream, error))
-        return false;
+    const struct page *page = context;
+    const struct profile_stream *sampled = profile_chosen_stream(profile);
+    g_autofree char *suffix =
+        sampled ? g_strdup_printf("-of-%u", samples_chosen_stream(profile->samples)) : g_strdup("");
+    json_array_append_new(page->events, json_pack("{ss ss}", "name",
+                                                  sampled                 ? sampled->name
+                                                  : profile->info.is_wall ? "wall"
+                                                                          : "cpu",
+                                                  "suffix", suffix));
 
     AUTO(html_block) samples = html_block_create();
     json_object_set_new(samples->head, "facts", describe_recording(profile));
-    AUTO(source_finder) sources =
-        options->without_source ? NULL : source_finder_create(profile, options->source_paths);
+    AUTO(source_finder) sources = page->options->without_source
+                                      ? NULL
+                                      : source_finder_create(profile, page->options->source_paths);
     g_autofree uint32_t *line_of_location = g_new0(uint32_t, profile->locations->len);
-    if (!html_write_listings(samples, profile, sources, line_of_location, stream, error))
+    if (!html_write_listings(samples, profile, sources, line_of_location, suffix, page->stream,
+                             page->error))
         return false;
     html_add_samples(samples, profile, line_of_location);
     html_add_measures(samples, profile);
     html_add_markers(samples, profile);
-    return html_block_write(samples, "profile-data", stream, error);
+    g_autofree char *id = g_strconcat("profile-data", suffix, NULL);
+    return html_block_write(samples, id, page->stream, page->error);
+}
+
+/* Each stream has blocks of its own, and the page loads those of one. It opens on the first. */
+static bool write_html(const struct profile *profile, const struct export_options *options,
+                       FILE *stream, GError **error)
+{
+    page_begin(&(struct page_parts){"jitscope", page_styles, page_body, page_scripts}, stream);
+    AUTO(html_block) index = html_block_create();
+    struct page page = {options, stream, error, html_block_array(index, "events")};
+    if ((options->baseline && !write_baseline(options, stream, error)) ||
+        !write_event(profile, &page))
+        return false;
+    for (uint32_t id = 1; !options->baseline && id < profile->streams->len; id++)
+        if (id != samples_chosen_stream(profile->samples) &&
+            !profile_visit_stream(profile, id, write_event, &page))
+            return false;
+    return html_block_write(index, "events", stream, error);
 }
 
 const struct export_format format_html = {

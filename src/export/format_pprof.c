@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "base/binary/bytes.h"
+#include "base/streams.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"
+#include "profile/streams.h"
 
 /* clang-format off */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
@@ -38,6 +40,12 @@ struct writer {
     uint32_t *mapping_ids;  /* for each module */
     uint32_t *location_ids; /* for each location; 0 until it is written */
     uint32_t mapping_count, location_count;
+};
+
+/* A sample has a value for each of these. */
+struct columns {
+    struct measures measures;
+    size_t of_stream[PROFILE_MAX_STREAMS]; /* from 1; 0 if it is left out */
 };
 
 /* The samples that differ only in their time. */
@@ -102,6 +110,43 @@ static void write_type(struct writer *writer, unsigned field, struct measure mea
     put_string(writer, type, TYPE_NAME, measure.name);
     put_string(writer, type, TYPE_UNIT, measure.unit);
     write_part(writer, field, type);
+}
+
+/* Go's names, which readers know. */
+static const char *type_name(const char *stream)
+{
+    return g_str_equal(stream, STREAM_ALLOC)     ? "alloc_space"
+           : g_str_equal(stream, STREAM_OBJECTS) ? "alloc_objects"
+           : g_str_equal(stream, STREAM_LOCK)    ? "delay"
+           : g_str_equal(stream, STREAM_HOLDER)  ? "holder_delay"
+                                                 : stream;
+}
+
+static void add_column(struct columns *columns, const struct profile *profile, uint16_t id)
+{
+    const struct profile_stream *stream = profile_stream(profile, id);
+    columns->measures.items[columns->measures.count++] =
+        (struct measure){type_name(stream->name), stream->unit};
+    columns->of_stream[id] = columns->measures.count;
+}
+
+/* All streams go with the main one, and the number of objects with their bytes. */
+static struct columns choose_columns(const struct profile *profile)
+{
+    uint16_t chosen = samples_chosen_stream(profile->samples),
+             objects = profile_find_stream(profile, STREAM_OBJECTS);
+    struct columns columns = {0};
+    if (!chosen) {
+        columns = (struct columns){measures_of(profile), {1}};
+        for (uint32_t id = 1; !profile->info.weighed_by && id < profile->streams->len; id++)
+            add_column(&columns, profile, id);
+        return columns;
+    }
+    if (objects && profile_shows_stream(profile, STREAM_ALLOC))
+        add_column(&columns, profile, objects);
+    columns.measures.pacing = columns.measures.count;
+    add_column(&columns, profile, chosen);
+    return columns;
 }
 
 static void write_head(struct writer *writer, const struct measures *measures)
@@ -273,12 +318,17 @@ static void write_sums(struct writer *writer, GArray *sums, size_t value_count,
     g_array_set_size(sums, 0);
 }
 
-static void write_samples(struct writer *writer, size_t value_count, const GByteArray *user_labels)
+static void write_samples(struct writer *writer, const struct columns *columns,
+                          const GByteArray *user_labels)
 {
+    size_t value_count = columns->measures.count;
     size_t size = sizeof(struct sum) + value_count * sizeof(uint64_t);
     g_autoptr(GArray) sums = g_array_new(false, true, size);
     AUTO_CLEAR(id_table) numbers = {0};
-    FOR_EACH_SAMPLE (writer->profile, sample) {
+    AUTO(sample_cursor) cursor = sample_cursor_create(writer->profile->samples, true);
+    for (const struct profile_sample *sample; (sample = sample_cursor_next(cursor));) {
+        if (!columns->of_stream[sample->stream])
+            continue;
         if (sums->len == MOST_SUMS) {
             write_sums(writer, sums, value_count, user_labels);
             id_table_clear(&numbers);
@@ -290,7 +340,10 @@ static void write_samples(struct writer *writer, size_t value_count, const GByte
             *number = g_array_set_size(sums, sums->len + 1)->len;
         struct sum *sum = (void *)(sums->data + (*number - 1) * size);
         *sum = (struct sum){sample->stack, sample->thread, sample->labels, sample->state};
-        measures_add(writer->profile, sample, sum->values);
+        if (sample->stream)
+            sum->values[columns->of_stream[sample->stream] - 1] += sample->weight;
+        else
+            measures_add(writer->profile, sample, sum->values);
     }
     write_sums(writer, sums, value_count, user_labels);
 }
@@ -302,8 +355,8 @@ static bool write_pprof(const struct profile *profile, const struct export_optio
     g_autofree uint32_t *location_ids = g_new0(uint32_t, profile->locations->len);
     struct writer writer = {profile, stream, .functions = function_list_create(profile),
                             .mapping_ids = mapping_ids, .location_ids = location_ids};
-    struct measures measures = measures_of(profile);
-    write_head(&writer, &measures);
+    struct columns columns = choose_columns(profile);
+    write_head(&writer, &columns.measures);
     write_mappings(&writer);
 
     g_autoptr(GByteArray) user_labels = g_byte_array_new();
@@ -311,7 +364,7 @@ static bool write_pprof(const struct profile *profile, const struct export_optio
         g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
         put_label(&writer, user_labels, parts[0], parts[1], 0);
     }
-    write_samples(&writer, measures.count, user_labels);
+    write_samples(&writer, &columns, user_labels);
     function_list_clear(&writer.functions);
     text_table_clear(&writer.strings);
     return true;

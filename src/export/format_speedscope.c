@@ -1,8 +1,10 @@
 /* speedscope: for each thread, its stacks in the order of time, as indexes of shared frames. */
 #include "base/containers/each.h"
+#include "base/streams.h"
 #include "export/export.h"
 #include "export/function_list.h"
 #include "export/sums.h"
+#include "profile/streams.h"
 #include "view/json_stream.h"
 
 struct writer {
@@ -38,6 +40,14 @@ static void write_stack(struct writer *writer, uint32_t stack)
     fputc(']', writer->stream);
 }
 
+static const char *unit_of(const struct writer *writer)
+{
+    const struct profile_stream *stream = profile_chosen_stream(writer->profile);
+    if (writer->period || (stream && g_str_equal(stream->unit, UNIT_NANOSECONDS)))
+        return "nanoseconds";
+    return stream && g_str_equal(stream->unit, UNIT_BYTES) ? "bytes" : "none";
+}
+
 static void write_thread(struct writer *writer, uint32_t thread, const GArray *samples)
 {
     g_autofree struct run *runs = g_new0(struct run, samples->len);
@@ -56,9 +66,8 @@ static void write_thread(struct writer *writer, uint32_t thread, const GArray *s
         thread ? frame_label(writer->profile, &(struct frame){.thread = thread}, &spare) : NULL;
     fputc('{', stream);
     json_write_members(stream, json_pack("{ss ss ss si sI}", "type", "sampled", "name",
-                                         name ? name : "all threads", "unit",
-                                         writer->period ? "nanoseconds" : "none", "startValue", 0,
-                                         "endValue", (json_int_t)total));
+                                         name ? name : "all threads", "unit", unit_of(writer),
+                                         "startValue", 0, "endValue", (json_int_t)total));
     JSON_WRITE_ARRAY(stream, "samples", count, i, write_stack(writer, runs[i].stack));
     JSON_WRITE_ARRAY(stream, "weights", count, i, json_write_number(stream, runs[i].weight));
     fputc('}', stream);

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 enum {
-    MAX_MEASURES = 3 + PROFILE_MAX_EVENTS
+    MAX_MEASURES = 3 + PROFILE_MAX_EVENTS + PROFILE_MAX_STREAMS
 };
 
 struct measure {

@@ -1,13 +1,15 @@
 #include "inspect/snapshot.h"
 
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "code/elf/names.h"
 #include "inspect/live_stack.h"
+#include "inspect/lock_owners.h"
 #include "target/stop/blocked.h"
 #include "target/stop/stopper.h"
 
-static const char *keep(struct snapshot *snapshot, const char *text)
+const char *snapshot_keep(struct snapshot *snapshot, const char *text)
 {
     g_autofree char *printable = text ? text_printable(text, strlen(text)) : NULL;
     return text ? g_string_chunk_insert_const(snapshot->text, printable) : NULL;
@@ -16,7 +18,7 @@ static const char *keep(struct snapshot *snapshot, const char *text)
 static void note_warning(void *context, const char *warning)
 {
     struct snapshot *snapshot = context;
-    g_ptr_array_add(snapshot->warnings, (void *)keep(snapshot, warning));
+    g_ptr_array_add(snapshot->warnings, (void *)snapshot_keep(snapshot, warning));
 }
 
 /* One frame for each call that is inlined at the address, and one for the function. */
@@ -35,10 +37,10 @@ static void add_frames(struct snapshot *snapshot, GArray *frames, const struct u
         id = source.caller;
         struct snapshot_frame frame = {
             .address = found->pc,
-            .name = keep(snapshot, function->name ?: "[unknown]"),
-            .module = keep(snapshot, elf ? elf->path : code->module),
+            .name = snapshot_keep(snapshot, function->name ?: "[unknown]"),
+            .module = snapshot_keep(snapshot, elf ? elf->path : code->module),
             .tier = code->tier ?: code_kind_name(code->kind),
-            .file = keep(snapshot, source.file ?: function->file),
+            .file = snapshot_keep(snapshot, source.file ?: function->file),
             .line = source.line,
             .inlined = id != 0,
             .guessed = found->guessed && id == 0,
@@ -76,13 +78,13 @@ static bool add_thread(struct snapshot *snapshot, struct runtime_process *proces
         .state = describe_state(state),
         .frames = g_array_new(false, false, sizeof(struct snapshot_frame)),
         .is_whole = result == LIVE_STACK_WHOLE,
-        .problem = problem ? keep(snapshot, problem->message) : NULL,
+        .problem = problem ? snapshot_keep(snapshot, problem->message) : NULL,
     };
     for (size_t i = 0; i < found->len; i++)
         add_frames(snapshot, thread.frames, &g_array_index(found, struct unwind_frame, i));
     g_autofree char *name =
         runtime_process_thread_name(process, tid) ?: target_thread_name(snapshot->pid, tid);
-    thread.name = keep(snapshot, name ?: "");
+    thread.name = snapshot_keep(snapshot, name ?: "");
     g_array_append_val(snapshot->threads, thread);
     if (problem && !*error)
         *error = g_steal_pointer(&problem);
@@ -96,8 +98,10 @@ static bool add_threads(struct snapshot *snapshot, struct runtime_process *proce
     bool has_any = false;
     for (size_t i = 0; i < tids->len; i++)
         has_any |= add_thread(snapshot, process, g_array_index(tids, pid_t, i), &first_problem);
-    if (has_any)
+    if (has_any) {
+        lock_owners_add(snapshot, process);
         return true;
+    }
     if (!first_problem)
         return error_set(error, "process %d has exited; start it again", snapshot->pid);
     g_propagate_error(error, g_steal_pointer(&first_problem));
@@ -128,6 +132,7 @@ struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError
     AUTO(snapshot) snapshot = g_new(struct snapshot, 1);
     *snapshot =
         (struct snapshot){target.pid, g_array_new(false, false, sizeof(struct snapshot_thread)),
+                          g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                           g_ptr_array_new(), g_string_chunk_new(4096)};
     options.is_snapshot = true;
     struct runtime_listener listener = {.warned = note_warning, .context = snapshot};
@@ -144,11 +149,20 @@ struct snapshot *snapshot_take(pid_t pid, struct runtime_options options, GError
     return has_threads ? g_steal_pointer(&snapshot) : NULL;
 }
 
+struct snapshot_thread *snapshot_find_thread(const struct snapshot *snapshot, pid_t tid)
+{
+    FOR_EACH_IN (snapshot->threads, struct snapshot_thread, thread)
+        if (thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
 void snapshot_destroy(struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->threads->len; i++)
         g_array_unref(g_array_index(snapshot->threads, struct snapshot_thread, i).frames);
     g_array_unref(snapshot->threads);
+    g_ptr_array_unref(snapshot->deadlocks);
     g_ptr_array_unref(snapshot->warnings);
     g_string_chunk_free(snapshot->text);
     g_free(snapshot);

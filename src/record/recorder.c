@@ -7,9 +7,11 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "record/target_set.h"
+#include "record/unwind/stream_samples.h"
 #include "record/unwind/totals.h"
 #include "record/unwind/unwind_stage.h"
 #include "sampler/collector.h"
+#include "sampler/ptrace/refusal.h"
 
 #define TOTALS_INTERVAL (200 * MILLISECOND)
 
@@ -23,6 +25,7 @@ struct recorder {
     uint64_t start_time;
     struct runtime_host *host;
     struct deep_threads *deep_threads;
+    struct lock_watcher *locks; /* may be NULL */
     struct sampler *sampler;
     char *notice;
     struct region_filter *regions;
@@ -108,8 +111,9 @@ static void send_totals(struct recorder *recorder, struct profile_totals totals,
                         bool is_last)
 {
     g_mutex_lock(&recorder->lock);
-    recorder->status = (struct recorder_status){totals, recorder->unwind_stage.counts.samples,
-                                                recorder->sampler->engine->name};
+    recorder->status =
+        (struct recorder_status){totals, recorder->unwind_stage.counts.samples,
+                                 recorder->sampler->engine->name, recorder->unwind_stage.streams};
     g_mutex_unlock(&recorder->lock);
 
     uint64_t due = UINT64_MAX;
@@ -141,6 +145,10 @@ static void *unwind_batches(void *context)
 
     unwind_stage_clear(stage);
     runtime_host_conclude(recorder->host);
+    if (stage->streams.options.allocations && !stage->streams.has_met_allocator)
+        runtime_warn(recorder->host,
+                     "no allocation was sampled, because the command started no JVM; "
+                     "if it hands its work to a daemon, attach to that with -p");
     struct profile_totals totals = sum_up(recorder, &sampled, time);
     totals_warn_of_gaps(&totals, recorder->regions, recorder->host);
     totals_warn_of_small_rings(&totals, stage, recorder->host);
@@ -154,7 +162,7 @@ static bool find_targets(struct recorder *recorder, GError **error)
     const struct recorder_options *options = &recorder->options;
     if (options->command)
         return target_set_prepare(&recorder->targets, options->command, options->signal_mask,
-                                  recorder->host, error);
+                                  recorder->host, options->streams.allocations, error);
     FOR_EACH_IN (options->pids, pid_t, pid)
         if (!target_set_find(&recorder->targets, *pid, error))
             return false;
@@ -172,10 +180,21 @@ static void raise_limits(void)
     }
 }
 
+static bool check_streams(const struct recorder *recorder, GError **error)
+{
+    const struct stream_options *streams = &recorder->options.streams;
+    FOR_EACH_IN (recorder->targets.pids, pid_t, pid)
+        if ((streams->allocations || streams->locks) && !ptrace_check_reading(*pid, error))
+            return error_prefix(error, "cannot sample %s",
+                                streams->allocations ? "allocations" : "locks");
+    return true;
+}
+
 static bool start_sampler(struct recorder *recorder, GError **error)
 {
     const struct recorder_options *options = &recorder->options;
     raise_limits();
+    recorder->locks = options->streams.locks ? lock_watcher_create(recorder->deep_threads) : NULL;
     /* An attached process is sampled only once we know its code, which may take a while. */
     struct sampler_options sampling = {
         .engine = options->engine,
@@ -185,7 +204,10 @@ static bool start_sampler(struct recorder *recorder, GError **error)
         .is_paused = options->is_paused || !options->command,
         .is_wall = options->is_wall,
         .is_for_news = !takes_samples(recorder),
+        .needs_breakpoints = options->streams.allocations,
+        .is_muted = options->is_muted,
         .counters = options->counters,
+        .locks = recorder->locks,
         .deep_threads = recorder->deep_threads,
     };
     recorder->sampler = sampler_create(&sampling, &recorder->notice, error);
@@ -195,15 +217,20 @@ static bool start_sampler(struct recorder *recorder, GError **error)
     recorder->regions = region_filter_create(recorder->sampler, sampling.is_paused);
 
     struct unwind_stage *stage = &recorder->unwind_stage;
-    *stage = (struct unwind_stage){recorder->sampler,    recorder->deep_threads,
-                                   recorder->regions,    options->sinks,
-                                   SECOND / options->hz, .is_wall = options->is_wall};
+    *stage = (struct unwind_stage){recorder->sampler,
+                                   recorder->deep_threads,
+                                   recorder->regions,
+                                   options->sinks,
+                                   SECOND / options->hz,
+                                   .is_wall = options->is_wall,
+                                   .streams = stream_set_make(options->streams)};
     unwind_stage_init(stage, recorder->host);
     FOR_EACH_IN (recorder->targets.targets, struct target, target)
         (options->command ? process_table_expect : process_table_adopt)(&stage->processes, target);
     kernel_time_init(&recorder->kernel_time, recorder->targets.pids);
+    bool has_begun = options->command || stream_samples_begin(stage, error);
     recorder->start_time = clock_now();
-    return true;
+    return has_begun;
 }
 
 static void describe_events(const struct counter_set *set, struct sink_header *header)
@@ -224,7 +251,7 @@ static bool begin_sinks(struct recorder *recorder, GError **error)
         .engine = recorder->sampler->engine->name,
         .architecture = arch_host()->name,
         .start_date = clock_read(CLOCK_REALTIME),
-        .requested_hz = is_paced_by_clock(options) ? options->hz : 0,
+        .requested_hz = is_paced_by_clock(options) && !options->is_muted ? options->hz : 0,
         .has_times = true,
         .has_kernel_stacks = recorder->sampler->samples_kernel,
         .is_wall = options->is_wall,
@@ -232,6 +259,7 @@ static bool begin_sinks(struct recorder *recorder, GError **error)
         .focus = options->focus,
     };
     target_set_describe(&recorder->targets, &header.info);
+    stream_set_describe(&recorder->unwind_stage.streams, &header);
     if (options->counters)
         describe_events(options->counters, &header);
     for (const struct sink *sink = options->sinks; sink->type; sink++)
@@ -264,8 +292,8 @@ struct recorder *recorder_start(const struct recorder_options *options, GError *
     struct runtime_listener listener = {on_load,  on_unload, on_warning,
                                         recorder, on_region, on_marker};
     recorder->host = runtime_host_create(&options->runtimes, listener, error);
-    if (!recorder->host || !find_targets(recorder, error) || !start_sampler(recorder, error) ||
-        !begin_sinks(recorder, error))
+    if (!recorder->host || !find_targets(recorder, error) || !check_streams(recorder, error) ||
+        !start_sampler(recorder, error) || !begin_sinks(recorder, error))
         return NULL;
     recorder->thread = g_thread_new("unwind", unwind_batches, recorder);
     if (!options->command)
@@ -336,6 +364,7 @@ void recorder_finish(struct recorder *recorder)
     unwind_stage_clear(&recorder->unwind_stage);
     g_clear_pointer(&recorder->regions, region_filter_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);
+    g_clear_pointer(&recorder->locks, lock_watcher_destroy);
 }
 
 const GPtrArray *recorder_warnings(const struct recorder *recorder)

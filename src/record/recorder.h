@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "record/sink.h"
+#include "record/stream_set.h"
 #include "runtime/host.h"
 #include "sampler/events/counters.h"
 
@@ -22,6 +23,8 @@ struct recorder_options {
     const char *engine;                 /* NULL for the best that works */
     const char *focus;                  /* may be NULL */
     const struct counter_set *counters; /* may be NULL */
+    struct stream_options streams;
+    bool is_muted; /* only those are sampled, and not time */
     struct runtime_options runtimes;
 
     const struct sink *sinks; /* it ends with a zeroed one; if none takes samples, none is taken */
@@ -31,6 +34,7 @@ struct recorder_status {
     struct profile_totals totals;
     uint64_t samples;   /* before the focus */
     const char *engine; /* its name */
+    struct stream_set streams;
 };
 
 /* On failure the command has not run. What `options` points at must outlive the recorder. */

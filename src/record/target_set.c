@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers/each.h"
+#include "base/error.h"
 #include "base/files/user.h"
 
 void target_set_init(struct target_set *set)
@@ -38,7 +39,7 @@ bool target_set_find(struct target_set *set, pid_t tid, GError **error)
 }
 
 bool target_set_prepare(struct target_set *set, char **command, const sigset_t *signal_mask,
-                        struct runtime_host *host, GError **error)
+                        struct runtime_host *host, bool samples_allocations, GError **error)
 {
     AUTO_CLEAR(runtime_launch) launch = {.program = launch_find_program(command[0], error)};
     if (!launch.program)
@@ -46,6 +47,8 @@ bool target_set_prepare(struct target_set *set, char **command, const sigset_t *
     launch.arguments = g_strdupv(command);
     launch.environment = g_get_environ();
     runtime_host_prepare_launch(host, &launch);
+    if (samples_allocations && !runtime_launch_may_sample_allocations(&launch, error))
+        return error_prefix(error, "cannot sample allocations");
 
     uint64_t now = clock_now();
     if (!launch_prepare(&set->launch, launch.program, launch.arguments, launch.environment,

@@ -24,7 +24,7 @@ bool target_set_find(struct target_set *set, pid_t tid, GError **error);
 
 /* Lets the runtimes adjust the command, and forks a child that waits to run it. */
 bool target_set_prepare(struct target_set *set, char **command, const sigset_t *signal_mask,
-                        struct runtime_host *host, GError **error);
+                        struct runtime_host *host, bool samples_allocations, GError **error);
 
 /* Fills in the command, the program, the directory and the user. The set keeps those texts. */
 void target_set_describe(struct target_set *set, struct profile_info *info);

@@ -183,6 +183,19 @@ void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launc
             runtime_adapters[i]->prepare_launch(host->shared[i], launch);
 }
 
+bool runtime_launch_may_sample_allocations(const struct runtime_launch *launch, GError **error)
+{
+    for (size_t i = 0; runtime_adapters[i] && !*error; i++)
+        if (runtime_adapters[i]->will_sample_allocations &&
+            runtime_adapters[i]->will_sample_allocations(launch, error))
+            return true;
+    return !*error &&
+           error_set(error,
+                     "'%s' is no Java launcher, and only a JVM's can be; if it starts one, run it "
+                     "through 'sh -c', and otherwise see who grows the heap with -e page-faults",
+                     launch->arguments[0]);
+}
+
 void runtime_launch_clear(struct runtime_launch *launch)
 {
     g_free(launch->program);

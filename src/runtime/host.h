@@ -26,6 +26,8 @@ void runtime_host_conclude(struct runtime_host *host);
 void runtime_host_destroy(struct runtime_host *host);
 
 void runtime_host_prepare_launch(struct runtime_host *host, struct runtime_launch *launch);
+/* Whether the command may start a runtime whose allocations can be sampled. */
+bool runtime_launch_may_sample_allocations(const struct runtime_launch *launch, GError **error);
 void runtime_launch_clear(struct runtime_launch *launch);
 
 /* With nothing mapped. */
@@ -60,6 +62,11 @@ struct unwind_walk runtime_process_walk(struct runtime_process *process);
 struct script_reader *runtime_process_script_reader(struct runtime_process *process,
                                                     const GArray *frames);
 void runtime_process_splice(struct runtime_process *process, GArray *frames, struct cursor script);
+
+/* So are these two, for the first adapter that has one. */
+struct allocation_sampler *runtime_process_allocation_sampler(struct runtime_process *process,
+                                                              GError **error);
+struct lock_reader *runtime_process_lock_reader(struct runtime_process *process);
 
 /* Call it before editing the code. It fails if a runtime may go on moving that. */
 bool runtime_process_keep_in_place(struct runtime_process *process, const struct code *code,

@@ -264,6 +264,21 @@ void runtime_process_splice(struct runtime_process *process, GArray *frames, str
         adapter->splice(state, frames, script);
 }
 
+struct allocation_sampler *runtime_process_allocation_sampler(struct runtime_process *process,
+                                                              GError **error)
+{
+    FOR_EACH_ACTIVE (process, allocation_sampler)
+        return adapter->allocation_sampler(state, error);
+    return NULL;
+}
+
+struct lock_reader *runtime_process_lock_reader(struct runtime_process *process)
+{
+    FOR_EACH_ACTIVE (process, lock_reader)
+        return adapter->lock_reader(state);
+    return NULL;
+}
+
 static struct code *find_edited(void *context, struct unwind_walk *walk)
 {
     const struct runtime_process *process = context;

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/marker_kind.h"
+#include "runtime/allocations.h"
 #include "sampler/script_reader.h"
 #include "target/remote_memory.h"
 #include "unwind/unwind.h"
@@ -24,6 +25,7 @@ struct runtime_options {
     bool is_snapshot; /* we read it once and leave, so change nothing in the process */
 };
 
+struct lock_reader;
 struct pins;
 
 /* What the adapters of one recording share. */
@@ -132,6 +134,15 @@ struct runtime_adapter {
 
     /* A better name than the kernel's 15 bytes, or NULL. Asked now and then for sampled threads. */
     char *(*thread_name)(void *state, pid_t tid);
+
+    /* NULL if it has none; with an error if it should have had. */
+    struct allocation_sampler *(*allocation_sampler)(void *state, GError **error);
+
+    /* The same question before a launch. False, with no error, if this is not its runtime. */
+    bool (*will_sample_allocations)(const struct runtime_launch *launch, GError **error);
+
+    /* A new reader of the runtime's own locks, or NULL if it is not ready. */
+    struct lock_reader *(*lock_reader)(void *state);
 
     /* Publishes what is left to read, and frees the state. */
     void (*finish)(void *state, enum runtime_end end);

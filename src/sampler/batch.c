@@ -90,7 +90,7 @@ void batch_copy_event(struct batch *to, const struct batch *from, struct event e
     struct batch_span *spans[] = {
         &event.text,          &event.sample.stack,    &event.sample.kernel,
         &event.sample.counts, &event.sample.captured, &event.sample.script};
-    for (size_t i = 0; i < (event.type == EVENT_SAMPLE ? G_N_ELEMENTS(spans) : 1); i++)
+    for (size_t i = 0; i < (event_has_sample(&event) ? G_N_ELEMENTS(spans) : 1); i++)
         *spans[i] = batch_keep(to, batch_bytes(from, *spans[i]), spans[i]->size);
     g_array_append_val(to->events, event);
 }
@@ -121,8 +121,8 @@ size_t batch_drop_samples(struct batch *batch)
     size_t dropped = 0;
     for (size_t i = 0; i < old->events->len; i++) {
         const struct event *event = batch_event(old, i);
-        if (event->type == EVENT_SAMPLE)
-            dropped += event->sample.weight;
+        if (event_has_sample(event))
+            dropped += event->type == EVENT_SAMPLE ? event->sample.weight : 1;
         else
             batch_copy_event(batch, old, *event);
     }

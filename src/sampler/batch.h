@@ -7,6 +7,11 @@
 
 enum event_type {
     EVENT_SAMPLE,
+    EVENT_HIT, /* a thread reached a breakpoint */
+    /* These two weigh microseconds of waiting, and their text is the lock's class. */
+    EVENT_WAITER,
+    EVENT_HOLDER,
+    /* Those above have a `sample`. */
     EVENT_MAP,  /* executable memory appeared */
     EVENT_FORK, /* a thread or a process began */
     EVENT_EXEC,
@@ -26,6 +31,8 @@ enum stack_origin {
     STACK_USUAL,      /* the copy that every sample has */
     STACK_CAPTURED,   /* all of a deep stack, proved to be of the sample's moment */
     STACK_UNVERIFIED, /* only the top of one, since the thread had moved on */
+    STACK_AT_CALL, /* from where a runtime's code called out, so the pc may be a return address */
+    STACK_UNHELD,  /* none, since the lock had no holder */
 };
 
 /* It precedes its bytes in a sample's `captured`. */
@@ -73,6 +80,11 @@ struct event {
         } parent;
     };
 };
+
+static inline bool event_has_sample(const struct event *event)
+{
+    return event->type <= EVENT_HOLDER;
+}
 
 /* For sorting. */
 int event_compare_times(const void *a, const void *b);

@@ -48,7 +48,7 @@ static void *run(void *context)
         struct batch *batch = g_async_queue_try_pop(collector->spare);
         batch = batch ? batch : batch_create();
         is_last = collector->is_stopping;
-        collector->sampler->engine->collect(collector->sampler, batch, is_last);
+        sampler_collect(collector->sampler, batch, is_last);
         if (!shed_load(collector, batch) && !is_last) {
             batch_destroy(batch);
             continue;

@@ -7,6 +7,7 @@
 #include "sampler/batch.h"
 #include "sampler/deep_threads.h"
 #include "sampler/events/counters.h"
+#include "sampler/locks/watcher.h"
 #include "sampler/stack_usage.h"
 
 struct sampler_options {
@@ -15,10 +16,13 @@ struct sampler_options {
     uint32_t hz;
     bool awaits_exec; /* the one process is ours, and has yet to run the program */
     bool is_paused;
-    bool is_wall;                       /* also account for threads that do not run */
-    bool is_for_news;                   /* no sample is needed, only mappings and processes */
+    bool is_wall;     /* also account for threads that do not run */
+    bool is_for_news; /* no sample is needed, only mappings and processes */
+    bool needs_breakpoints;
+    bool is_muted;                      /* no sample of time is wanted */
     const struct counter_set *counters; /* NULL to sample by CPU time alone */
     struct deep_threads *deep_threads;  /* it must outlive the sampler */
+    struct lock_watcher *locks;         /* so must this; may be NULL */
 };
 
 struct sampler;
@@ -32,6 +36,9 @@ struct sampler_engine {
     void (*destroy)(struct sampler *sampler);
     /* NULL, or ends the wait in collect(). Any thread may call it. */
     void (*wake)(struct sampler *sampler);
+    /* If `needs_breakpoints` was set. Any thread may call it. See sampler/perf/breakpoint.h. */
+    struct perf_breakpoint *(*break_at)(struct sampler *sampler, pid_t pid, uint64_t address,
+                                        GError **error);
 };
 
 struct sampler {
@@ -48,7 +55,15 @@ struct sampler {
     _Atomic uint64_t totals_due;
     /* When code was last seen to come and go. For a while after that, batches are brief. */
     _Atomic uint64_t last_churn;
+
+    struct lock_watcher *locks;
+    bool is_muted;
+    atomic_bool is_paused;
 };
+
+/* These two are as in the engine, and take in the watcher of locks. */
+void sampler_collect(struct sampler *sampler, struct batch *batch, bool is_last);
+void sampler_set_paused(struct sampler *sampler, bool is_paused);
 
 static inline void sampler_destroy(struct sampler *sampler)
 {

@@ -111,6 +111,14 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
     return process_vm_writev(target->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
+bool target_force_write(const struct target *target, uint64_t address, const void *bytes,
+                        size_t size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", target->pid);
+    AUTO_CLOSE int memory = open(path, O_WRONLY | O_CLOEXEC);
+    return memory >= 0 && pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
 static size_t read_memory(void *target, uint64_t address, void *buffer, size_t size)
 {
     return target_read_some(target, address, buffer, size);

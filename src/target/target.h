@@ -37,6 +37,10 @@ static inline bool target_read(const struct target *target, uint64_t address, vo
 /* Only where the process itself may write. */
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
 
+/* Also where it may not. A page of a file becomes its own copy, and the file stays as it is. */
+bool target_force_write(const struct target *target, uint64_t address, const void *bytes,
+                        size_t size);
+
 struct memory target_memory(const struct target *target);
 
 /* Opens a regular file for reading, by the absolute path that the process knows it by. Else -1. */

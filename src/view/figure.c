@@ -24,6 +24,20 @@ const char *figure_seconds(char buffer[static 32], double seconds)
     return buffer;
 }
 
+const char *figure_bytes(char buffer[static 32], double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    size_t unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        bytes /= 1000;
+    snprintf(buffer, 32, "%.*f %s",
+             unit == 0 || bytes >= 99.95 ? 0
+             : bytes >= 9.995            ? 1
+                                         : 2,
+             bytes, units[unit]);
+    return buffer;
+}
+
 const char *figure_plural(char buffer[static 64], uint64_t count, const char *one, const char *many)
 {
     snprintf(buffer, 64, "%s %s", TEXT_COUNT(count), count == 1 ? one : many);

@@ -12,6 +12,10 @@ const char *figure_share(char buffer[static 32], uint64_t part, uint64_t whole);
 #define FIGURE_SECONDS(seconds) figure_seconds((char[32]){0}, seconds)
 const char *figure_seconds(char buffer[static 32], double seconds);
 
+/* "1.25 GB" or "312 kB". */
+#define FIGURE_BYTES(bytes) figure_bytes((char[32]){0}, bytes)
+const char *figure_bytes(char buffer[static 32], double bytes);
+
 /* "1 thread" or "1,200 threads". */
 #define FIGURE_PLURAL(count, one, many) figure_plural((char[64]){0}, count, one, many)
 const char *figure_plural(char buffer[static 64], uint64_t count, const char *one,

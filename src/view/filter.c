@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "code/signature.h"
+#include "profile/streams.h"
 
 bool filter_tier_matches(const struct profile_code *code, const char *tier)
 {
@@ -51,8 +52,11 @@ static bool *select_stacks(const struct profile *profile, const char *tier)
 {
     bool *selected = g_new0(bool, profile->stacks->len);
     for (uint32_t id = 1; id < profile->stacks->len; id++) {
-        uint32_t code = profile_location(profile, profile_stack(profile, id)->location)->code;
-        selected[id] = filter_tier_matches(profile_code(profile, code), tier);
+        const struct profile_stack *stack = profile_stack(profile, id);
+        const struct profile_code *code =
+            profile_code(profile, profile_location(profile, stack->location)->code);
+        selected[id] =
+            code->kind == CODE_CLASS ? selected[stack->caller] : filter_tier_matches(code, tier);
     }
     return selected;
 }
@@ -69,17 +73,6 @@ static void weigh_by_event(struct profile *profile, size_t index)
     profile->info.unit = profile_event(profile, index)->is_clock ? "nanoseconds" : "count";
 }
 
-/* Events, states and losses are the main stream's. */
-static void choose_stream(struct profile *profile, uint16_t id)
-{
-    samples_choose_stream(profile->samples, id);
-    g_array_set_size(profile->events, 0);
-    profile->info.is_wall = false;
-    profile->totals = (struct profile_totals){.duration = profile->totals.duration};
-    profile->info.weighed_by = profile_stream(profile, id)->name;
-    profile->info.unit = profile_stream(profile, id)->unit;
-}
-
 static bool is_named(const char *name, const char *wanted, GString *others)
 {
     g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
@@ -89,15 +82,17 @@ static bool is_named(const char *name, const char *wanted, GString *others)
 static bool choose_event(struct profile *profile, const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
+    if (profile->info.requested_hz && is_named(profile->info.is_wall ? "wall" : "cpu", name, names))
+        return true;
     for (size_t i = 0; i < profile->events->len && !profile->info.weighed_by; i++)
         if (is_named(profile_event(profile, i)->name, name, names))
             weigh_by_event(profile, i);
     for (uint32_t id = 1; id < profile->streams->len && !profile->info.weighed_by; id++)
         if (is_named(profile_stream(profile, id)->name, name, names))
-            choose_stream(profile, id);
+            profile_choose_stream(profile, id);
     if (!profile->info.weighed_by)
-        return error_set(error, "this profile has not counted '%s'; %s%s", name,
-                         names->len ? "it has " : "record it with -e", names->str);
+        return error_set(error, "this profile has not counted '%s'; %s%s%srecord it with -e", name,
+                         names->len ? "it has " : "", names->str, names->len ? "; " : "");
     profile->info.requested_hz = 0;
     return true;
 }
@@ -138,19 +133,28 @@ static void select_markers(GArray *markers, const struct selection *selection)
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)
 {
     bool by_time = filter->from || filter->to;
+    if (!filter->event)
+        profile_choose_default_stream(profile);
     if (!filter->thread && !filter->tier && !by_time && !filter->states && !filter->event)
         return true;
     if (by_time && !profile->info.has_times)
         return error_set(error, "this profile has no times, so --time cannot select from it");
     if (filter->states && !(filter->states & 1 << THREAD_RUNNING) && !profile->info.is_wall)
         return error_set(error, "this profile has only running threads; record it with --wall");
-    if (filter->event && !choose_event(profile, filter->event, error))
+    unsigned states = filter->states ?: ~0U;
+    if (profile->info.is_wall && g_strcmp0(filter->event, "cpu") == 0)
+        states &= 1 << THREAD_RUNNING;
+    else if (filter->event && !choose_event(profile, filter->event, error))
         return false;
+    bool selects = filter->thread || filter->tier || by_time || states != ~0U;
+    /* That nothing was allocated, or no one waited, is an answer. */
+    if (!selects && (profile_chosen_stream(profile) || !profile->info.weighed_by))
+        return true;
 
     struct selection *selection = g_new(struct selection, 1);
     *selection = (struct selection){select_threads(profile, filter->thread),
                                     filter->tier ? select_stacks(profile, filter->tier) : NULL,
-                                    filter->from, filter->to ?: UINT64_MAX, filter->states ?: ~0U};
+                                    filter->from, filter->to ?: UINT64_MAX, states};
     select_markers(profile->markers, selection);
     samples_add_step(profile->samples, is_selected, selection, free_selection);
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import java
+from support import java, rounds
 from support.sandbox import ROOT, SANITIZER, attach, wait_until
 
 pytestmark = pytest.mark.skipif(SANITIZER != "thread", reason="`./dev races` runs these")
@@ -74,3 +74,9 @@ def test_code_that_is_listed_as_it_comes(box):
     assert (
         "demo.js" in box.jitscope("code", "--", "node", box.copy(ROOT / "examples/demo.js")).stderr
     )
+
+
+def test_allocations_and_locks(box):
+    program = rounds.start(box, *java.java(box, 17, "Contends", "lock", 300))
+    rounds.record_round(box, program, "-e", "cpu,alloc,lock", "--alloc-interval", "1k")
+    assert box.stacks("--event", "lock").through("Contends.takeLock")

@@ -23,7 +23,17 @@ HOMES = {
     26: TOOLS / "jdk26/lib/jvm",
     27: TOOLS / "jdk27/lib/jvm",
 }
-FOR_JDK_8 = ("Churn", "Edited", "Known", "Planted", "Server", "Work")
+FOR_JDK_8 = (
+    "Allocates",
+    "BriefThreads",
+    "Contends",
+    "Churn",
+    "Edited",
+    "Known",
+    "Planted",
+    "Server",
+    "Work",
+)
 BUILD_JDK = Path(os.environ.get("JITSCOPE_HOST_JDK", HOMES[17]))
 
 

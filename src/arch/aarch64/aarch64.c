@@ -120,6 +120,7 @@ const struct arch aarch64_arch = {
     .stack_pointer = AARCH64_SP,
     .frame_pointer = AARCH64_FP,
     .program_counter = AARCH64_PC,
+    .arguments = {0, 1, 2},
     .callee_saved = CALLEE_SAVED,
     .frame_pointer_rule = {.type = RULE_OFFSETS,
                            .cfa_register = AARCH64_FP,

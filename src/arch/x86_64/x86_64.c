@@ -124,6 +124,7 @@ const struct arch x86_64_arch = {
     .stack_pointer = X86_64_RSP,
     .frame_pointer = X86_64_RBP,
     .program_counter = X86_64_RIP,
+    .arguments = {X86_64_RDI, X86_64_RSI, X86_64_RDX},
     .callee_saved = CALLEE_SAVED,
     .frame_pointer_rule = {.type = RULE_OFFSETS,
                            .cfa_register = X86_64_RBP,

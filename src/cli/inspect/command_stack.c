@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/containers/each.h"
 #include "cli/cli.h"
 #include "inspect/snapshot.h"
 #include "view/json_values.h"
@@ -20,9 +21,34 @@ static void print_frame(size_t number, const struct snapshot_frame *frame)
     puts(frame->guessed ? "  [caller guessed]" : "");
 }
 
-static void print_thread(const struct snapshot_thread *thread)
+static void print_wait(const struct snapshot *snapshot, const struct snapshot_wait *wait)
+{
+    const struct snapshot_thread *holder = snapshot_find_thread(snapshot, wait->holder);
+    printf("waits for the %s at 0x%" PRIx64, wait->class, wait->address);
+    if (wait->holder)
+        printf(", held by thread %d \"%s\"", wait->holder, holder ? holder->name : "");
+    putchar('\n');
+}
+
+static void print_deadlock(const struct snapshot *snapshot, const GArray *tids)
+{
+    puts("\nDeadlock:");
+    FOR_EACH_IN (tids, pid_t, tid) {
+        const struct snapshot_thread *thread = snapshot_find_thread(snapshot, *tid);
+        if (!thread)
+            continue;
+        printf("  thread %d \"%s\" ", thread->tid, thread->name);
+        print_wait(snapshot, &thread->wait);
+    }
+}
+
+static void print_thread(const struct snapshot *snapshot, const struct snapshot_thread *thread)
 {
     printf("Thread %d \"%s\", %s\n", thread->tid, thread->name, thread->state);
+    if (thread->wait.class) {
+        fputs("  ", stdout);
+        print_wait(snapshot, &thread->wait);
+    }
     for (size_t i = 0; i < thread->frames->len; i++)
         print_frame(i, &g_array_index(thread->frames, struct snapshot_frame, i));
     if (!thread->is_whole)
@@ -37,15 +63,35 @@ static json_t *frame_json(const struct snapshot_frame *frame)
                      frame->guessed);
 }
 
+static json_t *wait_json(const struct snapshot_wait *wait)
+{
+    return wait->class ? json_pack("{ss so so}", "class", wait->class, "address",
+                                   json_address(wait->address), "holder",
+                                   json_number_or_null(wait->holder))
+                       : json_null();
+}
+
+static json_t *deadlocks_json(const GPtrArray *deadlocks)
+{
+    json_t *all = json_array();
+    for (size_t i = 0; i < deadlocks->len; i++) {
+        json_t *tids = json_array();
+        FOR_EACH_IN ((const GArray *)deadlocks->pdata[i], pid_t, tid)
+            json_array_append_new(tids, json_integer(*tid));
+        json_array_append_new(all, tids);
+    }
+    return all;
+}
+
 static json_t *thread_json(const struct snapshot_thread *thread)
 {
     json_t *frames = json_array();
     for (size_t i = 0; i < thread->frames->len; i++)
         json_array_append_new(frames,
                               frame_json(&g_array_index(thread->frames, struct snapshot_frame, i)));
-    return json_pack("{si ss ss sb ss? so}", "tid", thread->tid, "name", thread->name, "state",
+    return json_pack("{si ss ss sb ss? so so}", "tid", thread->tid, "name", thread->name, "state",
                      thread->state, "complete", thread->is_whole, "error", thread->problem,
-                     "frames", frames);
+                     "waits_for", wait_json(&thread->wait), "frames", frames);
 }
 
 static void print_snapshot(const struct snapshot *snapshot)
@@ -53,8 +99,10 @@ static void print_snapshot(const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->threads->len; i++) {
         if (i > 0)
             putchar('\n');
-        print_thread(&g_array_index(snapshot->threads, struct snapshot_thread, i));
+        print_thread(snapshot, &g_array_index(snapshot->threads, struct snapshot_thread, i));
     }
+    for (size_t i = 0; i < snapshot->deadlocks->len; i++)
+        print_deadlock(snapshot, snapshot->deadlocks->pdata[i]);
 }
 
 static json_t *snapshot_json(const struct snapshot *snapshot)
@@ -63,7 +111,8 @@ static json_t *snapshot_json(const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->threads->len; i++)
         json_array_append_new(
             threads, thread_json(&g_array_index(snapshot->threads, struct snapshot_thread, i)));
-    return json_pack("{si so}", "pid", snapshot->pid, "threads", threads);
+    return json_pack("{si so so}", "pid", snapshot->pid, "threads", threads, "deadlocks",
+                     deadlocks_json(snapshot->deadlocks));
 }
 
 static int run(const struct command *command, int argc, char **argv)

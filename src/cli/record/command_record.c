@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/pager.h"
 #include "cli/process/supervise.h"
+#include "cli/record/events.h"
 #include "cli/record/series.h"
 #include "cli/record/summary.h"
 #include "code/debug/debuginfod.h"
@@ -15,8 +16,9 @@ enum {
 };
 
 struct request {
-    char *output, *format, *hz, *duration, *delay, *engine, *focus, *period;
-    char **pids, **plugins, **settings, **events, **labels;
+    char *output, *format, *hz, *duration, *delay, *engine, *focus;
+    char **pids, **plugins, **settings, **labels;
+    struct record_event_options events;
     struct record_series_options series;
     gboolean is_paused, is_wall, is_quiet, command_line, explains;
     struct cli_arguments arguments;
@@ -24,14 +26,14 @@ struct request {
 
 static void request_clear(struct request *request)
 {
-    char *texts[] = {request->output,      request->format,        request->hz,
-                     request->duration,    request->delay,         request->engine,
-                     request->focus,       request->period,        request->series.every,
-                     request->series.keep, request->series.command};
+    char *texts[] = {request->output,        request->format,       request->hz,
+                     request->duration,      request->delay,        request->engine,
+                     request->focus,         request->series.every, request->series.keep,
+                     request->series.command};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(request->pids);
-    g_strfreev(request->events);
+    record_event_options_clear(&request->events);
     g_strfreev(request->labels);
     g_strfreev(request->plugins);
     g_strfreev(request->settings);
@@ -60,10 +62,12 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Also show the time that threads are blocked or wait for a CPU", NULL},
         {"explain", 0, 0, G_OPTION_ARG_NONE, &request->explains,
          "Also record V8's deoptimisations, for 'jitscope explain'", NULL},
-        {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
-         "Sample on the first event and count the others; 'jitscope doctor' lists them",
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events.events,
+         "Sample cpu, wall, alloc or lock; or on the first of some counters that 'doctor' lists",
          "EVENT,..."},
-        {"period", 'c', 0, G_OPTION_ARG_FILENAME, &request->period,
+        {"alloc-interval", 0, 0, G_OPTION_ARG_FILENAME, &request->events.allocation_interval,
+         "Sample one allocation in so many bytes (default: about 500 a second)", "BYTES"},
+        {"period", 'c', 0, G_OPTION_ARG_FILENAME, &request->events.period,
          "Take a sample each time the first event has happened this often", "COUNT"},
         {"focus", 0, 0, G_OPTION_ARG_FILENAME, &request->focus,
          "Keep only the samples in or under functions that match this glob", "PATTERN"},
@@ -129,30 +133,6 @@ static bool interpret_pids(const struct request *request, GArray *pids, GError *
             g_array_append_val(pids, pid);
         }
     }
-    return true;
-}
-
-static bool interpret_events(const struct request *request, struct recorder_options *options,
-                             struct counter_set *counters, GError **error)
-{
-    g_autofree char *list = request->events ? g_strjoinv(",", request->events) : NULL;
-    if (list && !counter_set_parse(counters, list, options->hz, error))
-        return false;
-    options->counters = list ? counters : NULL;
-    bool is_clock = !list || counter_is_clock(&counters->counters[0]);
-    if (request->is_wall && !is_clock)
-        return error_set_code(
-            error, ERROR_USAGE,
-            "--wall measures time, so a clock must come first, as in -e task-clock,%s", list);
-    if (request->period && is_clock)
-        return error_set_code(
-            error, ERROR_USAGE,
-            "--period is for a first event that is no clock; set a clock's rate with -F");
-    if (request->period &&
-        !g_ascii_string_to_unsigned(request->period, 10, 1, INT64_MAX, &counters->period, NULL))
-        return error_set_code(error, ERROR_USAGE,
-                              "--period needs a count of at least 1, such as 100003, not '%s'",
-                              request->period);
     return true;
 }
 
@@ -227,7 +207,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!parse(command, argc, argv, &request, &error) ||
         !interpret(&request, &options, &supervision, &error) ||
         !interpret_pids(&request, pids, &error) ||
-        !interpret_events(&request, &options, &counters, &error) ||
+        !record_events_interpret(&request.events, &options, &counters, &error) ||
         !open_output(&request, &output, &series, &error))
         return cli_fail(error);
     /* The program's output would spoil ours. */
@@ -279,6 +259,7 @@ const struct command command_record = {
                 "  jitscope record -d 10 -p 1234\n"
                 "  jitscope record -F 99 --every 60s --keep 10 -o app.pb.gz -p 1234\n"
                 "  jitscope record --wall -o waits.html -- java -jar server.jar\n"
+                "  jitscope record -e cpu,alloc,lock -p 1234\n"
                 "  jitscope record -e cycles,instructions --focus 'Parser::*' -- ./compiler",
     .run = run,
 };

@@ -7,6 +7,7 @@
 #include "cli/extension.h"
 #include "import/import.h"
 #include "profile/recording/reader.h"
+#include "profile/streams.h"
 #include "view/explain/words.h"
 
 static bool choose_format(struct record_output *output, const char *name, GError **error)
@@ -83,6 +84,7 @@ bool record_output_close(struct record_output *output, GError **error)
     if (!recording_read(content, true, output->path, profile, error) ||
         !import_finish(profile, error))
         return false;
+    profile_choose_default_stream(profile);
     if (output->format->shows_code)
         findings_add_comments(profile);
     if (!(output->export || (output->export = output_file_create(output->path, error))) ||

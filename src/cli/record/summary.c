@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "view/amount.h"
 #include "view/figure.h"
 #include "view/summary/shortfalls.h"
 
@@ -33,6 +34,27 @@ static void say_amount(const struct recorder_status *status, const struct qualit
         g_string_append_printf(line, "; the focus kept %s",
                                TEXT_COUNT(status->samples - totals->unfocused));
     cli_say("%s", line->str);
+}
+
+static void say_streams(const struct stream_set *streams)
+{
+    struct sink_header header = {0};
+    stream_set_describe(streams, &header);
+    const enum stream_kind kinds[] = {STREAM_KIND_ALLOC, STREAM_KIND_LOCK};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        const struct stream_sums *sums = &streams->sums[kinds[i]];
+        if (!streams->ids[kinds[i]])
+            continue;
+        const struct profile_stream *stream = &header.streams[streams->ids[kinds[i]] - 1];
+        if (sums->samples)
+            cli_say("%s %s, from %s, of which %s have whole stacks; see --event %s",
+                    AMOUNT_OF_STREAM(stream, sums->amount), amount_verb(stream),
+                    FIGURE_PLURAL(sums->samples, "sample", "samples"),
+                    FIGURE_SHARE(sums->whole, sums->amount), stream->name);
+        else
+            cli_say(kinds[i] == STREAM_KIND_LOCK ? "no thread was seen to wait for a lock"
+                                                 : "no allocation was sampled");
+    }
 }
 
 static void say_shortfalls(const struct recorder_status *status,
@@ -81,10 +103,11 @@ void record_summary_print(struct recorder *recorder, const struct write_stage_ou
     status.totals.unfocused = written->unfocused;
     if (status.samples)
         say_amount(&status, &written->stacks, options);
-    else
+    else if (!options->is_muted)
         cli_say("0 samples in %.1f s: the program used %.1f ms of CPU time while sampling was on",
                 clock_seconds(status.totals.duration),
                 clock_seconds(status.totals.cpu_time) * 1000);
+    say_streams(&status.streams);
     /* Less than a period of CPU time needs no explanation. */
     if (status.samples || status.totals.cpu_time > SECOND / options->hz)
         say_shortfalls(&status, &written->stacks, options);

@@ -3,6 +3,7 @@
 #include "cli/pager.h"
 #include "view/explain/words.h"
 #include "view/listing/annotate.h"
+#include "view/sites.h"
 
 enum {
     DEFAULT_REGIONS = 5,
@@ -80,8 +81,10 @@ static int run(const struct command *command, int argc, char **argv)
     struct cli_filter_options filter = request.filter;
     filter.tier = NULL;
     AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &filter, &error);
-    if (profile)
+    if (profile) {
+        sites_make_leaves(profile);
         findings_add_comments(profile);
+    }
     AUTO(annotation) annotation = profile ? annotation_create(profile, &options, &error) : NULL;
     if (!annotation)
         return cli_fail(error);

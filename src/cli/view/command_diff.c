@@ -8,6 +8,7 @@
 #include "profile/merge.h"
 #include "view/compare/comparison_print.h"
 #include "view/compare/listing_diff.h"
+#include "view/sites.h"
 
 enum {
     DEFAULT_ROWS = 20,
@@ -135,6 +136,8 @@ static struct profile *open_run(const struct request *request, const char *path,
         error_set(error, "%s has no samples to compare; record for longer", path);
         return NULL;
     }
+    if (!request->format)
+        sites_make_leaves(profile);
     runs_note(runs, profile);
     return g_steal_pointer(&profile);
 }

@@ -1,12 +1,17 @@
 #include "cli/cli.h"
 #include "cli/cover/coverage_commands.h"
 #include "cli/pager.h"
+#include "profile/streams.h"
+#include "view/report/holders.h"
 #include "view/report/table.h"
 #include "view/report/tree.h"
+#include "view/sites.h"
 #include "view/summary/info.h"
 
 enum {
     DEFAULT_ROWS = 30,
+    SITE_ROWS = 15, /* with classes and holders below them */
+    CLASS_ROWS = 8,
 };
 
 #define DEFAULT_LEAST_PERCENT 0.5
@@ -39,7 +44,7 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
 {
     const GOptionEntry options[] = {
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &request->by,
-         "Sum by function (default), line, tier, module, thread or process", "TRAIT"},
+         "Sum by function (default), line, tier, module, class, thread or process", "TRAIT"},
         {"sort", 0, 0, G_OPTION_ARG_FILENAME, &request->sort, "self (default) or total", "COLUMN"},
         {"top", 'n', 0, G_OPTION_ARG_INT, &request->top,
          "Show N rows; 0 is all (default: 30, in JSON all)", "N"},
@@ -78,7 +83,7 @@ static const char *find_fault(const struct request *request)
 {
     bool has_least = request->least_percent != CLI_NOT_GIVEN;
     if (request->trait == BREAKDOWN_TRAIT_COUNT)
-        return "--by takes function, line, tier, module, thread or process";
+        return "--by takes function, line, tier, module, class, thread or process";
     if (request->sort && !g_strv_contains((const char *[]){"self", "total", NULL}, request->sort))
         return "--sort takes self or total";
     if ((request->top != CLI_NOT_GIVEN && request->top < 0) || request->depth < 0)
@@ -104,19 +109,60 @@ static struct ink start_page(const struct request *request, const struct profile
     return ink;
 }
 
-static void show_table(const struct request *request, const struct profile *profile)
+static struct breakdown *sum_up(const struct request *request, struct profile *profile)
 {
+    if (request->trait != BREAKDOWN_CLASS)
+        sites_make_leaves(profile);
     bool by_total = g_strcmp0(request->sort, "total") == 0;
-    AUTO(breakdown) breakdown = breakdown_create(profile, request->trait,
-                                                 by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
-    size_t limit = request->top != CLI_NOT_GIVEN ? request->top : request->json ? 0 : DEFAULT_ROWS;
-    if (request->json) {
-        report_table_print_json(stdout, profile, breakdown, limit);
-    } else {
-        struct ink ink = start_page(request, profile);
-        report_table_print(&ink, profile, breakdown, limit);
-        pager_close(ink.stream);
+    return breakdown_create(profile, request->trait,
+                            by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
+}
+
+/* A filter would select holders by their own thread or tier, and not by their waiters'. */
+static GPtrArray *find_holders(const struct request *request, const struct profile *profile)
+{
+    return request->by || request->filter.thread || request->filter.tier ? NULL
+                                                                         : holders_find(profile);
+}
+
+static void show_table_json(const struct request *request, struct profile *profile)
+{
+    g_autoptr(GPtrArray) holders = find_holders(request, profile);
+    AUTO(breakdown) breakdown = sum_up(request, profile);
+    report_table_print_json(stdout, profile, breakdown,
+                            request->top != CLI_NOT_GIVEN ? request->top : 0,
+                            json_pack("{so*}", "holders", holders ? holders_json(holders) : NULL));
+}
+
+/* Callers that are no site themselves would fill the table. */
+static int count_sites(const struct breakdown *breakdown)
+{
+    int count = 0;
+    for (size_t i = 0; i < breakdown->rows->len; i++)
+        count += breakdown->order != BREAKDOWN_BY_SELF || breakdown_row(breakdown, i)->self;
+    return CLAMP(count, 1, SITE_ROWS);
+}
+
+static void show_table(const struct request *request, struct profile *profile)
+{
+    struct ink ink = start_page(request, profile);
+    g_autoptr(GPtrArray) holders = find_holders(request, profile);
+    AUTO(breakdown) classes = profile_chosen_stream(profile) && !request->by
+                                  ? breakdown_create(profile, BREAKDOWN_CLASS, BREAKDOWN_BY_SELF)
+                                  : NULL;
+    AUTO(breakdown) breakdown = sum_up(request, profile);
+    report_table_print(&ink, profile, breakdown,
+                       request->top != CLI_NOT_GIVEN ? request->top
+                       : classes                     ? count_sites(breakdown)
+                                                     : DEFAULT_ROWS);
+    if (classes && classes->samples) {
+        fputc('\n', ink.stream);
+        report_table_print(&ink, profile, classes,
+                           request->top != CLI_NOT_GIVEN ? request->top : CLASS_ROWS);
     }
+    if (holders)
+        holders_print(&ink, holders);
+    pager_close(ink.stream);
 }
 
 static bool show_tree(const struct request *request, const struct profile *profile, GError **error)
@@ -159,7 +205,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!profile)
         return cli_fail(error);
     if (!wants_tree(&request))
-        show_table(&request, profile);
+        (request.json ? show_table_json : show_table)(&request, profile);
     else if (!show_tree(&request, profile, &error))
         return cli_fail(error);
     return EXIT_SUCCESS;
@@ -174,6 +220,7 @@ const struct command command_report = {
                 "  jitscope report profile.jitscope --tree --thread main --time 2-\n"
                 "  jitscope report --callers 'java.util.HashMap.*'\n"
                 "  jitscope report --by tier\n"
+                "  jitscope report --event alloc --by class\n"
                 "  jitscope report coverage.jitscope --help",
     .run = run,
     .on_coverage = &coverage_report_command,

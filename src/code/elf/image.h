@@ -58,6 +58,13 @@ uint64_t elf_image_function_start(struct elf_image *image, uint64_t address);
 bool elf_image_find_symbol(struct elf_image *image, const char *name, bool also_local,
                            uint64_t *address);
 
+/* The same for any symbol, as its address in a process that has the file at `bias`; or 0. */
+static inline uint64_t elf_image_locate(struct elf_image *image, uint64_t bias, const char *name)
+{
+    uint64_t address;
+    return elf_image_find_symbol(image, name, true, &address) ? bias + address : 0;
+}
+
 static inline struct elf_image *elf_image_of(struct image *image)
 {
     return image && image->type == IMAGE_ELF ? (struct elf_image *)image : NULL;

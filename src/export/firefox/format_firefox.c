@@ -7,10 +7,12 @@
 
 #include "base/clock.h"
 #include "base/containers/each.h"
+#include "base/streams.h"
 #include "export/export.h"
 #include "export/firefox/head.h"
 #include "export/firefox/tables.h"
 #include "export/sums.h"
+#include "profile/streams.h"
 #include "view/json_stream.h"
 
 enum {
@@ -50,8 +52,16 @@ static void write_samples(struct firefox_tables *tables, const GArray *list, FIL
     TABLE("samples");
     NUMBERS("stack", firefox_tables_add(tables, &samples[i]));
     COLUMN("time", write_time(stream, has_times ? samples[i].time : i * MILLISECOND));
-    NUMBERS("weight", samples[i].weight);
-    fputs(",\"weightType\":\"samples\"}", stream);
+    const struct profile_stream *sampled = profile_chosen_stream(tables->profile);
+    bool is_time = sampled && g_str_equal(sampled->unit, UNIT_NANOSECONDS);
+    if (is_time)
+        COLUMN("weight", write_time(stream, samples[i].weight));
+    else
+        NUMBERS("weight", samples[i].weight);
+    fprintf(stream, ",\"weightType\":\"%s\"}",
+            is_time                                             ? "tracing-ms"
+            : sampled && g_str_equal(sampled->unit, UNIT_BYTES) ? "bytes"
+                                                                : "samples");
 }
 
 static void write_stacks(const struct firefox_tables *tables, FILE *stream)

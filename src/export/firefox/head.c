@@ -10,17 +10,12 @@ enum {
 static json_t *describe_categories(void)
 {
     static const char *const colours[FIREFOX_CATEGORY_IDLE + 1] = {
-        [CODE_UNKNOWN] = "grey",
-        [CODE_NATIVE] = "yellow",
-        [CODE_KERNEL] = "orange",
-        [CODE_JIT] = "green",
-        [CODE_INTERPRETED] = "red",
-        [CODE_BASELINE] = "blue",
-        [CODE_OPTIMIZED] = "green",
-        [CODE_STUB] = "brown",
-        [CODE_REGEXP] = "magenta",
-        [CODE_WASM] = "purple",
-        [FIREFOX_CATEGORY_IDLE] = "transparent",
+        [CODE_UNKNOWN] = "grey",    [CODE_NATIVE] = "yellow",
+        [CODE_KERNEL] = "orange",   [CODE_JIT] = "green",
+        [CODE_INTERPRETED] = "red", [CODE_BASELINE] = "blue",
+        [CODE_OPTIMIZED] = "green", [CODE_STUB] = "brown",
+        [CODE_REGEXP] = "magenta",  [CODE_WASM] = "purple",
+        [CODE_CLASS] = "lightblue", [FIREFOX_CATEGORY_IDLE] = "transparent",
     };
     json_t *categories = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(colours); i++)

@@ -168,16 +168,17 @@ static void add_listing(struct writer *writer, uint32_t code)
     writer->line_count += listing->lines->len + LINES_FOR_A_LISTING;
 }
 
-static bool finish_block(struct writer *writer, uint32_t number, FILE *stream, GError **error)
+static bool finish_block(struct writer *writer, uint32_t number, const char *suffix, FILE *stream,
+                         GError **error)
 {
     AUTO(html_block) block = g_steal_pointer(&writer->block);
-    g_autofree char *id = g_strdup_printf("listings-%u", number);
+    g_autofree char *id = g_strdup_printf("listings-%u%s", number, suffix);
     return html_block_write(block, id, stream, error);
 }
 
 bool html_write_listings(struct html_block *samples, const struct profile *profile,
-                         struct source_finder *sources, uint32_t *line_of_location, FILE *stream,
-                         GError **error)
+                         struct source_finder *sources, uint32_t *line_of_location,
+                         const char *suffix, FILE *stream, GError **error)
 {
     AUTO(listing_index) index = listing_index_create(profile);
     g_autoptr(GArray) ranked = rank_codes(index);
@@ -198,11 +199,12 @@ bool html_write_listings(struct html_block *samples, const struct profile *profi
         add_listing(&writer, code);
         block_of_code[code] = number;
         if (writer.line_count >= LINES_IN_BLOCK || i + 1 == ranked->len)
-            written = finish_block(&writer, number++, stream, error);
+            written = finish_block(&writer, number++, suffix, stream, error);
     }
     html_excerpts_clear(&writer.excerpts);
     GByteArray *column = html_block_column(samples, "listingBlocks");
     for (size_t code = 0; ranked->len > 0 && code < profile->codes->len; code++)
         bytes_put_uleb(column, block_of_code[code]);
-    return written && html_block_write(files, "source-files", stream, error);
+    g_autofree char *id = g_strconcat("source-files", suffix, NULL);
+    return written && html_block_write(files, id, stream, error);
 }

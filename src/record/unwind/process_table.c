@@ -54,6 +54,7 @@ static void end_process(struct process_table *table, struct tracked_process *pro
         g_hash_table_foreach_remove(table->threads, belongs_to, process);
     g_hash_table_remove(table->processes, GINT_TO_POINTER(process->runtime->target.pid));
     SINKS_CALL(table->sinks, forget, process->runtime->target.pid, 0);
+    process_streams_clear(&process->streams, process->runtime);
     runtime_process_destroy(process->runtime, end);
     g_free(process->name);
     g_free(process);
@@ -202,6 +203,7 @@ static void follow_exec(struct process_table *table, const struct event *event, 
     thread_name_set(&thread->name, name, event->time);
 
     struct target target = process->runtime->target;
+    process_streams_clear(&process->streams, process->runtime);
     runtime_process_destroy(process->runtime, RUNTIME_EXECUTED);
     target_refresh(&target);
     process->runtime = runtime_process_create(table->host, &target, event->time);

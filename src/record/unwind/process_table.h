@@ -3,6 +3,7 @@
 
 #include "record/sink.h"
 #include "record/unwind/deep_stack.h"
+#include "record/unwind/process_streams.h"
 #include "record/unwind/thread_name.h"
 #include "runtime/host.h"
 #include "sampler/batch.h"
@@ -13,6 +14,7 @@ struct tracked_process {
     char *name;
     bool has_inherited_name; /* then its first thread may still give it one */
     unsigned thread_count;
+    struct process_streams streams;
     bool is_polled; /* since the batch began, and since its last new mapping */
 };
 
@@ -29,6 +31,7 @@ struct tracked_thread {
     struct thread_name name;
     bool has_run; /* while sampling was on */
     struct deep_stack deep;
+    struct thread_allocations allocations;
     /* For wall time: where it was last seen so, and the number of that block. */
     struct kept_stack running, blocked;
     uint32_t block;

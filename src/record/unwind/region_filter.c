@@ -56,7 +56,7 @@ static void switch_sampler(struct region_filter *filter)
     if (is_wanted == filter->sampler_is_on)
         return;
     filter->sampler_is_on = is_wanted;
-    filter->sampler->engine->set_paused(filter->sampler, !is_wanted);
+    sampler_set_paused(filter->sampler, !is_wanted);
     filter->on_since = clock_now();
 }
 

@@ -3,11 +3,8 @@
 #include "base/binary/cursor.h"
 #include "base/containers/each.h"
 #include "code/kernel_image.h"
-#include "unwind/frame_search.h"
-
-enum {
-    MOST_CAPTURED = 16 /* ranges of one sample */
-};
+#include "record/unwind/sample_walk.h"
+#include "record/unwind/stream_samples.h"
 
 static void release_frame(void *frame)
 {
@@ -41,6 +38,7 @@ void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host)
     stage->kernel = kernel_image_create();
     stage->frames = g_array_new(false, false, sizeof(struct unwind_frame));
     stage->script = g_byte_array_new();
+    stage->classes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, image_release);
     make_remark(stage, &stage->uncaught, "[blocks too short to catch]");
     make_remark(stage, &stage->early, "[before the first sample]");
     make_remark(stage, &stage->unseen, NULL);
@@ -51,97 +49,13 @@ void unwind_stage_clear(struct unwind_stage *stage)
 {
     process_table_clear(&stage->processes);
     lost_exits_clear(&stage->lost_exits);
+    g_clear_pointer(&stage->classes, g_hash_table_unref);
     g_clear_pointer(&stage->kernel, image_release);
     g_clear_pointer(&stage->frames, g_array_unref);
     g_clear_pointer(&stage->script, g_byte_array_unref);
     g_clear_pointer(&stage->uncaught.frames, g_array_unref);
     g_clear_pointer(&stage->early.frames, g_array_unref);
     g_clear_pointer(&stage->unseen.frames, g_array_unref);
-}
-
-static size_t list_captured(const struct batch *batch, struct batch_span span,
-                            struct stack_copy copies[static MOST_CAPTURED])
-{
-    struct cursor ranges = cursor_over(batch_bytes(batch, span), span.size);
-    size_t count = 0;
-    for (struct captured_range range;
-         count < MOST_CAPTURED && cursor_copy(&ranges, &range, sizeof range);)
-        copies[count++] =
-            (struct stack_copy){range.address, cursor_bytes(&ranges, range.size), range.size};
-    return count;
-}
-
-/* Tells the sampler how much it should copy. Returns whether the stack goes on beyond a full copy.
- */
-static bool note_needs(struct unwind_stage *stage, struct tracked_thread *thread,
-                       const struct event_sample *sample, const struct unwind_walk *walk,
-                       bool is_whole)
-{
-    if (sample->origin == STACK_UNVERIFIED)
-        return !is_whole;
-
-    bool is_full = sample->stack.size == sample->stack_limit;
-    bool is_elsewhere = !is_whole && walk->other_stack, has_run_out = !is_whole && walk->ran_out;
-    bool is_usual = sample->origin == STACK_USUAL && !sample->block;
-    uint64_t needed =
-        walk->other_stack ? 0 : walk->high_end - MIN(walk->high_end, walk->stack.start);
-    if (is_usual)
-        stack_usage_add(
-            &stage->sampler->usage,
-            (struct stack_usage){1, has_run_out && is_full ? STACK_USAGE_BEYOND_COPY : needed});
-    bool would_get_more =
-        is_usual && is_full && sample->stack_limit < stage->sampler->largest_copy / 4 * 3;
-    if (has_run_out && !is_elsewhere && is_usual && sample->stack.size < sample->stack_limit)
-        deep_stack_note_hole(&thread->deep, walk,
-                             MAX(sample->stack_limit, stage->sampler->largest_copy));
-    else if (is_elsewhere || (has_run_out && !would_get_more))
-        deep_stack_note_cut(&thread->deep, stage->deep_threads, walk, sample->origin);
-    return is_elsewhere || (has_run_out && is_full);
-}
-
-static void add_script(struct unwind_stage *stage, struct tracked_thread *thread,
-                       const struct batch *batch, const struct event_sample *sample,
-                       const struct unwind_walk *walk)
-{
-    struct runtime_process *process = thread->process->runtime;
-    if (sample->script.size > 0) {
-        g_byte_array_append(g_byte_array_set_size(stage->script, 0),
-                            batch_bytes(batch, sample->script), sample->script.size);
-        runtime_process_splice(process, walk->frames,
-                               cursor_over(stage->script->data, stage->script->len));
-        return;
-    }
-    struct script_reader *reader = runtime_process_script_reader(process, walk->frames);
-    if (reader)
-        deep_stack_note_script(&thread->deep, stage->deep_threads, walk, reader);
-}
-
-static struct kept_stack unwind(struct unwind_stage *stage, struct tracked_thread *thread,
-                                const struct batch *batch, const struct event *event)
-{
-    const struct event_sample *sample = &event->sample;
-    struct kept_stack stack = {.frames = g_array_set_size(stage->frames, 0)};
-    struct stack_copy captured[MOST_CAPTURED];
-    struct unwind_walk start = runtime_process_walk(thread->process->runtime);
-    start.tid = event->tid;
-    start.time = event->time;
-    start.registers = sample->registers;
-    start.frames = stack.frames;
-    start.stack =
-        (struct stack_copy){.bytes = batch_bytes(batch, sample->stack), .size = sample->stack.size};
-    start.script = cursor_over(batch_bytes(batch, sample->script), sample->script.size);
-    start.captured = captured;
-    start.captured_count = list_captured(batch, sample->captured, captured);
-    if (!registers_get(&start.registers, start.arch->stack_pointer, &start.stack.start))
-        return stack;
-
-    struct unwind_walk walk = start;
-    stack.is_whole = deep_stack_unwind(&thread->deep, &walk, sample->origin);
-    stack.is_too_deep = note_needs(stage, thread, sample, &walk, stack.is_whole);
-    if (sample->block && !stack.is_whole && !walk.ran_out)
-        stack.is_whole = frame_search_unwind(&start);
-    add_script(stage, thread, batch, sample, &walk);
-    return stack;
 }
 
 static size_t add_kernel_frames(struct unwind_stage *stage, const struct batch *batch,
@@ -216,7 +130,7 @@ static void take_running(struct unwind_stage *stage, const struct batch *batch,
         return;
     stage->counts.taken += sample.weight > 0;
     count_thread(stage, event);
-    struct kept_stack stack = unwind(stage, thread, batch, event);
+    struct kept_stack stack = sample_walk(stage, thread, batch, event);
     const struct code *leaf =
         stack.frames->len ? code_of(g_array_index(stack.frames, struct unwind_frame, 0).image)
                           : NULL;
@@ -261,7 +175,7 @@ static void take_blocked(struct unwind_stage *stage, const struct batch *batch,
     if (!process_table_find_thread(&stage->processes, event->tid))
         return;
     struct tracked_thread *thread = process_table_thread_at(&stage->processes, event);
-    keep_stack(&thread->blocked, unwind(stage, thread, batch, event));
+    keep_stack(&thread->blocked, sample_walk(stage, thread, batch, event));
     thread->block = event->sample.block;
     take_offcpu(
         stage, event->tid, event->time,
@@ -277,6 +191,9 @@ static void take_news(struct unwind_stage *stage, const struct batch *batch,
     if (event->type == EVENT_FORK)
         count_thread(stage, event);
     struct tracked_thread *thread = process_table_find_thread(&stage->processes, event->tid);
+    if (thread && event->type == EVENT_FORK)
+        allocations_note_birth(&thread->process->streams.allocations, &thread->allocations,
+                               event->time);
     if (thread) {
         struct sink_thread described = tracked_thread_describe(thread);
         SINKS_CALL(stage->sinks, rename, &described);
@@ -294,6 +211,8 @@ void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch)
             take_blocked(stage, batch, event);
         else if (event->type == EVENT_SAMPLE)
             take_running(stage, batch, event);
+        else if (event_has_sample(event))
+            stream_samples_take(stage, batch, event);
         else if (event->type == EVENT_OFFCPU)
             take_offcpu(stage, event->tid, event->time, event->offcpu);
         else
@@ -301,5 +220,7 @@ void unwind_stage_follow(struct unwind_stage *stage, const struct batch *batch)
     }
     lost_exits_check(&stage->lost_exits, &stage->processes, batch);
     process_table_catch_up(&stage->processes, batch->time);
+    if (stage->streams.options.allocations || stage->streams.options.locks)
+        stream_samples_tend(stage);
     region_filter_advance(stage->regions, batch->time);
 }

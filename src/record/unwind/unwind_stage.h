@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/stream_set.h"
 #include "record/unwind/lost_exits.h"
 #include "record/unwind/process_table.h"
 #include "record/unwind/region_filter.h"
@@ -24,6 +25,7 @@ struct unwind_stage {
     const struct sink *sinks;
     uint64_t period; /* the time that a weight of one stands for */
     bool is_wall;
+    struct stream_set streams;
 
     struct process_table processes;
     struct lost_exits lost_exits;
@@ -32,6 +34,7 @@ struct unwind_stage {
     struct kept_stack uncaught, early, unseen; /* stacks that only say something */
     GArray *frames;
     GByteArray *script;
+    GHashTable *classes; /* the frames that stand for them, by name */
 };
 
 void unwind_stage_init(struct unwind_stage *stage, struct runtime_host *host);

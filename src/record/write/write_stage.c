@@ -101,6 +101,8 @@ static void write_marker(struct write_stage *stage, const struct item *item)
 static void write_stream_sample(struct write_stage *stage, const struct item *item)
 {
     struct profile_sample sample = item->sample;
+    if (stage->focus && focus_filter_choose(stage->focus, sample.stack, 0) == FOCUS_DROP)
+        return;
     for (size_t i = 0; item->labels && item->labels[2 * i] && i < RECORDING_MAX_LABELS; i++)
         sample.labels = recording_add_label(
             stage->writer,

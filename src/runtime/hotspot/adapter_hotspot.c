@@ -6,11 +6,14 @@
 
 #include "base/advice.h"
 #include "base/clock.h"
+#include "runtime/hotspot/allocations/allocations.h"
+#include "runtime/hotspot/allocations/launch.h"
 #include "runtime/hotspot/code/notes.h"
 #include "runtime/hotspot/code/pinning.h"
 #include "runtime/hotspot/code/scopes.h"
 #include "runtime/hotspot/compiler/compilations.h"
 #include "runtime/hotspot/frames/parked.h"
+#include "runtime/hotspot/locks/reader.h"
 #include "runtime/hotspot/vm/chunks.h"
 #include "runtime/hotspot/vm/pauses.h"
 #include "runtime/hotspot/vm/settings.h"
@@ -47,7 +50,8 @@ struct hotspot {
     struct hotspot_compilations *compilations;
     struct hotspot_obstacles obstacles;
     struct hotspot_metadata_names names;
-    GPtrArray *callees; /* codes that wait to be published */
+    struct allocation_sampler *allocations; /* NULL unless it has been asked for */
+    GPtrArray *callees;                     /* codes that wait to be published */
     bool has_set_flag;
     bool needs_thorough_scan;
     uint64_t last_poll, next_thorough_scan;
@@ -309,10 +313,8 @@ static struct script_reader *find_chunk_reader(void *state, const GArray *frames
         return NULL;
     if (!hotspot->chunks) {
         hotspot->chunks = hotspot_chunks_create(&hotspot->objects);
-        uint64_t address;
-        if (elf_image_find_symbol(vm->library, "_ZN17ContinuationEntry10_return_pcE", true,
-                                  &address))
-            hotspot->walker.continuation_return = hotspot_read_word(vm, vm->bias + address);
+        hotspot->walker.continuation_return =
+            hotspot_read_word(vm, hotspot_locate(vm, "_ZN17ContinuationEntry10_return_pcE"));
     }
     hotspot_chunks_add_carrier(hotspot->chunks, hotspot->last_walked,
                                hotspot_threads_root(hotspot->threads, hotspot->last_walked));
@@ -352,9 +354,25 @@ static char *thread_name(void *state, pid_t tid)
     return hotspot->phase == READING ? hotspot_threads_name(hotspot->threads, tid) : NULL;
 }
 
+static struct allocation_sampler *allocation_sampler(void *state, GError **error)
+{
+    struct hotspot *hotspot = state;
+    if (!hotspot->allocations)
+        hotspot->allocations = hotspot_allocations_create(&hotspot->vm, error);
+    return hotspot->allocations;
+}
+
+static struct lock_reader *lock_reader(void *state)
+{
+    const struct hotspot *hotspot = state;
+    return hotspot->phase == READING ? hotspot_lock_reader_create(&hotspot->objects) : NULL;
+}
+
 static void finish(void *state, enum runtime_end end)
 {
     struct hotspot *hotspot = state;
+    if (hotspot->allocations)
+        hotspot_allocations_destroy(hotspot->allocations, end == RUNTIME_LEFT);
     if (hotspot->has_set_flag && end == RUNTIME_LEFT)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
@@ -391,5 +409,8 @@ const struct runtime_adapter adapter_hotspot = {
     .splice = splice_parked,
     .find_pins = find_pins,
     .thread_name = thread_name,
+    .allocation_sampler = allocation_sampler,
+    .will_sample_allocations = hotspot_will_sample_allocations,
+    .lock_reader = lock_reader,
     .finish = finish,
 };

@@ -1,10 +1,7 @@
 #include "runtime/node/compaction.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/files/file.h"
 #include "runtime/node/heap/statics.h"
 
 #define PATIENCE (5 * SECOND)
@@ -21,9 +18,7 @@ static bool clear_flag(const struct v8 *v8, const char *name, GError **error)
                          "V8 may move the code, and its flag against that was not found; " CURE);
     if (!value)
         return true;
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", target->pid);
-    AUTO_CLOSE int memory = open(path, O_WRONLY | O_CLOEXEC);
-    if (pwrite(memory, "", 1, (off_t)flag) != 1)
+    if (!target_force_write(target, flag, "", 1))
         return error_set(
             error, "V8 may move the code, and we may not set its flag against that (%s); " CURE,
             g_strerror(errno));

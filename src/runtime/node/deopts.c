@@ -1,6 +1,5 @@
 #include "runtime/node/deopts.h"
 
-#include <elf.h>
 #include <errno.h>
 
 #include "base/containers/each.h"
@@ -46,9 +45,8 @@ struct v8_deopts *v8_deopts_create(struct v8_isolates *isolates)
     struct v8_deopts *deopts = g_new(struct v8_deopts, 1);
     *deopts = (struct v8_deopts){isolates,
                                  .probes = g_hash_table_new_full(NULL, NULL, NULL, close_probe)};
-    if (elf_image_find_symbol(v8->engine, DEOPTIMIZER_NEW, true, &deopts->address))
-        deopts->address += v8->bias;
-    else
+    deopts->address = elf_image_locate(v8->engine, v8->bias, DEOPTIMIZER_NEW);
+    if (!deopts->address)
         runtime_warn(v8->process->host,
                      "V8's deoptimisations are not recorded, because this Node has no symbol "
                      "for its deoptimiser; use a build that is not stripped");
@@ -65,9 +63,8 @@ void v8_deopts_destroy(struct v8_deopts *deopts)
 static const char *name_reason(struct v8_deopts *deopts, uint8_t number)
 {
     const struct v8 *v8 = deopts->isolates->v8;
-    if (!deopts->has_sought_reasons &&
-        elf_image_find_symbol(v8->engine, REASONS, true, &deopts->reasons))
-        deopts->reasons += v8->bias;
+    if (!deopts->has_sought_reasons)
+        deopts->reasons = elf_image_locate(v8->engine, v8->bias, REASONS);
     deopts->has_sought_reasons = true;
     return deopts->reasons
                ? v8_static_string(v8, v8_word(v8, deopts->reasons + (uint64_t)number * V8_WORD))
@@ -78,11 +75,9 @@ static const char *name_reason(struct v8_deopts *deopts, uint8_t number)
 static void mark(struct v8_deopts *deopts, pid_t tid, const struct perf_probe_hit *hit)
 {
     const struct v8 *v8 = deopts->isolates->v8;
-    bool is_x86_64 = arch_host()->elf_machine == EM_X86_64;
-    const uint64_t *registers = hit->registers.value;
-    bool is_lazy = (uint8_t)registers[is_x86_64 ? 4 : 1];
-    struct v8_query query = {registers[is_x86_64 ? 1 : 2] - 1, .time = hit->time,
-                             .clues.closures = {registers[is_x86_64 ? 5 : 0]}};
+    bool is_lazy = (uint8_t)arch_argument(arch_host(), &hit->registers, 1);
+    struct v8_query query = {arch_argument(arch_host(), &hit->registers, 2) - 1, .time = hit->time,
+                             .clues.closures = {arch_argument(arch_host(), &hit->registers, 0)}};
     struct runtime_marker marker = {MARKER_DEOPTIMIZED, hit->time, .count = 1};
     struct v8_isolate *isolate = v8_isolates_find(deopts->isolates, tid, query.address);
     if (isolate) {

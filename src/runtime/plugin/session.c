@@ -27,8 +27,7 @@ struct frame_view {
 static uint64_t find_symbol(const struct jitscope_process *view, const char *name)
 {
     const struct plugin_session *session = (const void *)view;
-    uint64_t address;
-    return elf_image_find_symbol(session->file, name, true, &address) ? address + session->bias : 0;
+    return elf_image_locate(session->file, session->bias, name);
 }
 
 static bool read_memory(const struct jitscope_process *view, uint64_t address, void *buffer,

@@ -24,7 +24,7 @@ void perf_events_init(struct perf_events *events)
     reporter->mmap = reporter->mmap2 = reporter->build_id = true;
     AUTO_CLOSE int trial = perf_open(reporter, 0, -1);
     reporter->build_id = trial >= 0;
-    events->pool = perf_fd_pool_create(events->rings);
+    events->pool = perf_fd_pool_create(events->rings, 2);
 }
 
 void perf_events_clear(struct perf_events *events)

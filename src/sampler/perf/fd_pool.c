@@ -200,13 +200,13 @@ static struct table *add_keeper(struct perf_fd_pool *pool)
     return NULL;
 }
 
-struct perf_fd_pool *perf_fd_pool_create(const GArray *rings)
+struct perf_fd_pool *perf_fd_pool_create(const GArray *rings, unsigned divisor)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     struct perf_fd_pool *pool = g_new(struct perf_fd_pool, 1);
     *pool = (struct perf_fd_pool){g_ptr_array_new_with_free_func(destroy_table), rings,
-                                  .own_share = limit.rlim_cur / 2};
+                                  .own_share = MAX(limit.rlim_cur / divisor, 1)};
     add_table(pool);
     return pool;
 }

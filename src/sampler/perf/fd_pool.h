@@ -7,8 +7,8 @@
 
 #include "sampler/perf/ring.h"
 
-/* The rings must outlive it. */
-struct perf_fd_pool *perf_fd_pool_create(const GArray *rings);
+/* The rings must outlive it. It takes at most one part in `divisor` of our own table. */
+struct perf_fd_pool *perf_fd_pool_create(const GArray *rings, unsigned divisor);
 void perf_fd_pool_destroy(struct perf_fd_pool *pool);
 
 /* What a caller does every millisecond while it waits for those threads. `run` may be NULL. */

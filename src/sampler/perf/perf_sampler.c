@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "sampler/perf/attach.h"
+#include "sampler/perf/breakpoint.h"
 #include "sampler/perf/cadence.h"
 #include "sampler/perf/capture/capture.h"
 #include "sampler/perf/count_deltas.h"
@@ -53,7 +54,7 @@ struct perf_sampler {
     uint64_t lost_samples; /* by the events' own count; the rings count all kinds of record */
     uint64_t next_count;
     struct cadence cadence;
-    bool has_new_cpu;
+    bool has_new_cpu, has_breakpoints;
 
     GMutex lock; /* for the rest */
     struct perf_events events;
@@ -198,7 +199,7 @@ static void set_totals(const struct perf_sampler *perf, struct batch *batch, boo
     batch->totals = perf->totals;
     if (perf->events.group.members[0].read_format & PERF_FORMAT_LOST)
         batch->totals.lost = perf->lost_samples;
-    if (is_last && perf->totals.lost > batch->totals.lost)
+    if (is_last && perf->totals.lost > batch->totals.lost && !perf->has_breakpoints)
         batch_put(batch, (struct event){EVENT_WARNING, .time = batch->time},
                   "full buffers also lost news of threads or mappings, so some may lack their "
                   "names; lower -F, or raise 'ulimit -l'");
@@ -246,6 +247,16 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     set_totals(perf, batch, is_last);
 }
 
+static struct perf_breakpoint *break_at(struct sampler *sampler, pid_t pid, uint64_t address,
+                                        GError **error)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    return perf_breakpoint_open((struct perf_breakpoint_request){&perf->events.group, perf->rings,
+                                                                 sampler->largest_copy, pid,
+                                                                 address},
+                                error);
+}
+
 static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
@@ -266,7 +277,8 @@ static bool create_rings(struct perf_sampler *perf, const struct sampler_options
                          GError **error)
 {
     /* An event that is no clock may come much faster than the rate. */
-    uint64_t hz = options->counters ? MAX(options->hz, BURST_HZ) : options->hz;
+    uint64_t hz =
+        options->counters || options->needs_breakpoints ? MAX(options->hz, BURST_HZ) : options->hz;
     size_t wanted = (size_t)1 << g_bit_storage(LARGEST_COPY * (hz * RING_TIME_WANTED / SECOND + 8));
     g_autoptr(GArray) cpus = cpu_list_online(options->pids);
     while (wanted > LARGEST_RING || wanted * cpus->len > ALL_RINGS_LIMIT)
@@ -355,7 +367,8 @@ static bool check_rate(uint32_t hz, GError **error)
 
 struct sampler *perf_sampler_create(const struct sampler_options *options, GError **error)
 {
-    static const struct sampler_engine engine = {"perf", collect, set_paused, destroy, wake};
+    static const struct sampler_engine engine = {"perf",  collect, set_paused,
+                                                 destroy, wake,    break_at};
     struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
     AUTO(sampler) sampler = &perf->sampler;
     sampler->engine = &engine;
@@ -370,6 +383,11 @@ struct sampler *perf_sampler_create(const struct sampler_options *options, GErro
     if (!perf_group_init(&perf->events.group, options->counters, options->hz, error) ||
         !check_rate(options->hz, error) || !create_rings(perf, options, error))
         return NULL;
+    perf->has_breakpoints = options->needs_breakpoints;
+    if (perf->has_breakpoints && !perf_breakpoint_check(&perf->events.group, error)) {
+        error_prefix(error, "cannot sample allocations");
+        return NULL;
+    }
     plan_events(perf, options);
     if (!open_threads(perf, options, error))
         return NULL;

@@ -1,9 +1,6 @@
 #include "sampler/perf/probe.h"
 
-#include <linux/hw_breakpoint.h>
-#include <sys/mman.h>
-
-#include "base/files/file.h"
+#include "sampler/perf/breakpoint.h"
 
 enum {
     RING_SIZE = 64 << 10
@@ -22,29 +19,18 @@ struct draining {
 
 struct perf_probe *perf_probe_open(pid_t tid, uint64_t address)
 {
-    struct perf_event_attr attribute = perf_attribute(0);
-    attribute.type = PERF_TYPE_BREAKPOINT;
-    attribute.bp_type = HW_BREAKPOINT_X;
-    attribute.bp_addr = address;
-    attribute.bp_len = sizeof(long);
-    attribute.sample_period = 1;
-    attribute.sample_type |= PERF_SAMPLE_REGS_USER;
-    attribute.sample_regs_user = arch_host()->perf_registers;
-    attribute.disabled = false;
-    AUTO_CLOSE int fd = perf_open(&attribute, tid, -1);
-    void *page =
-        fd < 0 ? MAP_FAILED
-               : mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (page == MAP_FAILED)
-        return NULL;
-    struct perf_probe probe = {attribute, {-1, g_steal_fd(&fd), page, RING_SIZE}};
-    return g_memdup2(&probe, sizeof probe);
+    struct perf_probe probe = {.attribute = perf_attribute(0)};
+    probe.attribute.sample_type |= PERF_SAMPLE_REGS_USER;
+    probe.attribute.sample_regs_user = arch_host()->perf_registers;
+    perf_breakpoint_describe(&probe.attribute, address);
+    return perf_ring_open(&probe.ring, &probe.attribute, tid, RING_SIZE)
+               ? g_memdup2(&probe, sizeof probe)
+               : NULL;
 }
 
 void perf_probe_close(struct perf_probe *probe)
 {
-    munmap(probe->ring.page, getpagesize() + probe->ring.size);
-    close(probe->ring.fd);
+    perf_ring_clear(&probe->ring);
     g_free(probe);
 }
 

@@ -37,12 +37,28 @@ int perf_open_member(struct perf_event_attr *attribute, pid_t tid, int cpu, int 
     return syscall(SYS_perf_event_open, attribute, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
-static void clear_ring(void *pointer)
+void perf_ring_clear(struct perf_ring *ring)
 {
-    struct perf_ring *ring = pointer;
     if (ring->page)
-        munmap(ring->page, getpagesize() + ring->size);
+        munmap(g_steal_pointer(&ring->page), getpagesize() + ring->size);
     file_close(&ring->fd);
+}
+
+static bool map_ring(struct perf_ring *ring)
+{
+    void *page =
+        mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    ring->page = page == MAP_FAILED ? NULL : page;
+    return ring->page;
+}
+
+bool perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attribute, pid_t tid,
+                    size_t size)
+{
+    *ring = (struct perf_ring){-1, perf_open(attribute, tid, -1), .size = size};
+    if (ring->fd >= 0 && !map_ring(ring))
+        file_close(&ring->fd);
+    return ring->page;
 }
 
 /* A ring belongs to an idle event on ourselves, so it outlives any thread of the program. */
@@ -58,10 +74,7 @@ static bool add_rings(GArray *rings, const GArray *cpus, size_t size, unsigned w
             continue;
         if (ring.fd < 0)
             return false;
-        void *page =
-            mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
-        *lacks_memory = page == MAP_FAILED;
-        ring.page = *lacks_memory ? NULL : page;
+        *lacks_memory = !map_ring(&ring);
         g_array_append_val(rings, ring);
         if (*lacks_memory)
             return false;
@@ -72,7 +85,7 @@ static bool add_rings(GArray *rings, const GArray *cpus, size_t size, unsigned w
 GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, unsigned wakeups, GError **error)
 {
     g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct perf_ring));
-    g_array_set_clear_func(rings, clear_ring);
+    g_array_set_clear_func(rings, (GDestroyNotify)perf_ring_clear);
     size_t smallest = MAX(SMALLEST_RING, getpagesize());
     for (size_t size = MAX(wanted_size, smallest); size >= smallest; size /= 2) {
         bool lacks_memory = false;

@@ -28,6 +28,11 @@ static inline int perf_open(struct perf_event_attr *attribute, pid_t tid, int cp
  */
 GArray *perf_rings_create(const GArray *cpus, size_t wanted_size, unsigned wakeups, GError **error);
 
+/* A ring for one event of one thread, on any CPU. It sets errno on failure. */
+bool perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attribute, pid_t tid,
+                    size_t size);
+void perf_ring_clear(struct perf_ring *ring);
+
 /* The first of `cpus` that has no ring, or -1. Both arrays ascend. */
 int perf_rings_missing_cpu(const GArray *rings, const GArray *cpus);
 

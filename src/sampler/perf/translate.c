@@ -1,5 +1,6 @@
 #include "sampler/perf/translate.h"
 
+#include "sampler/perf/breakpoint.h"
 #include "sampler/perf/count_deltas.h"
 
 static struct batch_span keep_kernel_chain(struct cursor addresses, struct batch *batch)
@@ -47,6 +48,7 @@ static void add_sample(const struct perf_record *record, const struct perf_event
     perf_sample_read(&sample, record, leader);
     struct event event = perf_translate_sample(&sample, record->time, leader, batch);
     event.sample.stack = batch_keep(batch, sample.stack.next, cursor_left(&sample.stack));
+    event.type = perf_breakpoint_is_hit(sample.stack_limit) ? EVENT_HIT : EVENT_SAMPLE;
     batch_put(batch, event, NULL);
 }
 

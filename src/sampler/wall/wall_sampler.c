@@ -155,6 +155,13 @@ static void collect(struct sampler *sampler, struct batch *batch, bool is_last)
     batch_sort(batch);
 }
 
+static struct perf_breakpoint *break_at(struct sampler *sampler, pid_t pid, uint64_t address,
+                                        GError **error)
+{
+    struct sampler *engine = ((struct wall_sampler *)sampler)->engine;
+    return engine->engine->break_at(engine, pid, address, error);
+}
+
 static void destroy(struct sampler *sampler)
 {
     struct wall_sampler *wall = (struct wall_sampler *)sampler;
@@ -201,7 +208,7 @@ struct sampler *wall_sampler_create(struct sampler *engine, const struct sampler
                     .is_weighted = engine->is_weighted,
                     .needs_sigchld = engine->needs_sigchld,
                     .largest_copy = engine->largest_copy},
-        .table = {engine->engine->name, collect, set_paused, .destroy = destroy},
+        .table = {engine->engine->name, collect, set_paused, destroy, .break_at = break_at},
         .engine = engine,
         .deep_threads = options->deep_threads,
         .period = SECOND / options->hz,

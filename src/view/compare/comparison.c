@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/containers/sort.h"
+#include "base/streams.h"
+#include "profile/streams.h"
 #include "view/compare/verdict.h"
 #include "view/stack_walk.h"
 
@@ -103,14 +106,23 @@ static void judge_functions(struct comparison *comparison)
     }
 }
 
+static enum comparison_unit unit_of(const struct profile *profile)
+{
+    const struct profile_stream *stream = profile_chosen_stream(profile);
+    if (!stream)
+        return profile->info.requested_hz ? COMPARISON_SECONDS : COMPARISON_SAMPLES;
+    return g_str_equal(stream->unit, UNIT_NANOSECONDS) ? COMPARISON_SECONDS
+           : g_str_equal(stream->unit, UNIT_BYTES)     ? COMPARISON_BYTES
+           : g_str_equal(stream->name, STREAM_OBJECTS) ? COMPARISON_OBJECTS
+                                                       : COMPARISON_SAMPLES;
+}
+
 static void choose_unit(struct comparison *comparison)
 {
     const struct runs *sides = comparison->sides;
-    int rates =
-        !!sides[BEFORE].profile->info.requested_hz + !!sides[AFTER].profile->info.requested_hz;
-    comparison->unit = comparison->options.by_shares || rates == 1 ? COMPARISON_SHARES
-                       : rates == 2                                ? COMPARISON_SECONDS
-                                                                   : COMPARISON_SAMPLES;
+    comparison->unit = unit_of(sides[BEFORE].profile);
+    if (comparison->options.by_shares || comparison->unit != unit_of(sides[AFTER].profile))
+        comparison->unit = COMPARISON_SHARES;
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct profile *profile = sides[side].profile;
         comparison->whole.samples[side] = profile_sums(profile)->weight;
@@ -118,7 +130,8 @@ static void choose_unit(struct comparison *comparison)
         /* Lost samples took time too, or a busy recorder would look like a faster program. */
         double taken = comparison->whole.samples[side];
         if (comparison->unit == COMPARISON_SECONDS)
-            *per_sample = (1 + profile->totals.lost / taken) / profile->info.requested_hz;
+            *per_sample =
+                (1 + profile->totals.lost / taken) / (double)(profile->info.requested_hz ?: SECOND);
         else
             *per_sample = comparison->unit == COMPARISON_SHARES ? 1 / taken : 1;
         if (comparison->unit != COMPARISON_SHARES)

@@ -13,6 +13,8 @@ enum comparison_unit {
     COMPARISON_SECONDS,
     COMPARISON_SAMPLES, /* neither profile has a rate */
     COMPARISON_SHARES,
+    COMPARISON_BYTES,
+    COMPARISON_OBJECTS,
 };
 
 enum comparison_verdict {

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/streams.h"
+#include "view/amount.h"
 #include "view/figure.h"
 #include "view/json_stream.h"
 #include "view/json_values.h"
@@ -11,6 +13,15 @@ static const char *verdict_name(const struct comparison_row *row)
 {
     static const char *const names[] = {"noise", "slower", "faster"};
     return names[row->verdict];
+}
+
+/* JSON keeps the words for time, whatever is compared. */
+static const char *verdict_word(const struct comparison *comparison,
+                                const struct comparison_row *row)
+{
+    static const char *const words[] = {"noise", "more", "less"};
+    return profile_chosen_stream(comparison->sides[AFTER].profile) ? words[row->verdict]
+                                                                   : verdict_name(row);
 }
 
 enum ink_style comparison_style(const struct comparison_row *row)
@@ -24,7 +35,9 @@ const char *comparison_amount(char buffer[static 32], const struct comparison *c
 {
     if (comparison->unit == COMPARISON_SECONDS)
         return figure_seconds(buffer, amount);
-    if (comparison->unit == COMPARISON_SAMPLES)
+    if (comparison->unit == COMPARISON_BYTES)
+        return figure_bytes(buffer, amount);
+    if (comparison->unit != COMPARISON_SHARES)
         return text_format_count(buffer, llround(amount));
     g_snprintf(buffer, 32, "%.1f%%", 100 * amount);
     return buffer;
@@ -45,8 +58,11 @@ void comparison_print_sentence(const struct ink *ink, const struct comparison *c
     ink_print(ink, row->verdict ? comparison_style(row) : INK_PLAIN, "%s to %s%s, %s, %s\n",
               COMPARISON_AMOUNT(comparison, row->amount[BEFORE]),
               COMPARISON_AMOUNT(comparison, row->amount[AFTER]),
-              comparison->unit == COMPARISON_SAMPLES ? " samples" : "", COMPARISON_CHANGE(row),
-              row->verdict ? verdict_name(row) : "within noise");
+              comparison->unit == COMPARISON_SAMPLES   ? " samples"
+              : comparison->unit == COMPARISON_OBJECTS ? " objects"
+                                                       : "",
+              COMPARISON_CHANGE(row),
+              row->verdict ? verdict_word(comparison, row) : "within noise");
 }
 
 static size_t count_runs(const struct comparison *comparison, int side)
@@ -95,14 +111,18 @@ void comparison_print(const struct ink *ink, const struct comparison *comparison
         ink_print(ink, INK_PLAIN, "Unchanged: every difference is within noise\n");
     print_basis(ink, comparison);
 
-    ink_print(ink, INK_TITLE, "\n%9s %9s %9s %9s  %-7s  Function (%s time)\n", "Before", "After",
-              "Change", "Noise", "Verdict", comparison->options.by_total ? "total" : "self");
+    ink_print(ink, INK_TITLE, "\n%9s %9s %9s %9s  %-7s  Function (%s %s)\n", "Before", "After",
+              "Change", "Noise", "Verdict", comparison->options.by_total ? "total" : "self",
+              profile_chosen_stream(comparison->sides[AFTER].profile)
+                  ? amount_heading(comparison->sides[AFTER].profile)
+                  : "time");
     for (size_t i = 0; i < shown; i++) {
         const struct comparison_row *row = comparison_row(comparison, i);
         ink_print(ink, comparison_style(row), "%9s %9s %9s %9s  %-7s  %s\n",
                   COMPARISON_AMOUNT(comparison, row->amount[BEFORE]),
                   COMPARISON_AMOUNT(comparison, row->amount[AFTER]), COMPARISON_CHANGE(row),
-                  COMPARISON_AMOUNT(comparison, row->noise), verdict_name(row), row->name);
+                  COMPARISON_AMOUNT(comparison, row->noise), verdict_word(comparison, row),
+                  row->name);
     }
     if (shown < comparison->rows->len)
         ink_print(ink, INK_FAINT, "%50sand %s more; --top 0 lists all\n", "",
@@ -122,7 +142,7 @@ json_t *comparison_row_json(const struct comparison_row *row)
 
 void comparison_print_json(FILE *stream, const struct comparison *comparison, json_t *listing)
 {
-    static const char *const units[] = {"seconds", "samples", "share"};
+    static const char *const units[] = {"seconds", "samples", "share", "bytes", "objects"};
     json_t *head = json_pack("{s:s, s:s, s:o, s:I, s:o*}", "unit", units[comparison->unit],
                              "measure", comparison->options.by_total ? "total" : "self", "program",
                              comparison_row_json(&comparison->whole), "changed_functions",

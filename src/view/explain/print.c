@@ -2,6 +2,7 @@
 
 #include "base/containers/each.h"
 #include "base/text.h"
+#include "view/amount.h"
 #include "view/explain/words.h"
 #include "view/figure.h"
 #include "view/json_values.h"
@@ -45,12 +46,11 @@ void findings_print(const struct ink *ink, const struct profile *profile, const 
 {
     uint64_t total = profile_sums(profile)->weight;
     if (findings->len == 0) {
-        ink_print(ink, INK_PLAIN, "No findings in %s.\n",
-                  FIGURE_PLURAL(total, "sample", "samples"));
+        ink_print(ink, INK_PLAIN, "No findings in %s.\n", AMOUNT_PHRASE(profile, total));
         return;
     }
-    ink_print(ink, INK_TITLE, "%s, with the share of %s samples that is at stake\n",
-              FIGURE_PLURAL(findings->len, "finding", "findings"), TEXT_COUNT(total));
+    ink_print(ink, INK_TITLE, "%s, with the share of %s that is at stake\n",
+              FIGURE_PLURAL(findings->len, "finding", "findings"), AMOUNT_PHRASE(profile, total));
     for (size_t i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
         ink_print(ink, INK_HOT, "\n%2zu. %6s  ", i + 1, FIGURE_SHARE(finding->samples, total));

@@ -1,5 +1,7 @@
 /* An annotation as text and as JSON. */
 #include "base/text.h"
+#include "profile/streams.h"
+#include "view/amount.h"
 #include "view/figure.h"
 #include "view/json_stream.h"
 #include "view/json_values.h"
@@ -53,12 +55,19 @@ static void print_body(const struct listing_printer *printer, const struct listi
     }
 }
 
+static const char *note_on_places(const struct annotation *annotation)
+{
+    return profile_chosen_stream(annotation->profile)
+               ? "Each sample is shown at the call that its stack ends in."
+               : SKID;
+}
+
 static void print_regions(const struct annotation *annotation,
                           const struct listing_printer *printer)
 {
     uint64_t total = listing_index_total(annotation->index), shown = 0;
-    listing_print_title(printer, "The hottest regions, as shares of all %s samples",
-                        TEXT_COUNT(total));
+    listing_print_title(printer, "The hottest regions, as shares of all %s",
+                        AMOUNT_PHRASE(annotation->profile, total));
     for (size_t i = 0; i < annotation->regions->len; i++) {
         const struct listing_region *region = region_at(annotation, i);
         fprintf(printer->stream, "%3zu %6s  %-12s %s\n", i + 1,
@@ -67,8 +76,8 @@ static void print_regions(const struct annotation *annotation,
                 label_of(annotation->profile, region->listing->code));
         shown += region->samples;
     }
-    fprintf(printer->stream, "    %6s  elsewhere\n" SKID "\n",
-            SHARE_OF_ALL(annotation, total - shown));
+    fprintf(printer->stream, "    %6s  elsewhere\n%s\n", SHARE_OF_ALL(annotation, total - shown),
+            note_on_places(annotation));
 
     for (size_t i = 0; i < annotation->regions->len; i++) {
         const struct listing_region *region = region_at(annotation, i);
@@ -98,7 +107,8 @@ static void print_functions(const struct annotation *annotation,
 {
     bool has_samples = listing_index_total(annotation->index) > 0;
     if (has_samples)
-        fputs("Shares are of each version's own samples.\n" SKID "\n", printer->stream);
+        fprintf(printer->stream, "Shares are of each version's own samples.\n%s\n",
+                note_on_places(annotation));
     print_hosts(annotation, printer);
 
     size_t idle = 0;
@@ -115,7 +125,7 @@ static void print_functions(const struct annotation *annotation,
         fputs(has_samples || i > 0 ? "\n" : "", printer->stream);
         if (has_samples)
             listing_print_title(printer, "%s: %s, %s of all", label,
-                                FIGURE_PLURAL(listing->samples, "sample", "samples"),
+                                AMOUNT_PHRASE(annotation->profile, listing->samples),
                                 SHARE_OF_ALL(annotation, listing->samples));
         else
             listing_print_title(printer, "%s", label);

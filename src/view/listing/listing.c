@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/containers/search.h"
+#include "profile/streams.h"
 #include "view/counts.h"
 #include "view/listing/words.h"
 
@@ -62,8 +63,9 @@ static struct disasm *disassemble(const struct builder *builder)
         if (note->kind == NOTE_DATA)
             g_array_append_val(data, ((struct disasm_range){note->offset, note->size}));
     }
+    /* The samples of other streams lie inside calls. */
     for (size_t i = 0; i < builder->hit_count; i++)
-        if (builder->hits[i].samples)
+        if (builder->hits[i].samples && !profile_chosen_stream(builder->listing->profile))
             g_array_append_vals(starts, &place_of(builder, i)->offset, 1);
     return disasm_create(&(struct disasm_input){
         .set = arch->instruction_set,

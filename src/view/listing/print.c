@@ -5,6 +5,8 @@
 
 #include "base/containers/search.h"
 #include "base/text.h"
+#include "profile/streams.h"
+#include "view/amount.h"
 #include "view/counts.h"
 #include "view/figure.h"
 #include "view/listing/arrows.h"
@@ -95,12 +97,14 @@ static const char *heat(uint64_t samples, uint64_t whole)
     return share >= 0.05 ? RED : share >= 0.005 ? YELLOW : PLAIN;
 }
 
-static void append_share(const struct listing_printer *printer, uint64_t samples, uint64_t whole,
-                         GString *row)
+static void append_share(const struct listing_printer *printer, const struct profile *profile,
+                         uint64_t samples, uint64_t whole, GString *row)
 {
     if (samples) {
         ink(printer, row, heat(samples, whole));
-        g_string_append_printf(row, "%7s %8s", FIGURE_SHARE(samples, whole), TEXT_COUNT(samples));
+        g_string_append_printf(row, "%7s %8s", FIGURE_SHARE(samples, whole),
+                               profile_chosen_stream(profile) ? AMOUNT_CELL(profile, samples)
+                                                              : TEXT_COUNT(samples));
         ink(printer, row, PLAIN);
     } else if (whole || printer->margin) {
         g_string_append_printf(row, "%16s", "");
@@ -110,7 +114,7 @@ static void append_share(const struct listing_printer *printer, uint64_t samples
 /* Starts a row that stands above a line: its label or its source. */
 static void start_row_above(const struct table *table, uint32_t index)
 {
-    append_share(table->printer, 0, table->whole, table->row);
+    append_share(table->printer, table->listing->profile, 0, table->whole, table->row);
     counts_append_cells(&table->counts, NULL, table->row);
     int width = table->address_width + (table->printer->show_bytes ? BYTES_WIDTH + 2 : 0);
     g_string_append_printf(table->row, "  %*s      ", width, "");
@@ -155,11 +159,12 @@ static void append_place(const struct table *table, const struct listing_line *l
         g_string_append(row, "    ");
 }
 
-static void append_remark(GString *remarks, uint64_t samples, const char *where)
+static void append_remark(const struct table *table, GString *remarks, uint64_t samples,
+                          const char *where)
 {
     if (samples)
         g_string_append_printf(remarks, "%s%s %s", remarks->len ? "; " : "",
-                               FIGURE_PLURAL(samples, "sample", "samples"), where);
+                               AMOUNT_PHRASE(table->listing->profile, samples), where);
 }
 
 static void append_instruction(const struct table *table, const struct listing_line *line,
@@ -171,9 +176,9 @@ static void append_instruction(const struct table *table, const struct listing_l
     size_t start = row->len, mnemonic = strcspn(line->text, " ");
     g_string_append_printf(row, "%-*.*s%s", MNEMONIC_WIDTH, (int)mnemonic, line->text,
                            line->text + mnemonic);
-    append_remark(remarks, line->call_samples, "in the call");
+    append_remark(table, remarks, line->call_samples, "in the call");
     if (line->kernel_samples >= table->whole / KERNEL_ONE_IN)
-        append_remark(remarks, line->kernel_samples, "in the kernel");
+        append_remark(table, remarks, line->kernel_samples, "in the kernel");
     if (remarks->len == 0)
         return;
     g_string_append_printf(row, "%*s  ", MAX(COMMENT_COLUMN - (int)(row->len - start), 0), "");
@@ -200,7 +205,8 @@ static void print_line(const struct table *table, uint32_t index, bool is_first)
         g_string_append_printf(table->row, "%16s",
                                table->printer->margin(table->printer->context, line, remarks));
     else
-        append_share(table->printer, table->whole ? line->samples : 0, table->whole, table->row);
+        append_share(table->printer, table->listing->profile, table->whole ? line->samples : 0,
+                     table->whole, table->row);
     counts_append_cells(&table->counts, line->counts, table->row);
     append_place(table, line);
     listing_arrows_beside(table->arrows, index, table->row);
@@ -212,7 +218,11 @@ static void print_line(const struct table *table, uint32_t index, bool is_first)
 static void print_column_names(const struct table *table)
 {
     ink(table->printer, table->row, FAINT);
-    g_string_append(table->row, table->whole ? "  share  samples" : "");
+    const struct profile *profile = table->listing->profile;
+    if (table->whole)
+        g_string_append_printf(table->row, "  share %8s",
+                               profile_chosen_stream(profile) ? amount_heading(profile)
+                                                              : "samples");
     g_string_append(table->row, table->printer->margin ? "            runs" : "");
     counts_append_headings(&table->counts, table->row);
     g_string_append_printf(table->row, "  %-*s %-*sloop", table->address_width, "address",
@@ -276,11 +286,11 @@ void listing_print_hot_sources(const struct listing_printer *printer, const stru
     for (size_t i = 0; i < MIN(hot->len, limit); i++) {
         const struct hot_source *source = &g_array_index(hot, struct hot_source, i);
         g_string_append(row, i ? "" : "\n");
-        append_share(printer, source->samples, whole, row);
+        append_share(printer, listing->profile, source->samples, whole, row);
         append_source(printer, listing->profile, source->source, g_string_append(row, "  "));
         if (source->call_samples)
             g_string_append_printf(row, "  (%s in calls)",
-                                   FIGURE_PLURAL(source->call_samples, "sample", "samples"));
+                                   AMOUNT_PHRASE(listing->profile, source->call_samples));
         end_row(printer, row);
     }
 }

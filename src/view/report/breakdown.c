@@ -4,6 +4,7 @@
 
 #include "base/containers/search.h"
 #include "base/containers/sort.h"
+#include "profile/streams.h"
 #include "view/counts.h"
 #include "view/stack_walk.h"
 
@@ -27,7 +28,7 @@ struct builder {
 const char *breakdown_trait_name(enum breakdown_trait trait)
 {
     static const char *const names[BREAKDOWN_TRAIT_COUNT] = {
-        "function", "line", "tier", "module", "thread", "process",
+        "function", "line", "tier", "module", "class", "thread", "process",
     };
     return names[trait];
 }
@@ -44,6 +45,22 @@ static int length_without_place(const char *label, const char *file)
     return strlen(label) - (g_str_has_suffix(label, place) ? strlen(place) : 0);
 }
 
+/* What precedes the last "." or "::" that lies outside brackets. */
+static char *class_of(const struct profile *profile, const struct frame *frame)
+{
+    const char *name = profile_function(profile, frame->function)->name, *end = NULL;
+    if (frame->kind == CODE_CLASS)
+        return g_strdup(name);
+    int depth = 0;
+    for (const char *next = name; *next && (depth || *next != ' '); next++) {
+        depth += strchr("<([{", *next) ? 1 : depth && strchr(">)]}", *next) ? -1 : 0;
+        if (!depth && (g_str_has_prefix(next, "::") ||
+                       (*next == '.' && frame->kind != CODE_NATIVE && frame->kind != CODE_KERNEL)))
+            end = next;
+    }
+    return end > name ? g_strndup(name, end - name) : g_strdup("[no class]");
+}
+
 /* For any trait but the function, as a text of the breakdown's own. */
 static const char *name_frame(const struct profile *profile, struct breakdown *breakdown,
                               const struct frame *frame)
@@ -55,6 +72,8 @@ static const char *name_frame(const struct profile *profile, struct breakdown *b
         name = profile_code(profile, frame->code)->tier;
     else if (breakdown->trait == BREAKDOWN_MODULE)
         name = *module_path(profile, frame) ? module_path(profile, frame) : "[unknown]";
+    else if (breakdown->trait == BREAKDOWN_CLASS)
+        line = class_of(profile, frame);
     else if (source->line)
         line = g_strdup_printf("%.*s (%s:%u)", length_without_place(name, source->file), name,
                                source->file, source->line);
@@ -121,6 +140,10 @@ static const GArray *frames_of(struct builder *builder, uint32_t stack)
     g_array_set_size(builder->frames, 0);
     frame_expand(builder->profile, profile_stack(builder->profile, stack)->location,
                  builder->frames);
+    /* The classes of the code would mix with those of the objects. */
+    if (builder->breakdown->trait == BREAKDOWN_CLASS && profile_chosen_stream(builder->profile) &&
+        !profile_sums(builder->profile)->has_stack[stack])
+        g_array_set_size(builder->frames, 0);
     return builder->frames;
 }
 

@@ -8,6 +8,7 @@ enum breakdown_trait {
     BREAKDOWN_LINE,
     BREAKDOWN_TIER,
     BREAKDOWN_MODULE,
+    BREAKDOWN_CLASS, /* of what was allocated or locked, if the stream has that; else of the code */
     BREAKDOWN_THREAD,
     BREAKDOWN_PROCESS,
     BREAKDOWN_TRAIT_COUNT,

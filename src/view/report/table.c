@@ -4,6 +4,7 @@
 
 #include "base/containers/each.h"
 #include "base/text.h"
+#include "view/amount.h"
 #include "view/counts.h"
 #include "view/figure.h"
 #include "view/json_stream.h"
@@ -29,7 +30,7 @@ struct table {
 static const char *plural_name(enum breakdown_trait trait)
 {
     static const char *const names[BREAKDOWN_TRAIT_COUNT] = {
-        "functions", "lines", "tiers", "modules", "threads", "processes",
+        "functions", "lines", "tiers", "modules", "classes", "threads", "processes",
     };
     return names[trait];
 }
@@ -104,13 +105,11 @@ static void print_headings(const struct table *table)
 {
     const char *trait = breakdown_trait_name(table->breakdown->trait);
     ink_print(table->ink, INK_TITLE, "%7s ", table->of_threads ? "Share" : "Self");
-    ink_print(table->ink, INK_TITLE, "%9s ",
-              table->profile->info.requested_hz ? "time" : "samples");
+    ink_print(table->ink, INK_TITLE, "%9s ", amount_heading(table->profile));
     if (table->of_threads)
         ink_print(table->ink, INK_TITLE, "%7s  ", "Whole");
     else
-        ink_print(table->ink, INK_TITLE, "%7s %9s  ", "Total",
-                  table->profile->info.requested_hz ? "time" : "samples");
+        ink_print(table->ink, INK_TITLE, "%7s %9s  ", "Total", amount_heading(table->profile));
     print_extra_headings(table);
     print_place(table, INK_TITLE, table->place_heading);
     ink_print(table->ink, INK_TITLE, "%c%s\n", g_ascii_toupper(trait[0]), trait + 1);
@@ -118,14 +117,12 @@ static void print_headings(const struct table *table)
 
 static void print_amount(const struct table *table, enum ink_style style, uint64_t samples)
 {
-    uint32_t hz = table->profile->info.requested_hz;
     if (samples == 0) {
         ink_print(table->ink, INK_FAINT, "%7s %9s ", "-", "");
         return;
     }
     ink_print(table->ink, style, "%7s ", FIGURE_SHARE(samples, table->breakdown->samples));
-    ink_print(table->ink, INK_FAINT, "%9s ",
-              hz ? FIGURE_SECONDS((double)samples / hz) : TEXT_COUNT(samples));
+    ink_print(table->ink, INK_FAINT, "%9s ", AMOUNT_CELL(table->profile, samples));
 }
 
 static void print_row(const struct table *table, const struct breakdown_row *row)
@@ -260,10 +257,12 @@ static json_t *row_json(const struct profile *profile, enum breakdown_trait trai
 }
 
 void report_table_print_json(FILE *stream, const struct profile *profile,
-                             struct breakdown *breakdown, size_t limit)
+                             struct breakdown *breakdown, size_t limit, json_t *more)
 {
     size_t shown = breakdown_rank(breakdown, limit);
-    json_write_start(stream, info_json(profile), plural_name(breakdown->trait));
+    json_t *head = info_json(profile);
+    json_object_update_new(head, more);
+    json_write_start(stream, head, plural_name(breakdown->trait));
     for (size_t i = 0; i < shown; i++)
         json_write_element(stream, row_json(profile, breakdown->trait, breakdown_row(breakdown, i)),
                            i == 0);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/focus.h"
+#include "view/amount.h"
 #include "view/figure.h"
 #include "view/filter.h"
 #include "view/json_stream.h"
@@ -97,9 +98,8 @@ static void print_shares(const struct ink *ink, const struct report_tree *report
                          uint64_t self)
 {
     uint64_t all = call_tree_node(report->whole, 0)->total;
-    uint32_t hz = report->profile->info.requested_hz;
     ink_print(ink, INK_PLAIN, "%7s ", FIGURE_SHARE(total, all));
-    ink_print(ink, INK_FAINT, "%9s ", hz ? FIGURE_SECONDS((double)total / hz) : TEXT_COUNT(total));
+    ink_print(ink, INK_FAINT, "%9s ", AMOUNT_CELL(report->profile, total));
     if (report->options.kind != REPORT_TREE_CALLERS)
         ink_print(ink, self > all / 20 ? INK_HOT : INK_PLAIN, "%7s ",
                   self ? FIGURE_SHARE(self, all) : "");
@@ -160,7 +160,7 @@ static void print_visit(const struct ink *ink, const struct report_tree *report,
 
 void report_tree_print(const struct ink *ink, const struct report_tree *report)
 {
-    const char *amount = report->profile->info.requested_hz ? "time" : "samples";
+    const char *amount = amount_heading(report->profile);
     if (report->options.kind == REPORT_TREE_CALLERS)
         ink_print(ink, INK_TITLE, "%7s %9s  Function, then its callers\n", "Total", amount);
     else

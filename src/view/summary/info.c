@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/streams.h"
 #include "profile/summary.h"
+#include "view/amount.h"
 #include "view/figure.h"
 #include "view/json_values.h"
 #include "view/summary/info_modes.h"
@@ -98,7 +100,10 @@ static void print_sampling(const struct ink *ink, const struct profile *profile,
             ? g_strdup_printf("from %s of %s", FIGURE_PLURAL(summary->threads, "thread", "threads"),
                               FIGURE_PLURAL(summary->processes, "process", "processes"))
             : g_strdup("");
-    print_figure(ink, INK_PLAIN, "Samples", TEXT_COUNT(summary->samples), "%s", origin);
+    print_figure(
+        ink, INK_PLAIN, "Samples",
+        TEXT_COUNT(profile_chosen_stream(profile) ? profile_sums(profile)->rows : summary->samples),
+        "%s", origin);
 
     uint32_t asked = profile->info.requested_hz;
     if (asked && summary->achieved_hz > 0)
@@ -117,15 +122,23 @@ static void print_sampling(const struct ink *ink, const struct profile *profile,
                      "times the kernel suspended sampling; lower the rate (-F)");
 }
 
+static const char *count_stacks(char buffer[static 64], const struct profile *profile,
+                                uint64_t weight)
+{
+    return profile_chosen_stream(profile) ? amount_phrase(buffer, profile, weight)
+                                          : text_format_count(buffer, weight);
+}
+
 static void print_stacks(const struct ink *ink, const struct profile *profile,
                          const struct quality_counts *stacks, const struct shortfalls *shortfalls)
 {
     uint64_t samples = stacks->samples;
     print_figure(ink, INK_TITLE, "Whole and named", FIGURE_SHARE(stacks->whole_named, samples),
                  "%s reach the root, with no unknown or missing frame",
-                 TEXT_COUNT(stacks->whole_named));
+                 count_stacks((char[64]){0}, profile, stacks->whole_named));
     print_figure(ink, INK_PLAIN, "Whole stacks", FIGURE_SHARE(stacks->complete, samples),
-                 "%s reach their thread's root", TEXT_COUNT(stacks->complete));
+                 "%s reach their thread's root",
+                 count_stacks((char[64]){0}, profile, stacks->complete));
     if (profile->totals.captured)
         print_figure(ink, INK_PLAIN, "  captured", FIGURE_SHARE(profile->totals.captured, samples),
                      "%s were deeper than the kernel's copy", TEXT_COUNT(profile->totals.captured));
@@ -133,7 +146,8 @@ static void print_stacks(const struct ink *ink, const struct profile *profile,
         const struct shortfall *doubt = &shortfalls->of[i];
         if (doubt->part)
             print_figure(ink, style_of(doubt), doubts[i].label, FIGURE_SHARE(doubt->part, samples),
-                         "%s %s", TEXT_COUNT(doubt->part), doubts[i].meaning);
+                         "%s %s", count_stacks((char[64]){0}, profile, doubt->part),
+                         doubts[i].meaning);
         else
             print_figure(ink, INK_PLAIN, doubts[i].label, "none", "%s", "");
     }
@@ -240,7 +254,10 @@ void info_print_brief(const struct ink *ink, const struct profile *profile)
     if (summary.samples)
         ink_print(ink, INK_PLAIN, "%s of stacks are whole and named; ",
                   FIGURE_SHARE(summary.stacks.whole_named, summary.samples));
-    ink_print(ink, INK_PLAIN, "%s", FIGURE_PLURAL(summary.samples, "sample", "samples"));
+    ink_print(ink, INK_PLAIN, "%s",
+              FIGURE_PLURAL(profile_chosen_stream(profile) ? profile_sums(profile)->rows
+                                                           : summary.samples,
+                            "sample", "samples"));
     if (hz)
         ink_print(ink, INK_PLAIN, " at %s Hz (%s)", TEXT_COUNT(hz),
                   FIGURE_SECONDS((double)summary.samples / hz));

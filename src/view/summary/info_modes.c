@@ -1,6 +1,9 @@
 #include "view/summary/info_modes.h"
 
+#include "base/streams.h"
 #include "base/text.h"
+#include "profile/streams.h"
+#include "view/amount.h"
 #include "view/counts.h"
 #include "view/figure.h"
 #include "view/json_values.h"
@@ -31,22 +34,35 @@ static void print_events(const struct ink *ink, const struct profile *profile,
                   profile->info.count_scale);
 }
 
+/* Those that only weigh the same samples in another way are left to the manual. */
+static void print_streams(const struct ink *ink, const struct profile *profile)
+{
+    const struct profile_stream *chosen = profile_chosen_stream(profile);
+    const struct sample_sums *sums = profile_sums(profile);
+    if (chosen)
+        ink_print(ink, INK_PLAIN, "They stand for %s %s\n", AMOUNT_OF_STREAM(chosen, sums->weight),
+                  amount_verb(chosen));
+    for (uint32_t id = 1; id < profile->streams->len; id++) {
+        const struct profile_stream *stream = profile_stream(profile, id);
+        if (stream != chosen && !g_str_equal(stream->name, STREAM_OBJECTS) &&
+            !g_str_equal(stream->name, STREAM_HOLDER))
+            ink_print(ink, INK_PLAIN, "Also sampled: %s %s, which --event %s shows\n",
+                      AMOUNT_OF_STREAM(stream, sums->by_stream[id]), amount_verb(stream),
+                      stream->name);
+    }
+}
+
 void info_modes_print(const struct ink *ink, const struct profile *profile,
                       const struct profile_summary *summary)
 {
-    bool is_stream = samples_chosen_stream(profile->samples);
     if (*profile->info.focus)
         ink_print(ink, INK_PLAIN, "Focus: in or under '%s', which left out %s\n",
                   profile->info.focus,
                   FIGURE_PLURAL(profile->totals.unfocused, "sample", "samples"));
-    if (profile->info.weighed_by)
-        ink_print(ink, INK_PLAIN, "Weighed by %s%s%s: each counts as one sample\n",
-                  profile->info.weighed_by, is_stream ? ", in " : "",
-                  is_stream ? profile->info.unit : "");
-    for (uint32_t id = 1; !is_stream && id < profile->streams->len; id++)
-        ink_print(ink, INK_PLAIN, "Also sampled: %s %s, which --event %s shows\n",
-                  TEXT_COUNT(profile_sums(profile)->by_stream[id]),
-                  profile_stream(profile, id)->unit, profile_stream(profile, id)->name);
+    if (profile->info.weighed_by && !profile_chosen_stream(profile))
+        ink_print(ink, INK_PLAIN, "Weighed by %s: each counts as one sample\n",
+                  profile->info.weighed_by);
+    print_streams(ink, profile);
     if (profile->info.is_wall && summary->samples)
         print_states(ink, summary);
     if (profile->events->len)
@@ -102,6 +118,8 @@ void info_modes_add_json(json_t *info, const struct profile *profile,
                                               : json_null());
     json_object_set_new(info, "events",
                         profile->events->len ? events_json(profile, summary) : json_null());
+    const struct profile_stream *chosen = profile_chosen_stream(profile);
+    json_object_set_new(info, "unit", json_string(chosen ? chosen->unit : "samples"));
     json_object_set_new(info, "streams", streams_json(profile));
     json_object_set_new(info, "markers", markers_json(summary));
     json_object_set_new(info, "focus", json_text_or_null(profile->info.focus));

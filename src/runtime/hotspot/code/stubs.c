@@ -44,9 +44,8 @@ static char *read_routine_name(const struct hotspot_vm *vm, uint64_t address)
 
 static void read_routines(struct hotspot_stubs *stubs, const struct hotspot_vm *vm)
 {
-    if (!stubs->has_looked_for_list &&
-        elf_image_find_symbol(vm->library, "_ZN12StubCodeDesc5_listE", true, &stubs->list))
-        stubs->list += vm->bias;
+    if (!stubs->has_looked_for_list)
+        stubs->list = hotspot_locate(vm, "_ZN12StubCodeDesc5_listE");
     stubs->has_looked_for_list = true;
 
     uint64_t head = hotspot_read_word(vm, stubs->list), known = stubs->newest;

@@ -29,9 +29,7 @@ void hotspot_obstacles_init(struct hotspot_obstacles *obstacles, const struct ho
                                             hotspot_flag_number(vm, "MaxInlineLevel"),
                                             hotspot_flag_is_on(vm, "Inline"),
                                             .marked = g_hash_table_new(NULL, NULL)};
-    if (elf_image_find_symbol(vm->library, "_ZN13CompileBroker24_should_compile_new_jobsE", true,
-                              &obstacles->state_address))
-        obstacles->state_address += vm->bias;
+    obstacles->state_address = hotspot_locate(vm, "_ZN13CompileBroker24_should_compile_new_jobsE");
 }
 
 void hotspot_obstacles_clear(struct hotspot_obstacles *obstacles)

@@ -22,9 +22,8 @@ static bool is_line(const struct hotspot_vm *vm, uint64_t address)
 
 static void find_lines(struct hotspot_traps *traps, const struct hotspot_vm *vm)
 {
-    if (!traps->has_looked &&
-        elf_image_find_symbol(vm->library, "_ZN6Events15_deopt_messagesE", true, &traps->variable))
-        traps->variable += vm->bias;
+    if (!traps->has_looked)
+        traps->variable = hotspot_locate(vm, "_ZN6Events15_deopt_messagesE");
     traps->has_looked = true;
     uint64_t log[LOG_WORDS];
     if (!hotspot_copy(vm, hotspot_read_word(vm, traps->variable), log, sizeof log))

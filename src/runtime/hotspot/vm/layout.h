@@ -110,6 +110,22 @@
     FIELD(OPTIONAL, thread_object,        "JavaThread::_threadObj") \
     FIELD(OPTIONAL, thread_os,            "JavaThread::_osthread|Thread::_osthread") \
     FIELD(OPTIONAL, thread_id,            "OSThread::_thread_id") \
+    FIELD(OPTIONAL, thread_anchor,        "JavaThread::_anchor") \
+    FIELD(OPTIONAL, anchor_sp,            "JavaFrameAnchor::_last_Java_sp") \
+    FIELD(OPTIONAL, anchor_pc,            "JavaFrameAnchor::_last_Java_pc") \
+    FIELD(OPTIONAL, anchor_fp,            "JavaFrameAnchor::_last_Java_fp") \
+    FIELD(OPTIONAL, thread_state,         "JavaThread::_thread_state") \
+    FIELD(OPTIONAL, thread_stack_base,    "JavaThread::_stack_base|Thread::_stack_base") \
+    FIELD(OPTIONAL, thread_stack_size,    "JavaThread::_stack_size|Thread::_stack_size") \
+    FIELD(OPTIONAL, thread_mounted,       "JavaThread::_vthread") \
+    FIELD(OPTIONAL, thread_monitor,       "JavaThread::_current_pending_monitor|Thread::_current_pending_monitor") \
+    FIELD(OPTIONAL, thread_owner_id,      "JavaThread::_monitor_owner_id") \
+    FIELD(OPTIONAL, thread_locks,         "JavaThread::_lock_stack") \
+    FIELD(OPTIONAL, locks_top,            "LockStack::_top") \
+    FIELD(OPTIONAL, locks_first,          "LockStack::_base[0]") \
+    FIELD(OPTIONAL, monitor_object,       "ObjectMonitor::_object") \
+    FIELD(OPTIONAL, monitor_owner,        "ObjectMonitor::_owner") \
+    FIELD(OPTIONAL, monitor_locker,       "ObjectMonitor::_stack_locker") \
     FIELD(OPTIONAL, oop_base,             "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base") \
     FIELD(OPTIONAL, oop_shift,            "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift") \
     FIELD(OPTIONAL, narrow_class_base,    "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|Universe::_narrow_klass._base") \

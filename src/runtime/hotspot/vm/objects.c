@@ -1,5 +1,6 @@
 #include "runtime/hotspot/vm/objects.h"
 
+#include "runtime/hotspot/vm/names.h"
 #include "runtime/hotspot/vm/settings.h"
 
 enum {
@@ -33,13 +34,22 @@ struct hotspot_objects hotspot_objects_of(const struct hotspot_vm *vm)
     };
 }
 
+uint64_t hotspot_decode_root(const struct hotspot_objects *objects, uint64_t word)
+{
+    /* The address starts right above whichever of four colour bits is set. */
+    if (objects->has_shifted_references && word & REMAP_BITS)
+        return word >> (g_bit_nth_msf(word & REMAP_BITS, -1) + 1);
+    return word;
+}
+
 uint64_t hotspot_object_in_root(const struct hotspot_objects *objects, uint64_t slot)
 {
-    uint64_t reference = hotspot_read_word(objects->vm, slot);
-    /* The address starts right above whichever of four colour bits is set. */
-    if (objects->has_shifted_references && reference & REMAP_BITS)
-        return reference >> (g_bit_nth_msf(reference & REMAP_BITS, -1) + 1);
-    return reference;
+    return hotspot_decode_root(objects, hotspot_read_word(objects->vm, slot));
+}
+
+uint64_t hotspot_root_of(const struct hotspot_vm *vm, uint64_t base, struct hotspot_field field)
+{
+    return base && !hotspot_has_handles(vm) ? base + field.offset : hotspot_read(vm, base, field);
 }
 
 static uint64_t widen(uint64_t narrow, struct hotspot_narrowing narrowing)
@@ -47,16 +57,25 @@ static uint64_t widen(uint64_t narrow, struct hotspot_narrowing narrowing)
     return narrow ? narrowing.base + (narrow << narrowing.shift % 32) : 0;
 }
 
+uint64_t hotspot_decode_field(const struct hotspot_objects *objects, uint64_t word)
+{
+    return objects->has_narrow_references ? widen((uint32_t)word, objects->references)
+                                          : hotspot_decode_root(objects, word);
+}
+
 uint64_t hotspot_object_in_field(const struct hotspot_objects *objects, uint64_t object,
                                  uint32_t offset)
 {
-    const struct hotspot_vm *vm = objects->vm;
-    if (!object || !offset)
-        return 0;
-    if (!objects->has_narrow_references)
-        return hotspot_object_in_root(objects, object + offset);
-    uint32_t narrow = hotspot_read_number(vm, object + offset, sizeof narrow);
-    return widen(narrow, objects->references);
+    size_t size = objects->has_narrow_references ? sizeof(uint32_t) : sizeof(uint64_t);
+    return object && offset ? hotspot_decode_field(
+                                  objects, hotspot_read_number(objects->vm, object + offset, size))
+                            : 0;
+}
+
+char *hotspot_read_class_name(const struct hotspot_vm *vm, uint64_t class)
+{
+    g_autofree char *name = hotspot_read_symbol(vm, hotspot_read(vm, class, vm->layout.class_name));
+    return name ? hotspot_class_name(name) : NULL;
 }
 
 uint64_t hotspot_object_class(const struct hotspot_objects *objects, uint64_t object)

@@ -23,16 +23,31 @@ struct hotspot_objects {
 
 struct hotspot_objects hotspot_objects_of(const struct hotspot_vm *vm);
 
+/* The object for the word that has been read from a root, or from where a field starts. */
+uint64_t hotspot_decode_root(const struct hotspot_objects *objects, uint64_t word);
+uint64_t hotspot_decode_field(const struct hotspot_objects *objects, uint64_t word);
+
 /* The object that a root refers to: a handle, or a constant of compiled code. */
 uint64_t hotspot_object_in_root(const struct hotspot_objects *objects, uint64_t slot);
 
 uint64_t hotspot_object_in_field(const struct hotspot_objects *objects, uint64_t object,
                                  uint32_t offset);
 
+/* Where the root is, for a field of the VM's that has held a handle to it since JDK 16. */
+uint64_t hotspot_root_of(const struct hotspot_vm *vm, uint64_t base, struct hotspot_field field);
+
+static inline bool hotspot_has_handles(const struct hotspot_vm *vm)
+{
+    return vm->version >= 16;
+}
+
 /* Its Klass. */
 uint64_t hotspot_object_class(const struct hotspot_objects *objects, uint64_t object);
 
-/* The offset of a field that a class itself declares, or 0. */
+/* In Java's spelling, or NULL. */
+char *hotspot_read_class_name(const struct hotspot_vm *vm, uint64_t class);
+
+/* The offset of a field that a class declares or inherits, or 0. */
 uint32_t hotspot_field_offset(const struct hotspot_vm *vm, uint64_t class, const char *name);
 
 /* The content of a byte[], or NULL if it has more than `limit` bytes. */

@@ -15,7 +15,7 @@ uint32_t hotspot_flag_number(const struct hotspot_vm *vm, const char *name);
 /* Whether the user, or the VM for reasons of its own, has given the flag a value. */
 bool hotspot_flag_was_chosen(const struct hotspot_vm *vm, const char *name);
 
-/* Writes a boolean flag. This is the only write that recording ever makes to a VM. */
+/* Writes a boolean flag. */
 bool hotspot_flag_set(const struct hotspot_vm *vm, const char *name, bool value);
 
 /* Sets the address of each of these 64-bit counters that the VM has. */

@@ -3,7 +3,6 @@
 enum {
     MAX_THREADS = 1 << 20,
     MAX_CHAINED_THREADS = 1 << 14,
-    FIRST_WITH_HANDLES = 16,
     MAX_NAME = 1024,
     LATIN_1 = 0
 };
@@ -44,13 +43,12 @@ static pid_t own_id(const struct target *process, pid_t tid)
     return thread.own_pid;
 }
 
-static pid_t id_of(const struct hotspot_vm *vm, uint64_t thread)
+pid_t hotspot_thread_id(const struct hotspot_vm *vm, uint64_t thread)
 {
     return hotspot_read(vm, hotspot_read(vm, thread, vm->layout.thread_os), vm->layout.thread_id);
 }
 
-/* Their addresses, the newest last. NULL if there are none. */
-static GBytes *copy_list(const struct hotspot_vm *vm)
+GBytes *hotspot_threads_list(const struct hotspot_vm *vm)
 {
     if (vm->layout.threads.size) {
         uint64_t list = hotspot_read_static(vm, vm->layout.threads);
@@ -70,16 +68,16 @@ static uint64_t find_thread(struct hotspot_threads *threads, pid_t id)
 {
     const struct hotspot_vm *vm = threads->objects->vm;
     uint64_t known = (uint64_t)g_hash_table_lookup(threads->by_id, GINT_TO_POINTER(id));
-    if (known && id_of(vm, known) == id)
+    if (known && hotspot_thread_id(vm, known) == id)
         return known;
 
-    g_autoptr(GBytes) copy = copy_list(vm);
+    g_autoptr(GBytes) copy = hotspot_threads_list(vm);
     if (!copy || (!known && threads->list && g_bytes_equal(copy, threads->list)))
         return 0;
 
     const uint64_t *all = g_bytes_get_data(copy, NULL);
     for (size_t i = g_bytes_get_size(copy) / sizeof *all; i-- > 0;) {
-        pid_t other = id_of(vm, all[i]);
+        pid_t other = hotspot_thread_id(vm, all[i]);
         g_hash_table_insert(threads->by_id, GINT_TO_POINTER(other), (void *)all[i]);
         if (other == id)
             return all[i];
@@ -127,9 +125,7 @@ uint64_t hotspot_threads_root(struct hotspot_threads *threads, pid_t tid)
 {
     const struct hotspot_vm *vm = threads->objects->vm;
     uint64_t thread = find_thread(threads, own_id(vm->target, tid));
-    return thread && vm->version < FIRST_WITH_HANDLES
-               ? thread + vm->layout.thread_object.offset
-               : hotspot_read(vm, thread, vm->layout.thread_object);
+    return hotspot_root_of(vm, thread, vm->layout.thread_object);
 }
 
 char *hotspot_threads_name(struct hotspot_threads *threads, pid_t tid)

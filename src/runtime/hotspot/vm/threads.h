@@ -3,6 +3,12 @@
 
 #include "runtime/hotspot/vm/objects.h"
 
+/* The addresses of the JavaThreads, the newest last. NULL if there are none. */
+GBytes *hotspot_threads_list(const struct hotspot_vm *vm);
+
+/* What a JavaThread calls itself. */
+pid_t hotspot_thread_id(const struct hotspot_vm *vm, uint64_t thread);
+
 struct hotspot_threads *hotspot_threads_create(const struct hotspot_objects *objects);
 void hotspot_threads_destroy(struct hotspot_threads *threads);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/binary/cursor.h"
+#include "code/elf/image.h"
 #include "code/elf/parts.h"
 #include "runtime/hotspot/vm/layout.h"
 #include "target/remote_memory.h"
@@ -26,6 +27,12 @@ static inline bool hotspot_copy(const struct hotspot_vm *vm, uint64_t address, v
                                 size_t size)
 {
     return address && target_read(vm->target, address, buffer, size);
+}
+
+/* The address of a symbol of libjvm.so, or 0. */
+static inline uint64_t hotspot_locate(const struct hotspot_vm *vm, const char *name)
+{
+    return elf_image_locate(vm->library, vm->bias, name);
 }
 
 static inline bool hotspot_has_ended(const struct hotspot_vm *vm)
