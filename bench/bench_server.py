@@ -5,12 +5,14 @@ import re
 import shutil
 import socket
 import subprocess
+from collections import Counter
 from pathlib import Path
 from statistics import median
 
 from bench.measure import cost_of, show
 from support.java import HOMES
 from support.sandbox import Sandbox, wait_until
+from support.stacks import Stacks
 
 TOMCAT = Path("/usr/share/tomcat10")
 WARM_SECONDS = 40
@@ -70,9 +72,37 @@ def under_peer(box: Sandbox, pid: int, address: str) -> float:
     return rate
 
 
+def sites_of(stacks: Stacks) -> dict[str, float]:
+    """The share of the bytes that each function allocates itself, the largest first."""
+    sites: Counter[str] = Counter()
+    for stack, count in stacks.items():
+        sites[re.sub(r"\(.*|_\[.\]$", "", stack[-2]).replace("/", ".")] += count
+    return {name: 100 * count / stacks.total() for name, count in sites.most_common()}
+
+
+def compare_allocations(box: Sandbox, pid: int, address: str) -> None:
+    recorder = box.start_jitscope("record", "-e", "alloc", "-p", pid)
+    throughput(box, address, SECONDS)
+    recorder.terminate()
+    recorder.communicate()
+    asprof = Path(os.environ["ASYNC_PROFILER_HOME"], "bin/asprof")
+    box.run(asprof, "start", "-e", "alloc", pid)
+    throughput(box, address, SECONDS)
+    box.run(asprof, "stop", "--total", "-o", "collapsed", "-f", box.path("peer.folded"), pid)
+    ours = sites_of(box.stacks())
+    peers = sites_of(Stacks.parse(box.path("peer.folded").read_text()))
+    for name in list(peers)[:5]:
+        show(name[-56:], ours.get(name, 0), "% of bytes")
+        show("  by async-profiler", peers[name], "% of bytes")
+    common = set(list(ours)[:5]) & set(list(peers)[:5])
+    show("its top five allocation sites that are among ours", len(common), "", at_least=5)
+
+
 def run(box: Sandbox) -> None:
     pid, address = start_tomcat(box)
     throughput(box, address, WARM_SECONDS)
+    if "ASYNC_PROFILER_HOME" in os.environ:
+        compare_allocations(box, pid, address)
     ours, peers, shares = [], [], []
     for _ in range(ROUNDS):
         rate, share = under_jitscope(box, pid, address)

@@ -33,7 +33,7 @@ KEEP static void holding(void)
 {
     if (is_sleeping)
         usleep(3000);
-    for (long until = now() + 2000000; !is_sleeping && now() < until;)
+    for (volatile int i = 0; !is_sleeping && i < 3000000; i++)
         continue;
 }
 

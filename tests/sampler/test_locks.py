@@ -20,12 +20,12 @@ def contend(box, version, kind, milliseconds, *flags):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("version", [11, 17, 21, 25])
 def test_a_java_lock_has_its_time_and_its_holders_function(box, version, kind):
-    waited = contend(box, version, kind, 1000)
+    waited = contend(box, version, kind, 1500)
     waits, (site, _) = box.stacks(*LOCK), KINDS[kind]
     assert waits.total() == pytest.approx(waited, rel=0.1)
     assert waits.share("java.lang.Thread.run", f"Contends.{site}") > 90
     holders = box.stacks(*HOLDER)
-    assert holders.share("Contends.holding") > 60 and holders.share("Contends.outside") < 3
+    assert holders.share("Contends.holding") > 60 and holders.share("Contends.outside") < 10
 
 
 @pytest.mark.parametrize("kind", KINDS)

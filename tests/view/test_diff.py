@@ -26,6 +26,7 @@ def verdicts(result):
     return {row["name"]: row["verdict"] for row in result["functions"] if row["verdict"] != "noise"}
 
 
+@pytest.mark.statistical
 def test_a_planted_slowdown_of_a_tenth_is_found(runs):
     result = runs.json("diff", "one", "slow")
     assert verdicts(result) == {"second": "slower"}
@@ -37,6 +38,7 @@ def test_a_planted_slowdown_of_a_tenth_is_found(runs):
     runs.jitscope("diff", "one", "slow", "--fail-above", 20)
 
 
+@pytest.mark.statistical
 def test_two_runs_of_one_program_are_unchanged(runs):
     assert verdicts(runs.json("diff", "one", "two")) == {}
     assert "Unchanged" in runs.jitscope("diff", "one", "two", "--fail-above", 0).stdout

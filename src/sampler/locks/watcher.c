@@ -8,7 +8,7 @@
 #define SHORTEST_INTERVAL (2 * MILLISECOND)
 
 enum {
-    COST_DIVISOR = 40, /* looking takes about one part in so many of a CPU, at most */
+    COST_DIVISOR = 32, /* looking takes about one part in so many of a CPU, at most */
     COST_MEMORY = 16,  /* in looks */
 };
 

@@ -17,16 +17,20 @@ public class Contends {
     static final ReentrantLock LOCK = new ReentrantLock();
     static final AtomicLong WAITED = new AtomicLong();
 
-    static void spin(long nanoseconds) {
-        for (long end = System.nanoTime() + nanoseconds; System.nanoTime() < end; ) continue;
+    static volatile long sink;
+
+    static void compute(int steps) {
+        long x = sink;
+        for (int i = 0; i < steps; i++) x = x * x + i;
+        sink = x;
     }
 
     static void holding() {
-        spin(ThreadLocalRandom.current().nextInt(1000000, 3000000));
+        compute(ThreadLocalRandom.current().nextInt(1000000, 3000000));
     }
 
     static void outside() {
-        spin(300000);
+        compute(300000);
     }
 
     static void takeMonitor() {
