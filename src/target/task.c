@@ -17,6 +17,7 @@ enum {
     STAT_PARENT = 4,
     STAT_GROUP = 5,
     STAT_SESSION = 6,
+    STAT_FAULTS = 10,
     STAT_CHILDREN_FAULTS = 11,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_KERNEL = 17,
@@ -96,6 +97,7 @@ bool task_read_status(struct task *task, struct task_status *status)
         .processor = fields[STAT_PROCESSOR],
         .children_time = (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_KERNEL]) *
                          (SECOND / sysconf(_SC_CLK_TCK)),
+        .faults = fields[STAT_FAULTS],
         .children_faults = fields[STAT_CHILDREN_FAULTS],
         .memory_size = fields[STAT_MEMORY_SIZE],
     };

@@ -29,6 +29,7 @@ struct task_status {
     uint32_t thread_count;
     uint32_t processor; /* that it last ran on */
     uint64_t memory_size;
+    uint64_t faults;
     uint64_t children_time;   /* the CPU time of those that its process has waited for */
     uint64_t children_faults; /* rises with each of those */
     uint64_t program; /* changes with each exec; 0 in the middle of one, and once it exits */

@@ -9,7 +9,7 @@ import pytest
 
 from support.java import java
 from support.refusal import refusing
-from support.sandbox import attach, wait_until
+from support.sandbox import IS_ROOT, attach, wait_until
 
 PTRACE = ("--engine", "ptrace")
 
@@ -112,6 +112,26 @@ def test_a_daemon_of_an_attached_process_is_followed_and_a_strangers_is_not(box)
     assert recorder.wait() == 0
     stacks = box.stacks()
     assert stacks.through("sixty").total() > 100 and not stacks.through("second")
+
+
+REAPER = """
+import ctypes, os, pwd, sys
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+if (child := os.fork()) == 0:
+    os.setuid(pwd.getpwnam("nobody").pw_uid)
+    os.execvp(sys.argv[1], sys.argv[1:])
+while os.waitpid(-1, os.WNOHANG)[0] != child:
+    os.sched_yield()
+"""
+
+
+@pytest.mark.statistical
+@pytest.mark.skipif(not IS_ROOT, reason="the init must be another user")
+def test_a_daemon_is_followed_under_a_busy_init_of_the_same_session(box):
+    program = ("sh", "-c", f"sleep 0.1; {DAEMONS['subshell']}", box.compile("shares.c"))
+    record = (box.toolbox.jitscope, "record", *PTRACE, "--", *program)
+    box.run("/usr/bin/python3", "-c", REAPER, *record, root=True)
+    assert box.stacks().through("sixty").total() > 100
 
 
 def test_the_shells_own_daemon_is_left_out_though_the_program_keeps_making_children(box):

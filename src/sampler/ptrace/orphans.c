@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers/each.h"
+#include "target/status.h"
 #include "target/target.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
@@ -19,6 +20,7 @@ struct ancestor {
     struct task_status status;
     uint64_t cpu_time;
     uint64_t last_run, last_wait; /* when we last found that it had run, or waited for a child */
+    uint64_t last_fault;          /* likewise; a fork makes the parent take some */
     bool is_in_our_session;
 };
 
@@ -105,11 +107,14 @@ void orphans_poll_ancestors(struct orphans *orphans, bool has_new_tasks)
         return;
     orphans->next_poll = now + POLL_INTERVAL;
     FOR_EACH_IN (orphans->ancestors, struct ancestor, ancestor) {
-        uint64_t faults = ancestor->status.children_faults;
+        struct task_status before = ancestor->status;
         task_read_status(&ancestor->task, &ancestor->status);
         /* One that is runnable may have been woken to wait for a child. */
-        if (ancestor->status.children_faults != faults || ancestor->status.state == 'R')
+        if (ancestor->status.children_faults != before.children_faults ||
+            ancestor->status.state == 'R')
             ancestor->last_wait = now;
+        if (ancestor->status.faults != before.faults)
+            ancestor->last_fault = now;
         uint64_t cpu_time = cpu_time_of(ancestor->task.pid);
         if (cpu_time != ancestor->cpu_time || ancestor->status.state == 'R')
             ancestor->last_run = now;
@@ -130,19 +135,32 @@ void orphans_note_end(struct orphans *orphans)
     orphans->recent_ends++;
 }
 
+/*
+ * An init that shares the program's session, as in a container, runs whenever it reaps. To start
+ * another user's process takes a fork, and the first process of all does not do so in that session.
+ */
+static bool has_only_reaped(const struct ancestor *parent, const struct new_task *new_task)
+{
+    return (parent->task.pid == 1 || parent->last_fault < new_task->time) &&
+           status_read_number(parent->task.pid, "Uid") != status_read_number(new_task->pid, "Uid");
+}
+
 /* A child starts in its parent's session, and can leave it only to lead one of its own. */
 static bool is_adopted(const struct ancestor *parent, const struct new_task *new_task,
                        const struct task_status *status)
 {
     return parent->last_run < new_task->time ||
-           (status->session != parent->status.session && status->session != new_task->pid);
+           (status->session != parent->status.session && status->session != new_task->pid) ||
+           has_only_reaped(parent, new_task);
 }
 
-/* It leads a session, and the ancestor that has it was busy, so that one may have made it. */
+/* It leads a session or is init's, and the ancestor that has it was busy, and so may have made it.
+ */
 static bool may_be_adopted(const struct ancestor *parent, const struct new_task *new_task,
                            const struct task_status *status)
 {
-    return status->session == new_task->pid && !parent->is_in_our_session;
+    return (status->session == new_task->pid && !parent->is_in_our_session) ||
+           parent->task.pid == 1;
 }
 
 static bool is_in_our_cgroup(const struct orphans *orphans, pid_t pid)
