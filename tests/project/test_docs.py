@@ -73,16 +73,20 @@ def workshop(module_box, library):
 
 
 @pytest.fixture(scope="module")
-def server(module_box, workshop):
-    """Process 1234. It rests while no page needs it."""
-    process = module_box.start("node", "app.js", 10**6)
-    process.stdout.readline()
-    process.send_signal(signal.SIGSTOP)
-    return process
+def servers(module_box, workshop):
+    """Processes by the ids that the docs give them. They rest while no page needs them."""
+    processes = {
+        "1234": module_box.start("node", "app.js", 10**6),
+        "5678": module_box.start(java.home(17) / "bin/java", "-Xmx64m", "-jar", "app.jar", "serve"),
+    }
+    for process in processes.values():
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+    return processes
 
 
 @pytest.mark.parametrize("page", filter(script_of, DOCS), ids=lambda page: page.name)
-def test_the_commands_of_a_page_run(box, library, workshop, server, page):
+def test_the_commands_of_a_page_run(box, library, workshop, servers, page):
     box.run("cp", "-r", *workshop.glob("[!.]*"), ".", root=True)
     box.run("chown", "-Rh", "--reference=.", ".", root=True)
     script = script_of(page)
@@ -91,8 +95,10 @@ def test_the_commands_of_a_page_run(box, library, workshop, server, page):
     env = {"PKG_CONFIG_PATH": str(library.folder / "pkgconfig"), **library.env}
     # perf would write its data into a pipe, so standard output is a file.
     start = f"exec >output; PATH={box.toolbox.folder}:{java.home(17)}/bin:$PATH:$PWD\n"
-    server.send_signal(signal.SIGCONT if "1234" in script else signal.SIGSTOP)
-    box.run("bash", "-exc", start + script.replace("1234", str(server.pid)), env=env)
+    for shown, server in servers.items():
+        server.send_signal(signal.SIGCONT if shown in script else signal.SIGSTOP)
+    script = re.sub("|".join(servers), lambda shown: str(servers[shown[0]].pid), script)
+    box.run("bash", "-exc", start + script, env=env)
 
 
 def test_examples_anywhere_name_only_options_that_exist(box):

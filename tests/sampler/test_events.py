@@ -57,7 +57,7 @@ def test_annotate_has_a_column_for_each_event(focused):
 def test_exports_and_the_page_weigh_by_an_event(focused, browser):
     faults = focused.json("info")["events"]["counts"]["page-faults"]
     assert focused.stacks("--event", "page-faults").total() == faults
-    assert "it has task-clock, page-faults" in focused.refusal("report", "--event", "cycles")
+    assert "it has cpu, task-clock, page-faults" in focused.refusal("report", "--event", "cycles")
     assert "--wall" in focused.refusal("report", "--state", "blocked")
     focused.jitscope("export", "-o", "faults.html")
     browser.open(focused.path("faults.html"), "measure=page-faults")

@@ -62,7 +62,7 @@ bool allocations_tend(struct allocations *allocations, struct runtime_process *p
         allocations->wanted = FIRST_INTERVAL;
         allocations->window_start = clock_now();
     }
-    if (allocations->breakpoint) {
+    if (allocations->sampler && allocations->breakpoint) {
         adapt(allocations, process->time);
         uint64_t wanted = sampler->is_paused ? 0 : interval ?: allocations->wanted;
         note_interval(allocations,
