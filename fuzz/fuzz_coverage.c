@@ -12,7 +12,7 @@ static void show(const struct coverage *coverage, FILE *sink)
     coverage_report_print_json(&(struct coverage_report){coverage, .view = COVERAGE_BY_LINE}, sink);
 
     AUTO(source_finder) sources = source_finder_create(coverage->profile, NULL);
-    coverage_annotate(coverage, NULL, true,
+    coverage_annotate(coverage, NULL, NULL, true,
                       &(struct listing_printer){.stream = sink, .sources = sources}, NULL);
 
     g_auto(GStrv) names = g_strsplit(COVERAGE_FORMAT_NAMES, ", ", 0);

@@ -20,7 +20,8 @@ static void make_plans(const struct patch_file *file)
     g_assert_true(binding_matches(file, &subject));
     for (int is_control = false; is_control <= true; is_control++) {
         g_autoptr(GError) error = NULL;
-        AUTO(patch_plan) plan = patch_plan_create(file, &subject, is_control, &error);
+        AUTO(patch_plan) plan = patch_plan_create(
+            file, &subject, (struct plan_options){is_control, .is_unsafe = true}, &error);
         g_assert_true(!plan != !error);
     }
     address_space_clear(&process.space);

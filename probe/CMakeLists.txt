@@ -1,5 +1,6 @@
 # The code that instrumented binaries carry: a flat image that needs no library and no relocation.
-add_executable(probe_image entry_${CMAKE_SYSTEM_PROCESSOR}.S lanes.c memory.c results.c)
+add_executable(probe_image entry_${CMAKE_SYSTEM_PROCESSOR}.S lanes.c memory.c results.c
+  sharing.c)
 target_include_directories(probe_image PRIVATE ../src)
 set_target_properties(probe_image PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}

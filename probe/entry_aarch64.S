@@ -4,7 +4,7 @@
 probe_header:
         .quad 0
         .long enter_lane - probe_header, start_program - probe_header
-        .zero 48
+        .zero 56
 
         .macro registers operation
         \operation x0, x1, [sp]

@@ -5,7 +5,7 @@
 probe_header:
         .quad 0
         .long enter_lane - probe_header, start_program - probe_header
-        .zero 48
+        .zero 56
 
 enter_lane:
         push rax

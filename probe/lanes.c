@@ -66,8 +66,8 @@ static void take_lane(const struct probe_header *header, struct lane_table *tabl
         probe_attach(header, start);
     lane->is_attached = true;
     if (number == CROWDED_LANE) {
+        probe_prepare_sharing(header, start);
         lane->is_crowded = true;
-        probe_mark_shared(start);
     } else {
         table->holders[number] = thread;
         lane->owner = thread.thread_pointer;

@@ -27,13 +27,13 @@ struct probe_state {
     struct lane_table *table;
     uint64_t first_thread_block;
     char *mapped_lane; /* a lane whose counters are in the file, or NULL */
-    bool has_warned;
+    bool has_warned, is_atomic;
     char path[PATH_MAX];
     char buffer[PATH_MAX];
 };
 
 _Static_assert(sizeof(struct probe_state) <= PROBE_STATE_SIZE, "the state must fit its room");
-_Static_assert(sizeof(struct probe_header) == 64, "entry_*.S leaves this much room");
+_Static_assert(sizeof(struct probe_header) == 72, "entry_*.S leaves this much room");
 
 static inline char *probe_lane_at(const struct probe_header *header, size_t lane)
 {
@@ -54,8 +54,5 @@ void probe_start(const struct probe_header *header);
 /* Puts counters of the results file, which nobody else is using, behind a lane. Else it warns. */
 void probe_attach(const struct probe_header *header, char *lane);
 
-/* Records that the lane's counts may be too low. */
-static inline void probe_mark_shared(char *lane)
-{
-    lane[probe_counter_offset(COVERAGE_SHARED_COUNTER)] = 1;
-}
+/* For a lane that threads are to share. If its counts cannot be kept exact, it records that. */
+void probe_prepare_sharing(const struct probe_header *header, char *lane);

@@ -218,13 +218,13 @@ static const char *open_and_map(const struct probe_header *header, char *lane, c
     return fault;
 }
 
-/* For a program that has since lost its way to the file: nearly exact is better than nothing. */
+/* For a program that has since lost its way to the file. */
 static void share(const struct probe_header *header, const char *source, char *lane)
 {
     for (uint64_t byte = 0; lane != source && byte < header->counters_size; byte += PROBE_LANE_SIZE)
         SYSTEM_CALL(mremap, source + probe_counter_offset(byte), 0, piece_size(header, byte),
                     MREMAP_MAYMOVE | MREMAP_FIXED, lane + probe_counter_offset(byte));
-    probe_mark_shared(lane);
+    probe_prepare_sharing(header, lane);
 }
 
 void probe_attach(const struct probe_header *header, char *lane)

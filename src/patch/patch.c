@@ -1,5 +1,6 @@
 #include "patch/patch.h"
 
+#include "base/containers/each.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "patch/apply/commit.h"
@@ -97,22 +98,35 @@ static bool give_up(const struct runtime_process *process, GError **error)
                      process->target.pid);
 }
 
+static bool moves_loop(const struct patch_plan *plan)
+{
+    FOR_EACH_IN (plan->steps, struct plan_step, step)
+        if (step->moves_loop)
+            return true;
+    return false;
+}
+
 bool patch_apply(const struct patch_job *job, struct runtime_process *process,
                  const GPtrArray *versions, struct patch_outcome *outcome, GError **error)
 {
+    struct plan_options options = job->options;
     for (int i = 0; i < ATTEMPTS; i++) {
         patch_outcome_clear(outcome);
         if (!(outcome->subject = choose(job->file, process, versions, error)) ||
-            !(outcome->plan =
-                  patch_plan_create(job->file, outcome->subject, job->is_control, error)) ||
+            !(outcome->plan = patch_plan_create(job->file, outcome->subject, options, error)) ||
             (!job->is_check &&
              !runtime_process_keep_in_place(process, outcome->subject->code, error)))
             return false;
         enum commit_result result =
             job->is_check ? COMMIT_DONE
                           : commit(process, outcome->subject->edit, outcome->plan->record, error);
-        if (result != COMMIT_OUTDATED)
+        /* Moving a loop may change the code before it too, which a thread in it never leaves. */
+        if (result == COMMIT_OBSTRUCTED && moves_loop(outcome->plan)) {
+            options.keeps_loops_in_place = true;
+            g_clear_error(error);
+        } else if (result != COMMIT_OUTDATED) {
             return result == COMMIT_DONE;
+        }
     }
     return give_up(process, error);
 }

@@ -6,7 +6,7 @@
 struct patch_job {
     const struct patch_file *file;
     bool is_check; /* plan, and change nothing */
-    bool is_control;
+    struct plan_options options;
 };
 
 struct patch_outcome {

@@ -11,16 +11,32 @@ enum {
     FARTHEST_COLD_PART = 1 << 26, /* a native function's unlikely cases lie outside it */
 };
 
-void pins_add(struct pins *pins, enum pin_kind kind, uint64_t address, uint64_t size,
-              const char *reason)
+static void place(struct pins *pins, struct pin pin, uint64_t address, uint64_t size)
 {
     uint64_t offset = address - pins->address, limit = g_bytes_get_size(pins->bytes);
     if (offset >= limit)
         return;
-    g_autofree char *printable = text_printable(reason, strlen(reason));
-    struct pin pin = {offset, MIN(size, limit - offset), kind,
-                      g_string_chunk_insert_const(pins->strings, printable)};
+    pin.offset = offset;
+    pin.size = MIN(size, limit - offset);
     g_array_append_val(pins->list, pin);
+}
+
+void pins_add(struct pins *pins, enum pin_kind kind, uint64_t address, uint64_t size,
+              const char *reason)
+{
+    g_autofree char *printable = text_printable(reason, strlen(reason));
+    reason = g_string_chunk_insert_const(pins->strings, printable);
+    place(pins, (struct pin){.kind = kind, .reason = reason}, address, size);
+}
+
+void pins_add_role(struct pins *pins, enum pin_role role, uint64_t address, uint64_t size)
+{
+    static const char *const reasons[] = {
+        [PIN_ROLE_IMPLICIT_CHECK] = "implicit check",
+        [PIN_ROLE_POLL] = "safepoint poll",
+        [PIN_ROLE_STACK_CHECK] = "stack check",
+    };
+    place(pins, (struct pin){.kind = PIN_FIXED, reasons[role], role}, address, size);
 }
 
 bool pins_decode(const struct pins *pins, uint64_t address, struct instruction *instruction)

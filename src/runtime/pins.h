@@ -15,10 +15,19 @@ enum pin_kind {
     PIN_SYMBOL,   /* free to move, but the address in these bytes differs from run to run */
 };
 
+/* What fixed instructions are for, where that lets an edit do more than keep them. */
+enum pin_role {
+    PIN_ROLE_NONE,
+    PIN_ROLE_IMPLICIT_CHECK, /* the runtime knows only its address, and that it may fault */
+    PIN_ROLE_POLL,
+    PIN_ROLE_STACK_CHECK,
+};
+
 struct pin {
     uint32_t offset, size;
     enum pin_kind kind;
     const char *reason; /* a printable noun: "safepoint poll" */
+    enum pin_role role;
 };
 
 struct pins {
@@ -64,6 +73,7 @@ struct disasm *pins_disassemble(const struct pins *pins);
 /* For adapters. What lies outside the code is dropped. */
 void pins_add(struct pins *pins, enum pin_kind kind, uint64_t address, uint64_t size,
               const char *reason);
+void pins_add_role(struct pins *pins, enum pin_role role, uint64_t address, uint64_t size);
 /* False if there is no instruction at the address. */
 bool pins_decode(const struct pins *pins, uint64_t address, struct instruction *instruction);
 void pins_refuse(struct pins *pins, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -18,7 +18,8 @@ static struct runtime_process *allocate(struct runtime_host *host, const struct 
                                         uint64_t time)
 {
     struct runtime_process *process = g_new(struct runtime_process, 1);
-    *process = (struct runtime_process){.host = host, .target = *target, .time = time};
+    *process =
+        (struct runtime_process){.host = host, .target = *target, .start_time = time, .time = time};
     process->memory = remote_memory_create(&process->target);
     process->state = g_new0(struct runtime_process_state, 1);
     process->state->timeline = timeline_create();

@@ -36,9 +36,10 @@ struct runtime_process {
     struct runtime_host *host;
     struct target target;
     struct address_space space;
-    struct remote_memory *memory;     /* for all adapters; it is forgotten before each poll */
-    bool was_running;                 /* we attached to it, and did not see it start */
-    uint64_t time;                    /* how far `space` has been brought */
+    struct remote_memory *memory; /* for all adapters; it is forgotten before each poll */
+    bool was_running;             /* we attached to it, and did not see it start */
+    uint64_t start_time; /* when we met it; it tells a program from the one before an exec */
+    uint64_t time;       /* how far `space` has been brought */
     const char *module_read_directly; /* NULL, or one whose entries in perf's files are ignored */
     struct runtime_process_state *state; /* private to runtime/ */
 };

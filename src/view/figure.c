@@ -24,18 +24,27 @@ const char *figure_seconds(char buffer[static 32], double seconds)
     return buffer;
 }
 
+/* Three digits, in the largest of some units that are each a thousand times the last. */
+static const char *in_units(char buffer[static 32], double amount, const char *const *units,
+                            bool is_whole)
+{
+    size_t unit = 0;
+    for (; amount >= 999.5 && units[unit + 1]; unit++)
+        amount /= 1000;
+    int decimals = (unit == 0 && is_whole) || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+    snprintf(buffer, 32, "%.*f %s", decimals, amount, units[unit]);
+    return buffer;
+}
+
+const char *figure_brief_time(char buffer[static 32], double seconds)
+{
+    return in_units(buffer, seconds * 1e9, (const char *[]){"ns", "us", "ms", "s", NULL}, false);
+}
+
 const char *figure_bytes(char buffer[static 32], double bytes)
 {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
-    size_t unit = 0;
-    for (; bytes >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
-        bytes /= 1000;
-    snprintf(buffer, 32, "%.*f %s",
-             unit == 0 || bytes >= 99.95 ? 0
-             : bytes >= 9.995            ? 1
-                                         : 2,
-             bytes, units[unit]);
-    return buffer;
+    return in_units(buffer, bytes, (const char *[]){"B", "kB", "MB", "GB", "TB", "PB", "EB", NULL},
+                    true);
 }
 
 const char *figure_plural(char buffer[static 64], uint64_t count, const char *one, const char *many)

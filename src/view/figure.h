@@ -12,6 +12,10 @@ const char *figure_share(char buffer[static 32], uint64_t part, uint64_t whole);
 #define FIGURE_SECONDS(seconds) figure_seconds((char[32]){0}, seconds)
 const char *figure_seconds(char buffer[static 32], double seconds);
 
+/* "1.25 ns" or "312 us", for the time of one call. */
+#define FIGURE_BRIEF_TIME(seconds) figure_brief_time((char[32]){0}, seconds)
+const char *figure_brief_time(char buffer[static 32], double seconds);
+
 /* "1.25 GB" or "312 kB". */
 #define FIGURE_BYTES(bytes) figure_bytes((char[32]){0}, bytes)
 const char *figure_bytes(char buffer[static 32], double bytes);

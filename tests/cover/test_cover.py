@@ -10,6 +10,7 @@ import pytest
 
 from support import java, machine
 from support.coverage import entries, instrument, line_counts, modules
+from support.editing import Program
 from support.refusal import debugger_on
 from support.sandbox import PROGRAMS, wait_until
 
@@ -204,3 +205,30 @@ def test_wrong_usage_is_refused_before_anything_runs(box):
     assert "not found" in box.refusal("cover", "--", "nonesuch")
     assert "cannot write" in box.refusal("cover", "-o", "/nonexistent/x", "--", "touch", "ran")
     assert list(box.folder.iterdir()) == []
+
+
+@pytest.mark.arm64
+def test_a_kill_of_the_tracer_takes_the_probes_out(box):
+    program = Program(box, [box.compile("coverage/counted.c")])
+    before = code_of(program.pid)
+    cover = box.start_jitscope("cover", "-p", program.pid)
+    wait_until(lambda: code_of(program.pid) != before)
+    worker = Path(f"/proc/{cover.pid}/task/{cover.pid}/children").read_text()
+    os.kill(int(worker), signal.SIGKILL)
+    assert cover.wait() == 128 + signal.SIGKILL and "probes are out" in cover.stderr.read()
+    assert (code_of(program.pid), program.ask("2")) == (before, "0")
+
+
+@pytest.mark.arm64
+@pytest.mark.parametrize("how", [["cover"], ["record", "--engine", "ptrace", "-F", 8000]])
+def test_a_set_user_id_child_keeps_its_rights(box, how):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
+    program = shutil.copy(shutil.which("id"), box.toolbox.folder / "own-id")
+    os.chown(program, 65533, -1)
+    os.chmod(program, 0o4755)
+    runs = 5 if how == ["cover"] or machine.ARCH == "aarch64" else 400
+    script = f"i=0; while [ $i -lt {runs} ]; do {program} -u; i=$((i+1)); done"
+    result = box.jitscope(*how, "--", "sh", "-c", script)
+    assert result.stdout == "65533\n" * runs
+    assert how != ["cover"] or "ran 5 times and are not covered" in result.stderr

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, optimize("no-optimize-sibling-calls")))
+#include "burn.h"
 
 static pthread_mutex_t mutexes[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
 static pthread_barrier_t barrier;
@@ -29,7 +29,7 @@ static long now(void)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-KEEP static void holding(void)
+KEPT static void holding(void)
 {
     if (is_sleeping)
         usleep(3000);
@@ -37,7 +37,7 @@ KEEP static void holding(void)
         continue;
 }
 
-KEEP static void *take_turns(void *unused)
+KEPT static void *take_turns(void *unused)
 {
     for (long start; (start = now()) < end; usleep(300)) {
         pthread_mutex_lock(mutexes);

@@ -13,21 +13,22 @@ COMMENT = "^#.*|//.*" if ARCH == "aarch64" else "#.*"
 MIX = (7 ^ 0x1234) * 7 + 0x5678
 LONGER = (7 ^ 0x1334) * 7 + 0x5678
 XOR = r"0x1234\b"
-REPEATABLE = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Edited*::*"]
+REPEATABLE = ["-Xbatch", "-XX:CompileCommand=quiet"]
 TIERS = {"C1": ["-XX:TieredStopAtLevel=1"], "C2": ["-XX:-TieredCompilation"]}
 
 
-def jvm(box, version=17, tier="C2", *flags):
-    classes = java.classes(box.toolbox, SOURCES, 17 if version >= 17 else 8)
+def jvm(box, version=17, tier="C2", *flags, main="Edited", sources=SOURCES):
+    classes = java.classes(box.toolbox, sources, 17 if version >= 17 else 8)
     options = [*REPEATABLE, *TIERS.get(tier, []), "-Xmx64m", "-XX:ReservedCodeCacheSize=16m"]
-    return [java.home(version) / "bin/java", "-cp", classes, *options, *flags, "Edited"]
+    options.append(f"-XX:CompileCommand=dontinline,{main}*::*")
+    return [java.home(version) / "bin/java", "-cp", classes, *options, *flags, main]
 
 
 @cache
-def bitcode(toolbox):
-    output = toolbox.folder / "edited.ll"
+def bitcode(toolbox, source=SOURCES / "edited.c"):
+    output = toolbox.folder / f"{source.stem}.ll"
     target = f"--target={ARCH}-linux-gnu"
-    build("clang", target, "-O2", "-g", "-S", "-emit-llvm", SOURCES / "edited.c", "-o", output)
+    build("clang", target, "-O2", "-g", "-S", "-emit-llvm", source, "-o", output)
     return output
 
 
@@ -35,7 +36,7 @@ def code_lines(text):
     """The index and the text, without its comment, of each line that holds a statement."""
     for index, line in enumerate(text.split("\n")):
         statement = re.sub(COMMENT, "", line).strip()
-        if statement:
+        if statement and not line.startswith(("    .macro", " " * 8, "    .endm")):
             yield index, statement
 
 
@@ -58,9 +59,7 @@ def replace(text, pattern, *new):
 
 
 def register_set_by(text, pattern):
-    """The register that the line writes, for an instruction or one that is spelled in numbers."""
-    line = text.split("\n")[line_of(text, pattern) - 1]
-    return re.search(r"\b[a-z]+ (\w+),", line.split("# ")[1] if ".byte" in line else line)[1]
+    return re.search(r"\b[a-z]+ (\w+),", text.split("\n")[line_of(text, pattern) - 1])[1]
 
 
 def nops(count):

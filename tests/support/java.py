@@ -24,6 +24,7 @@ HOMES = {
     27: TOOLS / "jdk27/lib/jvm",
 }
 FOR_JDK_8 = (
+    "Counted",
     "Allocates",
     "BriefThreads",
     "Contends",

@@ -215,7 +215,22 @@ static bool encode_stub(uint8_t *code, uint64_t address, uint64_t pc)
     return a64_signed_bits(branch, 0, 26) == distance;
 }
 
+/* The result of the last execve may yet replace x0. */
+static uint64_t prepare_exec(uint64_t *words, const uint64_t arguments[3])
+{
+    const uint64_t execve_number = 221;
+    words[3] = arguments[0];
+    words[1] = arguments[1];
+    words[2] = arguments[2];
+    words[CALL_NUMBER_REGISTER] = execve_number;
+    return (uint64_t)A64_SVC << 32 | 0xaa0303e0; /* mov x0, x3; svc #0 */
+}
+
 const struct call_abi aarch64_call_abi = {
+    .pc_word = AARCH64_SP + 1,
+    .sp_word = AARCH64_SP,
+    .zeroed_words = AARCH64_SP,
+    .prepare_exec = prepare_exec,
     .words_size = WORD_COUNT * sizeof(uint64_t),
     .read_exit = read_exit,
     .write_exit = write_exit,

@@ -94,7 +94,18 @@ static bool encode_stub(uint8_t *code, G_GNUC_UNUSED uint64_t address, G_GNUC_UN
     return true;
 }
 
+static uint64_t prepare_exec(uint64_t *words, const uint64_t arguments[3])
+{
+    for (size_t i = 0; i < 3; i++)
+        words[argument_words[i]] = arguments[i];
+    return UINT64_C(0xf4050f0000003bb8); /* mov eax, 59; syscall; hlt */
+}
+
 const struct call_abi x86_64_call_abi = {
+    .pc_word = WORD_RIP,
+    .sp_word = WORD_RSP,
+    .zeroed_words = WORD_RAX,
+    .prepare_exec = prepare_exec,
     .words_size = WORD_COUNT * sizeof(uint64_t),
     .read_exit = read_exit,
     .write_exit = write_exit,

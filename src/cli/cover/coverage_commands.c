@@ -1,5 +1,6 @@
 #include "cli/cover/coverage_commands.h"
 
+#include "base/error.h"
 #include "base/files/file.h"
 #include "cli/pager.h"
 #include "export/coverage/coverage_export.h"
@@ -137,6 +138,27 @@ const struct command coverage_report_command = {
     .run = report_coverage,
 };
 
+static bool is_recording(const char *path)
+{
+    return !is_coverage_file(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+           !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE);
+}
+
+static struct profile *open_samples(GPtrArray *paths, const struct coverage *coverage,
+                                    GError **error)
+{
+    g_ptr_array_add(paths, NULL);
+    AUTO(profile) profile = cli_open_profiles((char *const *)paths->pdata, NULL, error);
+    bool has_counts = false;
+    FOR_EACH_IN (coverage->modules, struct coverage_module, module)
+        has_counts |= module->has_counts;
+    if (profile && !has_counts)
+        error_set(error, "times need exact counts; measure the coverage with --counts");
+    else if (profile && (!profile->info.requested_hz || profile->info.is_wall))
+        error_set(error, "%s has no samples of CPU time alone", (const char *)paths->pdata[0]);
+    return *error ? NULL : g_steal_pointer(&profile);
+}
+
 static int annotate_coverage(const struct command *command, int argc, char **argv)
 {
     AUTO_CLEAR(request) request = {0};
@@ -151,12 +173,20 @@ static int annotate_coverage(const struct command *command, int argc, char **arg
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, options, &request, &error))
         return cli_fail(error);
-    char **operands = request.arguments.operands;
-    int count = request.arguments.operand_count;
-    const char *pattern =
-        count && !is_coverage_file(operands[count - 1]) ? operands[--count] : NULL;
-    AUTO(coverage) coverage = open_coverage(operands, count, &error);
-    if (!coverage)
+    g_autoptr(GPtrArray) files = g_ptr_array_new(), recordings = g_ptr_array_new();
+    const char *pattern = NULL;
+    for (char **operand = request.arguments.operands; *operand; operand++) {
+        if (is_recording(*operand) && (operand[1] || g_str_has_suffix(*operand, ".jitscope")))
+            g_ptr_array_add(recordings, *operand);
+        else if (operand[1] || is_coverage_file(*operand))
+            g_ptr_array_add(files, *operand);
+        else
+            pattern = *operand;
+    }
+    AUTO(coverage) coverage = open_coverage((char *const *)files->pdata, files->len, &error);
+    AUTO(profile) recording =
+        coverage && recordings->len ? open_samples(recordings, coverage, &error) : NULL;
+    if (error)
         return cli_fail(error);
     AUTO(source_finder) sources =
         source_finder_create(coverage->profile, (const char *const *)request.source_paths);
@@ -166,16 +196,18 @@ static int annotate_coverage(const struct command *command, int argc, char **arg
         .colour = pager_wants_colour(&request.pager, stdout),
         .show_bytes = request.bytes,
     };
-    bool has_shown = coverage_annotate(coverage, pattern, request.json, &printer, &error);
+    bool has_shown =
+        coverage_annotate(coverage, recording, pattern, request.json, &printer, &error);
     pager_close(printer.stream);
     return has_shown ? EXIT_SUCCESS : cli_fail(error);
 }
 
 const struct command coverage_annotate_command = {
     .name = "annotate",
-    .operands = "[COVERAGE...] [PATTERN]",
+    .operands = "[COVERAGE...] [RECORDING] [PATTERN]",
     .summary = "Show how often each instruction ran, beside its source",
-    .examples = "  jitscope annotate coverage.jitscope 'parse_*'",
+    .examples = "  jitscope annotate coverage.jitscope 'parse_*'\n"
+                "  jitscope annotate coverage.jitscope profile.jitscope parse",
     .run = annotate_coverage,
 };
 

@@ -1,24 +1,28 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/patch/live_process.h"
+#include "cli/patch/measure_report.h"
 #include "cli/patch/report.h"
 #include "cli/process/supervise.h"
 #include "cli/process/worker.h"
 #include "patch/watch.h"
 
 struct request {
-    gboolean check, revert, control, json;
-    char *pid;
+    gboolean check, revert, control, unsafe, json;
+    char *pid, *measure;
     char **settings;
     struct cli_arguments arguments;
 
     struct patch_job job;
-    json_t *functions;
+    uint64_t duration;
+    json_t *functions, *verdict;
 };
 
 static void request_clear(struct request *request)
 {
     g_free(request->pid);
+    g_free(request->measure);
+    json_decref(request->verdict);
     g_strfreev(request->settings);
     cli_arguments_clear(&request->arguments);
     json_decref(request->functions);
@@ -34,6 +38,11 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {"revert", 0, 0, G_OPTION_ARG_NONE, &request->revert, "Restore the original code", NULL},
         {"control", 0, 0, G_OPTION_ARG_NONE, &request->control,
          "Take the edit's detours with the original instructions, to measure their cost", NULL},
+        {"measure", 0, 0, G_OPTION_ARG_FILENAME, &request->measure,
+         "Run the edit and its control in turns for this long, judge it, and restore the original",
+         "SECONDS"},
+        {"unsafe", 0, 0, G_OPTION_ARG_NONE, &request->unsafe,
+         "Let the edit delete safepoint polls and stack checks", NULL},
         {"runtime-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
          "With a COMMAND: as for 'jitscope record'", "NAME=VALUE"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request->json,
@@ -41,21 +50,28 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {0},
     };
     struct cli_arguments *arguments = &request->arguments;
-    if (!cli_parse(command, argc, argv, options, NULL, arguments, error))
+    if (!cli_parse(command, argc, argv, options, NULL, arguments, error) ||
+        (request->measure &&
+         !cli_parse_duration("--measure", request->measure, &request->duration, error)))
         return false;
+    bool has_other_aim = request->revert || request->control || request->check;
     const char *fault =
         arguments->operand_count != 1              ? "name one file that 'jitscope dump' wrote"
         : !arguments->launch == !request->pid      ? "give either '-p PID' or '-- COMMAND'"
         : arguments->launch && !*arguments->launch ? "a command must follow '--'"
         : request->revert && arguments->launch     ? "--revert needs '-p PID'"
         : request->revert && request->control      ? "choose one of --revert and --control"
-                                                   : NULL;
+        : request->measure && arguments->launch    ? "--measure needs '-p PID'"
+        : request->measure && has_other_aim
+            ? "--measure does not go with --check, --control or --revert"
+            : NULL;
     return !fault || error_set_code(error, ERROR_USAGE, "%s; see 'jitscope patch --help'", fault);
 }
 
 static void report(void *context, const struct patch_outcome *outcome)
 {
     const struct request *request = context;
+    patch_report_dangers(outcome->plan);
     if (request->json)
         json_array_append_new(request->functions, patch_report_json(&request->job, outcome));
     else
@@ -80,6 +96,26 @@ static bool revert(struct request *request, struct runtime_process *process,
     return true;
 }
 
+static bool measure(struct request *request, struct runtime_process *process,
+                    const GPtrArray *versions, GError **error)
+{
+    sigset_t enders;
+    worker_block_signals((const int[]){SIGCHLD, 0}, &enders, NULL);
+    worker_block_signals((const int[]){SIGINT, SIGTERM, SIGQUIT, 0}, &enders, NULL);
+    struct measure_request trial = {&request->job, process, versions, request->duration, &enders};
+    AUTO_CLEAR(patch_outcome) outcome = {0};
+    struct ratio ratio;
+    if (!measure_edit(&trial, &outcome, &ratio, error))
+        return false;
+    patch_report_dangers(outcome.plan);
+    json_array_append_new(request->functions, patch_report_json(&request->job, &outcome));
+    request->verdict = measure_report_json(&ratio);
+    if (!request->json)
+        measure_report_print(request->job.file->identity.function,
+                             subject_tier(outcome.subject->code), &ratio);
+    return true;
+}
+
 static bool patch_process(struct request *request, GError **error)
 {
     AUTO_CLEAR(live_process) live = {0};
@@ -89,6 +125,8 @@ static bool patch_process(struct request *request, GError **error)
     AUTO_CLEAR(patch_outcome) outcome = {0};
     if (request->revert)
         return revert(request, live.process, versions, error);
+    if (request->measure && versions->len)
+        return measure(request, live.process, versions, error);
     if (!patch_apply(&request->job, live.process, versions, &outcome, error))
         return versions->len == 0 && live_process_explain(&live, error);
     report(request, &outcome);
@@ -154,13 +192,15 @@ static int run(const struct command *command, int argc, char **argv)
     AUTO(patch_file) file = patch_file_read(request.arguments.operands[0], !request.revert, &error);
     if (!file)
         return cli_fail(error);
-    request.job = (struct patch_job){file, request.check, request.control};
+    request.job = (struct patch_job){
+        file, request.check, {.is_control = request.control, .is_unsafe = request.unsafe}};
     if (request.pid && !patch_process(&request, &error))
         return cli_fail(error);
     int status = request.pid ? EXIT_SUCCESS : patch_command(&request);
     if (!request.json)
         return status;
-    json_t *summary = json_pack("{sb sO}", "check", request.check, "functions", request.functions);
+    json_t *summary = json_pack("{sb sO sO*}", "check", request.check, "functions",
+                                request.functions, "measure", request.verdict);
     if (request.pid) {
         cli_print_json(summary);
     } else {
@@ -177,6 +217,7 @@ const struct command command_patch = {
     .operands = "FILE.s (-p PID | -- COMMAND...)",
     .summary = "Run an edited function in a live or a new process",
     .examples = "  jitscope patch bar.s -p 1234\n"
+                "  jitscope patch bar.s -p 1234 --measure 10\n"
                 "  jitscope patch bar.s -p 1234 --revert\n"
                 "  jitscope patch bar.s -- java -Xbatch Foo",
     .run = run,

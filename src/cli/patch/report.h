@@ -11,3 +11,6 @@ void patch_report_print(const struct patch_job *job, const struct patch_outcome 
                         FILE *stream);
 
 json_t *patch_report_json(const struct patch_job *job, const struct patch_outcome *outcome);
+
+/* Warns of the checks that the edit deletes. `plan` may be NULL. */
+void patch_report_dangers(const struct patch_plan *plan);

@@ -32,15 +32,16 @@ static void report_status(int status, void *shared)
     *(int *)shared = status;
 }
 
-G_NORETURN static void end_like_worker(int status, int reported, bool has_probes)
+G_NORETURN static void end_like_worker(int status, int reported, struct worker_rescue rescue)
 {
+    if (WIFSIGNALED(status) && rescue.run)
+        rescue.run(rescue.context);
     signal_relay_end_like(reported);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     if (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGPIPE)
         cli_say("our working process was ended (%s)%s", g_strsignal(WTERMSIG(status)),
-                has_probes ? ", and may have left probes in the program; start the program again"
-                           : "");
+                rescue.run ? "; the probes are out of the program, and the results are lost" : "");
     _exit(128 + WTERMSIG(status));
 }
 
@@ -56,7 +57,7 @@ void worker_block_signals(const int *signals, sigset_t *blocked, sigset_t *origi
     sigprocmask(SIG_BLOCK, blocked, original_mask);
 }
 
-static bool enter(bool is_in_job, bool has_probes, GError **error)
+static bool enter(bool is_in_job, struct worker_rescue rescue, GError **error)
 {
     sigset_t handled, mask;
     signal(SIGCHLD, SIG_DFL);
@@ -68,7 +69,7 @@ static bool enter(bool is_in_job, bool has_probes, GError **error)
         return error_set_errno(error, "cannot start a process");
     if (child > 0) {
         int status = await_child(child, &handled, is_in_job);
-        end_like_worker(status, *reported, has_probes);
+        end_like_worker(status, *reported, rescue);
     }
     on_exit(report_status, reported);
     if (!is_in_job)
@@ -82,15 +83,15 @@ static bool enter(bool is_in_job, bool has_probes, GError **error)
 
 bool worker_enter(GError **error)
 {
-    return enter(false, false, error);
+    return enter(false, (struct worker_rescue){0}, error);
 }
 
 bool worker_enter_in_job(GError **error)
 {
-    return enter(true, false, error);
+    return enter(true, (struct worker_rescue){0}, error);
 }
 
-bool worker_enter_with_probes(bool is_in_job, GError **error)
+bool worker_enter_with_probes(bool is_in_job, struct worker_rescue rescue, GError **error)
 {
-    return enter(is_in_job, true, error);
+    return enter(is_in_job, rescue, error);
 }

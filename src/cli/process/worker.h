@@ -29,5 +29,11 @@ bool worker_enter(GError **error);
  */
 bool worker_enter_in_job(GError **error);
 
+/* What the parent does, first of all, if a signal ends the worker. */
+struct worker_rescue {
+    void (*run)(void *context);
+    void *context;
+};
+
 /* Either of those, for a child whose death would leave probes that end the program. */
-bool worker_enter_with_probes(bool is_in_job, GError **error);
+bool worker_enter_with_probes(bool is_in_job, struct worker_rescue rescue, GError **error);

@@ -97,6 +97,8 @@ static bool put_code(struct layout *layout, GError **error)
     header.map = layout->map - layout->code;
     header.map_size = g_bytes_get_size(layout->parts->map);
     header.counters_size = counters_size(layout);
+    header.copy = layout->copy - layout->code;
+    header.copy_end = layout->code_end - layout->code;
     header.identity = layout->parts->identity;
     put(layout->file, layout->code - layout->shift, probe_code, probe_code_size);
     put(layout->file, layout->code - layout->shift, &header, sizeof header);

@@ -20,6 +20,10 @@ enum {
     PROBE_ROW_SIZE = PROBE_LANE_SIZE * PROBE_LANE_COUNT,
 };
 
+/* inc qword ptr gs:[rip+...]. Its first prefix is spare, and becomes `lock` if threads must share.
+ */
+#define PROBE_X86_64_INCREMENT "\x65\x65\x48\xff\x05"
+
 /* A fork leaves it zeroed in the child. */
 struct probe_lane {
     uint64_t owner; /* a thread pointer */
@@ -34,6 +38,7 @@ struct probe_header {
     uint32_t start; /* likewise, first of all, in a program that has no dynamic linker */
     int64_t map;
     uint64_t map_size, counters_size;
+    uint32_t copy, copy_end; /* of the code that has the probes */
     struct coverage_identity identity;
 };
 

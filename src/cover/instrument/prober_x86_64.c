@@ -3,6 +3,7 @@
 
 #include "arch/x86_64/decode.h"
 #include "cover/instrument/jumps_x86_64.h"
+#include "cover/instrument/probe_layout.h"
 
 enum {
     RED_ZONE = 128,
@@ -49,21 +50,20 @@ static void mark(struct assembly *assembly, struct referent byte)
 
 static void count(struct assembly *assembly, struct referent counter, bool are_flags_live)
 {
-    if (!are_flags_live) {
-        REFER(assembly, "\x65\x48\xff\x05....", 4, counter); /* inc qword ptr gs:[rip+counter] */
-        return;
+    if (are_flags_live) {
+        INSERT(assembly, "\x48\x8d\x64\x24\x80"); /* lea rsp, [rsp-128] */
+        assembly_shift_stack(assembly, RED_ZONE);
+        INSERT(assembly, "\x50"); /* push rax */
+        assembly_shift_stack(assembly, RED_ZONE + 8);
+        INSERT(assembly, "\x9f\x0f\x90\xc0"); /* lahf; seto al */
     }
-    INSERT(assembly, "\x48\x8d\x64\x24\x80"); /* lea rsp, [rsp-128] */
-    assembly_shift_stack(assembly, RED_ZONE);
-    INSERT(assembly, "\x50"); /* push rax */
-    assembly_shift_stack(assembly, RED_ZONE + 8);
-    REFER(assembly, "\x65\x48\x8b\x05....", 4, counter); /* mov rax, gs:[rip+counter] */
-    INSERT(assembly, "\x48\x8d\x40\x01");                /* lea rax, [rax+1] */
-    REFER(assembly, "\x65\x48\x89\x05....", 4, counter); /* mov gs:[rip+counter], rax */
-    INSERT(assembly, "\x58");                            /* pop rax */
-    assembly_shift_stack(assembly, RED_ZONE);
-    INSERT(assembly, "\x48\x8d\xa4\x24\x80\0\0\0"); /* lea rsp, [rsp+128] */
-    assembly_shift_stack(assembly, 0);
+    REFER(assembly, PROBE_X86_64_INCREMENT "....", 5, counter);
+    if (are_flags_live) {
+        INSERT(assembly, "\x04\x7f\x9e\x58"); /* add al, 127; sahf; pop rax */
+        assembly_shift_stack(assembly, RED_ZONE);
+        INSERT(assembly, "\x48\x8d\xa4\x24\x80\0\0\0"); /* lea rsp, [rsp+128] */
+        assembly_shift_stack(assembly, 0);
+    }
 }
 
 /* The ABI leaves r11 free here, but a compiler that can see the callee does not keep to that. */

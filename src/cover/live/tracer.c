@@ -13,6 +13,7 @@
 #include "target/launch.h"
 #include "target/status.h"
 #include "target/stop/all_threads.h"
+#include "target/stop/exec_rights.h"
 
 /* A deadline may be this late after a stop. Each thread adds its share if there are many. */
 #define POLL_INTERVAL (4 * MILLISECOND)
@@ -33,10 +34,11 @@ enum {
              g_hash_table_iter_next(&iterator_, NULL, (void **)&(name));) \
             if ((name)->process == (owner))
 
-void tracer_init(struct tracer *tracer, struct tracer_listener listener)
+void tracer_init(struct tracer *tracer, struct tracer_listener listener, struct trap_log *log)
 {
     *tracer =
         (struct tracer){.listener = listener,
+                        .log = log,
                         .threads = g_hash_table_new_full(NULL, NULL, NULL, traced_thread_destroy),
                         .processes = g_ptr_array_new_with_free_func(g_free)};
 }
@@ -60,7 +62,7 @@ static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
     struct traced_process *process = g_new0(struct traced_process, 1);
     process->pid = pid;
     process->has_generated_code = parent && parent->has_generated_code;
-    traps_init(&process->traps, pid, parent ? &parent->traps : NULL);
+    traps_init(&process->traps, pid, parent ? &parent->traps : NULL, tracer->log);
     g_ptr_array_add(tracer->processes, process);
     return process;
 }
@@ -127,7 +129,21 @@ static void take_trap(struct traced_thread *thread)
     }
 }
 
-/* Returns the thread, which is a new one after an exec. */
+/* Returns whether the new program has rights of its own, and so was let go. */
+static bool release_if_privileged(struct tracer *tracer, pid_t pid)
+{
+    struct stopper stopper = {pid, .abi = arch_host()->call_abi};
+    if (!stopper_read_registers(&stopper) || !exec_rights_are_lost(&stopper))
+        return false;
+    stopper_resume(&stopper);
+    tracer->privileged_count++;
+    /* Only a parent hears of the end of a process that it does not trace. */
+    tracer->has_first_ended |=
+        pid == tracer->first_pid && status_read_number(pid, "PPid") != getpid();
+    return true;
+}
+
+/* Returns the thread, which after an exec is a new one or NULL. */
 static struct traced_thread *take_stop(struct tracer *tracer, struct traced_thread *thread,
                                        int status)
 {
@@ -137,6 +153,8 @@ static struct traced_thread *take_stop(struct tracer *tracer, struct traced_thre
     if (event == PTRACE_EVENT_EXEC) {
         pid_t pid = thread->stopper.tid;
         end_process(tracer, thread->process, RUNTIME_EXECUTED);
+        if (release_if_privileged(tracer, pid))
+            return NULL;
         thread = add_thread(tracer, pid, add_process(tracer, pid, NULL));
         begin_program(tracer, thread->process);
     } else if (event == PTRACE_EVENT_EXIT) {
@@ -162,7 +180,8 @@ static void take_event(struct tracer *tracer, pid_t tid, int status)
     if (WIFSTOPPED(status) && thread && WSTOPSIG(status) == TRACED_CALL_STOP) {
         traced_thread_pass_call(thread, thread->process->is_held);
     } else if (WIFSTOPPED(status) && thread) {
-        thread = take_stop(tracer, thread, status);
+        if (!(thread = take_stop(tracer, thread, status)))
+            return;
         thread->is_stopped = true;
         if (!thread->process->is_held || thread->is_exiting)
             traced_thread_resume(thread);

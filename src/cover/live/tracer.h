@@ -33,10 +33,12 @@ struct tracer {
     uint64_t next_poll;
     pid_t first_pid;
     bool has_first_ended;
-    int first_status; /* as a shell gives it */
+    int first_status;          /* as a shell gives it */
+    unsigned privileged_count; /* of the programs that were let go to keep their rights */
+    struct trap_log *log;
 };
 
-void tracer_init(struct tracer *tracer, struct tracer_listener listener);
+void tracer_init(struct tracer *tracer, struct tracer_listener listener, struct trap_log *log);
 
 /* Takes hold of a process. One that `is_running` begins at once; else it does when it execs. */
 bool tracer_seize(struct tracer *tracer, pid_t pid, bool is_running, GError **error);

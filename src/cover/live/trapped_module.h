@@ -5,6 +5,7 @@
 
 #include "arch/mover.h"
 #include "cover/analysis/map_writer.h"
+#include "cover/live/watch_options.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -31,10 +32,6 @@ struct trapped_module {
 
 struct trapped_module *trapped_module_create(const char *path, const char *build_id, uint64_t base);
 void trapped_module_destroy(struct trapped_module *module);
-
-struct watch_choice {
-    const char *const *only, *const *except; /* globs on names; either may be NULL */
-};
 
 /* Analyses a file. */
 struct trapped_module *trapped_module_from_file(const struct elf_image *image,

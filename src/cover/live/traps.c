@@ -23,8 +23,14 @@ static void release_placed(void *placed)
     g_rc_box_release_full(placed, clear_placed);
 }
 
-void traps_init(struct traps *traps, pid_t pid, const struct traps *parent)
+void traps_init(struct traps *traps, pid_t pid, const struct traps *parent,
+                const struct trap_log *log)
 {
+    trap_log_add(log,
+                 (struct trap_log_entry){TRAP_LOG_BEGIN, pid, .parent = parent ? parent->pid : 0},
+                 NULL);
+    traps->pid = pid;
+    traps->log = log;
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
     traps->memory = open(path, O_RDWR | O_CLOEXEC);
     traps->placed = parent ? range_map_copy(parent->placed)
@@ -35,6 +41,7 @@ void traps_init(struct traps *traps, pid_t pid, const struct traps *parent)
 
 void traps_clear(struct traps *traps)
 {
+    trap_log_add(traps->log, (struct trap_log_entry){TRAP_LOG_END, .pid = traps->pid}, NULL);
     file_close(&traps->memory);
     range_map_destroy(traps->placed);
     g_array_unref(traps->hooks);
@@ -92,25 +99,37 @@ static bool switch_all(const struct traps *traps, const struct placed *placed, b
     return !has_changed || pwrite(traps->memory, code, size, start + placed->bias) == (ssize_t)size;
 }
 
+void traps_note(struct traps *traps, struct trapped_module *module, GArray *list, uint64_t bias,
+                uint64_t start, uint64_t end)
+{
+    struct trap_log_entry entry = {
+        TRAP_LOG_PLACE, traps->pid, .list = trap_log_list(traps->log, module, list),
+        .bias = bias,   start,      end};
+    trap_log_add(traps->log, entry, NULL);
+    struct placed *placed = g_rc_box_new(struct placed);
+    *placed = (struct placed){module, g_array_ref(list), bias};
+    range_map_insert(traps->placed, start, end, placed);
+    release_placed(placed);
+}
+
 bool traps_place(struct traps *traps, struct trapped_module *module, GArray *list, uint64_t bias,
                  uint64_t start, uint64_t end)
 {
     if (list->len == 0)
         return true;
-    struct placed *placed = g_rc_box_new(struct placed);
-    *placed = (struct placed){module, g_array_ref(list), bias};
-    range_map_insert(traps->placed, start, end, placed);
-    bool is_done = switch_all(traps, placed, true);
-    release_placed(placed);
-    return is_done;
+    traps_note(traps, module, list, bias, start, end);
+    return switch_all(traps, &(struct placed){module, list, bias}, true);
 }
 
 void traps_add_hook(struct traps *traps, uint64_t address, enum trap_kind kind)
 {
     const struct instruction_mover *mover = arch_host()->mover;
     struct trap hook = {address, kind, .size = mover->trap_size};
-    if (file_read_at(traps->memory, hook.bytes, hook.size, address) == hook.size &&
-        !holds(hook.bytes, &hook, true) && write_over(traps, address, mover->trap))
+    if (file_read_at(traps->memory, hook.bytes, hook.size, address) != hook.size ||
+        holds(hook.bytes, &hook, true))
+        return;
+    trap_log_add(traps->log, (struct trap_log_entry){TRAP_LOG_HOOK, traps->pid, .count = 1}, &hook);
+    if (write_over(traps, address, mover->trap))
         g_array_append_val(traps->hooks, hook);
 }
 
@@ -131,6 +150,8 @@ void traps_switch_hook(struct traps *traps, uint64_t address, bool is_on)
 
 void traps_forget(struct traps *traps, uint64_t start, uint64_t end)
 {
+    trap_log_add(traps->log,
+                 (struct trap_log_entry){TRAP_LOG_FORGET, traps->pid, .start = start, end}, NULL);
     range_map_remove(traps->placed, start, end);
     for (size_t i = traps->hooks->len; i-- > 0;)
         if (g_array_index(traps->hooks, struct trap, i).address - start < end - start)

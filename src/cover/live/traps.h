@@ -1,6 +1,7 @@
 /* The traps that are in one process's memory. Change them only while it is held (tracer.h). */
 #pragma once
 
+#include "cover/live/trap_log.h"
 #include "cover/live/trapped_module.h"
 
 enum trap_kind {
@@ -11,13 +12,16 @@ enum trap_kind {
 };
 
 struct traps {
-    int memory;               /* /proc/PID/mem, which can write to code */
-    struct range_map *placed; /* by the code that they are in */
+    pid_t pid;
+    const struct trap_log *log; /* may be NULL */
+    int memory;                 /* /proc/PID/mem, which can write to code */
+    struct range_map *placed;   /* by the code that they are in */
     GArray *hooks; /* of struct trap, with its kind as its counter: they stay when reached */
 };
 
 /* A forked child has its parent's. `parent` may be NULL. */
-void traps_init(struct traps *traps, pid_t pid, const struct traps *parent);
+void traps_init(struct traps *traps, pid_t pid, const struct traps *parent,
+                const struct trap_log *log);
 void traps_clear(struct traps *traps);
 
 /*
@@ -26,6 +30,9 @@ void traps_clear(struct traps *traps);
  */
 bool traps_place(struct traps *traps, struct trapped_module *module, GArray *list, uint64_t bias,
                  uint64_t start, uint64_t end);
+/* The same for traps that are there already. */
+void traps_note(struct traps *traps, struct trapped_module *module, GArray *list, uint64_t bias,
+                uint64_t start, uint64_t end);
 void traps_add_hook(struct traps *traps, uint64_t address, enum trap_kind kind);
 
 /* Takes out those that are still there, of the code that starts in a range. */

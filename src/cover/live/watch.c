@@ -4,8 +4,6 @@
  */
 #include "cover/live/watch.h"
 
-#include <fnmatch.h>
-
 #include "base/clock.h"
 #include "base/containers/each.h"
 #include "base/files/user.h"
@@ -114,23 +112,6 @@ struct tracer_listener watch_listener(struct watch *watch)
     return (struct tracer_listener){begin, end, watch};
 }
 
-static bool is_wanted(struct watch *watch, const struct subject *subject, const char *path)
-{
-    g_autofree char *program = target_link(&subject->runtime->target, "exe");
-    g_autofree char *name = g_path_get_basename(path);
-    bool wants = !watch->options.skips_program && program && g_str_has_prefix(program, path) &&
-                 (!program[strlen(path)] || program[strlen(path)] == ' ');
-    for (const char *const *pattern = watch->options.libraries; pattern && *pattern; pattern++) {
-        g_autofree char *versioned = g_strconcat(*pattern, ".*", NULL);
-        if (!fnmatch(*pattern, name, 0) || !fnmatch(versioned, name, 0) ||
-            !fnmatch(*pattern, path, 0)) {
-            g_hash_table_add(watch->used_patterns, (char *)*pattern);
-            wants = true;
-        }
-    }
-    return wants;
-}
-
 static struct trapped_module *module_of_file(struct watch *watch, const struct elf_image *image)
 {
     g_autofree char *key = g_strconcat(image->path, "\n", image->build_id, NULL);
@@ -162,7 +143,10 @@ static void take_file(struct watch *watch, struct traced_process *process,
             address + mapping->bias - entry->start < size)
             traps_add_hook(&process->traps, address + mapping->bias, TRAP_LINKER_HOOK + i);
     struct trapped_module *module =
-        is_wanted(watch, subject, mapping->elf->path) ? module_of_file(watch, mapping->elf) : NULL;
+        watch_options_take_file(&watch->options, &subject->runtime->target, mapping->elf->path,
+                                watch->used_patterns)
+            ? module_of_file(watch, mapping->elf)
+            : NULL;
     if (!module)
         return;
     watch->user = user_narrow(watch->user, subject->runtime->target.uid);

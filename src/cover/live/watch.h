@@ -4,15 +4,6 @@
 #include "cover/live/tracer.h"
 #include "runtime/host.h"
 
-struct watch_options {
-    struct watch_choice choice;
-    const char *const *libraries; /* globs on names or paths; may be NULL */
-    bool skips_program;
-    bool was_running;
-    struct runtime_options runtimes;
-    void (*warn)(void *context, const char *warning);
-};
-
 /* What `options` points at must outlive the result. */
 struct watch *watch_create(const struct watch_options *options, GError **error);
 void watch_destroy(struct watch *watch);

@@ -161,7 +161,7 @@ static void put_function(struct page *page, const struct coverage_listing *subje
         page->listed_bytes += size;
         FOR_EACH_PIECE(function, piece)
         put_listing(page, &(struct coverage_listing){subject->coverage, subject->index,
-                                                     subject->module, piece});
+                                                     subject->module, .function = piece});
         fputs("</details>\n", page->stream);
     }
 }
@@ -186,7 +186,8 @@ static bool write_page(const struct coverage *coverage, const struct export_opti
         put_heading(&page, title, "entries", "blocks", "branch ways");
         FOR_EACH_IN (module->functions, struct coverage_function, function)
             if (function->is_first)
-                put_function(&page, &(struct coverage_listing){coverage, index, module, function});
+                put_function(&page, &(struct coverage_listing){coverage, index, module,
+                                                               .function = function});
     }
     fputs("</main></html>\n", stream);
     return true;

@@ -1,9 +1,3 @@
-/*
- * A change takes many writes, and a kill between two lets every thread go. So first each piece gets
- * a jump to itself at its start, which the guard would take out again. Then, in one step, the
- * guard's plan becomes to write the new code, with those starts last. A thread runs only old code
- * or only new, and at worst waits at a jump for the guard.
- */
 #include "patch/apply/commit.h"
 
 #include <signal.h>
@@ -12,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "patch/apply/pieces.h"
+#include "patch/apply/swap.h"
 #include "patch/apply/vacate.h"
 
 #define PATIENCE (5 * SECOND)
@@ -37,16 +32,6 @@ static void versions_clear(struct versions *versions)
     g_free(versions->live);
     g_free(versions->wanted);
     g_clear_pointer(&versions->pieces, g_array_unref);
-}
-
-static bool write_record(const struct freeze *freeze, struct edit_record *record)
-{
-    record->time = clock_now();
-    g_autoptr(GByteArray) bytes = edit_record_encode(record);
-    return bytes->len <= record->end - record->start &&
-           freeze_write(freeze, record->start + EDIT_DETOURS_OFFSET,
-                        bytes->data + EDIT_DETOURS_OFFSET, bytes->len - EDIT_DETOURS_OFFSET) &&
-           freeze_write(freeze, record->start, bytes->data, EDIT_DETOURS_OFFSET);
 }
 
 /* Sets `wanted` to what the function is to hold. False if `live` is not what the plan expects. */
@@ -89,74 +74,22 @@ static bool read_versions(const struct change *change, struct versions *versions
     return true;
 }
 
-static size_t start_size(const struct disasm_range *piece)
-{
-    return MIN(piece->size, arch_editing(arch_host())->self_jump_size);
-}
-
-static void add_starts(GArray *writes, uint64_t address, const GArray *pieces, const uint8_t *code)
-{
-    FOR_EACH_IN (pieces, const struct disasm_range, piece)
-        g_array_append_val(writes, ((struct guard_write){address + piece->offset,
-                                                         code + piece->offset, start_size(piece)}));
-}
-
-static void add_rests(GArray *writes, uint64_t address, const GArray *pieces, const uint8_t *code)
-{
-    FOR_EACH_IN (pieces, const struct disasm_range, piece) {
-        size_t offset = piece->offset + start_size(piece), size = piece->size - start_size(piece);
-        if (size)
-            g_array_append_val(writes,
-                               ((struct guard_write){address + offset, code + offset, size}));
-    }
-}
-
-static struct extent mapping_of(const struct edit_record *record)
-{
-    return record ? (struct extent){record->start, record->end} : (struct extent){0};
-}
-
-/* One that is too short for the jump gets its own byte, which shows that it can be written. */
-static bool block_starts(const struct freeze *freeze, const GArray *starts)
-{
-    const struct arch_editing *editing = arch_editing(arch_host());
-    FOR_EACH_IN (starts, const struct guard_write, start)
-        if (!freeze_write(freeze, start->address,
-                          start->size < editing->self_jump_size ? start->bytes : editing->self_jump,
-                          start->size))
-            return false;
-    return true;
-}
-
-/* The guard's last plan is carried out when it ends. */
-static bool swap(const struct change *change, const struct versions *versions, struct guard *guard)
-{
-    uint64_t address = change->either->address;
-    g_autoptr(GArray) undo = g_array_new(false, false, sizeof(struct guard_write));
-    g_autoptr(GArray) finish = g_array_new(false, false, sizeof(struct guard_write));
-    add_starts(undo, address, versions->pieces, versions->live);
-    add_rests(finish, address, versions->pieces, versions->wanted);
-    add_starts(finish, address, versions->pieces, versions->wanted);
-    return (!change->incoming || write_record(guard->freeze, change->incoming)) &&
-           guard_set_plan(guard, undo, mapping_of(change->incoming)) &&
-           block_starts(guard->freeze, undo) &&
-           guard_set_plan(guard, finish, mapping_of(change->outgoing));
-}
-
 static enum commit_result map_and_swap(const struct change *change, struct versions *versions,
                                        struct guard *guard, GError **error)
 {
     if (!read_versions(change, versions))
         return COMMIT_OUTDATED;
-    enum guard_result mapped = change->incoming
-                                   ? guard_map_record(guard, mapping_of(change->incoming), error)
-                                   : GUARD_DONE;
+    enum guard_result mapped =
+        change->incoming ? swap_put_record(guard, change->incoming, error) : GUARD_DONE;
     if (mapped != GUARD_DONE)
         return mapped == GUARD_AGAIN ? COMMIT_OUTDATED : COMMIT_FAILED;
-    if (swap(change, versions, guard))
-        return COMMIT_DONE;
-    error_set_errno(error, "the code cannot be written, as when it is mapped shared and read-only");
-    return COMMIT_FAILED;
+    struct swap swap = {change->either->address,
+                        versions->pieces,
+                        versions->live,
+                        versions->wanted,
+                        edit_record_mapping(change->incoming),
+                        edit_record_mapping(change->outgoing)};
+    return swap_begin(guard, &swap, error) ? COMMIT_DONE : COMMIT_FAILED;
 }
 
 static size_t changed_bytes(const struct edit_record *record)
@@ -226,7 +159,7 @@ static enum commit_result try_until_vacated(const struct change *change, GError 
             "thread %d never leaves the code between the first change and the last, so nothing "
             "was changed; keep the changes inside one loop, or closer together",
             obstacle);
-    return COMMIT_FAILED;
+    return obstacle && !is_interrupted() ? COMMIT_OBSTRUCTED : COMMIT_FAILED;
 }
 
 enum commit_result commit(struct runtime_process *process, const struct edit_record *outgoing,
@@ -234,13 +167,8 @@ enum commit_result commit(struct runtime_process *process, const struct edit_rec
 {
     if (!outgoing && !incoming)
         return COMMIT_DONE;
-    if (freeze_is_sandboxed(process->target.pid)) {
-        error_set(error,
-                  "process %d has a seccomp filter that may kill it for mapping an edit; run "
-                  "jitscope in the same container, or the program without its sandbox",
-                  process->target.pid);
+    if (!guard_check_sandbox(process->target.pid, error))
         return COMMIT_FAILED;
-    }
     sigset_t all, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &mask);

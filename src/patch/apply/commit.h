@@ -8,6 +8,7 @@ enum commit_result {
     COMMIT_DONE,
     COMMIT_OUTDATED, /* the process has moved on, so make a new plan */
     COMMIT_FAILED,
+    COMMIT_OBSTRUCTED, /* it failed because a thread never left the code */
 };
 
 /* Replaces one edit of a function with another. Either may be NULL. Signals wait meanwhile. */

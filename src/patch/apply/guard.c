@@ -20,7 +20,7 @@
 #define MEMORY_PATH "/proc/thread-self/mem"
 
 struct area_head {
-    char memory_path[32], record_name[24];
+    char memory_path[32], record_name[24], counters_name[24];
     uint64_t unused_result;
 };
 
@@ -103,7 +103,7 @@ static int64_t map_area(struct guard *guard)
     if (start < 0)
         return start;
     guard->area = (struct extent){start, start + size};
-    struct area_head head = {MEMORY_PATH, EDIT_RECORD_NAME, 0};
+    struct area_head head = {MEMORY_PATH, EDIT_RECORD_NAME, "jitscope-counts", 0};
     bool is_ready = freeze_write(guard->freeze, start, &head, sizeof head) &&
                     guard_set_plan(guard, NULL, (struct extent){0});
     return is_ready ? 0 : -ENOMEM;
@@ -115,6 +115,15 @@ static enum guard_result refuse(const struct guard *guard, const char *deed, int
     error_set(error, "process %d cannot %s for the edit: %s", guard->freeze->target->pid, deed,
               g_strerror(-result));
     return GUARD_FAILED;
+}
+
+bool guard_check_sandbox(pid_t pid, GError **error)
+{
+    return !freeze_is_sandboxed(pid) ||
+           error_set(error,
+                     "process %d has a seccomp filter that may kill it for mapping an edit; run "
+                     "jitscope in the same container, or the program without its sandbox",
+                     pid);
 }
 
 enum guard_result guard_begin(struct guard *guard, GError **error)
@@ -159,12 +168,12 @@ void guard_make_writes(struct guard *guard)
     guard_set_plan(guard, NULL, guard->unwanted);
 }
 
-enum guard_result guard_map_record(struct guard *guard, struct extent range, GError **error)
+static enum guard_result map_file(struct guard *guard, uint64_t name, struct extent range,
+                                  int protection, int sharing, GError **error)
 {
     uint64_t size = range.end - range.start;
     int64_t result = guard->file_fd =
-        CALL(guard, cleanup_slot(guard, GUARD_CLOSE_FILE, 0), SYS_memfd_create,
-             IN_HEAD(guard, record_name), MFD_CLOEXEC);
+        CALL(guard, cleanup_slot(guard, GUARD_CLOSE_FILE, 0), SYS_memfd_create, name, MFD_CLOEXEC);
     if (result >= 0)
         result = CALL(guard, IN_HEAD(guard, unused_result), SYS_ftruncate, guard->file_fd, size);
     if (result >= 0 &&
@@ -172,7 +181,7 @@ enum guard_result guard_map_record(struct guard *guard, struct extent range, GEr
         result = -errno;
     if (result >= 0)
         result = CALL(guard, cleanup_slot(guard, GUARD_UNMAP, 0), SYS_mmap, range.start, size,
-                      PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED_NOREPLACE, guard->file_fd);
+                      protection, sharing | MAP_FIXED_NOREPLACE, guard->file_fd);
     if (result == (int64_t)range.start) {
         guard->unwanted = range;
         return GUARD_DONE;
@@ -180,6 +189,29 @@ enum guard_result guard_map_record(struct guard *guard, struct extent range, GEr
     /* An old kernel takes the address for a hint. */
     return result >= 0 || result == -EEXIST ? GUARD_AGAIN
                                             : refuse(guard, "map memory", result, error);
+}
+
+enum guard_result guard_map_record(struct guard *guard, struct extent range, GError **error)
+{
+    return map_file(guard, IN_HEAD(guard, record_name), range, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+                    error);
+}
+
+enum guard_result guard_map_counters(struct guard *guard, struct extent range, int *fd,
+                                     GError **error)
+{
+    enum guard_result mapped = map_file(guard, IN_HEAD(guard, counters_name), range,
+                                        PROT_READ | PROT_WRITE, MAP_SHARED, error);
+    if (mapped != GUARD_DONE)
+        return mapped;
+    /* A core dump would fill in every page. */
+    int64_t result = CALL(guard, IN_HEAD(guard, unused_result), SYS_madvise, range.start,
+                          range.end - range.start, MADV_DONTDUMP);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", guard->thread.tid, (int)guard->file_fd);
+    if (result == 0 && (*fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        result = -errno;
+    return result == 0 ? GUARD_DONE : refuse(guard, "share memory", result, error);
 }
 
 void guard_clear(struct guard *guard)

@@ -37,6 +37,9 @@ enum guard_result {
     GUARD_FAILED,
 };
 
+/* False if the process may be killed for the guard's calls. */
+bool guard_check_sandbox(pid_t pid, GError **error);
+
 /* Fill in the first two fields, and zero the rest. Whatever it returns, end with guard_clear(). */
 enum guard_result guard_begin(struct guard *guard, GError **error);
 /* Carries the plan out, and ends the thread. */
@@ -52,3 +55,6 @@ void guard_make_writes(struct guard *guard);
 
 /* Maps executable memory for an edit's record, which the present plan has as unwanted. */
 enum guard_result guard_map_record(struct guard *guard, struct extent range, GError **error);
+/* Likewise, shared memory for counters. Sets `*fd` to a descriptor of ours for it. */
+enum guard_result guard_map_counters(struct guard *guard, struct extent range, int *fd,
+                                     GError **error);

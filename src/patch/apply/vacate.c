@@ -2,28 +2,20 @@
 
 #include "arch/editing.h"
 #include "base/clock.h"
+#include "patch/apply/frame_finder.h"
 #include "patch/apply/resume.h"
 
 #define FIRST_RUN (50 * MICROSECOND)
 
-enum {
-    LARGEST_STACK = 64 << 20,
-};
-
 struct zone {
     const struct freeze *freeze;
-    struct runtime_process *process;
+    struct frame_finder *frames;
     const struct edit_record *outgoing;
-    GArray *mappings;
     uint64_t start, end;
+    uint64_t detour;                         /* where the jump at `start` leads, if there is one */
     uint64_t barriers[VACATE_BARRIER_COUNT]; /* safe places that threads pass; 0: none */
     uint8_t covered[VACATE_BARRIER_COUNT][INSTRUCTION_MAX_LENGTH];
 };
-
-static void zone_clear(struct zone *zone)
-{
-    g_array_unref(zone->mappings);
-}
 
 static void include(struct zone *zone, const struct edit_record *record)
 {
@@ -37,59 +29,38 @@ static void include(struct zone *zone, const struct edit_record *record)
         record->barrier - record->address < zone->start - record->address ? record->barrier : 0;
 }
 
-static bool holds(const struct zone *zone, uint64_t address)
+/* A moved loop never comes back to the zone's start, but passes the start of its detour. */
+static uint64_t find_detour(const struct zone *zone)
 {
+    const struct edit_record *record = zone->outgoing;
+    size_t offset = record ? zone->start - record->address : 0;
+    struct instruction first;
+    if (!record ||
+        !arch_host()->instruction_set->decode(record->edited->data + offset,
+                                              record->edited->len - offset, zone->start, &first))
+        return 0;
+    const struct instruction_operand *target = instruction_operand(&first, OPERAND_TARGET);
+    return first.flow == FLOW_JUMP && target && edit_record_has_detour_at(record, target->value)
+               ? target->value
+               : 0;
+}
+
+static bool holds(const void *context, uint64_t address)
+{
+    const struct zone *zone = context;
     return (address > zone->start && address < zone->end) ||
            (zone->outgoing && edit_record_has_detour_at(zone->outgoing, address));
 }
 
-static uint64_t stack_size(const struct zone *zone, uint64_t sp)
+static bool is_in_the_way(const struct zone *zone, struct stopper *thread)
 {
-    for (size_t i = 0; i < zone->mappings->len; i++) {
-        const struct map_entry *entry = &g_array_index(zone->mappings, struct map_entry, i);
-        if (sp >= entry->start && sp < entry->end)
-            return MIN(entry->end - sp, LARGEST_STACK);
+    uint64_t *pc = &thread->words[arch_host()->ptrace_program_counter];
+    if (zone->detour && *pc == zone->detour) {
+        *pc = zone->start;
+        stopper_write_registers(thread);
     }
-    return 0;
-}
-
-/* A word that points into the zone may be left over from long ago, and only a walk can tell. */
-static bool has_frame_in(const struct zone *zone, const struct stopper *thread,
-                         const struct registers *registers, struct stack_copy stack,
-                         uint64_t suspect)
-{
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct unwind_frame));
-    struct unwind_walk walk = runtime_process_walk(zone->process);
-    walk.tid = thread->tid;
-    walk.time = clock_now();
-    walk.registers = *registers;
-    walk.stack = stack;
-    walk.frames = frames;
-    bool is_whole = unwind_stack(&walk);
-    for (size_t i = 0; i < frames->len; i++)
-        if (holds(zone, g_array_index(frames, struct unwind_frame, i).pc))
-            return true;
-    return !is_whole && walk.registers.value[walk.arch->stack_pointer] <= suspect;
-}
-
-static bool is_in_the_way(const struct zone *zone, const struct stopper *thread)
-{
-    const struct arch *arch = arch_host();
-    struct registers registers;
-    arch->registers_from_ptrace(thread->words, &registers);
-    if (holds(zone, registers.pc))
-        return true;
-    uint64_t sp = registers.value[arch->stack_pointer], size = stack_size(zone, sp), word;
-    g_autofree uint8_t *bytes = g_malloc(size);
-    struct stack_copy stack = {sp, bytes, target_read_some(zone->freeze->target, sp, bytes, size)};
-    uint64_t suspect = 0;
-    if (registers_get(&registers, arch->entry_rule.return_register, &word) &&
-        holds(zone, arch_code_address(arch, word)))
-        suspect = sp;
-    for (uint64_t at = sp; stack_copy_read(&stack, at, &word); at += sizeof word)
-        if (holds(zone, arch_code_address(arch, word)))
-            suspect = at;
-    return suspect && has_frame_in(zone, thread, &registers, stack, suspect);
+    return holds(zone, *pc) ||
+           frame_finder_search(zone->frames, thread, (struct code_zone){holds, zone, zone->start});
 }
 
 /* Reads the instruction at a barrier, and says whether a jump can take its place. */
@@ -125,6 +96,7 @@ static bool run_out_of_the_way(const struct zone *zone, struct stopper *thread, 
     for (uint64_t run = FIRST_RUN, spent = 0; may_go_on && spent < patience;
          spent += run, run *= 2) {
         may_go_on = resume_briefly(thread, MIN(run, patience - spent));
+        frame_finder_forget(zone->frames, thread);
         if (!is_in_the_way(zone, thread))
             return true;
     }
@@ -136,10 +108,11 @@ pid_t vacate(struct guard *guard, struct runtime_process *process,
              uint64_t patience)
 {
     const struct freeze *freeze = guard->freeze;
-    AUTO_CLEAR(zone) zone = {freeze, process, outgoing, maps_read(process->target.pid),
-                             .start = UINT64_MAX};
+    AUTO(frame_finder) frames = frame_finder_create(process);
+    struct zone zone = {freeze, frames, outgoing, .start = UINT64_MAX};
     include(&zone, outgoing);
     include(&zone, incoming);
+    zone.barriers[2] = zone.detour = find_detour(&zone);
     pid_t obstacle = 0;
     bool are_barriers_closed = false;
     FOR_EACH_IN (freeze->threads, struct stopper, thread) {

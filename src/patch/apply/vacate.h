@@ -10,7 +10,7 @@
 #include "runtime/host.h"
 
 enum {
-    VACATE_BARRIER_COUNT = 2 /* each takes a self_jump of the guard's capacity */
+    VACATE_BARRIER_COUNT = 3 /* each takes a self_jump of the guard's capacity */
 };
 
 /*

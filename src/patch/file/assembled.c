@@ -172,6 +172,22 @@ static char *read_labels(struct assembled *program, char *text, struct statement
     return text;
 }
 
+static bool read_alignment(const struct assembled *program, struct statement *statement)
+{
+    const char *pattern = "^\\.(p2align|balign|align)\\s+(\\w+)(?:\\s*,\\s*,\\s*(\\w+))?$";
+    if (*statement->text != '.' || !strstr(statement->text, "align"))
+        return false;
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, statement->text, 0, 0);
+    if (g_strv_length(parts) < 3)
+        return false;
+    bool is_power =
+        *parts[1] == 'p' || (*parts[1] == 'a' && program->arch->instruction_set->alignment > 1);
+    uint64_t number = g_ascii_strtoull(parts[2], NULL, 0);
+    statement->boundary = is_power ? 1U << MIN(number, 31) : number;
+    statement->most_padding = g_ascii_strtoull(parts[3] ?: "", NULL, 0) ?: statement->boundary;
+    return statement->boundary > 0;
+}
+
 static void read_line(const struct reader *reader, uint32_t line, uint32_t end)
 {
     static const char *const code_directives[] = {".byte",    ".inst",  ".nop",    ".rept", ".irp",
@@ -184,6 +200,12 @@ static void read_line(const struct reader *reader, uint32_t line, uint32_t end)
         *comment = '\0';
     text = read_labels(program, g_strchomp(text), statement);
     statement.text = g_string_chunk_insert(program->strings, text);
+    if (statement.offset % set->alignment == 0 && read_alignment(program, &statement)) {
+        statement.kind = STATEMENT_INSTRUCTION;
+        statement.size = end - statement.offset;
+        add_statement(program, statement);
+        return;
+    }
     bool is_code = (*text != '.' || starts_with_any(text, code_directives)) &&
                    statement.offset % set->alignment == 0 &&
                    fills_exactly(program, statement.offset, end);

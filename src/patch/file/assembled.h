@@ -27,6 +27,8 @@ struct statement {
     struct instruction instruction; /* as it is before linking, with its offset as its address */
     bool refers_inside;
     int64_t referent; /* if so, the offset that it means */
+    /* Of .p2align and its kin, which are one instruction of any size; else 0. */
+    uint32_t boundary, most_padding;
 };
 
 struct assembled {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "patch/file/encodings.h"
 #include "patch/file/file.h"
 #include "patch/file/spelling.h"
 #include "patch/plan/frame.h"
@@ -64,8 +65,7 @@ static void append_header(const struct writer *writer, bool is_live)
         writer->text,
         "#\n# Edit the instructions, then run: jitscope patch FILE (-p PID | -- COMMAND)\n"
         "# What is marked as pinned must stay as it is, and in its order.\n"
-        "# Hints in braces and .byte lines only keep an encoding: you may write plain text "
-        "instead.\n");
+        "# Hints in braces and the word 'exact' only keep an encoding: you may leave them out.\n");
     if (!is_live)
         g_string_append(writer->text,
                         "# A recording knows only some pins; patch checks them all.\n");
@@ -144,6 +144,30 @@ static void append_item(struct writer *writer, uint32_t index, const char *spell
     end_line(writer, start, remarks, G_N_ELEMENTS(remarks));
 }
 
+/* Replaces the texts that are numbers. Returns whether there were any. */
+static bool append_macros(const struct writer *writer, GPtrArray *texts, const GPtrArray *readings)
+{
+    AUTO(encodings) encodings = encodings_create();
+    size_t length = writer->text->len;
+    for (uint32_t i = 0; i < texts->len; i++) {
+        g_autofree char *raw = readings->pdata[i] ? texts->pdata[i] : NULL;
+        if (raw)
+            texts->pdata[i] = encodings_add(encodings, readings->pdata[i], raw);
+    }
+    encodings_append_macros(encodings, writer->text);
+    return writer->text->len > length;
+}
+
+static bool check_macros(const struct arch *arch, const char *file, const char *original,
+                         GError **error)
+{
+    AUTO(assembled) made = assembled_create(arch, file, "the dump", error);
+    AUTO(assembled) meant = made ? assembled_create(arch, original, "the dump", error) : NULL;
+    return meant && ((made->bytes->len == meant->bytes->len &&
+                      memcmp(made->bytes->data, meant->bytes->data, made->bytes->len) == 0) ||
+                     error_set(error, "GNU as gives other bytes for the lines that say 'exact'"));
+}
+
 static char *write_file(const struct dump_request *request, const struct pins *pins, GError **error)
 {
     const struct profile *profile = listing_index_profile(request->index);
@@ -156,7 +180,8 @@ static char *write_file(const struct dump_request *request, const struct pins *p
     AUTO_CLEAR(operand_names)
     names = {disasm, pins, listing, request->index, .target = request->target};
     operand_names_init(&names);
-    g_autoptr(GPtrArray) texts = spelling_find(pins->arch, &names, error);
+    g_autoptr(GPtrArray) readings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) texts = spelling_find(pins->arch, &names, readings, error);
     if (!texts)
         return NULL;
     AUTO_CLEAR(writer)
@@ -164,11 +189,14 @@ static char *write_file(const struct dump_request *request, const struct pins *p
               .text = g_string_new(NULL)};
     find_reasons(&writer);
     append_header(&writer, request->pins);
+    g_autofree char *original = spelling_join(pins->arch, &names, texts);
+    bool has_macros = append_macros(&writer, texts, readings);
     for (uint32_t i = 0; i < texts->len; i++)
         append_item(&writer, i, texts->pdata[i]);
-    g_autofree char *original = spelling_join(pins->arch, &names, texts);
     patch_file_append_trailer(writer.text, original);
-    return g_string_free(writer.text, false);
+    g_autofree char *file = g_string_free(writer.text, false);
+    return !has_macros || check_macros(pins->arch, file, original, error) ? g_steal_pointer(&file)
+                                                                          : NULL;
 }
 
 static struct pins *pins_of_recorded(const struct arch *arch, const struct profile_code *row)

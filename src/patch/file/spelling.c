@@ -90,8 +90,6 @@ static struct attempt first_attempt(const struct speller *speller, const struct 
     speller->editing->spell_raw(&spelling, raw);
     attempt.plain = g_string_free(plain, false);
     attempt.raw = g_string_free(raw, false);
-    if (instruction->flags & INSTRUCTION_NOP && item->size > speller->disasm->set->alignment)
-        attempt.tries = speller->hint_count + 1;
     return attempt;
 }
 
@@ -225,7 +223,21 @@ static bool try_next(const struct speller *speller, enum fault fault, GError **e
                                  disasm_item(speller->disasm, culprit)->offset);
 }
 
-GPtrArray *spelling_find(const struct arch *arch, struct operand_names *names, GError **error)
+static void list_readings(const struct speller *speller, GPtrArray *readings)
+{
+    for (uint32_t i = 0; i < speller->disasm->items->len; i++) {
+        const struct attempt *attempt = &speller->attempts[i];
+        const struct disasm_item *item = disasm_item(speller->disasm, i);
+        bool is_raw = attempt->tries > speller->hint_count && *attempt->plain != '.';
+        g_ptr_array_add(readings, !is_raw ? NULL
+                                  : item->instruction.flags & INSTRUCTION_NOP
+                                      ? g_strdup_printf(".nops %u", item->size)
+                                      : g_strdup(attempt->plain));
+    }
+}
+
+GPtrArray *spelling_find(const struct arch *arch, struct operand_names *names, GPtrArray *readings,
+                         GError **error)
 {
     AUTO_CLEAR(speller) speller = {arch, arch_editing(arch), names, names->disasm,
                                    .attempts = g_new0(struct attempt, names->disasm->items->len)};
@@ -240,8 +252,10 @@ GPtrArray *spelling_find(const struct arch *arch, struct operand_names *names, G
         if (!program)
             return NULL;
         enum fault fault = find_faults(&speller, program);
-        if (fault == FAULT_NONE)
+        if (fault == FAULT_NONE) {
+            list_readings(&speller, readings);
             return g_steal_pointer(&texts);
+        }
         if (is_first && fault == FAULT_OF_ITS_OWN ? !try_all_hints(&speller, error)
                                                   : !try_next(&speller, fault, error))
             return NULL;

@@ -1,10 +1,11 @@
 #include "patch/plan/layout.h"
 
 #include "arch/mover.h"
+#include "base/containers/each.h"
 
 enum {
     BORROWING_REACH = 24, /* rows */
-    DATA_ALIGNMENT = 64,
+    CACHE_LINE = 64,
 };
 
 #define ROW(index) rows_at(layout->rows, index)
@@ -46,7 +47,9 @@ static void find_regions(struct layout *layout)
     for (uint32_t i = 0; i < layout->rows->len; i++) {
         const struct row *row = ROW(i);
         bool is_last = i + 1 == layout->rows->len;
-        if (end > first && (row->entry || is_last || (!row->is_rewritten && !row_is_label(row)))) {
+        bool is_apart = row->is_fixed != ROW(first)->is_fixed || (row->is_fixed && row->original);
+        if (end > first &&
+            (row->entry || is_last || (!row_is_label(row) && (!row->is_rewritten || is_apart)))) {
             add_region(layout, first, end);
             first = end;
         }
@@ -57,6 +60,32 @@ static void find_regions(struct layout *layout)
     }
 }
 
+static uint32_t padding_at(const struct row *row, uint64_t address)
+{
+    uint32_t padding = -address % row->edited->boundary;
+    return padding <= row->edited->most_padding ? padding : 0;
+}
+
+static bool is_alignment(const struct row *row)
+{
+    return row->edited && row->edited->boundary;
+}
+
+/* Data keeps its place in a cache line, and so does a loop, whose speed depends on that. */
+static uint64_t start_of_detour(const struct layout *layout, const struct region *region,
+                                uint64_t next)
+{
+    const struct row *first = ROW(region->first);
+    bool has_loop = false;
+    for (uint32_t i = region->first; i < region->end; i++)
+        has_loop |= ROW(i)->free_loop && layout->moves_loops;
+    if (region->is_detached && first->edited)
+        next += (first->edited->offset - next) % CACHE_LINE;
+    else if (has_loop)
+        next += (layout->pins->address + region->offset - next) % CACHE_LINE;
+    return next + (is_alignment(first) ? padding_at(first, next) : 0);
+}
+
 static void assign_addresses(const struct layout *layout)
 {
     for (uint32_t i = 0; i < layout->rows->len; i++)
@@ -64,13 +93,14 @@ static void assign_addresses(const struct layout *layout)
     uint64_t next = layout->detours;
     for (size_t i = 0; i < layout->regions->len; i++) {
         struct region *region = layout_region(layout, i);
-        const struct statement *start = ROW(region->first)->edited;
-        if (region->is_detached && start)
-            next += (start->offset - next) % DATA_ALIGNMENT;
+        if (region->is_detoured)
+            next = start_of_detour(layout, region, next);
         region->address = region->is_detoured ? next : layout->pins->address + region->offset;
         region->size = 0;
         for (uint32_t j = region->first; j < region->end; j++) {
             ROW(j)->address = region->address + region->size;
+            if (is_alignment(ROW(j)))
+                ROW(j)->size = padding_at(ROW(j), ROW(j)->address);
             region->size += ROW(j)->size;
         }
         if (region->is_detoured) {
@@ -166,6 +196,29 @@ enum progress {
     PROGRESS_FAILED
 };
 
+static enum progress move_a_loop(const struct layout *layout)
+{
+    for (size_t i = 0; layout->moves_loops && i < layout->regions->len; i++) {
+        const struct region *region = layout_region(layout, i);
+        bool has_grown = false;
+        uint32_t taken = 0;
+        for (uint32_t j = region->first; region->is_detoured && j < region->end; j++) {
+            if (!ROW(j)->free_loop || ROW(j)->free_loop == taken)
+                continue;
+            taken = ROW(j)->free_loop;
+            FOR_EACH_IN (layout->rows, struct row, row) {
+                if (row->free_loop != taken || row_is_label(row))
+                    continue;
+                has_grown |= !row->is_detoured;
+                row->is_rewritten = row->is_detoured = true;
+            }
+        }
+        if (has_grown)
+            return PROGRESS_MADE;
+    }
+    return PROGRESS_NONE;
+}
+
 static enum progress fit_a_region(const struct layout *layout, GError **error)
 {
     for (size_t i = 0; i < layout->regions->len; i++) {
@@ -232,7 +285,41 @@ static bool check_unknown_entries(const struct layout *layout, GError **error)
     return true;
 }
 
-static void prepare(struct layout *layout)
+/* A load that replaces a pinned one starts where that did, and pushes on what it covers. */
+static bool make_room_for_load(const struct layout *layout, struct row *load, GError **error)
+{
+    uint32_t end = load[-1].offset + load->size;
+    for (struct row *row = load + 1; row->offset < end; row++) {
+        if (row->is_fixed || row->entry || row == ROW(layout->rows->len - 1))
+            return patch_file_refuse(layout->file, load->line, error,
+                                     "no room: this is longer than the pinned load that it "
+                                     "replaces, and what follows is pinned too");
+        row->offset = end;
+        row->is_rewritten = !row_is_label(row);
+    }
+    return true;
+}
+
+/* What is unchanged after an alignment must move, unless it happens to be aligned. */
+static bool make_way_for_alignment(const struct layout *layout, struct row *alignment,
+                                   GError **error)
+{
+    const struct row *last = ROW(layout->rows->len - 1);
+    struct row *next = alignment + 1;
+    while (next < last && (row_is_label(next) || !next->edited))
+        next++;
+    if (next == last || next->is_rewritten ||
+        !padding_at(alignment, layout->pins->address + next->offset))
+        return true;
+    if (next->is_fixed)
+        return patch_file_refuse(layout->file, alignment->line, error,
+                                 "'%s' is pinned (%s), so it cannot be aligned", next->edited->text,
+                                 next->pin);
+    alignment->is_detoured = next->is_rewritten = next->is_detoured = true;
+    return true;
+}
+
+static bool prepare(struct layout *layout, GError **error)
 {
     const struct assembled *original = layout->file->original;
     layout->regions = g_array_new(false, false, sizeof(struct region));
@@ -242,16 +329,22 @@ static void prepare(struct layout *layout)
         struct row *row = ROW(i);
         if (row->original)
             layout->old_rows[row->original - assembled_statement(original, 0)] = i;
-        if (row->edited)
+        if (row->edited && !row->probe)
             layout->new_rows[row->edited - assembled_statement(layout->edited, 0)] = i;
         row->size = row->edited ? (row->original ?: row->edited)->size : 0;
         row->is_rewritten = !row_is_label(row) && (row->is_detoured || row_is_changed(row));
     }
+    FOR_EACH_IN (layout->rows, struct row, row)
+        if ((row->is_fixed && !row->original && !make_room_for_load(layout, row, error)) ||
+            (is_alignment(row) && !make_way_for_alignment(layout, row, error)))
+            return false;
+    return true;
 }
 
 bool layout_solve(struct layout *layout, GError **error)
 {
-    prepare(layout);
+    if (!prepare(layout, error))
+        return false;
     /* Rows only ever grow, are taken in or are sent on a detour, so this ends. */
     enum progress progress;
     do {
@@ -259,7 +352,7 @@ bool layout_solve(struct layout *layout, GError **error)
         do
             assign_addresses(layout);
         while (widen_branches(layout));
-        progress = fit_a_region(layout, error) ?: redirect_branches(layout, error);
+        progress = move_a_loop(layout) ?: fit_a_region(layout, error) ?: redirect_branches(layout, error);
     } while (progress == PROGRESS_MADE);
     return progress == PROGRESS_NONE && check_unknown_entries(layout, error);
 }

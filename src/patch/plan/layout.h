@@ -1,7 +1,8 @@
 /*
  * Where each part of an edit goes. What has not changed stays where it is. A run of changes takes
  * the room of what it replaces if it fits there, and otherwise a jump in that room leads to a
- * detour, which runs it and jumps back. Branches into a run are then changed in their turn.
+ * detour, which runs it and jumps back. Branches into a run are then changed in their turn. A
+ * detour takes along the whole loop around it, if that has no pin inside.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ struct layout {
     const uint8_t *linked; /* its bytes, linked as if they lay at the function's address */
     GArray *rows;          /* those that are marked as detoured will be so */
     uint64_t detours;      /* where they are to start */
+    bool moves_loops;
 
     GArray *regions;
     uint32_t *old_rows, *new_rows; /* by statement */

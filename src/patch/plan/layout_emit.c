@@ -1,6 +1,5 @@
 /* The bytes of an edit, once its rows have addresses. */
 #include "arch/mover.h"
-#include "base/containers/search.h"
 #include "patch/plan/layout.h"
 
 enum {
@@ -52,6 +51,14 @@ uint64_t layout_address_of(const struct layout *layout, uint64_t offset)
 
 size_t layout_encode(const struct layout *layout, const struct row *row, uint8_t *code)
 {
+    if (row->probe) {
+        memcpy(code, row->probe->bytes, row->size);
+        return row->size;
+    }
+    if (row->edited->boundary) {
+        mover_of(layout)->fill(code, row->size);
+        return row->size;
+    }
     /* What has not changed is taken from the process, with the addresses of this run. */
     const struct statement *statement = row->edited, *source = row->original ?: statement;
     const uint8_t *bytes =
@@ -93,15 +100,14 @@ static uint32_t origin_of(const struct layout *layout, const struct region *regi
     }
     while (!ROW(index)->original && index > region->first && row_is_changed(ROW(index - 1)))
         index--;
-    return ROW(index)->offset;
+    return ROW(index)->original ? ROW(index)->original->offset : ROW(index)->offset;
 }
 
 static void add_origin(const struct layout *layout, struct edit_record *record, uint64_t address,
                        uint32_t offset)
 {
-    struct edit_origin origin = {address,
-                                 layout->pins->address + MIN(offset, record->original->len - 1)};
-    g_array_append_val(record->origins, origin);
+    uint64_t origin = layout->pins->address + MIN(offset, record->original->len - 1);
+    g_array_append_val(record->origins, ((struct edit_origin){address, .origin = origin}));
 }
 
 static bool emit_rows(const struct layout *layout, const struct region *region, uint8_t *code,
@@ -120,6 +126,8 @@ static bool emit_rows(const struct layout *layout, const struct region *region, 
         mover_of(layout)->fill(bytes + size, row->size - size);
         memcpy(code + (row->address - region->address), bytes, row->size);
         add_origin(layout, record, row->address, origin_of(layout, region, i));
+        if (row->probe)
+            edit_record_add_probe(record, row->probe);
     }
     return true;
 }
@@ -157,7 +165,7 @@ static bool emit_detour(const struct layout *layout, const struct region *region
     fill_with_traps(layout, record->edited->data + region->offset, region->room);
     uint8_t *code = record->detours->data + (region->address - layout->detours);
     if (region->room)
-        add_origin(layout, record, home, region->offset);
+        add_origin(layout, record, home, origin_of(layout, region, region->first));
     if (back_size)
         add_origin(layout, record, end, region->offset + region->room);
     if ((region->room &&
@@ -167,12 +175,6 @@ static bool emit_detour(const struct layout *layout, const struct region *region
                                  "the edit needs a detour, and all free memory is out of a jump's "
                                  "reach; make it fit in place, or shrink the runtime's code cache");
     return emit_rows(layout, region, code, record, error);
-}
-
-static int compare_origins(const void *a, const void *b)
-{
-    const struct edit_origin *left = a, *right = b;
-    return COMPARE(left->address, right->address);
 }
 
 bool layout_emit(const struct layout *layout, struct edit_record *record, GError **error)
@@ -190,6 +192,6 @@ bool layout_emit(const struct layout *layout, struct edit_record *record, GError
             g_array_append_val(record->changes,
                                ((struct disasm_range){region->offset, region->room}));
     }
-    g_array_sort(record->origins, compare_origins);
+    edit_record_sort_origins(record);
     return true;
 }

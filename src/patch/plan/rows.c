@@ -13,7 +13,7 @@ enum {
 static char *describe(const struct assembled *program, const struct statement *statement)
 {
     GString *key = g_string_new(NULL);
-    if (statement->kind != STATEMENT_INSTRUCTION) {
+    if (statement->kind != STATEMENT_INSTRUCTION || statement->boundary) {
         for (const char *c = statement->text; *c; c++)
             if (!g_ascii_isspace(*c))
                 g_string_append_c(key, g_ascii_tolower(*c));
@@ -59,6 +59,7 @@ static void apply_pin(const struct assembled *original, struct row *olds, const 
         if (!row_is_label(&olds[index]) && !olds[index].is_fixed) {
             olds[index].pin = pin->reason;
             olds[index].is_fixed = true;
+            olds[index].role = pin->role;
         }
     }
 }
@@ -74,48 +75,117 @@ static struct row *pin_statements(const struct assembled *original, const struct
             frame_depends_on(pins, assembled_bytes(original, old), old->size))
             olds[i].pin = FRAME_REASON;
     }
-    for (size_t i = 0; i < pins->list->len; i++)
-        apply_pin(original, olds, pins_get(pins, i));
+    /* A stack check lies inside the pin of its method's entry. */
+    for (int has_role = 1; has_role >= 0; has_role--)
+        for (size_t i = 0; i < pins->list->len; i++)
+            if ((pins_get(pins, i)->role != PIN_ROLE_NONE) == has_role)
+                apply_pin(original, olds, pins_get(pins, i));
     return olds;
 }
 
-/* NULL if they are too far apart. The labels at their ends always make the last step. */
-static GByteArray *find_steps(const struct assembled *original, const struct assembled *edited,
-                              const struct row *olds)
-{
-    g_autoptr(GHashTable) numbers = diff_numbers_create();
-    g_autofree uint32_t *old_keys = number_statements(original, numbers);
-    g_autofree uint32_t *new_keys = number_statements(edited, numbers);
-    g_autofree uint32_t *weights = g_new(uint32_t, original->statements->len);
-    for (uint32_t i = 0; i < original->statements->len; i++)
-        weights[i] = olds[i].pin || olds[i].entry ? PIN_WEIGHT : 1;
+struct aligner {
+    const struct assembled *original, *edited;
+    struct row *olds;
+    uint32_t *old_keys, *new_keys;
+    bool *is_replacement; /* by statement of the edit */
+};
 
-    struct diff_side before = {old_keys, original->statements->len - 1};
-    struct diff_side after = {new_keys, edited->statements->len - 1};
+static void aligner_clear(struct aligner *aligner)
+{
+    g_free(aligner->olds);
+    g_free(aligner->old_keys);
+    g_free(aligner->new_keys);
+    g_free(aligner->is_replacement);
+}
+
+/* NULL if they are too far apart. The labels at their ends always make the last step. */
+static GByteArray *find_steps(const struct aligner *aligner)
+{
+    uint32_t count = aligner->original->statements->len;
+    g_autofree uint32_t *weights = g_new(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        weights[i] = aligner->olds[i].pin || aligner->olds[i].entry ? PIN_WEIGHT : 1;
+
+    struct diff_side before = {aligner->old_keys, count - 1};
+    struct diff_side after = {aligner->new_keys, aligner->edited->statements->len - 1};
     g_autoptr(GByteArray) steps = g_byte_array_new();
     if (!diff_align((struct diff_request){before, after, weights, MAX_CELLS}, steps))
         return NULL;
     return g_byte_array_append(g_steal_pointer(&steps), &(uint8_t){DIFF_KEPT}, 1);
 }
 
-GArray *rows_align(const struct assembled *original, const struct assembled *edited,
-                   const struct pins *pins)
+static GArray *make_rows(const struct aligner *aligner)
 {
-    g_autofree struct row *olds = pin_statements(original, pins);
-    g_autoptr(GByteArray) steps = find_steps(original, edited, olds);
+    g_autoptr(GByteArray) steps = find_steps(aligner);
     if (!steps)
         return NULL;
-
     GArray *rows = g_array_new(false, false, sizeof(struct row));
-    const struct row *next_old = olds;
-    const struct statement *next_new = assembled_statement(edited, 0);
-    for (size_t i = 0; i < steps->len; i++) {
+    const struct row *next_old = aligner->olds;
+    for (size_t i = 0, next_new = 0; i < steps->len; i++) {
         enum diff_step step = steps->data[i];
+        const struct statement *statement = assembled_statement(aligner->edited, next_new);
         struct row row =
             step == DIFF_ADDED ? (struct row){.offset = next_old->offset} : *next_old++;
-        row.line = next_new->line;
-        row.edited = step == DIFF_REMOVED ? NULL : next_new++;
+        row.line = statement->line;
+        if (step == DIFF_KEPT && aligner->is_replacement[next_new]) {
+            row.pin = NULL;
+            g_array_append_val(rows, row);
+            row = (struct row){.offset = next_old->offset, .line = row.line, .is_fixed = true};
+        }
+        row.edited = step == DIFF_REMOVED ? NULL : statement;
+        next_new += step != DIFF_REMOVED;
         g_array_append_val(rows, row);
     }
     return rows;
+}
+
+/* The memory operand of an instruction that only reads it, as text; or NULL. */
+static char *place_read_by(const struct assembled *program, const struct statement *statement)
+{
+    const struct instruction *instruction = &statement->instruction;
+    uint16_t access = instruction->flags & (INSTRUCTION_READS_MEMORY | INSTRUCTION_WRITES_MEMORY);
+    if (access != INSTRUCTION_READS_MEMORY || instruction->flow != FLOW_NEXT ||
+        statement->link_count || instruction_relative_operand(instruction))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    program->arch->instruction_set->format(instruction, assembled_bytes(program, statement), NULL,
+                                           text);
+    const char *start = strchr(text->str, '[');
+    return start ? g_strndup(start, strcspn(start, "]")) : NULL;
+}
+
+/* Gives a lost load's key to the first new one beside it that would fault in the same way. */
+static bool find_replacement(const struct aligner *aligner, const GArray *rows, size_t lost)
+{
+    const struct statement *old = rows_at(rows, lost)->original;
+    g_autofree char *wanted = place_read_by(aligner->original, old);
+    size_t first = lost;
+    while (first > 0 && row_is_changed(rows_at(rows, first - 1)))
+        first--;
+    for (const struct row *row = rows_at(rows, first); wanted && row_is_changed(row); row++) {
+        g_autofree char *place = row->edited ? place_read_by(aligner->edited, row->edited) : NULL;
+        size_t index = place ? row->edited - assembled_statement(aligner->edited, 0) : 0;
+        if (g_strcmp0(place, wanted) != 0 || aligner->is_replacement[index])
+            continue;
+        aligner->new_keys[index] =
+            aligner->old_keys[old - assembled_statement(aligner->original, 0)];
+        return aligner->is_replacement[index] = true;
+    }
+    return false;
+}
+
+GArray *rows_align(const struct assembled *original, const struct assembled *edited,
+                   const struct pins *pins)
+{
+    g_autoptr(GHashTable) numbers = diff_numbers_create();
+    AUTO_CLEAR(aligner) aligner = {original, edited, .olds = pin_statements(original, pins)};
+    aligner.old_keys = number_statements(original, numbers);
+    aligner.new_keys = number_statements(edited, numbers);
+    aligner.is_replacement = g_new0(bool, edited->statements->len);
+    g_autoptr(GArray) rows = make_rows(&aligner);
+    bool has_replacements = false;
+    for (size_t i = 0; rows && i < rows->len; i++)
+        if (rows_at(rows, i)->role == PIN_ROLE_IMPLICIT_CHECK && !rows_at(rows, i)->edited)
+            has_replacements |= find_replacement(&aligner, rows, i);
+    return has_replacements ? make_rows(&aligner) : g_steal_pointer(&rows);
 }

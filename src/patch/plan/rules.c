@@ -1,5 +1,6 @@
 #include "patch/plan/rules.h"
 
+#include "base/containers/each.h"
 #include "patch/plan/frame.h"
 
 struct checker {
@@ -30,6 +31,25 @@ static int32_t new_depth(const struct checker *checker, const struct statement *
     return checker->new_depths[statement - assembled_statement(checker->file->edited, 0)];
 }
 
+static bool is_safety_check(const struct row *row)
+{
+    return row->role == PIN_ROLE_POLL || row->role == PIN_ROLE_STACK_CHECK;
+}
+
+unsigned rules_allow_deletions(GArray *rows)
+{
+    unsigned roles = 0;
+    FOR_EACH_IN (rows, struct row, row) {
+        if (row->edited || !is_safety_check(row))
+            continue;
+        roles |= 1U << row->role;
+        row->pin = NULL;
+        /* The runtime may still write over a method's first instruction, so a nop stays there. */
+        row->is_fixed = row->role == PIN_ROLE_STACK_CHECK;
+    }
+    return roles;
+}
+
 static bool refuse_loss(const struct checker *checker, const struct row *row)
 {
     if (row->entry && row_is_label(row))
@@ -42,9 +62,14 @@ static bool refuse_loss(const struct checker *checker, const struct row *row)
             g_str_equal(other->edited->text, row->original->text))
             moved = other;
     }
-    return REFUSE(checker, moved ?: row, "'%s' is pinned (%s), and may not be %s; put it back",
+    const char *other_way = moved                  ? ""
+                            : is_safety_check(row) ? ", or delete it with --unsafe"
+                            : row->role == PIN_ROLE_IMPLICIT_CHECK
+                                ? ", or replace it with a load from the same address"
+                                : "";
+    return REFUSE(checker, moved ?: row, "'%s' is pinned (%s), and may not be %s; put it back%s",
                   row->original->text, row->pin ?: row->entry,
-                  moved ? "moved" : "changed or deleted");
+                  moved ? "moved" : "changed or deleted", other_way);
 }
 
 /* Whether the changes on the two sides of a row are one run of lines, removed and added. */
@@ -112,7 +137,7 @@ static bool check_new(const struct checker *checker, const struct row *row)
         return REFUSE(checker, row,
                       "distances between labels change when the edit is placed; use "
                       "whole addresses");
-    if (row->edited->kind != STATEMENT_INSTRUCTION)
+    if (row->edited->kind != STATEMENT_INSTRUCTION || row->edited->boundary)
         return true;
     const uint8_t *bytes = assembled_bytes(edited, row->edited);
     if (frame_depends_on(checker->pins, bytes, row->edited->size))

@@ -1,6 +1,7 @@
 /*
  * Code that `patch` has edited. An edit keeps the frame, so each of its instructions is unwound as
  * the original one that it stands for, by whoever knows that, and is then shown as a new version.
+ * Code that is only being counted is shown as the original.
  */
 #include "base/clock.h"
 #include "runtime/edits/edit_record.h"
@@ -108,7 +109,7 @@ static void copy_details(struct code *code, const struct code *original,
 {
     code->sources = source_table_copy_sources(original->sources);
     for (uint32_t offset = 0; code->sources && offset < code->size; offset++) {
-        uint64_t origin = edit_record_origin(record, code->address + offset);
+        uint64_t origin = edit_record_origin(record, code->address + offset).origin;
         source_table_mark(code->sources, offset,
                           source_table_find(original->sources, origin - original->address));
     }
@@ -170,6 +171,8 @@ static bool meet_original(const struct edits *edits, struct edit *edit, struct u
     if (code)
         restore_bytes(edits->process, code, record);
     edit->original = image_retain(place.image);
+    if (record->only_counts)
+        return true;
     edit->body = create_version(edit, record->address, record->edited, EDIT_TIER_EDITED);
     runtime_announce(edits->process, edit->body);
     if (record->detours->len) {
@@ -194,8 +197,11 @@ static struct code *find_edited(void *state, struct unwind_walk *walk)
             !meet_original(edits, edit, walk))
             continue;
         /* No call is ever moved. */
-        if (!walk->is_return)
-            walk->registers.pc = edit_record_origin(record, address);
+        if (!walk->is_return) {
+            struct edit_origin origin = edit_record_origin(record, address);
+            walk->registers.pc = origin.origin;
+            walk->registers.value[walk->arch->stack_pointer] += origin.stack_shift;
+        }
         return is_in_detour ? edit->detours : edit->body;
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/binary/cursor.h"
+#include "base/containers/each.h"
 #include "base/containers/search.h"
 
 #define MAGIC "JSEDIT\0\1" /* the last byte is the version */
@@ -16,14 +17,18 @@ struct header {
     char magic[8];
     uint64_t time, address, barrier;
     uint32_t size, detours_size, change_count, origin_count;
-    uint8_t unused[16];
+    uint8_t only_counts, unused[15];
 };
 G_STATIC_ASSERT(sizeof(struct header) == EDIT_DETOURS_OFFSET);
 
-struct edit_record *edit_record_create(void)
+struct edit_record *edit_record_create(uint64_t address, const struct function_name *function)
 {
     struct edit_record *record = g_new(struct edit_record, 1);
     *record = (struct edit_record){
+        .address = address,
+        .name = g_strdup(function->name ?: ""),
+        .linkage_name = g_strdup(function->linkage_name ?: ""),
+        .file = g_strdup(function->file ?: ""),
         .original = g_byte_array_sized_new(1),
         .edited = g_byte_array_sized_new(1),
         .detours = g_byte_array_sized_new(1),
@@ -46,6 +51,28 @@ void edit_record_destroy(struct edit_record *record)
     g_free(record);
 }
 
+void edit_record_add_probe(struct edit_record *record, const struct counter_probe *probe)
+{
+    struct edit_origin start =
+        g_array_index(record->origins, struct edit_origin, record->origins->len - 1);
+    for (size_t i = 0; i < probe->shift_count && probe->shifts[i].offset < probe->size; i++) {
+        struct edit_origin inside = {start.address + probe->shifts[i].offset, start.origin,
+                                     .stack_shift = probe->shifts[i].depth};
+        g_array_append_val(record->origins, inside);
+    }
+}
+
+static int compare_origins(const void *a, const void *b)
+{
+    const struct edit_origin *left = a, *right = b;
+    return COMPARE(left->address, right->address);
+}
+
+void edit_record_sort_origins(struct edit_record *record)
+{
+    g_array_sort(record->origins, compare_origins);
+}
+
 GByteArray *edit_record_encode(const struct edit_record *record)
 {
     struct header header = {
@@ -56,6 +83,7 @@ GByteArray *edit_record_encode(const struct edit_record *record)
         .detours_size = record->detours->len,
         .change_count = record->changes->len,
         .origin_count = record->origins->len,
+        .only_counts = record->only_counts,
     };
     memcpy(header.magic, MAGIC, sizeof header.magic);
     GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (void *)&header, sizeof header);
@@ -100,6 +128,9 @@ static bool has_sound_changes(const struct edit_record *record)
             return false;
         reached = (uint64_t)change->offset + change->size;
     }
+    FOR_EACH_IN (record->origins, struct edit_origin, origin)
+        if (origin->is_instruction && origin->origin - record->address >= record->original->len)
+            return false;
     return reached > 0 && reached <= record->original->len;
 }
 
@@ -116,11 +147,11 @@ struct edit_record *edit_record_read(const struct target *target, uint64_t start
         return NULL;
     g_autofree uint8_t *bytes = g_malloc(end - start);
     struct cursor cursor = cursor_over(bytes, target_read_some(target, start, bytes, end - start));
-    AUTO(edit_record) record = edit_record_create();
+    AUTO(edit_record) record = edit_record_create(header.address, &(struct function_name){0});
     record->start = start;
     record->end = end;
     record->time = header.time;
-    record->address = header.address;
+    record->only_counts = header.only_counts;
     record->barrier = header.barrier;
     cursor_bytes(&cursor, sizeof header);
     take_bytes(&cursor, record->detours, header.detours_size);
@@ -128,19 +159,25 @@ struct edit_record *edit_record_read(const struct target *target, uint64_t start
     take_bytes(&cursor, record->edited, header.size);
     take_rows(&cursor, record->changes, header.change_count);
     take_rows(&cursor, record->origins, header.origin_count);
-    record->name = g_strdup(cursor_string(&cursor));
-    record->linkage_name = g_strdup(cursor_left(&cursor) ? cursor_string(&cursor) : "");
-    record->file = g_strdup(cursor_left(&cursor) ? cursor_string(&cursor) : "");
+    char **names[] = {&record->name, &record->linkage_name, &record->file};
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && (i == 0 || cursor_left(&cursor)); i++) {
+        g_free(*names[i]);
+        *names[i] = g_strdup(cursor_string(&cursor));
+    }
     return !cursor.failed && has_sound_changes(record) ? g_steal_pointer(&record) : NULL;
+}
+
+bool edit_record_is_mapped(const struct edit_record *record, const struct target *target)
+{
+    struct header header;
+    return read_header(target, record->start, &header) && header.time == record->time;
 }
 
 bool edit_record_is_in_force(const struct edit_record *record, const struct target *target)
 {
-    struct header header;
     size_t size = record->edited->len;
     g_autofree uint8_t *live = g_malloc(size);
-    if (!read_header(target, record->start, &header) || header.time != record->time ||
-        !target_read(target, record->address, live, size))
+    if (!edit_record_is_mapped(record, target) || !target_read(target, record->address, live, size))
         return false;
     for (size_t i = 0; i < record->changes->len; i++) {
         const struct disasm_range *change = edit_record_change(record, i);
@@ -179,16 +216,17 @@ void edit_record_overlay(const struct edit_record *record, const GByteArray *ver
     }
 }
 
-uint64_t edit_record_origin(const struct edit_record *record, uint64_t address)
+struct edit_origin edit_record_origin(const struct edit_record *record, uint64_t address)
 {
+    struct edit_origin itself = {address, .origin = address};
     uint64_t offset = address - record->address;
     size_t count =
         SEARCH_COUNT(record->changes->len, i, edit_record_change(record, i)->offset <= offset);
     const struct disasm_range *change = count ? edit_record_change(record, count - 1) : NULL;
     if (!(change && offset - change->offset < change->size) &&
         !edit_record_has_detour_at(record, address))
-        return address;
+        return itself;
     const struct edit_origin *origins = (const void *)record->origins->data;
     count = SEARCH_COUNT(record->origins->len, i, origins[i].address <= address);
-    return count ? origins[count - 1].origin : address;
+    return count ? origins[count - 1] : itself;
 }

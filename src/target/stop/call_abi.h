@@ -28,6 +28,11 @@ struct call_exit {
 /* `words` are the general registers of a stopped thread, in the set NT_PRSTATUS. */
 struct call_abi {
     size_t words_size; /* a 32-bit thread has another */
+    uint8_t pc_word, sp_word;
+    uint8_t zeroed_words; /* so many, from the first, are 0 when a program starts */
+
+    /* Sets the registers for an execve, and returns the eight bytes of code that then make it. */
+    uint64_t (*prepare_exec)(uint64_t *words, const uint64_t arguments[3]);
 
     /* False if the thread is elsewhere. */
     bool (*read_exit)(pid_t tid, const uint64_t *words, struct call_exit *exit);

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "target/status.h"
+#include "target/stop/exec_rights.h"
 
 /* A running thread stops within microseconds. One that takes longer is waiting for something. */
 #define EAGER_TIME (100 * MICROSECOND)
@@ -173,6 +174,7 @@ bool stopper_write_registers(const struct stopper *thread)
 
 bool stopper_resume(struct stopper *thread)
 {
+    exec_rights_restore(thread);
     stopper_yield_to_handler(thread);
     return ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(intptr_t)thread->signal) == 0;
 }

@@ -30,6 +30,11 @@ static double bound_of(struct estimate estimate, double false_alarms)
     return sqrt(freedom * expm1(stretched * stretched / freedom) * estimate.variance);
 }
 
+double noise_student_bound(double variance, double freedom, double false_alarms)
+{
+    return bound_of((struct estimate){variance, freedom}, false_alarms);
+}
+
 static struct noise_series run_of(const struct noise_side *side, size_t run)
 {
     size_t start = run % side->runs * NOISE_SLICES;

@@ -30,3 +30,6 @@ struct noise_terms {
 
 /* In the unit of the measurements. */
 double noise_bound(const struct noise_side sides[2], struct noise_terms terms);
+
+/* How far an estimate with that variance may be off by chance, by Student's distribution. */
+double noise_student_bound(double variance, double freedom, double false_alarms);

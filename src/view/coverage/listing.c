@@ -5,6 +5,8 @@
 #include "profile/focus.h"
 #include "view/coverage/lines.h"
 #include "view/coverage/report.h"
+#include "view/coverage/times.h"
+#include "view/figure.h"
 #include "view/filter.h"
 #include "view/json_stream.h"
 #include "view/json_values.h"
@@ -20,11 +22,27 @@ static bool ends_in_branch(const struct coverage_block *block, const struct list
     return block && block->is_branch && line->offset + line->size == block->offset + block->size;
 }
 
+/* 0 if it is not known. Without a block, that of a call, less what that calls. */
+static double time_for_each(const struct coverage_listing *subject,
+                            const struct coverage_block *block)
+{
+    const GArray *blocks = subject->function->blocks;
+    uint64_t count = block ? block->count : subject->function->entries;
+    size_t index =
+        block ? (size_t)(block - (const struct coverage_block *)blocks->data) : blocks->len;
+    return subject->times && coverage_ran(count) ? subject->times[index] / count : 0;
+}
+
 static const char *write_margin(void *context, const struct listing_line *line, GString *remarks)
 {
     struct margin *margin = context;
     const struct coverage_block *block = coverage_block_at(margin->subject->function, line->offset);
     bool has_counts = margin->subject->module->has_counts;
+    double time =
+        block && block->offset == line->offset ? time_for_each(margin->subject, block) : 0;
+    if (time > 0)
+        g_string_append_printf(remarks, "%s%s each time for this block", remarks->len ? "; " : "",
+                               FIGURE_BRIEF_TIME(time));
     if (ends_in_branch(block, line) && coverage_ran(block->count))
         g_string_append_printf(remarks, "%staken: %s; not taken: %s", remarks->len ? "; " : "",
                                COVERAGE_COUNT(block->taken, has_counts),
@@ -49,6 +67,9 @@ void coverage_listing_print(const struct coverage_listing *subject, struct listi
     else if (function->is_late)
         fputs("  It may have run before its probes were in place: 'never' means not since.\n",
               printer.stream);
+    if (time_for_each(subject, NULL) > 0)
+        fprintf(printer.stream, "  %s for each entry, without what it calls.\n",
+                FIGURE_BRIEF_TIME(time_for_each(subject, NULL)));
     listing_print_caveats(&printer, listing, 0, listing->lines->len);
     printer.margin = write_margin;
     printer.context = &(struct margin){.subject = subject};
@@ -85,6 +106,8 @@ static void print_json(const struct coverage_listing *subject,
         object, json_pack("{s:o, s:o, s:s?, s:b}", "entries", coverage_json_count(entries), "part",
                           json_text_or_null(coverage_listing_suffix(subject)), "skipped",
                           function->skipped, "armed_late", function->is_late));
+    if (subject->times)
+        json_object_set_new(object, "seconds_each", json_real(time_for_each(subject, NULL)));
     listing_json_add_lines(object, listing, printer->sources);
     for (uint32_t i = 0; i < listing->lines->len; i++) {
         json_t *instruction = json_array_get(json_object_get(object, "instructions"), i);
@@ -92,6 +115,9 @@ static void print_json(const struct coverage_listing *subject,
         const struct coverage_block *block = coverage_block_at(function, line->offset);
         json_object_set_new(instruction, "count",
                             coverage_json_count(block ? block->count : COVERAGE_UNKNOWN));
+        if (subject->times && block && block->offset == line->offset)
+            json_object_set_new(instruction, "block_seconds_each",
+                                json_real(time_for_each(subject, block)));
         if (ends_in_branch(block, line)) {
             json_object_set_new(instruction, "taken", coverage_json_count(block->taken));
             json_object_set_new(instruction, "not_taken", coverage_json_count(block->not_taken));
@@ -110,22 +136,29 @@ static bool holds_match(const struct coverage *coverage, const struct coverage_f
     return focus_matches(coverage_name(coverage, function), pattern);
 }
 
-bool coverage_annotate(const struct coverage *coverage, const char *pattern, bool as_json,
-                       const struct listing_printer *printer, GError **error)
+bool coverage_annotate(const struct coverage *coverage, const struct profile *recording,
+                       const char *pattern, bool as_json, const struct listing_printer *printer,
+                       GError **error)
 {
     AUTO(listing_index) index = listing_index_create(coverage->profile);
     g_autofree bool *matching_sources =
         pattern ? focus_select_sources(coverage->profile, pattern) : NULL;
+    AUTO(listing_index) samples = recording ? listing_index_create(recording) : NULL;
     size_t shown = 0;
     FOR_EACH_IN (coverage->modules, struct coverage_module, module) {
         FOR_EACH_IN (module->functions, struct coverage_function, function) {
             if (!function->is_first)
                 continue;
             bool has_run = coverage_ran(coverage_function_count(module, function));
-            FOR_EACH_PIECE(function, piece)
-            if (pattern ? holds_match(coverage, piece, pattern, matching_sources) : has_run)
+            for (const struct coverage_function *piece = function; piece; piece = piece->next) {
+                if (!(pattern ? holds_match(coverage, piece, pattern, matching_sources) : has_run))
+                    continue;
+                g_autofree double *times =
+                    samples && module->has_counts ? coverage_times(coverage, piece, samples) : NULL;
                 (as_json ? print_json : print_text)(
-                    &(struct coverage_listing){coverage, index, module, piece}, printer, !shown++);
+                    &(struct coverage_listing){coverage, index, module, piece, times}, printer,
+                    !shown++);
+            }
         }
     }
     if (shown == 0)

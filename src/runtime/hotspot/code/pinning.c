@@ -1,5 +1,6 @@
 #include "runtime/hotspot/code/pinning.h"
 
+#include "arch/editing.h"
 #include "base/binary/bytes.h"
 #include "runtime/hotspot/code/relocations.h"
 #include "runtime/hotspot/vm/settings.h"
@@ -37,7 +38,7 @@ static void pin_return_poll(const struct pinner *pinner, uint64_t start)
     struct instruction step = {0};
     for (int i = 0; i < LONGEST_RETURN_POLL && step.flow == FLOW_NEXT; i++, end += step.length)
         step = decode(pinner, end);
-    pins_add(pinner->pins, PIN_FIXED, start, end - start, "safepoint poll");
+    pins_add_role(pinner->pins, PIN_ROLE_POLL, start, end - start);
 }
 
 /*
@@ -93,7 +94,7 @@ static void pin_relocation(const struct pinner *pinner, const struct hotspot_rel
         pins_add(pins, PIN_SYMBOL, at, constant_size, "address in the VM");
         break;
     case HOTSPOT_POLL:
-        pins_add(pins, PIN_FIXED, at, instruction.length, "safepoint poll");
+        pins_add_role(pins, PIN_ROLE_POLL, at, instruction.length);
         break;
     case HOTSPOT_RETURN_POLL:
         pin_return_poll(pinner, at);
@@ -119,7 +120,7 @@ static void pin_tables(const struct pinner *pinner)
     for (size_t i = 0; i < checks->len; i++) {
         struct hotspot_null_check check = g_array_index(checks, struct hotspot_null_check, i);
         uint64_t at = pins->address + check.instruction;
-        pins_add(pins, PIN_FIXED, at, decode(pinner, at).length, "implicit check");
+        pins_add_role(pins, PIN_ROLE_IMPLICIT_CHECK, at, decode(pinner, at).length);
         pins_add(pins, PIN_ENTRY, pins->address + check.handler, 0, "an implicit check failed");
     }
 
@@ -138,6 +139,23 @@ static void pin_tables(const struct pinner *pinner)
         hotspot_copy_extent(vm, (struct extent){header->content, header->code.start});
     for (struct cursor words = cursor_of(constants); cursor_left(&words) >= sizeof(uint64_t);)
         pins_add(pins, PIN_ENTRY, cursor_u64(&words), 0, "case of a jump table");
+}
+
+/* It is a store far below the stack pointer, before the frame is built. */
+static void pin_stack_check(const struct pinner *pinner)
+{
+    struct pins *pins = pinner->pins;
+    const uint8_t *bytes = g_bytes_get_data(pins->bytes, NULL);
+    struct instruction step;
+    for (uint64_t at = pinner->header.verified_entry;
+         at < pinner->header.frame_complete && pins_decode(pins, at, &step); at += step.length) {
+        struct register_effect effect =
+            arch_editing(pins->arch)->effect(bytes + (at - pins->address), step.length);
+        if (step.flow != FLOW_NEXT || effect.written & 1U << pins->arch->stack_pointer)
+            return;
+        if (step.flags & INSTRUCTION_WRITES_MEMORY)
+            pins_add_role(pins, PIN_ROLE_STACK_CHECK, at, step.length);
+    }
 }
 
 /* The VM rewrites the first bytes to retire a method, and finds its entry barrier by counting. */
@@ -193,6 +211,7 @@ void hotspot_pin(const struct hotspot_walker *walker, const struct hotspot_blob 
     if (hotspot_flag_is_on(walker->vm, "PreserveFramePointer"))
         pins->reserved_registers |= 1U << pins->arch->frame_pointer;
 
+    pin_stack_check(&pinner);
     pin_ends(&pinner);
     pin_tables(&pinner);
     g_autoptr(GArray) relocations =
