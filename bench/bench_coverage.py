@@ -20,6 +20,11 @@ def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 pairs = collections.Counter(a.lower() + b for a, b in zip(words, words[1:]))
 print(sorted(pairs.items(), key=lambda item: -item[1])[0], fibonacci(29))"""
 PERL = "$n{lc $_}++ for /\\w+/g; END { print scalar(@a = sort { $n{$a} <=> $n{$b} } keys %n) }"
+AWK = """{ for (i = 1; i <= NF; i++) n[tolower($i)]++ }
+END { for (i = 0; i < 3000000; i++) s += i % 7 * 2; for (w in n) k++; print k, s }"""
+LUA = """local function f(n) return n < 2 and n or f(n - 1) + f(n - 2) end
+local t = {} for line in io.lines("text") do
+for w in line:gmatch("%w+") do t[w] = (t[w] or 0) + 1 end end print(f(32))"""
 # A program, the library that does its work if it has one, and its arguments.
 WORKLOADS: list[tuple[str, str | None, list[str]]] = [
     ("sqlite3", "libsqlite3", [":memory:", SQL]),
@@ -28,9 +33,11 @@ WORKLOADS: list[tuple[str, str | None, list[str]]] = [
     ("gzip", None, ["-6", "-kf", "text"]),
     ("python3", None, ["-c", PYTHON]),
     ("perl", None, ["-ne", PERL, "text"]),
+    ("gawk", None, [AWK, "text"]),
+    ("lua5.4", None, ["-e", LUA]),
 ]
 MODES: list[tuple[str, list[str], float, float]] = [
-    ("hit-or-not", [], 1.05, 1.10),
+    ("hit-or-not", [], 1.03, 1.06),
     ("counts", ["--counts"], 1.15, 1.25),
 ]
 

@@ -8,7 +8,8 @@ from pathlib import Path
 ROWS = [
     ["cli"],
     ["import", "inspect"],
-    ["record", "patch", "cover"],
+    ["patch"],
+    ["record", "cover"],
     ["export"],
     ["view", "runtime", "rewrite"],
     ["coverage"],

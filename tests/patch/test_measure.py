@@ -5,32 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.editing import SOURCES, Program, bitcode, code_lines, jvm, same_size
+from support.editing import Program, same_size, start_chain, with_steps
 from support.machine import pick
 from support.sandbox import wait_until
-
-STARTS = {
-    "hotspot": (lambda box: jvm(box, main="Chain"), "Chain.chain"),
-    "node": (lambda box: ["node", "--no-turbo-inlining", box.copy(SOURCES / "chain.js")], "chain"),
-    "llvm": (lambda box: ["lli", bitcode(box.toolbox, SOURCES / "chain.c")], "chain"),
-    "native": (lambda box: [box.compile("editing/chain.c")], "chain"),
-}
-
-
-def start(box, runtime):
-    command, name = STARTS[runtime]
-    program = Program(box, command(box))
-    return program, program.dump(name)
-
-
-def with_steps(text, change):
-    """Repeats or deletes some of the 40 steps, from the tenth on."""
-    lines = text.split("\n")
-    factors = [i for i, line in code_lines(text) if pick(x86_64="imul ", aarch64="mul ") in line]
-    first, end = factors[10], factors[10 + abs(change)]
-    steps = [line for line in lines[first:end] if not line.startswith(".L")]
-    lines[first:end] = steps * 2 if change > 0 else []
-    return "\n".join(lines)
 
 
 def measure(program, text, seconds):
@@ -42,7 +19,7 @@ def measure(program, text, seconds):
 @pytest.mark.statistical
 @pytest.mark.parametrize(("runtime", "change"), [("hotspot", 4), ("node", -4), ("llvm", 4)])
 def test_a_planted_change_of_a_tenth_is_found(box, runtime, change):
-    program, text = start(box, runtime)
+    program, text = start_chain(box, runtime)
     found = measure(program, with_steps(text, change), 3)
     assert found["verdict"] == ("slower" if change > 0 else "faster")
     assert found["low"] < found["ratio"] < found["high"]
@@ -51,7 +28,7 @@ def test_a_planted_change_of_a_tenth_is_found(box, runtime, change):
 
 @pytest.mark.statistical
 def test_an_unedited_file_makes_no_difference(box):
-    program, text = start(box, "native")
+    program, text = start_chain(box, "native")
     assert measure(program, text, 2)["ratio"] == pytest.approx(1, abs=0.03)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from support import java
-from support.machine import ARCH, build
+from support.machine import ARCH, build, pick
 from support.sandbox import PROGRAMS
 
 SOURCES = PROGRAMS / "editing"
@@ -147,3 +147,27 @@ class Program:
         errors = self.process.communicate(timeout=120)[1]
         assert self.process.returncode == status, errors
         return errors
+
+
+CHAINS = {
+    "hotspot": (lambda box: jvm(box, main="Chain"), "Chain.chain"),
+    "node": (lambda box: ["node", "--no-turbo-inlining", box.copy(SOURCES / "chain.js")], "chain"),
+    "llvm": (lambda box: ["lli", bitcode(box.toolbox, SOURCES / "chain.c")], "chain"),
+    "native": (lambda box: [box.compile("editing/chain.c")], "chain"),
+}
+
+
+def start_chain(box, runtime):
+    command, name = CHAINS[runtime]
+    program = Program(box, command(box))
+    return program, program.dump(name)
+
+
+def with_steps(text, change):
+    """Repeats or deletes some of the 40 steps, from the tenth on."""
+    lines = text.split("\n")
+    factors = [i for i, line in code_lines(text) if pick(x86_64="imul ", aarch64="mul ") in line]
+    first, end = factors[10], factors[10 + abs(change)]
+    steps = [line for line in lines[first:end] if not line.startswith(".L")]
+    lines[first:end] = steps * 2 if change > 0 else []
+    return "\n".join(lines)

@@ -144,18 +144,18 @@ static void append_item(struct writer *writer, uint32_t index, const char *spell
     end_line(writer, start, remarks, G_N_ELEMENTS(remarks));
 }
 
-/* Replaces the texts that are numbers. Returns whether there were any. */
-static bool append_macros(const struct writer *writer, GPtrArray *texts, const GPtrArray *readings)
+/* Replaces the texts that are numbers, and returns the macros that they then need. */
+static char *make_readable(GPtrArray *texts, const GPtrArray *readings)
 {
     AUTO(encodings) encodings = encodings_create();
-    size_t length = writer->text->len;
     for (uint32_t i = 0; i < texts->len; i++) {
         g_autofree char *raw = readings->pdata[i] ? texts->pdata[i] : NULL;
         if (raw)
             texts->pdata[i] = encodings_add(encodings, readings->pdata[i], raw);
     }
-    encodings_append_macros(encodings, writer->text);
-    return writer->text->len > length;
+    GString *macros = g_string_new(NULL);
+    encodings_append_macros(encodings, macros);
+    return g_string_free(macros, false);
 }
 
 static bool check_macros(const struct arch *arch, const char *file, const char *original,
@@ -189,14 +189,17 @@ static char *write_file(const struct dump_request *request, const struct pins *p
               .text = g_string_new(NULL)};
     find_reasons(&writer);
     append_header(&writer, request->pins);
-    g_autofree char *original = spelling_join(pins->arch, &names, texts);
-    bool has_macros = append_macros(&writer, texts, readings);
+    g_autofree char *in_numbers = spelling_join(pins->arch, &names, texts);
+    g_autofree char *macros = make_readable(texts, readings);
+    g_string_append(writer.text, macros);
     for (uint32_t i = 0; i < texts->len; i++)
         append_item(&writer, i, texts->pdata[i]);
+    g_autofree char *joined = spelling_join(pins->arch, &names, texts);
+    g_autofree char *original = g_strconcat(macros, joined, NULL);
     patch_file_append_trailer(writer.text, original);
     g_autofree char *file = g_string_free(writer.text, false);
-    return !has_macros || check_macros(pins->arch, file, original, error) ? g_steal_pointer(&file)
-                                                                          : NULL;
+    return !*macros || check_macros(pins->arch, file, in_numbers, error) ? g_steal_pointer(&file)
+                                                                         : NULL;
 }
 
 static struct pins *pins_of_recorded(const struct arch *arch, const struct profile_code *row)
