@@ -108,6 +108,22 @@ def perf_data(box: Sandbox) -> list[bytes]:
     return found
 
 
+def pprof(box: Sandbox) -> list[bytes]:
+    box.jitscope("record", "-o", "out.pb.gz", "--", box.compile("shares.c"), 20)
+    return [gzip.decompress(box.path("out.pb.gz").read_bytes())]
+
+
+def perf_script(box: Sandbox) -> list[bytes]:
+    record = "perf record -qN -e task-clock:u --user-callchains -F 500"
+    script = f"-- {box.compile('shares.c')} 10 > /dev/null; perf script"
+    return [box.run("sh", "-c", f"{record} {way} {script}").stdout.encode() for way in ("", "-g")]
+
+
+def cpuprofile(box: Sandbox) -> list[bytes]:
+    box.run("node", "--cpu-prof", "--cpu-prof-name=out", "-e", "for (let i = 0; i < 1e6; i++);")
+    return [box.path("out").read_bytes()]
+
+
 def unpack_maps(content: bytes) -> bytes:
     """Stores each map in a raw Zstandard block, so that changes to it reach the parser."""
     rebuilt, at = b"", 0
@@ -203,6 +219,9 @@ PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "perf_map": ("import", perf_map),
     "source_map": ("source_map", source_map),
     "folded": ("import", folded),
+    "pprof": ("import", pprof),
+    "perf_script": ("import", perf_script),
+    "cpuprofile": ("import", cpuprofile),
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),
     "binary": ("binary", binary),

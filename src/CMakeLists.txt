@@ -21,6 +21,7 @@ jitscope_list(commands cli command_)
 jitscope_list(export_formats export format_)
 jitscope_list(import_readers import reader_)
 jitscope_list(runtime_adapters runtime adapter_)
+jitscope_list(activity_rules runtime activities_)
 
 # A folder that embeds files or needs a library of its own says so in a .cmake file.
 file(GLOB_RECURSE additions CONFIGURE_DEPENDS *.cmake)
@@ -29,5 +30,6 @@ foreach(addition ${additions})
 endforeach()
 
 add_executable(jitscope ${cli_sources})
-target_link_libraries(jitscope PRIVATE jitscope_core)
+pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+target_link_libraries(jitscope PRIVATE jitscope_core PkgConfig::CURSES)
 install(TARGETS jitscope)

@@ -2,6 +2,7 @@
 import { Counts } from "./counts.js";
 import { byId, element } from "./dom.js";
 import { FlameTree } from "./flame_tree.js";
+import { formatAmount } from "./measures.js";
 import { resolveColors, swatch } from "./palette.js";
 
 /** @import { Box } from "./flame_tree.js" */
@@ -13,7 +14,19 @@ import { resolveColors, swatch } from "./palette.js";
  * @typedef {[string, number, number, number, string]} Judged
  */
 
+/**
+ * @typedef {object} Change In the second profile's samples.
+ * @property {number} before
+ * @property {number} after
+ * @property {number} difference
+ * @property {string} percent
+ * @property {string} verdict
+ * @property {string} shade The name of its colour.
+ */
+
 const DEVIATIONS = 3;
+/** Shades get stronger at these fractions of the longer run. */
+const SHADE_STEPS = [0.01, 0.05];
 
 /** A function has one label in both profiles, however it was crossed. @param {string} label */
 function matchingKey(label) {
@@ -28,48 +41,112 @@ export class Baseline {
   /** @type {WeakMap<Box, string>} */
   #verdicts = new WeakMap();
 
-  /** @param {Profile} profile
-   * @param {{ scale: number, tolerance: number }} terms `scale`: what one of its samples weighs.
-   * @param {{ whole: Judged, measures: Judged[][] }} verdicts */
-  constructor(profile, { scale, tolerance }, { whole, measures }) {
+    /** @param {Profile} profile The first. @param {Profile} later It gets the functions that are gone.
+   * @param {{ scale: number, tolerance: number, names: string[] }} terms `scale`: what one of the
+   *   first's samples weighs.
+   * @param {{ whole: Judged, self: Judged[], total: Judged[] }} verdicts */
+  constructor(profile, later, { scale, tolerance, names }, { whole, self, total }) {
+    this.later = later;
     this.whole = whole;
-    this.measures = measures.map((rows) => new Map(rows.map((row) => [row[0], row])));
+    this.rows = {
+      self: new Map(self.map((row) => [row[0], row])),
+      total: new Map(total.map((row) => [row[0], row])),
+    };
     this.counts = new Counts(profile, { threads: [], from: 0, to: 0 });
     this.keys = profile.functions.map(({ label }) => matchingKey(label));
     this.scale = scale;
     this.tolerance = tolerance;
+    this.names = names;
+
+    /** The function that has each key's row in the table. @type {Map<string, number>} */
+    this.ids = new Map();
+    later.functions.forEach(({ label }, id) => {
+      if (id && !this.ids.has(matchingKey(label))) this.ids.set(matchingKey(label), id);
+    });
+    this.keys.forEach((label, id) => {
+      if (id && !this.ids.has(label))
+        this.ids.set(label, later.functions.push({ ...profile.functions[id], label }) - 1);
+    });
   }
 
   /** A selection would apply to one profile only, so there is none. */
   takeOverPage() {
-    const entries = [["slower", "slower"], ["faster", "faster"], ["dust", "within noise"]];
-    const legend = entries.map(([name, text]) =>
-      element("span", { className: "tag" }, swatch(name), text),
+    /** @param {string} name */
+    const shades = (name) => [0, 1, 2].map((step) => swatch(`${name}-${step}`));
+    const [small, large] = SHADE_STEPS.map((step) => `${100 * step}%`);
+    byId("legend").replaceChildren(
+      element("span", { className: "tag" }, ...shades("slower"), "slower"),
+      element("span", { className: "tag" }, ...shades("faster"), "faster"),
+      element("span", { className: "tag" }, swatch("dust"), "within noise"),
+      `Shades: by under ${small} of the run, up to ${large}, and more. Widths and code are from after.`,
     );
-    byId("legend").replaceChildren(...legend, "Widths are from the second profile.");
-    byId("timeline").hidden = byId("threads").hidden = byId("measure").hidden = true;
+    const { percent, verdict } = this.#changeOfRow(this.whole);
+    const runs = [this.counts.profile, this.later].flatMap(({ facts, measures }, i) => [
+      element("span", { className: "muted" }, i ? "After" : "Before"),
+      element("strong", {}, this.names[i]),
+      element("span", {}, formatAmount(measures[0], facts.samples), i ? `: ${percent}, ${verdict}` : ""),
+      element("code", { className: "muted", title: facts.command }, facts.command),
+    ]);
+    byId("runs").append(...runs);
+    byId("command").textContent = document.title = this.names.join(" → ");
+    for (const id of ["timeline", "threads", "measure", "own"]) byId(id).hidden = true;
   }
 
   /** Returns the colour of each box of the tree. @param {FlameTree} tree */
   painter(tree) {
-    const [slower, faster, same] = resolveColors(["slower", "faster", "dust"]);
-    return (/** @type {Box} */ box) => {
-      const verdict = this.#verdict(tree, box);
-      return verdict === "noise" ? same : verdict === "slower" ? slower : faster;
-    };
+    const names = ["slower", "faster"].flatMap((name) => [0, 1, 2].map((i) => `${name}-${i}`));
+    const colors = resolveColors([...names, "dust"]);
+    return (/** @type {Box} */ box) => colors.at(names.indexOf(this.#changeOfBox(tree, box).shade));
   }
 
   /** @param {FlameTree} tree @param {Box} box */
   describe(tree, box) {
-    const before = this.#samplesBefore(tree, box) * this.scale;
-    const difference = box.total - before;
-    const percent = `${difference < 0 ? "" : "+"}${((100 * difference) / before).toFixed(1)}%`;
-    const change = before ? `${percent} from ${tree.counts.formatNumber(before)}` : "new";
-    const verdict = this.#verdict(tree, box).replace("noise", "within noise");
-    return element("div", {}, `${change}, ${verdict}`);
+    const { before, percent, verdict } = this.#changeOfBox(tree, box);
+    const origin = before ? ` from ${tree.counts.formatNumber(before)}` : "";
+    return element("div", {}, `${percent}${origin}, ${verdict}`);
+  }
+
+  /** @param {Counts} counts @param {number} id */
+  describeFunction(counts, id) {
+    return /** @type {const} */ (["self", "total"]).map((kind) => {
+      const { before, after, percent, verdict } = this.changeOf(id, kind);
+      const amounts = [before, after].map((amount) => counts.formatNumber(amount));
+      return `${kind} ${amounts.join(" → ")}${before || after ? `, ${percent}, ${verdict}` : ""}`;
+    });
+  }
+
+  /** @param {number} id */
+  hasRow(id) {
+    const key = matchingKey(this.later.functions[id].label);
+    return this.ids.get(key) === id && this.rows.total.has(key);
+  }
+
+  /** @param {number} id @param {"self" | "total"} kind */
+  changeOf(id, kind) {
+    const row = this.rows[kind].get(matchingKey(this.later.functions[id].label));
+    return this.#changeOfRow(row ?? ["", 0, 0, 0, "noise"]);
   }
 
   /** @param {FlameTree} tree @param {Box} box */
+  #changeOfBox(tree, box) {
+    const before = this.#samplesBefore(tree, box);
+    return this.#changeOfRow(["", before, box.total, 0, this.#verdict(tree, box)]);
+  }
+
+  /** @param {Judged} row @returns {Change} */
+  #changeOfRow([, samples, after, , verdict]) {
+    const before = samples * this.scale;
+    const difference = after - before;
+    const size = Math.abs(difference) / Math.max(this.whole[1] * this.scale, this.whole[2]);
+    const step = SHADE_STEPS.filter((least) => size >= least).length;
+    let percent = `${difference < 0 ? "" : "+"}${((100 * difference) / before).toFixed(1)}%`;
+    if (!before || !after) percent = before ? "gone" : after ? "new" : "";
+    const isNoise = verdict === "noise";
+    const shade = isNoise ? "dust" : `${verdict}-${step}`;
+    return { before, after, difference, percent, shade, verdict: isNoise ? "within noise" : verdict };
+  }
+
+/** @param {FlameTree} tree @param {Box} box */
   #samplesBefore(tree, box) {
     return this.#twinsOf(tree, box).reduce((sum, twin) => sum + twin.total, 0);
   }
@@ -77,7 +154,7 @@ export class Baseline {
   /** The self and total rows of a box's function. @param {FlameTree} tree @param {Box} box */
   #rowsOf(tree, box) {
     const key = matchingKey(tree.counts.profile.functions[box.function].label);
-    return this.measures.map((rows) => rows.get(key)).filter((row) => row !== undefined);
+    return [this.rows.self.get(key), this.rows.total.get(key)].filter((row) => row !== undefined);
   }
 
   /** A box that has all the samples of a row has its verdict.

@@ -43,7 +43,7 @@ function amountCells({ total, showsCalls, counts }, samples, calls) {
   if (!showsCalls) return [share];
   const inCalls = element("span", { className: "number calls muted" });
   if (calls) {
-    inCalls.textContent = `↳${formatNumber(counts.profile.facts.unit, calls)}`;
+    inCalls.textContent = `↳${formatNumber(counts.profile.measures[0], calls)}`;
     const amount = formatAmount(counts.profile.measures[0], calls);
     inCalls.title = `${amount} in what was called here, or in the kernel`;
   }

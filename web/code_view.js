@@ -13,8 +13,8 @@ export class CodeView {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    this.source = new RowList(byId("source"), (index) => this.#choose(0, index + 1));
-    this.assembly = new RowList(byId("assembly"), (index) => this.#choose(index + 1, 0));
+    this.source = new RowList(byId("source"), (row, how) => this.#choose(0, row + 1, how));
+    this.assembly = new RowList(byId("assembly"), (row, how) => this.#choose(row + 1, 0, how));
     byId("assembly").addEventListener("keydown", ({ key }) => key === "Enter" && this.#follow());
     byId("assembly").ondblclick = () => this.#follow();
     byId("next-hot").onclick = () => this.#nextHottest();

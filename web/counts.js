@@ -1,6 +1,7 @@
 // The samples of some threads in a range of time, summed in the ways that the views need.
 import { formatAmount, formatNumber } from "./measures.js";
 
+/** @import { Measure } from "./measures.js" */
 /** @import { Profile } from "./profile.js" */
 
 export class Counts {
@@ -16,10 +17,10 @@ export class Counts {
     const { samples, nodes, frames } = profile;
     this.profile = profile;
     this.measure = profile.measures.find(({ name }) => name === measure) ?? profile.measures[0];
-    const { weight } = this.measure;
+        [this.from, this.to] = [from, to || Infinity];
     this.first = profile.sampleAt(from);
-    this.last = profile.sampleAt(to || Infinity);
-    const wanted = new Set(threads);
+    this.last = profile.sampleAt(this.to + profile.longestSample);
+const wanted = new Set(threads);
     this.hasThread = Uint8Array.from(profile.threads, ({ key }) =>
       Number(!wanted.size || wanted.has(key)),
     );
@@ -28,9 +29,9 @@ export class Counts {
     const before = (this.before = new Float64Array(nodes.count + 1));
     const selfByFrame = (this.selfByFrame = new Float64Array(frames.length));
     for (let i = this.first; i < this.last; i++) {
-      if (!this.hasThread[samples.thread[i]]) continue;
-      before[samples.node[i] + 1] += weight[i];
-      selfByFrame[samples.frame[i]] += weight[i];
+      const weight = this.#weightOf(i, this.measure);
+      before[samples.node[i] + 1] += weight;
+      selfByFrame[samples.frame[i]] += weight;
     }
     for (let node = 0; node < nodes.count; node++) before[node + 1] += before[node];
     this.all = before[nodes.count];
@@ -44,6 +45,18 @@ export class Counts {
     this.largestSelf = this.selfByFunction.reduce((a, b) => Math.max(a, b));
   }
 
+  /** How much of a sample is selected. One of wall time stands for periods that end at its time.
+   * @param {number} sample @param {Measure} measure */
+  #weightOf(sample, { weight, period }) {
+    const { thread, time } = this.profile.samples;
+    if (!this.hasThread[thread[sample]]) return 0;
+    if (!period || weight[sample] < 2) return time[sample] < this.to ? weight[sample] : 0;
+    /** @param {number} edge */
+    const periodsAfter = (edge) => Math.floor((time[sample] - edge) / period) + 1;
+    const inside = Math.min(this.from ? periodsAfter(this.from) : Infinity, weight[sample]);
+    return Math.max(0, inside - Math.max(0, periodsAfter(this.to)));
+  }
+
   /** An amount with its unit. @param {number} amount */
   format(amount) {
     return formatAmount(this.measure, amount);
@@ -51,19 +64,20 @@ export class Counts {
 
   /** The same for a column. @param {number} amount */
   formatNumber(amount) {
-    return formatNumber(this.measure.unit, amount);
+    return formatNumber(this.measure, amount);
   }
 
-  /** Each measure's sum over the selected samples in or under a function. @param {number} id */
+  /** Each measure's sum over the selected samples in or under a function; 0 is the root.
+   * @param {number} id */
   measuresUnder(id) {
     const { samples, nodes, measures } = this.profile;
     const under = new Uint8Array(nodes.count);
-    for (let node = 1; node < nodes.count; node++)
+    for (let node = 0; node < nodes.count; node++)
       under[node] = under[nodes.parent[node]] | Number(nodes.function[node] === id);
-    return measures.map(({ weight }) => {
+    return measures.map((measure) => {
       let sum = 0;
       for (let i = this.first; i < this.last; i++)
-        if (under[samples.node[i]] && this.hasThread[samples.thread[i]]) sum += weight[i];
+        if (under[samples.node[i]]) sum += this.#weightOf(i, measure);
       return sum;
     });
   }
@@ -76,6 +90,17 @@ export class Counts {
   /** @param {number} node */
   total(node) {
     return this.before[this.profile.nodes.end[node]] - this.before[node];
+  }
+
+  /** The largest first. @param {number} id @returns {[string, number][]} */
+  selfByCategory(id) {
+    const { frames, categories, framesOfFunction } = this.profile;
+    const sums = new Map();
+    for (const frame of framesOfFunction[id] ?? []) {
+      const name = categories[frames[frame].category];
+      sums.set(name, (sums.get(name) ?? 0) + this.selfByFrame[frame]);
+    }
+    return [...sums].sort((a, b) => b[1] - a[1]);
   }
 
   /** A sample counts once for a function, however often its stack holds it. */
@@ -108,12 +133,11 @@ export class Counts {
 
   /** The samples taken at each line of a listing. @param {number} codeId @param {number} length */
   byLine(codeId, length) {
-    const { frame, thread, line } = this.profile.samples;
-    const { weight } = this.measure;
+    const { frame, line } = this.profile.samples;
     const inCode = Uint8Array.from(this.profile.frames, ({ code }) => Number(code.id === codeId));
     const counts = new Float64Array(length);
     for (let i = this.first; i < this.last; i++)
-      if (inCode[frame[i]] && this.hasThread[thread[i]]) counts[line[i]] += weight[i];
+      if (inCode[frame[i]]) counts[line[i]] += this.#weightOf(i, this.measure);
     return counts;
   }
 }

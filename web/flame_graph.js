@@ -1,10 +1,12 @@
 // Draws a FlameTree, root on top, on a canvas that covers only the rows in view.
 import { byId, element, formatShare, freshContext } from "./dom.js";
+import { fitLabel } from "./labels.js";
 import { describeMixture, resolveColors } from "./palette.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import { Baseline } from "./baseline.js" */
 /** @import { Box, FlameTree } from "./flame_tree.js" */
+/** @import { Matches } from "./matches.js" */
 /** @import { Store } from "./state.js" */
 /** @typedef {{ x: number, width: number, depth: number, box?: Box }} Placed No box: many. */
 
@@ -17,7 +19,7 @@ export class FlameGraph {
   canvas = byId("flame-canvas", HTMLCanvasElement);
   /** @type {Placed[]} */
   placed = [];
-  /** @type {{ tree: FlameTree, zoom: Box, cursor: Box, marks: Uint8Array | null } | undefined} */
+  /** @type {{ tree: FlameTree, zoom: Box, cursor: Box, matches: Matches | null } | undefined} */
   shown;
   /** @type {WeakMap<Box, number>} */
   deepest = new WeakMap();
@@ -37,38 +39,55 @@ export class FlameGraph {
     };
   }
 
-  /** @param {FlameTree} tree @param {Uint8Array | null} marks The functions that were found. */
-  show(tree, marks) {
+  /** @param {FlameTree} tree @param {Matches | null} matches */
+  show(tree, matches) {
     const before = this.shown;
     const { zoom, frame } = this.store.state;
     const cursor = tree.find(frame || zoom);
-    this.shown = { tree, marks, zoom: tree.find(zoom), cursor };
+    this.shown = { tree, matches, zoom: tree.find(zoom), cursor };
     if (before?.cursor !== cursor) this.#reveal(cursor);
     this.draw();
+    if (matches && matches !== before?.matches && (before || !frame)) this.#revealMatch(matches);
     const lines = this.#describe(cursor).map((line) => line.textContent);
     byId("flame-status").textContent = lines.join(". ");
   }
 
-  /** Selects the next box of a function that was found, from left to right. @param {number} step */
+    /** Selects the next box of a function that was found, from the widest on. @param {number} step */
   selectMatch(step) {
-    if (!this.shown?.marks) return;
-    const { tree, zoom, cursor, marks } = this.shown;
-    const matches = [];
-    const lightest = (NARROWEST_BOX * zoom.total) / this.scroller.clientWidth;
-    for (let pending = [zoom], box; (box = pending.pop()); ) {
-      if (marks[box.function] && box !== zoom) matches.push(box);
-      else pending.push(...tree.children(box).filter(({ total }) => total >= lightest));
-    }
-    matches.sort((a, b) => step * (a.start - b.start));
-    const next = matches[(matches.indexOf(cursor) + 1) % matches.length];
-    if (next) this.store.adjust(this.#selecting(next, false));
+    if (!this.shown?.matches?.boxes.length) return;
+    const { tree, cursor, matches } = this.shown;
+    const { boxes } = matches;
+    const at = boxes.indexOf(cursor);
+    const next = /** @type {Box} */ (boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length));
+    // Zoom no further than it takes to read the box.
+    const widest = (next.total * this.scroller.clientWidth) / NARROWEST_LABEL;
+    let zoom = next;
+    while (zoom.parent && zoom.parent.total <= widest) zoom = zoom.parent;
+    const frame = tree.address(next);
+    this.store.adjust({ frame, function: next.function, zoom: tree.address(zoom) });
+    this.#reveal(next);
   }
 
-  draw() {
+  /** Scrolls to the widest match, unless one is in view. @param {Matches} matches */
+  #revealMatch({ marks, boxes }) {
+    if (!boxes.length || this.placed.some(({ box }) => box && marks[box.function])) return;
+    this.#reveal(boxes[0]);
+    this.draw();
+  }
+
+  /** @param {Placed} placed */
+  #opacity({ box, depth }) {
+    const { matches, zoom } = /** @type {NonNullable<typeof this.shown>} */ (this.shown);
+    if (!matches) return depth >= zoom.depth ? 1 : 0.3;
+    if (box && matches.marks[box.function]) return 1;
+    return box && matches.areBelow(box) ? 0.55 : 0.18;
+  }
+
+draw() {
     hideTooltip();
     const { clientWidth, clientHeight, scrollTop } = this.scroller;
     if (!this.shown || !clientWidth) return;
-    const { tree, zoom, cursor, marks } = this.shown;
+    const { tree, cursor } = this.shown;
     const { categories, functions } = tree.counts.profile;
     const rows = this.#place(scrollTop / BOX_HEIGHT - 1, (scrollTop + clientHeight) / BOX_HEIGHT);
     byId("flame-extent").style.height = `${Math.max(rows * BOX_HEIGHT + 8, clientHeight)}px`;
@@ -80,7 +99,7 @@ export class FlameGraph {
     for (const { x, width, depth, box } of this.placed) {
       const y = depth * BOX_HEIGHT - scrollTop;
       const inner = width > 3 ? width - 1 : width - 0.5;
-      context.globalAlpha = (marks ? box && marks[box.function] : depth >= zoom.depth) ? 1 : 0.3;
+      context.globalAlpha = this.#opacity({ x, width, depth, box });
       context.fillStyle = dust;
       if (!box) {
         context.fillRect(x, y, Math.max(inner, 0.5), BOX_HEIGHT - 1);
@@ -220,31 +239,4 @@ export class FlameGraph {
     const doubt = `Its caller was guessed in ${formatShare(guessed, box.total)} of these samples`;
     return guessed ? [...lines, element("div", { className: "doubt" }, doubt)] : lines;
   }
-}
-
-/** What is least telling goes first: the file's folders, the file, then namespaces and classes.
- * @param {CanvasRenderingContext2D} context @param {string} label @param {number} width */
-function fitLabel(context, label, width) {
-  /** @param {string} text */
-  const fits = (text) => text.length < width / 2 && context.measureText(text).width <= width;
-  if (fits(label)) return label;
-  const [, name = label, place] = label.match(/^(.{1,200}?) \((?:.*\/)?([^/]*:\d+)\)$/) ?? [];
-  if (place) return [`${name} (${place})`].find(fits) ?? fitText(context, name, width);
-  const qualifier = /^(?:\(anonymous namespace\)::|[\w$]+(?:<[^<>]*>)?::|[\w$]+\.)/;
-  let rest = label;
-  // The dots in `libc.so.6+0x10` and `parse.part.0` qualify nothing.
-  if (!/\+0x|\.(\d|cold$)/.test(label))
-    while (qualifier.test(rest) && !fits(rest)) rest = rest.replace(qualifier, "");
-  return fitText(context, rest, width);
-}
-
-/** @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
-function fitText(context, text, width) {
-  let fitted = text.slice(0, width / 2);
-  for (let length = fitted.length; length > 0; fitted = `${text.slice(0, length)}…`) {
-    const measured = context.measureText(fitted).width;
-    if (measured <= width) return fitted;
-    length = Math.min(length - 1, Math.floor((length * width) / measured));
-  }
-  return "";
 }

@@ -27,6 +27,9 @@ export class Box {
 }
 
 export class FlameTree {
+  /** @type {Map<number, number>} */
+  #callsOfFocus = new Map();
+
   /**
    * @param {Counts} counts
    * @param {boolean} inverted Whether a box's children are its callers.
@@ -120,12 +123,30 @@ export class FlameTree {
 
   /** @param {number} origin */
   #weight(origin) {
-    return this.inverted && !this.focus ? this.counts.self(origin) : this.counts.total(origin);
+    if (!this.inverted) return this.counts.total(origin);
+    return this.focus ? (this.#callsOfFocus.get(origin) ?? 0) : this.counts.self(origin);
+  }
+
+  /** A sample belongs to the innermost call, so that those in recursion show among the callers. */
+  #findCallsOfFocus() {
+    const { function: owner, end, count } = this.nodes;
+    const calls = this.#callsOfFocus;
+    for (let node = 1, open = /** @type {number[]} */ ([]); node < count; node++) {
+      if (owner[node] !== this.focus) continue;
+      while (node >= end[open[open.length - 1]]) open.pop();
+      const [outer, total] = [open.at(-1), this.counts.total(node)];
+      if (outer) calls.set(outer, (calls.get(outer) ?? 0) - total);
+      calls.set(node, total);
+      open.push(node);
+    }
+    return calls.keys();
   }
 
   /** @param {Box} root */
   #joinRoots(root) {
-    if (this.focus) {
+    if (this.focus && this.inverted) {
+      for (const node of this.#findCallsOfFocus()) this.#join(root, node, node);
+    } else if (this.focus) {
       const marks = new Uint8Array(this.boxOfFunction.length);
       marks[this.focus] = 1;
       for (const node of this.counts.outermost(marks)) this.#join(root, node, node);

@@ -1,8 +1,10 @@
 // Every function with samples in the selection, sortable by each column.
-import { baseName, byId, element, formatShare } from "./dom.js";
-import { cssColor, swatch } from "./palette.js";
+import { baseName, byId, element } from "./dom.js";
+import { swatch } from "./palette.js";
 import { RowList } from "./row_list.js";
+import { comparisonColumns, profileColumns } from "./table_columns.js";
 
+/** @import { Baseline } from "./baseline.js" */
 /** @import { Counts } from "./counts.js" */
 /** @import { Profile } from "./profile.js" */
 /** @import { Store } from "./state.js" */
@@ -10,29 +12,44 @@ import { RowList } from "./row_list.js";
 export class FunctionTable {
   /** @type {number[]} */
   order = [];
-  headings = [...byId("table-head").querySelectorAll("button")];
 
-  /** @param {Profile} profile @param {Store} store */
-  constructor(profile, store) {
+  /** @param {Profile} profile @param {Store} store @param {Baseline} [baseline] */
+  constructor(profile, store, baseline) {
     this.profile = profile;
     this.store = store;
-    this.list = new RowList(byId("table-rows"), (index) =>
-      store.adjust({ function: this.order[index], frame: "" }),
+    this.baseline = baseline;
+    this.list = new RowList(byId("table-rows"), (index, how) =>
+      store[how]({ function: this.order[index], frame: "" }),
     );
-    /** @type {number[][]} */
-    this.framesOfFunction = profile.functions.map(() => []);
-    profile.frames.forEach((frame, id) => this.framesOfFunction[frame.function].push(id));
-    for (const { value: key } of this.headings) {
-      const [first, second] = ["self", "total"].includes(key) ? [`-${key}`, key] : [key, `-${key}`];
-      byId(`sort-${key}`).onclick = () =>
-        store.go({ sort: store.state.sort === first ? second : first });
-    }
+    this.columns = baseline ? comparisonColumns(baseline) : profileColumns();
+    this.headings = [
+      ...this.columns.map(({ key, heading, title, widths }) => {
+        const button = this.#heading(key, heading, `-${key}`);
+        button.style.gridColumn = `span ${widths.length}`;
+        return Object.assign(button, { title, className: "number" });
+      }),
+      this.#heading("name", "Function", "name"),
+      this.#heading("place", "File", "place"),
+    ];
+    byId("table-head").append(...this.headings);
+    const widths = this.columns.flatMap((column) => column.widths);
+    byId("table").style.setProperty("--figures", widths.join(" "));
+  }
+
+  get #sort() {
+    return this.store.state.sort || `-${this.columns[0].key}`;
+  }
+
+  /** @param {string} key @param {string} text @param {string} first The order at the first click. */
+  #heading(key, text, first) {
+    const second = first === key ? `-${key}` : key;
+    const onclick = () => this.store.go({ sort: this.#sort === first ? second : first });
+    return element("button", { id: `sort-${key}`, value: key, onclick }, text);
   }
 
   /** @param {Counts} counts @param {Uint8Array | null} marks The functions that were found. */
   show(counts, marks) {
-    const { sort, function: selected } = this.store.state;
-    const { shown } = this;
+    const [sort, shown] = [this.#sort, this.shown];
     const changed = shown?.counts !== counts || shown.marks !== marks || shown.sort !== sort;
     this.shown = { counts, marks, sort };
     if (changed) this.order = this.#sorted(counts, marks, sort);
@@ -40,23 +57,25 @@ export class FunctionTable {
       const directions = { [heading.value]: "ascending", [`-${heading.value}`]: "descending" };
       heading.dataset.sort = directions[sort] ?? "";
     }
-    const current = this.order.indexOf(selected);
+    const current = this.order.indexOf(this.store.state.function);
     this.list.show(this.order.length, (index) => this.#row(counts, this.order[index]), current);
     if (changed) this.list.center(shown ? 0 : current);
   }
 
   /** @param {Counts} counts @param {Uint8Array | null} marks @param {string} sort */
-  #sorted({ selfByFunction: self, totalByFunction: total }, marks, sort) {
+  #sorted(counts, marks, sort) {
     const { functions } = this.profile;
-    /** @type {Map<string, (id: number) => string | number>} */
-    const keys = new Map();
-    keys.set("total", (id) => total[id]);
-    keys.set("name", (id) => functions[id].label.toLowerCase());
-    keys.set("place", (id) => this.#place(id));
-    const keyOf = keys.get(sort.replace("-", "")) ?? ((id) => self[id]);
+    const total = counts.totalByFunction;
+    const name = sort.replace(/^-/, "");
+    const column = this.columns.find(({ key }) => key === name) ?? this.columns[0];
+    /** @param {number} id */
+    const keyOf = (id) => {
+      if (name === "name") return functions[id].label.toLowerCase();
+      return name === "place" ? this.#place(id) : column.value(counts, id);
+    };
     const direction = sort.startsWith("-") ? -1 : 1;
     return [...functions.keys()]
-      .filter((id) => id > 0 && total[id] > 0 && (!marks || marks[id]))
+      .filter((id) => id > 0 && (this.baseline?.hasRow(id) ?? total[id]) && (!marks || marks[id]))
       .map((id) => ({ id, key: keyOf(id) }))
       .sort((a, b) => {
         if (a.key === b.key) return total[b.id] - total[a.id];
@@ -67,39 +86,20 @@ export class FunctionTable {
 
   /** @param {number} id */
   #place(id) {
-    const { functions, frames, modules } = this.profile;
-    const path = functions[id].file || modules[frames[this.framesOfFunction[id][0]].code.module];
-    return baseName(path);
+    const { functions, frames, modules, framesOfFunction } = this.profile;
+    const { code } = frames[framesOfFunction[id]?.[0] ?? 0];
+    return baseName(functions[id].file || modules[code.module]);
   }
 
   /** @param {Counts} counts @param {number} id */
   #row(counts, id) {
-    const { functions, frames, categories } = this.profile;
-    const [self, total] = [counts.selfByFunction[id], counts.totalByFunction[id]];
-    /** @type {Map<number, number>} */
-    const tiers = new Map();
-    for (const frame of this.framesOfFunction[id]) {
-      const { category } = frames[frame];
-      tiers.set(category, (tiers.get(category) ?? 0) + counts.selfByFrame[frame]);
-    }
-    const ranked = [...tiers].sort((a, b) => b[1] - a[1]);
-    const bar = ranked.map(([category, weight]) => {
-      const title = `${categories[category]}: ${counts.formatNumber(weight)}`;
-      const part = element("i", { title });
-      part.style.width = `${(100 * weight) / counts.largestSelf}%`;
-      part.style.backgroundColor = cssColor(categories[category]);
-      return part;
-    });
-    const { label } = functions[id];
+    const { label } = this.profile.functions[id];
+    const tier = this.baseline ? "" : swatch(counts.selfByCategory(id)[0][0]);
     return element(
       "div",
       {},
-      element("span", { className: "bar" }, ...bar),
-      element("span", { className: "number self" }, formatShare(self, counts.all)),
-      element("span", { className: "number muted" }, counts.formatNumber(self)),
-      element("span", { className: "number total" }, formatShare(total, counts.all)),
-      element("span", { className: "number muted" }, counts.formatNumber(total)),
-      element("span", { className: "name", title: label }, swatch(categories[ranked[0][0]]), label),
+      ...this.columns.flatMap((column) => column.cells(counts, id)),
+      element("span", { className: "name", title: label }, tier, label),
       element("span", { className: "muted" }, this.#place(id)),
     );
   }

@@ -9,6 +9,8 @@ import { FlameTree } from "./flame_tree.js";
 import { FunctionTable } from "./function_table.js";
 import { Inspector } from "./inspector.js";
 import { Listings } from "./listing.js";
+import { Matches } from "./matches.js";
+import { keepOwnFrames } from "./own_frames.js";
 import { Profile } from "./profile.js";
 import { showQuality } from "./quality.js";
 import { remembering } from "./remembering.js";
@@ -42,28 +44,42 @@ function countMatches(counts, marks) {
   };
 }
 
-async function readBaseline() {
+/** Why the view has nothing to show, if it has not. @param {State} state @param {Counts} counts
+ * @param {number} amount What it shows. */
+function explainEmptiness({ view, focus }, counts, amount) {
+  if (amount) return "";
+  if (!counts.all) return "No sample is selected. Esc widens the selection.";
+  if (view === "table") return "No function matches the search.";
+  return `${counts.profile.functions[focus].label} has no samples here. Esc goes back to all stacks.`;
+}
+
+/** @param {Profile} later */
+async function readBaseline(later) {
   if (!document.getElementById("baseline-data")) return undefined;
   const block = await readBlock("baseline-data");
-  return new Baseline(new Profile(block), block.head.terms, block.head.verdicts);
+  return new Baseline(new Profile(block), later, block.head.terms, block.head.verdicts);
 }
 
 /** @param {Events} events @param {Profile} profile @param {Listings} listings
  * @param {Baseline} [baseline] */
 function start(events, profile, listings, baseline) {
-  const unselected = baseline ? { threads: [], from: 0, to: 0 } : {};
+  const unselected = baseline ? { threads: [], from: 0, to: 0, measure: "", frames: "all" } : {};
   const store = new Store((state) => mendState(profile, { ...state, ...unselected }));
   const flameGraph = new FlameGraph(store, baseline);
-  const table = new FunctionTable(profile, store);
+  const table = new FunctionTable(profile, store, baseline);
   const timeline = new Timeline(profile, store);
-  const inspector = new Inspector(profile, listings, store);
-  const toolbar = new Toolbar(profile, store, (step) =>
-    store.state.view === "table" ? toolbar.focusView() : flameGraph.selectMatch(step),
-  );
+  const inspector = new Inspector(profile, listings, store, baseline);
+  const toolbar = new Toolbar(profile, store, (step) => {
+    if (store.state.view !== "table") return flameGraph.selectMatch(step);
+    table.list.step(step);
+    toolbar.focusView();
+  });
 
-  const countsFor = remembering(
-    (threads, from, to, measure) => new Counts(profile, { threads, from, to, measure }),
+  const ownProfile = remembering(() => keepOwnFrames(profile));
+  const [exactCountsFor, ownCountsFor] = [() => profile, ownProfile].map((stacks) =>
+    remembering((threads, from, to, measure) => new Counts(stacks(), { threads, from, to, measure })),
   );
+  const boxesFor = remembering((tree, marks) => marks && new Matches(tree, marks));
   const treeFor = remembering((counts, inverted, focus) => new FlameTree(counts, inverted, focus));
   const marksFor = remembering((text) => (text ? matchFunctions(profile, text) : null));
   const matchesFor = remembering(countMatches);
@@ -74,27 +90,34 @@ function start(events, profile, listings, baseline) {
 
   store.onChange = () => {
     if (events.follow(store.state.event)) return;
-    const { view, threads, from, to, search, focus, theme } = store.state;
-    const counts = countsFor(threads, from, to, store.state.measure);
+        const focused = document.activeElement;
+    const { view, threads, from, to, measure, frames, search, focus, theme } = store.state;
+    const exact = exactCountsFor(threads, from, to, measure);
+    const isOwn = frames ? frames === "own" : profile.hasRuntime;
+    const counts = isOwn ? ownCountsFor(threads, from, to, measure) : exact;
     const marks = marksFor(search);
+    const tree = view === "table" ? null : treeFor(counts, view === "inverted", focus);
     applyTheme(theme);
-    byId("flame").hidden = view === "table";
-    byId("table").hidden = view !== "table";
-    byId("empty").hidden = counts.all > 0;
+    byId("flame").hidden = !tree;
+    byId("table").hidden = Boolean(tree);
     toolbar.show(counts, marks && matchesFor(counts, marks));
+    if (!baseline) toolbar.showLegend(exact);
+    timeline.follow(counts.measure);
     timeline.show();
-    inspector.show(counts);
-    if (view === "table") table.show(counts, marks);
-    else flameGraph.show(treeFor(counts, view === "inverted", focus), marks);
+    inspector.show(counts, exact);
+    if (tree) flameGraph.show(tree, boxesFor(tree, marks));
+    else table.show(counts, marks);
+    const excuse = explainEmptiness(store.state, counts, tree?.root.total ?? table.order.length);
+    Object.assign(byId("empty"), { textContent: excuse, hidden: !excuse });
+    toolbar.keepFocus(focused);
   };
-  matchMedia("(prefers-color-scheme: dark)").onchange = () => {
+matchMedia("(prefers-color-scheme: dark)").onchange = () => {
     timeline.draw();
     flameGraph.draw();
   };
 
   showQuality(profile.facts);
   events.offer(store);
-  toolbar.showsTiers = !baseline;
   baseline?.takeOverPage();
   byId("loading").hidden = true;
   byId("page").hidden = false;
@@ -106,7 +129,8 @@ try {
   const events = await Events.read();
   const { suffix } = events.shown;
   const block = await readBlock(`profile-data${suffix}`);
-  start(events, new Profile(block), new Listings(block, suffix), await readBaseline());
+  const profile = new Profile(block);
+  start(events, profile, new Listings(block, suffix), await readBaseline(profile));
 } catch (error) {
   byId("page").hidden = true;
   byId("loading").hidden = false;

@@ -9,6 +9,7 @@ import { formatBytes, formatCount, formatShare, formatTime, plural } from "./dom
  * @property {string} name
  * @property {string} label
  * @property {string} unit "samples", "count", "nanoseconds" or "bytes".
+ * @property {number} [period] If it is wall time, the seconds that a weight of 1 stands for.
  * @property {Float64Array} weight By sample.
  * @property {number} whole What a selection is a share of.
  */
@@ -20,13 +21,19 @@ const sumOfWeights = (weight) => weight.reduce((a, b) => a + b, 0);
 /** @param {Block} block @param {Float64Array} all @returns {Measure[]} */
 export function readMeasures({ head, columns }, all) {
   const whole = sumOfWeights(all);
+  const { unit, wallPeriod: period } = head.facts;
+  const label = period ? "Wall time, in any state" : "All samples";
   /** @type {Measure[]} */
-  const measures = [{ name: "", label: "All samples", unit: head.facts.unit, weight: all, whole }];
+  const measures = [{ name: "", label, unit, period, weight: all, whole }];
   const states = head.states ? all.map(() => columns.sampleStates.next()) : all;
   for (const [state, name] of (head.states ?? []).entries()) {
     const weight = all.map((each, i) => (states[i] === state ? each : 0));
-    const label = `Only ${name} (${formatShare(sumOfWeights(weight), whole)})`;
-    measures.push({ name, label, unit: "samples", weight, whole });
+    measures.push({ name, label: `Only ${name}`, unit: "samples", period, weight, whole });
+  }
+  const idle = columns.sampleIdle.bytes;
+  if (period && idle.includes(1)) {
+    const weight = all.map((each, i) => (idle[i] ? 0 : each));
+    measures.push({ name: "working", label: "All but idle", unit, period, weight, whole });
   }
   for (const { name, isClock } of head.events ?? []) {
     const weight = all.map(() => columns.sampleCounts.next());
@@ -36,16 +43,19 @@ export function readMeasures({ head, columns }, all) {
   return measures;
 }
 
-/** For a column, whose unit is clear. @param {string} unit @param {number} amount */
-export function formatNumber(unit, amount) {
+/** For a column, whose unit is clear.
+ * @param {{ unit: string, period?: number }} measure @param {number} amount */
+export function formatNumber({ unit, period }, amount) {
+  if (period) return formatTime(amount * period);
   if (unit === "bytes") return formatBytes(amount);
   return unit === "nanoseconds" ? formatTime(amount / 1e9) : formatCount(amount);
 }
 
-/** @param {{ name: string, unit: string }} measure @param {number} amount */
-export function formatAmount({ name, unit }, amount) {
+/** @param {{ name: string, unit: string, period?: number }} measure @param {number} amount */
+export function formatAmount({ name, unit, period }, amount) {
+  if (period) return `${formatTime(amount * period)} of wall time (${plural(amount, "sample")})`;
   if (unit === "samples") return plural(amount, "sample");
-  return `${formatNumber(unit, amount)} ${name || (unit === "count" ? "objects" : "")}`.trim();
+  return `${formatNumber({ unit }, amount)} ${name || (unit === "count" ? "objects" : "")}`.trim();
 }
 
 /** A function's states, counts and ratios, with all that it calls.
@@ -57,7 +67,7 @@ export function describeMeasures(counts, id) {
   /** @param {string} wanted */
   const sumOf = (wanted) => sums[measures.findIndex(({ name }) => name === wanted)];
   const amounts = measures.flatMap((measure, i) => {
-    if (i === 0 || !sums[i]) return [];
+    if (i === 0 || !sums[i] || measure.name === "working") return [];
     if (measure.unit !== "samples") return formatAmount(measure, sums[i]);
     return `${formatShare(sums[i], sums[0])} ${measure.name}`;
   });

@@ -11,6 +11,7 @@ export const CATEGORY_MEANINGS = {
   wasm: "WebAssembly",
   regexp: "Compiled regular expressions",
   stub: "A runtime's own stubs and builtins",
+  runtime: "Collection, compilation, and all else in which the program has no frame",
   class: "The class of what was allocated, or of the lock",
   native: "Code from an executable or a library",
   kernel: "The kernel",

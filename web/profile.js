@@ -3,8 +3,9 @@
 //   sample -> node -> frame -> function, code
 //
 // Row 0 of each table stands for the root above all stacks.
-import { Column, RankedColumn } from "./block.js";
+import { RankedColumn } from "./block.js";
 import { readMeasures } from "./measures.js";
+import { arrangeNodes, readNodes } from "./nodes.js";
 
 /** @import { Block } from "./block.js" */
 /** @import { Slice } from "./markers.js" */
@@ -18,6 +19,9 @@ import { readMeasures } from "./measures.js";
  * @property {number} tid
  * @property {number} key What selects it: its tid, unless a busier one has that too.
  * @property {number} weight
+ * @property {number} running The part of its weight in which it was on a CPU.
+ * @property {number} activity Of all that it runs, or -1.
+ * @property {string} [pool] The name that it shares with others, but for a number.
  */
 /** @typedef {{ label: string, file: string, line: number }} ProfileFunction */
 /**
@@ -33,6 +37,7 @@ import { readMeasures } from "./measures.js";
  * @property {number} freed
  * @property {boolean} late
  * @property {boolean} ambiguous
+ * @property {boolean} hasLines
  */
 /**
  * @typedef {object} Frame A function in one compiled version.
@@ -40,12 +45,14 @@ import { readMeasures } from "./measures.js";
  * @property {Code} code
  * @property {boolean} inlined
  * @property {boolean} guessed
+ * @property {boolean} helper The runtime's or the system's, and not the program's own.
  * @property {number} category What colours it: an index into `categories`.
  */
 
 const FRAME_INLINED = 1;
 const FRAME_GUESSED = 2;
 const FRAME_TRUNCATED = 4;
+const FRAME_HELPER = 8;
 
 export class Profile {
   /** @param {Block} block */
@@ -57,21 +64,43 @@ export class Profile {
     this.modules = head.modules;
     /** The kinds of code, by their number, and then the frames that have a colour of their own.
      * @type {string[]} */
-    this.categories = [...head.kinds, "inlined", "truncated", "root"];
+    this.categories = [...head.kinds, "inlined", "runtime", "truncated", "root"];
     this.functions = readFunctions(block);
     this.frames = readFrames(block, this.categories);
 
-    const written = readNodes(block, this.frames.length);
-    this.nodes = arrangeNodes(written, this.frames, this.functions.length);
+    /** @type {boolean} */
+    this.hasRuntime = head.hasRuntime;
+    /** Each has a function and a frame, which only the program's own stacks use.
+     * @type {{ isOneFrame: boolean, frame: number }[]} */
+    this.activities = head.activities.map(this.#addActivity, this);
+    /** @type {(number[] | undefined)[]} */
+    this.framesOfFunction = [];
+    this.frames.forEach((frame, id) => (this.framesOfFunction[frame.function] ??= []).push(id));
+
+    this.written = readNodes(block, this.frames.length);
+    this.nodes = arrangeNodes(this.written, this.frames, this.functions.length);
     this.samples = readSamples(block, this.nodes, this.frames.length);
-    this.threads = readThreads(block, this.samples);
     this.measures = readMeasures(block, this.samples.weight);
+    const running = this.measures.find(({ name }) => name === "running") ?? this.measures[0];
+    this.threads = readThreads(block, this.samples, running.weight);
+    /** In seconds, the longest wait that one sample stands for. */
+    this.longestSample =
+      this.facts.wallPeriod && this.facts.wallPeriod * this.samples.weight.reduce((a, b) => Math.max(a, b), 0);
     /** @type {Ratio[]} */
     this.ratios = head.ratios ?? [];
     /** @type {Slice[][]} */
     this.markers = head.markers ?? [];
     const last = this.samples.time.at(-1) ?? 0;
     this.duration = Math.max(this.facts.duration, last + head.tick);
+  }
+
+  /** @param {{ name: string, isOneFrame: boolean }} activity */
+  #addActivity({ name, isOneFrame }) {
+    const id = this.functions.push({ label: `[${name}]`, file: "", line: 0 }) - 1;
+    const [root] = this.frames;
+    const category = this.categories.indexOf("runtime");
+    const code = { ...root.code, kind: category };
+    return { isOneFrame, frame: this.frames.push({ ...root, function: id, code, category }) - 1 };
   }
 
   /** @param {number} node */
@@ -91,11 +120,16 @@ export class Profile {
   }
 }
 
-/** @param {Block} block @param {ReturnType<typeof readSamples>} samples @returns {Thread[]} */
-function readThreads({ head }, samples) {
+/** @param {Block} block @param {ReturnType<typeof readSamples>} samples
+ * @param {Float64Array} running */
+function readThreads({ head }, samples, running) {
   /** @type {Thread[]} */
-  const threads = head.threads.map((/** @type {Thread} */ thread) => ({ ...thread, weight: 0 }));
-  for (let i = 0; i < samples.count; i++) threads[samples.thread[i]].weight += samples.weight[i];
+  const threads = head.threads;
+  for (const thread of threads) thread.weight = thread.running = 0;
+  for (let i = 0; i < samples.count; i++) {
+    threads[samples.thread[i]].weight += samples.weight[i];
+    threads[samples.thread[i]].running += running[i];
+  }
   const taken = new Set();
   let spare = threads.reduce((largest, { tid }) => Math.max(largest, tid), 0);
   for (const thread of [...threads].sort((a, b) => b.weight - a.weight)) {
@@ -129,6 +163,7 @@ function readCodes({ head, columns: { codeWords, codeNumbers } }) {
     freed: codeNumbers.next() / ticksInSecond,
     late: Boolean(codeNumbers.next()),
     ambiguous: Boolean(codeNumbers.next()),
+    hasLines: Boolean(codeNumbers.next()),
     owner: 0,
   }));
 }
@@ -139,7 +174,8 @@ function readFrames(block, categories) {
   const codes = readCodes(block);
   const root = categories.indexOf("root");
   const code = { ...codes[0], id: 0, kind: root, size: 0, module: 0 };
-  const frames = [{ function: 0, code, inlined: false, guessed: false, category: root }];
+  const plain = { inlined: false, guessed: false, helper: false };
+  const frames = [{ function: 0, code, ...plain, category: root }];
   for (let left = columns.frames.count() / 3; left > 0; left--) {
     const id = columns.frames.next();
     const code = codes[columns.frames.next() - 1];
@@ -148,62 +184,10 @@ function readFrames(block, categories) {
     if (flags & FRAME_TRUNCATED) code.kind = categories.indexOf("truncated");
     if (!inlined) code.owner = id;
     const category = inlined ? categories.indexOf("inlined") : code.kind;
-    frames.push({ function: id, code, inlined, guessed: Boolean(flags & FRAME_GUESSED), category });
+    const [guessed, helper] = [Boolean(flags & FRAME_GUESSED), Boolean(flags & FRAME_HELPER)];
+    frames.push({ function: id, code, inlined, guessed, helper, category });
   }
   return frames;
-}
-
-/** The tree in the order of the file. @param {Block} block @param {number} frameCount */
-function readNodes({ columns }, frameCount) {
-  const count = columns.nodeFrameRanks.count() + 1;
-  const frames = new RankedColumn(columns.nodeFrameRanks, columns.nodeFrameValues, frameCount);
-  const parent = new Uint32Array(count);
-  const frame = new Uint32Array(count);
-  const growth = new Column(columns.sampleGrowth.bytes);
-  for (let node = 1; node < count; ) {
-    for (let i = 0, length = growth.next(); i < length; i++, node++) {
-      parent[node] = node - 1 - (i ? 0 : columns.nodeParents.next());
-      frame[node] = frames.next(frame[parent[node]]);
-    }
-  }
-  return { count, parent, frame };
-}
-
-/**
- * Renumbers the tree in preorder, so that a subtree is the range from `node` up to `end[node]`.
- * Nothing here recurses: stacks may be deeper than the browser's own.
- * @param {ReturnType<typeof readNodes>} written @param {Frame[]} frames
- * @param {number} functionCount
- */
-function arrangeNodes(written, frames, functionCount) {
-  const { count } = written;
-  const size = new Uint32Array(count).fill(1);
-  for (let old = count - 1; old > 0; old--) size[written.parent[old]] += size[old];
-
-  const table = () => new Uint32Array(count);
-  const [renumbered, parent, end, frame] = [table(), table(), table(), table()];
-  end[0] = 1;
-  for (let old = 1; old < count; old++) {
-    // Until a node has all its children, its `end` is where the next one goes.
-    const above = renumbered[written.parent[old]];
-    const node = (renumbered[old] = end[above]);
-    end[above] += size[old];
-    end[node] = node + 1;
-    parent[node] = above;
-    frame[node] = written.frame[old];
-  }
-
-  const functionOfFrame = Uint32Array.from(frames, (each) => each.function);
-  const [owner, depth] = [table(), table()];
-  const recursive = new Uint8Array(count);
-  const activeUntil = new Uint32Array(functionCount);
-  for (let node = 1; node < count; node++) {
-    const id = (owner[node] = functionOfFrame[frame[node]]);
-    depth[node] = depth[parent[node]] + 1;
-    if (node < activeUntil[id]) recursive[node] = 1;
-    else activeUntil[id] = end[node];
-  }
-  return { count, renumbered, parent, end, frame, function: owner, depth, recursive };
 }
 
 /** @param {Block} block @param {ReturnType<typeof arrangeNodes>} nodes
@@ -218,6 +202,7 @@ function readSamples({ head, columns }, nodes, frameCount) {
     line: new Uint32Array(count),
     time: new Float64Array(count),
     weight: new Float64Array(count),
+    idle: new Uint8Array(columns.sampleIdle.bytes),
   };
   const { sampleLineRanks, sampleLineValues } = columns;
   const lines = new RankedColumn(sampleLineRanks, sampleLineValues, frameCount);

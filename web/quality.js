@@ -10,7 +10,7 @@ import { formatAmount } from "./measures.js";
  *   & Record<"requestedHz" | "achievedHz" | "samples" | "wholeNamed" | "complete", number>
  *   & Record<"guessed" | "unknown" | "ambiguous" | "missingScript" | "noSymbol", number>
  *   & Record<"captured" | "lost" | "throttled" | "threads" | "processes", number>
- *   & Record<"generatedFunctions" | "unfocused", number>
+ *   & Record<"generatedFunctions" | "unfocused" | "wallPeriod", number>
  *   & { warnings: string[], shortfalls: Shortfall[] }} Facts
  */
 /** @typedef {{ kind: string, share: number, text: string, cure: string | null }} Shortfall */
@@ -45,7 +45,7 @@ function amountFigures(facts) {
       poor: facts.wholeNamed < 0.98 * facts.samples,
     },
     {
-      text: amount + (duration ? ` in ${formatTime(duration)}` : ""),
+      text: amount + (facts.wallPeriod ? " of wall time" : "") + (duration ? ` in ${formatTime(duration)}` : ""),
       meaning: `From ${plural(facts.threads, "thread")} of ${processes}.`,
       known: true,
       headline: true,

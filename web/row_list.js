@@ -10,7 +10,8 @@ export class RowList {
   /** @type {(index: number) => HTMLElement} */
   render = () => element("div");
 
-  /** @param {HTMLElement} scroller @param {(index: number) => void} choose */
+  /** @param {HTMLElement} scroller
+   * @param {(index: number, how: "go" | "adjust") => void} choose Keys only adjust. */
   constructor(scroller, choose) {
     this.scroller = scroller;
     this.choose = choose;
@@ -40,7 +41,7 @@ export class RowList {
       row.id = `${this.scroller.id}-${index}`;
       row.role = "option";
       row.ariaSelected = String(index === this.current);
-      row.onclick = () => getSelection()?.type === "Range" || this.choose(index);
+      row.onclick = () => getSelection()?.type === "Range" || this.choose(index, "go");
       if (index === this.current) this.scroller.setAttribute("aria-activedescendant", row.id);
       rows.push(row);
     }
@@ -82,10 +83,16 @@ export class RowList {
       End: Infinity,
     };
     const step = steps[event.key];
-    if (step === undefined || !this.count) return;
+    if (step === undefined) return;
     event.preventDefault();
-    const index = clamp(this.current + step, 0, this.count - 1);
-    this.choose(index);
+    this.step(step);
+  }
+
+  /** @param {number} rows */
+  step(rows) {
+    if (!this.count) return;
+    const index = clamp(this.current + rows, 0, this.count - 1);
+    this.choose(index, "adjust");
     this.reveal(index);
   }
 }

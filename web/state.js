@@ -13,6 +13,8 @@ const INITIAL_STATE = {
   event: "",
   /** What is summed: a thread's state or an event, by its name; "" for all samples. */
   measure: "",
+  /** "own" or "all"; "" is the program's own if it ran in a runtime that is known. */
+  frames: "",
   search: "",
   /** The function whose calls the graph merges. */
   focus: 0,
@@ -27,8 +29,8 @@ const INITIAL_STATE = {
   line: 0,
   /** 1 if the inspector fills the page. */
   large: 0,
-  /** A column of the table, after "-" when descending. */
-  sort: "-self",
+  /** A column of the table, after "-" when descending; "" for the table's own order. */
+  sort: "",
   /** "light", "dark", or "" for the system's. */
   theme: "",
 };
@@ -65,32 +67,40 @@ function outdatedBy({ function: id, code }, state) {
 }
 
 export class Store {
+  /** What the newest step of the history adjusted, if that is how it came about. */
+  #adjusted = "";
+
   /** @param {(state: State) => State} mend Drops what this profile does not have. */
   constructor(mend) {
     this.mend = mend;
     this.state = mend(parseState(location.hash.slice(1)));
     this.onChange = () => {};
-    addEventListener("hashchange", () => this.#enter(parseState(location.hash.slice(1))));
+    addEventListener("hashchange", () => {
+      this.#adjusted = "";
+      this.#enter(parseState(location.hash.slice(1)));
+    });
   }
 
   /** Makes a change that Back undoes. @param {Partial<State>} change */
   go(change) {
-    this.#change(change, history.pushState);
+    this.#change(change, "");
   }
 
-  /** Makes a change too small for the history, such as a keystroke.
+  /** Makes a small change, such as a keystroke. Back undoes a run of the same kind at once.
    * @param {Partial<State>} change */
   adjust(change) {
-    this.#change(change, history.replaceState);
+    this.#change(change, String(Object.keys(change)));
   }
 
-  /** @param {Partial<State>} change @param {History["pushState"]} record */
-  #change(change, record) {
+  /** @param {Partial<State>} change @param {string} adjusted */
+  #change(change, adjusted) {
     const state = { ...this.state, ...outdatedBy(change, this.state), ...change };
     if (formatState(state) === formatState(this.state)) return;
+    const record = adjusted && adjusted === this.#adjusted ? "replaceState" : "pushState";
+    this.#adjusted = adjusted;
     this.#enter(state);
     try {
-      record.call(history, null, "", `#${formatState(this.state)}`);
+      history[record](null, "", `#${formatState(this.state)}`);
     } catch {
       // Sandboxed frames have no history, and Safari rations it. The view works without.
     }

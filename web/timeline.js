@@ -3,6 +3,7 @@ import { byId, clamp, element, formatShare, formatTime, freshContext } from "./d
 import { showMarkers } from "./markers.js";
 import { resolveColors } from "./palette.js";
 
+/** @import { Measure } from "./measures.js" */
 /** @import { Profile, Thread } from "./profile.js" */
 /** @import { Store } from "./state.js" */
 
@@ -16,7 +17,7 @@ export function busiestThreads({ threads }) {
   return threads
     .map((thread, id) => ({ ...thread, id }))
     .filter(({ weight }) => weight)
-    .sort((a, b) => b.weight - a.weight);
+    .sort((a, b) => b.running - a.running || b.weight - a.weight);
 }
 
 /** @param {Thread} thread */
@@ -27,6 +28,8 @@ export function threadLabel({ name, tid }) {
 export class Timeline {
   area = byId("timeline-area");
   canvas = byId("timeline-canvas", HTMLCanvasElement);
+  /** What the tracks show. @type {Measure | undefined} */
+  measure;
 
   /** @param {Profile} profile @param {Store} store */
   constructor(profile, store) {
@@ -51,8 +54,30 @@ export class Timeline {
     byId("range-clear").onclick = () => store.go({ from: 0, to: 0 });
     for (const key of ["from", "to"]) {
       const input = byId(`range-${key}`, HTMLInputElement);
-      input.onchange = () => store.go({ [key]: Math.max(0, input.valueAsNumber || 0) });
+      input.onchange = () => this.#type(key, Math.max(0, input.valueAsNumber || 0));
     }
+  }
+
+  /** If the ends have crossed, the one that was not typed gives way.
+   * @param {string} key @param {number} seconds */
+  #type(key, seconds) {
+    const { from, to } = { ...this.store.state, [key]: seconds };
+    const hasCrossed = to > 0 && from >= to;
+    this.store.go({ from, to, ...(hasCrossed && { [key === "from" ? "to" : "from"]: 0 }) });
+  }
+
+  /** @param {Measure} measure */
+  follow(measure) {
+    if (measure === this.measure) return;
+    this.measure = measure;
+    const sums = new Float64Array(this.tracks.length);
+    measure.weight.forEach((weight, i) => (sums[this.trackOfThread[this.profile.samples.thread[i]]] += weight));
+    const all = sums.reduce((a, b) => a + b, 0);
+    this.tracks.forEach(({ button }, i) => {
+      const amount = measure.period ? formatTime(sums[i] * measure.period) : formatShare(sums[i], all);
+      button.children[1].textContent = amount;
+    });
+    this.draw();
   }
 
   /** Shows the selection. */
@@ -67,11 +92,11 @@ export class Timeline {
 
   draw() {
     const width = this.area.clientWidth;
-    if (!width) return;
+    if (!width || !this.measure) return;
     this.#drawAxis(width);
     const bars = Math.ceil(width / BAR_WIDTH);
-    const colors = resolveColors(this.profile.categories);
-    const { weights, tallest } = this.#sum(bars);
+    const colors = resolveColors([...this.profile.categories, "dust"]);
+    const { weights, tallest } = this.#sum(bars, this.measure);
     const context = freshContext(this.canvas, width, this.tracks.length * TRACK_HEIGHT);
     for (let cell = 0; cell < this.tracks.length * bars; cell++) {
       const [track, bar] = [Math.floor(cell / bars), cell % bars];
@@ -88,24 +113,36 @@ export class Timeline {
     }
   }
 
-  /** Samples by track, bar and kind. @param {number} bars */
-  #sum(bars) {
-    const { samples, frames, categories, duration } = this.profile;
+    /** Samples by track, bar and kind. Among all states, waiting is a last kind of its own.
+   * @param {number} bars @param {Measure} measure */
+  #sum(bars, { name, weight, period = 0 }) {
+    const { samples, frames, categories, duration, measures } = this.profile;
+    const running = name ? weight : (measures.find((each) => each.name === "running")?.weight ?? weight);
     const kindOfFrame = Uint8Array.from(frames, (frame) => frame.code.kind);
-    const weights = new Float64Array(this.tracks.length * bars * categories.length);
+    const kinds = categories.length + 1;
+    const weights = new Float64Array(this.tracks.length * bars * kinds);
     const heights = new Float64Array(this.tracks.length * bars);
     let tallest = 0;
     for (let i = 0; i < samples.count; i++) {
-      const bar = Math.min(Math.floor((samples.time[i] / duration) * bars), bars - 1);
+      if (!weight[i]) continue;
       const track = this.trackOfThread[samples.thread[i]];
-      const cell = track * bars + bar;
-      weights[cell * categories.length + kindOfFrame[samples.frame[i]]] += samples.weight[i];
-      if (track < MOST_TRACKS) tallest = Math.max(tallest, (heights[cell] += samples.weight[i]));
+      const kind = running[i] ? kindOfFrame[samples.frame[i]] : kinds - 1;
+      // In bars. A wait reaches back from its sample's time.
+      const end = Math.min((samples.time[i] / duration) * bars, bars - 1e-9);
+      const start = Math.max(0, end - ((weight[i] * period) / duration) * bars);
+      for (let bar = Math.floor(start); bar <= end; bar++) {
+        const overlap = Math.min(end, bar + 1) - Math.max(start, bar);
+        const part = weight[i] * (end > start ? overlap / (end - start) : 1);
+        const cell = track * bars + bar;
+        weights[cell * kinds + kind] += part;
+        if (track < MOST_TRACKS) tallest = Math.max(tallest, (heights[cell] += part));
+      }
     }
-    return { weights, tallest };
+    // No thread has more wall time than passes.
+    return { weights, tallest: period ? duration / bars / period : tallest };
   }
 
-  /** @param {number} width */
+/** @param {number} width */
   #drawAxis(width) {
     const { duration } = this.profile;
     const least = (duration * 80) / width;
@@ -122,7 +159,6 @@ export class Timeline {
   /** @param {ReturnType<typeof busiestThreads>} members @param {number[]} keys */
   #trackButton(members, keys) {
     const name = members.length > 1 ? `${members.length} other threads` : threadLabel(members[0]);
-    const weight = members.reduce((sum, thread) => sum + thread.weight, 0);
     /** @param {MouseEvent} event */
     const onclick = (event) => {
       const { threads } = this.store.state;
@@ -136,7 +172,7 @@ export class Timeline {
       "button",
       { title: `${name}. Click to show only this; Shift-click to add it.`, onclick },
       element("span", {}, name),
-      element("span", { className: "muted" }, formatShare(weight, this.profile.facts.samples)),
+      element("span", { className: "muted" }),
     );
   }
 

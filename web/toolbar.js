@@ -1,6 +1,7 @@
 // The controls above the graph, the legend below it, and the keys that work everywhere.
 import { byId, element, formatShare, plural } from "./dom.js";
 import { CATEGORY_MEANINGS, swatch } from "./palette.js";
+import { remembering } from "./remembering.js";
 import { busiestThreads, threadLabel } from "./timeline.js";
 
 /** @import { Counts } from "./counts.js" */
@@ -9,12 +10,14 @@ import { busiestThreads, threadLabel } from "./timeline.js";
 
 export const VIEWS = ["flame", "inverted", "table"];
 
+/** @param {Element | null} control */
+const isShown = (control) => Boolean(control?.checkVisibility());
+
 export class Toolbar {
-  /** In a comparison, the colours and the legend are of changes instead. */
-  showsTiers = true;
   search = byId("search", HTMLInputElement);
   threads = byId("threads", HTMLSelectElement);
   measure = byId("measure", HTMLSelectElement);
+  own = byId("own-frames", HTMLInputElement);
   several = element("option", { hidden: true, value: "several" });
 
   /** @param {Profile} profile @param {Store} store @param {(step: number) => void} nextMatch */
@@ -28,6 +31,9 @@ export class Toolbar {
     };
     this.#listThreads();
     this.#listMeasures();
+    byId("own").hidden = !profile.frames.some(({ helper }) => helper);
+    this.own.onchange = () =>
+      store.go({ frames: this.own.checked ? "own" : "all", zoom: "", frame: "" });
     byId("focus").onclick = () => store.go({ focus: 0, zoom: "", frame: "" });
     byId("unzoom").onclick = () => store.go({ zoom: "" });
     byId("help-open").onclick = () => byId("help", HTMLDialogElement).showModal();
@@ -55,18 +61,31 @@ export class Toolbar {
     const relation = view === "inverted" ? "Callers" : "Callees";
     byId("focus-name").textContent = `${relation} of ${this.profile.functions[focus].label}`;
     byId("unzoom").hidden = !zoom || view === "table";
-    this.measure.value = counts.measure.name;
+    this.own.checked = counts.profile !== this.profile;
+    this.#showMeasures(counts);
     const { whole } = counts.measure;
     byId("selected").textContent =
       counts.format(counts.all) +
       (counts.all < whole ? ` selected, ${formatShare(counts.all, whole)} of all` : "");
-    if (this.showsTiers) this.#showLegend(counts);
   }
 
-  /** @param {Counts} counts */
-  #showLegend(counts) {
+  /** Each state has its share of the selected threads and range. */
+  #showMeasures = remembering((/** @type {Counts} */ counts) => {
+    const { measures } = this.profile;
+    const sums = measures.some(({ period }) => period) ? counts.measuresUnder(0) : [];
+    measures.forEach(({ label, period }, i) => {
+      const share = i && period ? ` (${formatShare(sums[i], sums[0])})` : "";
+      this.measure.options[i].text = label + share;
+    });
+    this.measure.value = counts.measure.name;
+  });
+
+  /** The colours of tiers, with the samples that were taken in each.
+   * @param {Counts} counts With every frame. */
+  showLegend(counts) {
     const { categories, frames } = this.profile;
     const used = new Set(frames.map((frame) => categories[frame.category]));
+    if (!this.own.checked) used.delete("runtime");
     const entries = Object.entries(CATEGORY_MEANINGS)
       .filter(([name]) => used.has(name))
       .map(([name, title]) => {
@@ -98,6 +117,10 @@ export class Toolbar {
       const members = threads.filter((thread) => thread.pid === pid);
       const group = element("optgroup", { label: `${members[0].process || "Process"} ${pid}` });
       if (pids.size > 1 && members.length > 1) group.append(option(`All of ${pid}`, members));
+      for (const name of new Set(members.map(({ pool }) => pool))) {
+        const pool = members.filter((thread) => thread.pool === name);
+        if (name) group.append(option(`${name}, ${plural(pool.length, "thread")}`, pool));
+      }
       for (const thread of members) group.append(option(threadLabel(thread), [thread]));
       this.threads.append(group);
     }
@@ -109,15 +132,23 @@ export class Toolbar {
 
   /** @param {string} view */
   #switchTo(view) {
-    if (view !== this.store.state.view) this.store.go({ view, zoom: "", frame: "" });
+    const isOther = view !== this.store.state.view;
+    this.store.go({ large: 0, ...(isOther && { view, zoom: "", frame: "" }) });
     this.focusView();
   }
 
   focusView() {
-    byId(this.store.state.view === "table" ? "table-rows" : "flame").focus();
+    ["flame", "table-rows", "assembly", "source"].map((id) => byId(id)).find(isShown)?.focus();
   }
 
-  /** Undoes one thing: the most local first. */
+    /** Keys need somewhere to go after what had the focus is hidden, or has done its work.
+   * @param {Element | null} focused Before the change. */
+  keepFocus(focused) {
+    if (focused?.isConnected && (!isShown(focused) || focused.closest(".inspector-head")))
+      this.focusView();
+  }
+
+/** Undoes one thing: the most local first. */
   #stepBack() {
     const { store } = this;
     const { search, zoom, focus, from, to, threads } = store.state;
@@ -136,7 +167,7 @@ export class Toolbar {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
       return;
-    const typing = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    const typing = target instanceof HTMLInputElement && target !== this.own;
     if (key === "Escape") {
       event.preventDefault();
       return typing && !this.store.state.search ? this.focusView() : this.#stepBack();
@@ -144,9 +175,11 @@ export class Toolbar {
     // A control names its own key, so the markup is the one list of them.
     const controls = document.querySelectorAll("[aria-keyshortcuts]");
     const control = [...controls].find((each) => each.getAttribute("aria-keyshortcuts") === key);
-    if (typing || !(control instanceof HTMLElement) || !control.offsetParent) return;
+    if (typing || !(control instanceof HTMLElement)) return;
+    if (control.closest("nav, main")) this.store.go({ large: 0 });
+    if (!isShown(control)) return;
     event.preventDefault();
-    if (control instanceof HTMLButtonElement) control.click();
+    if (control instanceof HTMLButtonElement || control === this.own) control.click();
     else control.focus();
   }
 }

@@ -41,9 +41,11 @@ export function findVersions(counts, id) {
   });
 }
 
-/** @param {Version[]} versions */
-export function heaviestVersion(versions) {
-  return versions.reduce((a, b) => ((b.self - a.self || b.total - a.total) > 0 ? b : a));
+/** The heaviest of those that can show their samples in the source, if any can.
+ * @param {Version[]} versions */
+export function firstVersion(versions) {
+  const withLines = versions.filter(({ code, self }) => code.hasLines && self);
+  return (withLines.length ? withLines : versions).reduce((a, b) => ((b.self - a.self || b.total - a.total) > 0 ? b : a));
 }
 
 /** @param {Profile} profile @param {Code} code */
@@ -58,6 +60,15 @@ export function describeCode({ modules }, { size, address, module, made, freed, 
   ]
     .filter(Boolean)
     .join(" · ");
+}
+
+/** Which samples a version's figure counts.
+ * @param {Counts} counts @param {Version} version @param {number} inCode All of its code's. */
+export function describeSamples(counts, { code, inlined, self }, inCode) {
+  const own = `${counts.format(self)} (${formatShare(self, counts.all)})`;
+  if (!inlined) return `${own} in this version, with what it inlined`;
+  const host = counts.profile.functions[code.owner].label;
+  return `${own} in this copy; the listing is all of ${host}, with ${counts.formatNumber(inCode)}`;
 }
 
 /** @param {Counts} counts @param {Version} version */

@@ -14,6 +14,7 @@
 #include "cli/read_progress.h"
 #include "cli/repeats.h"
 #include "import/import.h"
+#include "view/reshape.h"
 
 /* No failure: it ends a command whose options have gone to a reader. */
 #define OPTIONS_WERE_READ g_quark_from_static_string("jitscope-options-were-read")
@@ -72,9 +73,43 @@ static void add_filter_options(GArray *all, struct cli_filter_options *filter)
          "Keep the samples of threads that were running, waiting or blocked", "STATE,..."},
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &filter->event,
          "Show this event: weigh the samples by its counts, or take its own samples", "EVENT"},
+        {"focus", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &filter->focus,
+         "Keep the samples in or under a function that matches; may be repeated", "PATTERN"},
+        {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &filter->exclude,
+         "Drop the samples in or under a function that matches; may be repeated", "PATTERN"},
+        {"own", 0, 0, G_OPTION_ARG_NONE, &filter->is_own,
+         "Charge the runtime's helpers, libc and the kernel to the program's function that called "
+         "them",
+         NULL},
+        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &filter->has_no_inlining,
+         "Charge inlined calls to the function that they were compiled into", NULL},
         {0},
     };
     add_options(all, options);
+}
+
+static bool takes_value(const GOptionEntry *options, const char *word)
+{
+    for (; options->long_name; options++)
+        if (word[1] == '-' ? g_str_equal(word + 2, options->long_name)
+                           : word[strlen(word) - 1] == options->short_name &&
+                                 !g_ascii_isdigit(word[2 % strlen(word)]))
+            return options->arg != G_OPTION_ARG_NONE;
+    return false;
+}
+
+/* As with perf and time, what follows a program's name is the program's, dashes or not. */
+static char **find_bare_command(const GOptionEntry *options, int argc, char **argv)
+{
+    int first = 1;
+    while (first < argc && argv[first][0] == '-' && argv[first][1] &&
+           !g_str_equal(argv[first], "--"))
+        first += 1 + takes_value(options, argv[first]);
+    if (first >= argc || argv[first][0] == '-')
+        return NULL;
+    g_autofree char *program = g_find_program_in_path(argv[first]);
+    return program || !g_strv_contains((const char *const *)argv + first, "--") ? argv + first
+                                                                                : NULL;
 }
 
 bool cli_parse(const struct command *command, int argc, char **argv, const GOptionEntry *options,
@@ -91,8 +126,13 @@ bool cli_parse(const struct command *command, int argc, char **argv, const GOpti
     }
 
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    char **bare = command->takes_bare_command
+                      ? find_bare_command((GOptionEntry *)all->data, argc, argv)
+                      : NULL;
     for (int i = 0; i < argc && !arguments->launch; i++) {
-        if (g_str_equal(argv[i], "--")) {
+        if (argv + i == bare) {
+            arguments->launch = bare;
+        } else if (g_str_equal(argv[i], "--")) {
             arguments->launch = argv + i + 1;
         } else if (argv[i][0] == '-' && g_ascii_isalpha(argv[i][1]) &&
                    g_ascii_isdigit(argv[i][2])) {
@@ -123,13 +163,18 @@ bool cli_parse(const struct command *command, int argc, char **argv, const GOpti
     return true;
 }
 
-bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error)
+void cli_add_operands(struct cli_arguments *arguments, char *const *words)
 {
-    for (char **word = g_steal_pointer(&arguments->launch); word && *word; word++) {
+    for (char *const *word = words; word && *word; word++) {
         arguments->operands = g_renew(char *, arguments->operands, arguments->operand_count + 2);
         arguments->operands[arguments->operand_count++] = g_strdup(*word);
         arguments->operands[arguments->operand_count] = NULL;
     }
+}
+
+bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error)
+{
+    cli_add_operands(arguments, g_steal_pointer(&arguments->launch));
     if (arguments->operand_count > limit)
         return error_set_code(error, ERROR_USAGE, "unexpected operand '%s'; see '%s --help'",
                               arguments->operands[limit], g_get_prgname());
@@ -181,6 +226,8 @@ void cli_filter_options_clear(struct cli_filter_options *options)
     g_free(options->tier);
     g_free(options->state);
     g_free(options->event);
+    g_strfreev(options->focus);
+    g_strfreev(options->exclude);
 }
 
 bool cli_overwrites_input(const char *output, char *const *inputs, const char *fallback)
@@ -189,19 +236,6 @@ bool cli_overwrites_input(const char *output, char *const *inputs, const char *f
         if (file_same(*input, output))
             return true;
     return output && !*inputs && file_same(fallback, output);
-}
-
-bool cli_parse_pid(const char *text, pid_t *pid, GError **error)
-{
-    guint64 number;
-    if (g_regex_match_simple("^[0-9]+([, \n]+[0-9]+)+$", text, G_REGEX_RAW, 0))
-        return error_set_code(error, ERROR_USAGE,
-                              "-p takes one process id, not several; run one jitscope for each");
-    if (!g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
-        return error_set_code(error, ERROR_USAGE, "'%s' is not a process id; 'ps -e' lists them",
-                              text);
-    *pid = number;
-    return true;
 }
 
 bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error)
@@ -264,8 +298,13 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
 {
     struct filter selection = {0};
     if (filter) {
-        selection =
-            (struct filter){.thread = filter->thread, .tier = filter->tier, .event = filter->event};
+        selection = (struct filter){.thread = filter->thread,
+                                    .tier = filter->tier,
+                                    .event = filter->event,
+                                    .focus = (const char *const *)filter->focus,
+                                    .exclude = (const char *const *)filter->exclude,
+                                    .is_own = filter->is_own,
+                                    .has_no_inlining = filter->has_no_inlining};
         if ((filter->time && !parse_time_range(filter->time, &selection, error)) ||
             (filter->state && !parse_states(filter->state, &selection, error)))
             return NULL;
@@ -281,7 +320,9 @@ struct profile *cli_open_profiles(char *const *paths, const struct cli_filter_op
     for (size_t i = 0; i < profile->warnings->len; i++)
         if (!advice_is_said_once(profile->warnings->pdata[i]))
             cli_say("warning: %s", (const char *)profile->warnings->pdata[i]);
-    return filter_apply(&selection, profile, error) ? g_steal_pointer(&profile) : NULL;
+    return filter_apply(&selection, profile, error) && reshape_apply(&selection, profile, error)
+               ? g_steal_pointer(&profile)
+               : NULL;
 }
 
 struct profile *cli_open_profile(const char *path, const struct cli_filter_options *filter,

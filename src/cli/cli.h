@@ -25,6 +25,7 @@ struct command {
     /* argv[0] is the command's name. Returns the exit status, or a program's (target/launch.h). */
     int (*run)(const struct command *command, int argc, char **argv);
     const struct command *on_coverage; /* NULL, or what stands in for it on a coverage file */
+    bool takes_bare_command; /* its first operand, and all after it, is a command to launch */
     /* Set on a copy, it makes `run` only show its options. */
     const struct command_reader *reader;
 };
@@ -49,6 +50,8 @@ struct cli_filter_options {
     char *tier;
     char *state;
     char *event;
+    char **focus, **exclude;
+    gboolean is_own, has_no_inlining;
 };
 
 /*
@@ -63,6 +66,9 @@ void cli_arguments_clear(struct cli_arguments *arguments);
 
 void cli_filter_options_clear(struct cli_filter_options *options);
 
+/* `words` may be NULL. */
+void cli_add_operands(struct cli_arguments *arguments, char *const *words);
+
 /* For commands that launch nothing: words after "--" are operands, at most `limit`. */
 bool cli_limit_operands(struct cli_arguments *arguments, int limit, GError **error);
 
@@ -74,8 +80,6 @@ char *cli_take_pattern(struct cli_arguments *arguments);
 
 /* Whether `output`, which may be NULL, is one of the inputs or, if there are none, `fallback`. */
 bool cli_overwrites_input(const char *output, char *const *inputs, const char *fallback);
-
-bool cli_parse_pid(const char *text, pid_t *pid, GError **error);
 
 /* "2.5", "2.5s", "300ms" or "5m" as nanoseconds. */
 bool cli_parse_duration(const char *option, const char *text, uint64_t *duration, GError **error);

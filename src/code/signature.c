@@ -109,13 +109,27 @@ static bool matches_with_parameters(const char *pattern, const char *signature)
     return g_str_equal(wanted, text) || fnmatch(glob->str, text, 0) == 0;
 }
 
+/* Java's `Class::method` and `a/b/Class` stand for names with dots. */
+static bool matches_as_java(const char *pattern, const char *name)
+{
+    if ((!strchr(pattern, '/') && !strstr(pattern, "::")) || strchr(pattern, ' ') ||
+        !strchr(name, '.') || strpbrk(name, ":+/") || signature_stem_length(name) < strlen(name))
+        return false;
+    g_autoptr(GString) glob = g_string_new(pattern);
+    bool names_method = g_string_replace(glob, "::", ".", 0) > 0;
+    g_strdelimit(glob->str, "/", '.');
+    g_autofree char *wider =
+        names_method ? g_strconcat("*.", glob->str, NULL) : g_strconcat(glob->str, ".*", NULL);
+    return signature_glob_matches(glob->str, name) || signature_glob_matches(wider, name);
+}
+
 bool signature_matches(const char *pattern, const char *name, const char *linkage_name)
 {
     if (linkage_name && *linkage_name && g_str_equal(pattern, linkage_name))
         return true;
     if (!name)
         return false;
-    if (signature_glob_matches(pattern, name))
+    if (signature_glob_matches(pattern, name) || matches_as_java(pattern, name))
         return true;
     g_autofree char *signature = strchr(pattern, '(') ? signature_of(name, linkage_name) : NULL;
     return signature && matches_with_parameters(pattern, signature);

@@ -17,7 +17,8 @@ struct export_options {
      * one's; and the fraction below which a change is noise. */
     const struct profile *baseline;
     double baseline_scale, tolerance;
-    struct json_t *verdicts; /* with a baseline: what the comparison found */
+    const char *run_names[2]; /* with a baseline: for its files, and for the later one's; UTF-8 */
+    struct json_t *verdicts;  /* with a baseline: what the comparison found */
 };
 
 /* export/format_NAME.c defines `const struct export_format format_NAME`. */

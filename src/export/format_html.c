@@ -9,6 +9,7 @@
 #include "profile/streams.h"
 #include "profile/summary.h"
 #include "view/amount.h"
+#include "view/filter.h"
 #include "view/summary/shortfalls.h"
 
 extern const char page_body[], page_scripts[], page_styles[];
@@ -37,6 +38,7 @@ static json_t *describe_recording(const struct profile *profile)
         {"cpuTime", clock_seconds(totals->cpu_time)},
         {"kernelTime", clock_seconds(totals->kernel_time)},
         {"unsampledTime", clock_seconds(totals->unsampled_time)},
+        {"wallPeriod", filter_wall_period(profile) / SECOND},
         {"requestedHz", info->requested_hz},
         {"achievedHz", summary.achieved_hz},
         {"samples", summary.samples},
@@ -67,9 +69,10 @@ static bool write_baseline(const struct export_options *options, FILE *stream, G
 {
     AUTO(html_block) block = html_block_create();
     json_object_set_new(block->head, "facts", describe_recording(options->baseline));
-    json_object_set_new(
-        block->head, "terms",
-        json_pack("{sf sf}", "scale", options->baseline_scale, "tolerance", options->tolerance));
+    json_object_set_new(block->head, "terms",
+                        json_pack("{sf sf s[ss]}", "scale", options->baseline_scale, "tolerance",
+                                  options->tolerance, "names", options->run_names[0],
+                                  options->run_names[1]));
     if (options->verdicts)
         json_object_set(block->head, "verdicts", options->verdicts);
     g_autofree uint32_t *no_lines = g_new0(uint32_t, options->baseline->locations->len);

@@ -6,10 +6,12 @@
 #include "base/error.h"
 #include "base/files/file.h"
 #include "base/files/text_file.h"
+#include "import/foreign.h"
 #include "profile/capacity.h"
 #include "profile/identity/identity.h"
 #include "profile/merge.h"
 #include "profile/processes.h"
+#include "runtime/activity_list.h"
 
 #define ENTRY(name) extern const struct import_reader reader_##name;
 #include "import_readers.inc"
@@ -41,21 +43,26 @@ static void refuse(GBytes *content, const char *path, GError **error)
         const char *separator = i == 0 ? "" : i + 1 < G_N_ELEMENTS(readers) ? ", " : " or ";
         g_string_append_printf(known, "%s%s", separator, readers[i]->description);
     }
-    error_set(error, "%s is %s; expected %s", path,
-              g_bytes_get_size(content) ? "in no format that jitscope reads" : "empty", known->str);
+    if (foreign_format_of(content))
+        error_set(error, "%s is %s", path, foreign_format_of(content));
+    else
+        error_set(error, "%s is %s; expected %s", path,
+                  g_bytes_get_size(content) ? "in no format that jitscope reads" : "empty",
+                  known->str);
 }
 
 /* What has no magic number may be text. */
 static GBytes *decode(GBytes *stored, GError **error)
 {
     g_autoptr(GBytes) content = gzip_unpack(stored, error);
-    if (!content || choose_reader(content, IMPORT_CERTAIN))
+    if (!content || choose_reader(content, IMPORT_CERTAIN) || foreign_format_of(content))
         return g_steal_pointer(&content);
     return text_file_decode(content, error);
 }
 
 bool import_finish(struct profile *profile, GError **error)
 {
+    profile->runtimes = runtime_activity_rules;
     profile_trim(profile);
     processes_name(profile);
     identity_settle(profile);

@@ -125,11 +125,13 @@ static enum code_kind take_kind(struct span *name)
     if (name->length <= 4)
         return CODE_NATIVE;
     const char *mark = name->start + name->length - 4;
-    bool kernel = memcmp(mark, "_[k]", 4) == 0;
-    if (!kernel && memcmp(mark, "_[j]", 4) != 0 && memcmp(mark, "_[i]", 4) != 0)
+    if (memcmp(mark, "_[", 2) != 0 || mark[3] != ']' || !memchr("kji01", mark[2], 5))
         return CODE_NATIVE;
     name->length -= 4;
-    return kernel ? CODE_KERNEL : CODE_JIT;
+    return mark[2] == 'k'   ? CODE_KERNEL
+           : mark[2] == '0' ? CODE_INTERPRETED
+           : mark[2] == '1' ? CODE_BASELINE
+                            : CODE_JIT;
 }
 
 static uint32_t push_frame(struct profile *profile, struct id_table *locations, uint32_t stack,

@@ -15,6 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/activity_rules.h"
 #include "base/auto.h"
 #include "base/code_kind.h"
 #include "base/containers/row_table.h"
@@ -73,6 +74,7 @@ enum profile_code_flag {
     PROFILE_CODE_LATE = 1 << 1,        /* announced after samples were taken in it */
     PROFILE_CODE_AMBIGUOUS = 1 << 2,   /* an untimed map gave its address to another name too */
     PROFILE_CODE_PROVISIONAL = 1 << 3, /* a better source may announce the same load later */
+    PROFILE_CODE_ACTIVITY = 1 << 4,    /* no code, but a runtime's work that a view has folded up */
 };
 
 /* One compiled version of a function, or one function of a native file. */
@@ -147,7 +149,8 @@ struct profile {
     GHashTable *source_files; /* from a path to its struct profile_source_file, if it was found */
     GPtrArray *process_names; /* for each thread; see profile/processes.h */
     GHashTable *signatures;   /* those that labels show, without spaces */
-    GPtrArray *warnings;      /* of strings: what the reader of this profile should know */
+    const struct activity_rules *const *runtimes; /* NULL, or a list that NULL ends */
+    GPtrArray *warnings; /* of strings: what the reader of this profile should know */
 
     struct text_table strings;
     struct row_table function_ids, source_ids, location_ids, stack_ids;

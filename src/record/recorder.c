@@ -166,6 +166,8 @@ static bool find_targets(struct recorder *recorder, GError **error)
     FOR_EACH_IN (options->pids, pid_t, pid)
         if (!target_set_find(&recorder->targets, *pid, error))
             return false;
+    if (options->takes_children && !options->is_system_wide)
+        target_set_add_descendants(&recorder->targets);
     return true;
 }
 
@@ -183,6 +185,12 @@ static void raise_limits(void)
 static bool check_streams(const struct recorder *recorder, GError **error)
 {
     const struct stream_options *streams = &recorder->options.streams;
+    if (recorder->options.is_system_wide &&
+        (streams->allocations || streams->locks || recorder->options.is_wall ||
+         g_strcmp0(recorder->options.engine, "ptrace") == 0))
+        return error_set_code(
+            error, ERROR_USAGE,
+            "-a samples the CPUs by perf events; wall, alloc, lock and ptrace need -p");
     FOR_EACH_IN (recorder->targets.pids, pid_t, pid)
         if ((streams->allocations || streams->locks) && !ptrace_check_reading(*pid, error))
             return error_prefix(error, "cannot sample %s",
@@ -200,6 +208,8 @@ static bool start_sampler(struct recorder *recorder, GError **error)
         .engine = options->engine,
         .pids = recorder->targets.pids,
         .hz = options->hz,
+        .named_count = recorder->targets.named_count,
+        .is_system_wide = options->is_system_wide,
         .awaits_exec = options->command,
         .is_paused = options->is_paused || !options->command,
         .is_wall = options->is_wall,
@@ -343,7 +353,7 @@ pid_t recorder_pid(const struct recorder *recorder)
 
 bool recorder_program_has_ended(const struct recorder *recorder, int *status)
 {
-    return target_set_has_ended(&recorder->targets, status);
+    return target_set_has_ended(&recorder->targets, status) && !recorder->options.is_system_wide;
 }
 
 bool recorder_has_failed(const struct recorder *recorder)

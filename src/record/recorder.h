@@ -15,6 +15,8 @@ struct recorder_options {
     char **command;              /* to launch; or NULL, to attach to `pids` */
     const sigset_t *signal_mask; /* for the command */
     const GArray *pids;          /* of pid_t */
+    bool takes_children;         /* also those that they have already */
+    bool is_system_wide;         /* every process, in the place of `pids` */
 
     uint32_t hz;
     bool is_paused;

@@ -4,6 +4,7 @@
 #include "base/containers/each.h"
 #include "base/error.h"
 #include "base/files/user.h"
+#include "target/process_search.h"
 
 void target_set_init(struct target_set *set)
 {
@@ -35,7 +36,17 @@ bool target_set_find(struct target_set *set, pid_t tid, GError **error)
     if (!target_find(&target, tid, error))
         return false;
     add(set, target);
+    set->named_count = set->pids->len;
     return true;
+}
+
+void target_set_add_descendants(struct target_set *set)
+{
+    g_autoptr(GArray) pids = process_search_descendants(set->pids);
+    struct target target;
+    FOR_EACH_IN (pids, pid_t, pid)
+        if (target_find(&target, *pid, NULL))
+            add(set, target);
 }
 
 bool target_set_prepare(struct target_set *set, char **command, const sigset_t *signal_mask,
@@ -56,6 +67,7 @@ bool target_set_prepare(struct target_set *set, char **command, const sigset_t *
         return false;
     add(set, (struct target){set->launch.pid, set->launch.pid, geteuid(), .start_time = now});
     set->command = command;
+    set->named_count = 1;
     return true;
 }
 
@@ -79,8 +91,8 @@ static const char *join(struct target_set *set, char *(*describe)(const struct t
                                                                   const struct target *target))
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_null_terminated(1, g_free, true);
-    FOR_EACH_IN (set->targets, struct target, target) {
-        g_autofree char *text = describe(set, target);
+    for (size_t i = 0; i < set->named_count; i++) {
+        g_autofree char *text = describe(set, &g_array_index(set->targets, struct target, i));
         if (text && !g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
             g_ptr_array_add(texts, g_steal_pointer(&text));
     }
@@ -92,13 +104,19 @@ void target_set_describe(struct target_set *set, struct profile_info *info)
 {
     info->command = join(set, command_line);
     info->program = join(set, program_name);
-    g_autofree char *shared = target_link(&g_array_index(set->targets, struct target, 0), "cwd");
+    g_autofree char *shared =
+        set->named_count ? target_link(&g_array_index(set->targets, struct target, 0), "cwd")
+                         : NULL;
     FOR_EACH_IN (set->targets, struct target, target) {
         g_autofree char *directory = target_link(target, "cwd");
-        if (g_strcmp0(directory, shared) != 0)
+        bool is_named = target < &g_array_index(set->targets, struct target, set->named_count);
+        if (is_named && g_strcmp0(directory, shared) != 0)
             g_clear_pointer(&shared, g_free);
         info->user = user_narrow(info->user, target->uid);
     }
+    /* Any user's program may have named the source files. */
+    if (set->named_count == 0)
+        info->user = USER_STRANGER;
     info->directory = shared ? g_string_chunk_insert(set->texts, shared) : NULL;
 }
 
@@ -107,8 +125,8 @@ bool target_set_has_ended(const struct target_set *set, int *status)
     *status = 0;
     if (set->command)
         return launch_has_ended(&set->launch, status);
-    FOR_EACH_IN (set->pids, pid_t, pid)
-        if (!target_has_ended(*pid))
+    for (size_t i = 0; i < set->named_count; i++)
+        if (!target_has_ended(g_array_index(set->pids, pid_t, i)))
             return false;
     return true;
 }

@@ -17,7 +17,7 @@ static struct sampler *create_engine(const struct sampler_options *options, char
     if (sampler)
         return sampler;
     if (options->engine || options->counters || options->needs_breakpoints ||
-        refusal->code != ERROR_PERMISSION) {
+        options->is_system_wide || refusal->code != ERROR_PERMISSION) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return NULL;
     }

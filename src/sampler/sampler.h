@@ -12,7 +12,9 @@
 
 struct sampler_options {
     const char *engine; /* NULL for the best that works */
-    const GArray *pids; /* of pid_t; at least one */
+    const GArray *pids; /* of pid_t; at least one, unless it is system-wide */
+    size_t named_count; /* it is no error if one of the others has ended, or is refused */
+    bool is_system_wide;
     uint32_t hz;
     bool awaits_exec; /* the one process is ours, and has yet to run the program */
     bool is_paused;
@@ -69,6 +71,9 @@ static inline void sampler_destroy(struct sampler *sampler)
 {
     sampler->engine->destroy(sampler);
 }
+
+/* The kernel's limit for perf events. */
+uint32_t sampler_highest_rate(void);
 
 /* If it has to fall back on a lesser engine, `*notice` says why in one line. */
 struct sampler *sampler_create(const struct sampler_options *options, char **notice,

@@ -1,5 +1,7 @@
 #include "view/filter.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/containers/each.h"
 #include "base/error.h"
@@ -102,13 +104,27 @@ struct selection {
     bool *stacks; /* NULL for all */
     uint64_t from, to;
     unsigned states;
+    double period; /* of wall time; else 0 */
 };
+
+/* One sample stands for all the periods of a wait, which end at its time. Some may lie outside. */
+static bool clip_to_range(const struct selection *selection, struct profile_sample *sample)
+{
+    if (!selection->period || sample->weight < 2)
+        return sample->time >= selection->from && sample->time < selection->to;
+    double after_end = floor(((double)sample->time - selection->to) / selection->period) + 1;
+    double after_start = floor(((double)sample->time - selection->from) / selection->period) + 1;
+    double inside =
+        (selection->from ? MIN(after_start, sample->weight) : sample->weight) - MAX(after_end, 0);
+    sample->weight = inside >= sample->weight ? sample->weight : (uint64_t)MAX(inside, 0);
+    return sample->weight > 0;
+}
 
 static bool is_selected(const void *context, struct profile_sample *sample)
 {
     const struct selection *selection = context;
-    return selection->threads[sample->thread] && sample->time >= selection->from &&
-           sample->time < selection->to && selection->states >> sample->state & 1 &&
+    return selection->threads[sample->thread] && clip_to_range(selection, sample) &&
+           selection->states >> sample->state & 1 &&
            (!selection->stacks || selection->stacks[sample->stack]);
 }
 
@@ -128,6 +144,20 @@ static void select_markers(GArray *markers, const struct selection *selection)
             marker->time < selection->to)
             g_array_index(markers, struct profile_marker, kept++) = *marker;
     g_array_set_size(markers, kept);
+}
+
+void filter_forget_totals(struct profile *profile)
+{
+    struct profile_totals *totals = &profile->totals;
+    totals->cpu_time = totals->kernel_time = totals->captured = 0;
+    totals->unsampled_time = totals->unsampled_threads = totals->too_deep = 0;
+}
+
+double filter_wall_period(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    bool is_time = info->is_wall && !info->weighed_by && !profile_chosen_stream(profile);
+    return is_time && info->requested_hz ? (double)SECOND / info->requested_hz : 0;
 }
 
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error)
@@ -154,14 +184,13 @@ bool filter_apply(const struct filter *filter, struct profile *profile, GError *
     struct selection *selection = g_new(struct selection, 1);
     *selection = (struct selection){select_threads(profile, filter->thread),
                                     filter->tier ? select_stacks(profile, filter->tier) : NULL,
-                                    filter->from, filter->to ?: UINT64_MAX, states};
+                                    filter->from,
+                                    filter->to ?: UINT64_MAX,
+                                    states,
+                                    filter_wall_period(profile)};
     select_markers(profile->markers, selection);
     samples_add_step(profile->samples, is_selected, selection, free_selection);
-
-    /* They are known only for the whole run. */
-    struct profile_totals *totals = &profile->totals;
-    totals->cpu_time = totals->kernel_time = totals->captured = 0;
-    totals->unsampled_time = totals->unsampled_threads = totals->too_deep = 0;
+    filter_forget_totals(profile);
     return profile_sums(profile)->rows > 0 ||
            error_set(error,
                      "no sample is selected; the profile lasts %.2f s, and 'jitscope report --by "

@@ -10,10 +10,20 @@ struct filter {
     uint64_t from, to;
     unsigned states;   /* a bit for each enum thread_state */
     const char *event; /* whose counts become the weights; or a stream, whose samples are taken */
+
+    /* For view/reshape.h. The lists have patterns, of which a sample's stack holds one or none. */
+    const char *const *focus, *const *exclude;
+    bool is_own, has_no_inlining;
 };
 
 /* Drops the other samples. Selecting none is an error that says what there is. */
 bool filter_apply(const struct filter *filter, struct profile *profile, GError **error);
+
+/* The nanoseconds that a weight of 1 stands for, if the weights are wall time; else 0. */
+double filter_wall_period(const struct profile *profile);
+
+/* Drops the totals that are known only for the whole run. */
+void filter_forget_totals(struct profile *profile);
 
 /* Whether the word is the code's tier or its kind, in either case. */
 bool filter_tier_matches(const struct profile_code *code, const char *tier);

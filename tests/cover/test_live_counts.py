@@ -8,6 +8,7 @@ import pytest
 
 from support.coverage import entries, instrument, library_of, line_counts, modules
 from support.editing import Program, bitcode, jvm
+from support.machine import pick
 from support.sandbox import PROGRAMS, wait_until
 
 SOURCES = PROGRAMS / "coverage"
@@ -92,7 +93,9 @@ def test_counts_of_several_threads_are_the_known_ones(box, start):
     if not is_java:
         lines = line_counts(box, "counted.c")
         assert lines[line_with("counted.c", "one pass in ten")] == 3 * 8 * CALLS
-        assert lines[line_with("counted.c", "every pass")] == 30 * 8 * CALLS
+        # A line counts as its busiest block, and for AArch64 GCC copies this one into both ways.
+        busiest = pick(x86_64=30, aarch64=27)
+        assert lines[line_with("counted.c", "every pass")] == busiest * 8 * CALLS
 
 
 def test_counting_goes_on_after_recompilation(box):

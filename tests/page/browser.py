@@ -1,4 +1,4 @@
-"""An exported page in headless Chromium, used through its mouse and keyboard."""
+"""An exported page in a headless browser, used through its mouse and keyboard."""
 
 import json
 import shutil
@@ -10,11 +10,11 @@ BOX_HEIGHT = 18
 
 
 class Browser:
-    def __init__(self):
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        assert chromium, "chromium is not on PATH"
+    def __init__(self, name="chromium"):
+        program = shutil.which(name)
+        assert program, f"{name} is not on PATH"
         self._driver = subprocess.Popen(
-            ["node", Path(__file__).with_name("driver.mjs"), chromium],
+            ["node", Path(__file__).with_name("driver.mjs"), program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -1,12 +1,13 @@
 // Lends Playwright to Python. Each line of input calls a method of one page, and is answered by a
 // line with its result and whatever the page did wrong meanwhile.
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
-const browser = await chromium.launch({
-  executablePath: process.argv[2],
-  args: ["--disable-gpu", "--disable-quic"],
-});
+const executablePath = process.argv[2];
+// Over WebDriver BiDi, Firefox needs none of Playwright's patches.
+const browser = executablePath.includes("firefox")
+  ? await playwright._bidiFirefox.launch({ executablePath })
+  : await playwright.chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.stack));

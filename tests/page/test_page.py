@@ -104,7 +104,7 @@ def test_the_inverted_graph_starts_at_self_time(page):
 def test_callers_and_callees_merge_every_call(page):
     page.click_box(0.6, 2)
     page.press("c")
-    assert page.box_at(0.9, 2)[:2] == ["main", "30.0% · 30 samples"]
+    assert page.box_at(0.1, 2)[:2] == ["main", "20.0% · 20 samples"]
     page.press("e")
     assert page.box_at(0.1, 2)[:2] == ["scan", "20.0% · 20 samples · self 20.0%"]
 
@@ -120,7 +120,7 @@ def test_the_table_sorts_and_counts_recursion_once(page):
     page.click("#sort-name")
     page.press("/", *"^[ms]")
     assert names(page) == ["scan", "mixed", "main"]
-    page.press("Enter", "ArrowDown", "ArrowDown")
+    page.press("Enter", "ArrowDown")
     assert page.text("#inspector-name") == "mixed"
 
 

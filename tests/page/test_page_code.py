@@ -34,7 +34,7 @@ def select(page, path, name, fragment=""):
     page.open(path, fragment)
     page.press("3")
     page.call("fill", "#search", name)
-    page.press("Enter", "ArrowDown")
+    page.press("Enter")
     return settled(page)
 
 

@@ -94,6 +94,7 @@ def test_polls_and_stack_checks_can_be_deleted_at_the_users_risk(box):
     answer = program.ask("rich")
     lines = text.split("\n")
     for reason, danger in [("safepoint poll", "collection waits"), ("stack check", "may crash")]:
+        assert f"pinned: {reason}" in text, text
         edit = "\n".join(line for line in lines if f"pinned: {reason}" not in line)
         assert "delete it with --unsafe" in program.refusal(edit)
         result = box.jitscope("patch", program.write(edit), "-p", program.pid, "--unsafe")

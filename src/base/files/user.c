@@ -11,14 +11,13 @@
 #include "base/files/file.h"
 
 enum {
-    STRANGER = 65533, /* a reserved id that owns nothing, as a user or as a group */
     MAX_GROUPS = 1024,
     UNCHANGED = -1,
 };
 
 uid_t user_narrow(uid_t first, uid_t second)
 {
-    return !first || first == second ? second : !second ? first : STRANGER;
+    return !first || first == second ? second : !second ? first : USER_STRANGER;
 }
 
 /* Returns how many there are, of which the first is the user's own. */
@@ -27,7 +26,7 @@ static int find_groups(uid_t user, gid_t groups[static MAX_GROUPS])
     struct passwd entry, *found = NULL;
     char text[4096];
     int count = MAX_GROUPS;
-    groups[0] = STRANGER;
+    groups[0] = USER_STRANGER;
     if (getpwuid_r(user, &entry, text, sizeof text, &found) != 0 || !found)
         return 1;
     getgrouplist(entry.pw_name, entry.pw_gid, groups, &count);

@@ -9,6 +9,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum {
+    USER_STRANGER = 65533
+}; /* a reserved id that owns nothing, as a user or as a group */
+
 /* A user who may read no more than either of these. */
 uid_t user_narrow(uid_t first, uid_t second);
 

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/cover/cover_job.h"
 #include "cli/extension.h"
+#include "cli/pids.h"
 #include "cli/process/worker.h"
 #include "cover/live/trap_rescue.h"
 #include "coverage/format.h"
@@ -120,4 +121,5 @@ const struct command command_cover = {
                 "  jitscope cover --counts --only 'Parser.*' -p 1234 -d 10\n"
                 "  jitscope report coverage.jitscope --by branch --missed",
     .run = run,
+    .takes_bare_command = true,
 };

@@ -186,7 +186,7 @@ static int annotate_coverage(const struct command *command, int argc, char **arg
     AUTO(coverage) coverage = open_coverage((char *const *)files->pdata, files->len, &error);
     AUTO(profile) recording =
         coverage && recordings->len ? open_samples(recordings, coverage, &error) : NULL;
-    if (error)
+    if (!coverage || error)
         return cli_fail(error);
     AUTO(source_finder) sources =
         source_finder_create(coverage->profile, (const char *const *)request.source_paths);

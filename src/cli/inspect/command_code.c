@@ -6,6 +6,7 @@
 #include "cli/extension.h"
 #include "cli/inspect/code_follow.h"
 #include "cli/pager.h"
+#include "cli/pids.h"
 
 struct request {
     gboolean json, disassemble, bytes;

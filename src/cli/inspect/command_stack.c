@@ -3,6 +3,7 @@
 
 #include "base/containers/each.h"
 #include "cli/cli.h"
+#include "cli/pids.h"
 #include "inspect/snapshot.h"
 #include "view/json_values.h"
 
@@ -119,7 +120,10 @@ static int run(const struct command *command, int argc, char **argv)
 {
     gboolean json = false;
     g_auto(GStrv) plugins = NULL;
+    g_autofree char *process = NULL;
     const GOptionEntry options[] = {
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &process, "The process, by its id or its name",
+         "PID"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
         {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &plugins, "Load a plug-in", "FILE"},
         {0},
@@ -129,10 +133,11 @@ static int run(const struct command *command, int argc, char **argv)
     if (!cli_parse(command, argc, argv, options, NULL, &arguments, &error) ||
         !cli_limit_operands(&arguments, 1, &error))
         return cli_fail(error);
-    gint64 pid;
-    if (arguments.operand_count == 0 ||
-        !g_ascii_string_to_signed(arguments.operands[0], 10, 1, G_MAXINT, &pid, NULL))
+    if (arguments.operand_count + (process != NULL) != 1)
         return cli_usage(command, "give the number of a process");
+    pid_t pid;
+    if (!cli_parse_pid(process ?: arguments.operands[0], &pid, &error))
+        return cli_fail(error);
 
     AUTO(snapshot) snapshot = snapshot_take(
         pid, (struct runtime_options){.plugins = (const char *const *)plugins}, &error);
@@ -149,7 +154,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_stack = {
     .name = "stack",
     .rank = 75,
-    .operands = "PID",
+    .operands = "[-p] PID",
     .summary = "Print every thread's stack, now",
     .examples = "  jitscope stack 1234\n"
                 "  jitscope stack 1234 --plugin ./my_jit.so --json",

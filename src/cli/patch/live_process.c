@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/pids.h"
 
 static void keep_warning(void *context, const char *warning)
 {

@@ -45,7 +45,7 @@ static int await_signal(struct supervision *supervision, struct recorder *record
                         uint64_t deadline)
 {
     siginfo_t info;
-    if (recorder_needs_sigchld(recorder) || supervision->tend)
+    if (recorder_needs_sigchld(recorder) || supervision->tend || supervision->timer)
         deadline = MIN(deadline, clock_now() + BRIEF_TICK);
     struct timespec wait = clock_to_timespec(deadline - MIN(deadline, clock_now()));
     sigset_t awaited = supervision->handled;
@@ -91,14 +91,15 @@ void supervision_run(struct supervision *supervision, struct recorder *recorder)
     if (supervision->is_launched)
         signal_relay_init(&supervision->relay, recorder_pid(recorder));
     for (int status; now < end && !recorder_program_has_ended(recorder, &status) &&
-                     !recorder_has_failed(recorder);) {
+                     !recorder_has_failed(recorder) && !supervision->has_quit;) {
         int number = await_signal(supervision, recorder, MIN(now + TICK, MIN(resume, end)));
         now = clock_now();
         if (number == SIGUSR1 || number == SIGUSR2 || now >= resume) {
             set_paused(supervision, recorder, number == SIGUSR1);
             resume = UINT64_MAX;
         }
-        if (asks_to_end(number) && !supervision->is_launched)
+        if ((asks_to_end(number) && !supervision->is_launched) ||
+            (supervision->timer && timer_command_has_ended(supervision->timer)))
             end = now;
         if (supervision->tend)
             supervision->tend(supervision->context);

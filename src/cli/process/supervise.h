@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/process/signal_relay.h"
+#include "cli/process/timer_command.h"
 #include "record/recorder.h"
 
 struct supervision {
@@ -10,9 +11,11 @@ struct supervision {
     bool shows_progress;
     bool (*tend)(void *context); /* NULL, or work to move on often; true while some remains */
     void *context;
+    struct timer_command *timer; /* NULL, or what ends the recording by its own end */
 
     sigset_t handled, original_mask;
     bool is_launched, is_paused;
+    bool has_quit; /* `tend` may set it, to end the recording */
     struct signal_relay relay;
 };
 

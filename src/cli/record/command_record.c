@@ -3,12 +3,15 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/pager.h"
+#include "cli/pids.h"
 #include "cli/process/supervise.h"
+#include "cli/process/timer_command.h"
 #include "cli/record/events.h"
 #include "cli/record/series.h"
 #include "cli/record/summary.h"
 #include "code/debug/debuginfod.h"
 #include "record/file/file_sink.h"
+#include "sampler/sampler.h"
 #include "target/launch.h"
 
 enum {
@@ -16,20 +19,20 @@ enum {
 };
 
 struct request {
-    char *output, *format, *hz, *duration, *delay, *engine, *focus;
+    char *output, *format, *hz, *duration, *delay, *engine, *focus, *call_graph;
     char **pids, **plugins, **settings, **labels;
     struct record_event_options events;
     struct record_series_options series;
-    gboolean is_paused, is_wall, is_quiet, command_line, explains;
+    gboolean is_paused, is_wall, is_quiet, command_line, explains, is_system_wide, wants_stacks;
     struct cli_arguments arguments;
 };
 
 static void request_clear(struct request *request)
 {
-    char *texts[] = {request->output,        request->format,       request->hz,
-                     request->duration,      request->delay,        request->engine,
-                     request->focus,         request->series.every, request->series.keep,
-                     request->series.command};
+    char *texts[] = {request->output,         request->format,       request->hz,
+                     request->duration,       request->delay,        request->engine,
+                     request->focus,          request->series.every, request->series.keep,
+                     request->series.command, request->call_graph};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(request->pids);
@@ -49,9 +52,12 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &request->format,
          "Export in this format, whatever the extension", "FORMAT"},
         {"frequency", 'F', 0, G_OPTION_ARG_FILENAME, &request->hz,
-         "Samples for each second of CPU time (default: 1000)", "HZ"},
+         "Samples for each second of CPU time, or 'max' (default: 1000)", "HZ"},
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->pids,
-         "Attach to running processes; may be repeated", "PID,..."},
+         "Attach to running processes and their children, by id or name; may be repeated",
+         "PID,..."},
+        {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &request->is_system_wide,
+         "Record the whole machine, which needs privileges", NULL},
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &request->duration,
          "Finish the recording after this long; the program runs on", "SECONDS"},
         {"delay", 0, 0, G_OPTION_ARG_FILENAME, &request->delay, "Start sampling after this long",
@@ -88,6 +94,9 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Load a plug-in that knows a JIT; may be repeated", "FILE"},
         {"runtime-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
          "Change how a runtime is treated; may be repeated", "NAME=VALUE"},
+        {"stacks", 'g', 0, G_OPTION_ARG_NONE, &request->wants_stacks,
+         "Accepted as perf's option; whole stacks are always taken", NULL},
+        {"call-graph", 0, 0, G_OPTION_ARG_FILENAME, &request->call_graph, "The same", "METHOD"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->is_quiet, "Print only errors", NULL},
         {0},
     };
@@ -108,32 +117,17 @@ static bool interpret_program(const struct request *request, struct recorder_opt
         return error_set_code(error, ERROR_USAGE,
                               "unexpected operand '%s' before '--'; name the output with -o",
                               arguments->operands[0]);
-    char **words = arguments->launch ? arguments->launch : arguments->operands;
-    options->command = words[0] ? words : NULL;
-    if (!options->command == !request->pids)
-        return error_set_code(
-            error, ERROR_USAGE,
-            "record needs either '-- COMMAND' or '-p PID'%s; see 'jitscope record --help'",
-            request->pids ? ", not both" : "");
-    return true;
-}
-
-/* Spaces and line ends part them too, as pidof and pgrep print them. */
-static bool interpret_pids(const struct request *request, GArray *pids, GError **error)
-{
-    for (char **list = request->pids; list && *list; list++) {
-        g_auto(GStrv) words =
-            g_regex_split_simple("\\s*[,\\s]\\s*", g_strstrip(*list), G_REGEX_RAW, 0);
-        pid_t pid;
-        if (!*words)
-            return cli_parse_pid("", &pid, error);
-        for (char **word = words; *word; word++) {
-            if (!cli_parse_pid(*word, &pid, error))
-                return false;
-            g_array_append_val(pids, pid);
-        }
-    }
-    return true;
+    char **words = arguments->launch && *arguments->launch ? arguments->launch : NULL;
+    bool attaches = request->pids || request->is_system_wide;
+    options->command = attaches ? NULL : words;
+    options->is_system_wide = request->is_system_wide;
+    options->takes_children = true;
+    if (request->pids && request->is_system_wide)
+        return error_set_code(error, ERROR_USAGE, "choose one of -a and -p");
+    return attaches || words ||
+           error_set_code(
+               error, ERROR_USAGE,
+               "record needs either '-- COMMAND' or '-p PID'; see 'jitscope record --help'");
 }
 
 static bool interpret_mode(const struct request *request, struct recorder_options *options,
@@ -158,7 +152,9 @@ static bool interpret(const struct request *request, struct recorder_options *op
                       struct supervision *supervision, GError **error)
 {
     guint64 hz = DEFAULT_HZ;
-    if (request->hz && !g_ascii_string_to_unsigned(request->hz, 10, 1, UINT32_MAX, &hz, NULL))
+    if (g_strcmp0(request->hz, "max") == 0)
+        hz = sampler_highest_rate();
+    else if (request->hz && !g_ascii_string_to_unsigned(request->hz, 10, 1, UINT32_MAX, &hz, NULL))
         return error_set_code(error, ERROR_USAGE,
                               "-F needs a rate of at least 1, such as 8192, not '%s'", request->hz);
     if (!interpret_program(request, options, error) || !interpret_mode(request, options, error) ||
@@ -206,7 +202,7 @@ static int run(const struct command *command, int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!parse(command, argc, argv, &request, &error) ||
         !interpret(&request, &options, &supervision, &error) ||
-        !interpret_pids(&request, pids, &error) ||
+        !cli_parse_pids(request.pids, pids, &error) ||
         !record_events_interpret(&request.events, &options, &counters, &error) ||
         !open_output(&request, &output, &series, &error))
         return cli_fail(error);
@@ -223,12 +219,18 @@ static int run(const struct command *command, int argc, char **argv)
     if (request.is_quiet)
         debuginfod_listen(NULL);
     supervision_begin(&supervision);
+    AUTO_CLEAR(timer_command) timer = {0};
+    if (!options.command && request.arguments.launch && *request.arguments.launch &&
+        !timer_command_prepare(supervision.timer = &timer, request.arguments.launch,
+                               &supervision.original_mask, &error))
+        return cli_fail(error);
     AUTO(file_sink) file = file_sink_create(output.recording->stream, output.recording->path,
                                             request.series.every ? &series.series : NULL);
     options.sinks = (const struct sink[]){{&file_sink_type, file}, {0}};
     AUTO(recorder) recorder = recorder_start(&options, &error);
     /* Only now, so that a command that cannot run leaves an older file alone. */
-    if (!recorder || !output_file_commit(output.recording, &error))
+    if (!recorder || !timer_command_start(&timer, &error) ||
+        !output_file_commit(output.recording, &error))
         return cli_fail(error);
     file_sink_allow_next_file(file);
     if (recorder_notice(recorder) && !request.is_quiet)
@@ -246,14 +248,14 @@ static int run(const struct command *command, int argc, char **argv)
     if (!error && !request.is_quiet)
         record_summary_print(recorder, file_sink_outcome(file), &options, &output,
                              series.file_count);
-    int status = supervision_end(&supervision, recorder);
+    int status = supervision_end(&supervision, recorder) ?: timer_command_finish(&timer);
     return error && !(status & LAUNCH_KILLED) ? EXIT_FAILURE : status;
 }
 
 const struct command command_record = {
     .name = "record",
     .rank = 10,
-    .operands = "(-- COMMAND... | -p PID,...)",
+    .operands = "([--] COMMAND... | (-p PID,... | -a) [-- COMMAND...])",
     .summary = "Sample a program, with whole stacks through native and JIT code",
     .examples = "  jitscope record -F 8192 -o flames.html -- node app.js\n"
                 "  jitscope record -d 10 -p 1234\n"
@@ -262,4 +264,5 @@ const struct command command_record = {
                 "  jitscope record -e cpu,alloc,lock -p 1234\n"
                 "  jitscope record -e cycles,instructions --focus 'Parser::*' -- ./compiler",
     .run = run,
+    .takes_bare_command = true,
 };

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/pager.h"
 #include "export/export.h"
@@ -7,6 +8,7 @@
 #include "profile/identity/identity.h"
 #include "profile/merge.h"
 #include "view/compare/comparison_print.h"
+#include "view/compare/java_names.h"
 #include "view/compare/listing_diff.h"
 #include "view/sites.h"
 
@@ -165,18 +167,30 @@ static bool open_profiles(struct request *request, GError **error)
 {
     if (!open_side(request, BEFORE, error) || !open_side(request, AFTER, error))
         return false;
+    for (int side = BEFORE; side <= AFTER; side++)
+        java_names_use_dots(request->sides[side].profile);
     identity_settle_pair(request->sides[BEFORE].profile, request->sides[AFTER].profile);
     return true;
+}
+
+static char *name_runs(const GPtrArray *paths)
+{
+    g_autofree char *first = text_printable(paths->pdata[0], strlen(paths->pdata[0]));
+    return paths->len > 1 ? g_strdup_printf("%s and %u more", first, paths->len - 1)
+                          : g_strdup(first);
 }
 
 static bool export_comparison(const struct request *request, const struct comparison *comparison,
                               GError **error)
 {
     json_auto_t *verdicts = comparison_page_json(comparison);
+    g_autofree char *before = name_runs(request->paths[BEFORE]);
+    g_autofree char *after = name_runs(request->paths[AFTER]);
     struct export_options options = {
         .baseline = request->sides[BEFORE].profile,
         .baseline_scale = comparison->per_sample[BEFORE] / comparison->per_sample[AFTER],
         .tolerance = comparison->options.tolerance,
+        .run_names = {before, after},
         .verdicts = verdicts,
     };
     AUTO(output_file) file = output_file_create(request->output ?: "-", error);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/cover/coverage_commands.h"
+#include "cli/pids.h"
 #include "export/export.h"
 #include "export/process_code.h"
 #include "inspect/code_log.h"

@@ -2,7 +2,9 @@
 #include "cli/cover/coverage_commands.h"
 #include "cli/pager.h"
 #include "profile/streams.h"
+#include "view/activity/own_frames.h"
 #include "view/report/holders.h"
+#include "view/report/overview.h"
 #include "view/report/table.h"
 #include "view/report/tree.h"
 #include "view/sites.h"
@@ -15,9 +17,11 @@ enum {
 };
 
 #define DEFAULT_LEAST_PERCENT 0.5
+#define TRAITS "function, line, tier, module, class, package, activity, thread, pool or process"
 
 struct request {
-    gboolean json, tree;
+    gboolean json, tree, all_frames;
+    char **inputs;
     char *by, *sort, *callers, *callees;
     int top, depth;
     double least_percent;
@@ -30,6 +34,7 @@ struct request {
 
 static void request_clear(struct request *request)
 {
+    g_strfreev(request->inputs);
     g_free(request->by);
     g_free(request->sort);
     g_free(request->callers);
@@ -43,8 +48,9 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
                   GError **error)
 {
     const GOptionEntry options[] = {
-        {"by", 0, 0, G_OPTION_ARG_FILENAME, &request->by,
-         "Sum by function (default), line, tier, module, class, thread or process", "TRAIT"},
+        {"by", 0, 0, G_OPTION_ARG_FILENAME, &request->by, "Sum by " TRAITS, "TRAIT"},
+        {"all-frames", 0, 0, G_OPTION_ARG_NONE, &request->all_frames,
+         "List the runtime's functions too, as JSON and the other views do", NULL},
         {"sort", 0, 0, G_OPTION_ARG_FILENAME, &request->sort, "self (default) or total", "COLUMN"},
         {"top", 'n', 0, G_OPTION_ARG_INT, &request->top,
          "Show N rows; 0 is all (default: 30, in JSON all)", "N"},
@@ -57,11 +63,17 @@ static bool parse(const struct command *command, int argc, char **argv, struct r
          "Leave smaller branches out of a tree (default: 0.5, in JSON 0)", "PERCENT"},
         {"depth", 0, 0, G_OPTION_ARG_INT, &request->depth, "Cut a tree at N frames", "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Print JSON", NULL},
+        {"input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->inputs,
+         "Read this file, as an operand does", "FILE"},
+        {"stdio", 0, 0, G_OPTION_ARG_NONE, &request->pager.no_pager, "The same as --no-pager",
+         NULL},
         PAGER_OPTION_ENTRIES(request->pager),
         {0},
     };
-    return cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error) &&
-           cli_limit_operands(&request->arguments, INT_MAX, error) &&
+    if (!cli_parse(command, argc, argv, options, &request->filter, &request->arguments, error))
+        return false;
+    cli_add_operands(&request->arguments, request->inputs);
+    return cli_limit_operands(&request->arguments, INT_MAX, error) &&
            pager_options_check(&request->pager, error);
 }
 
@@ -83,13 +95,15 @@ static const char *find_fault(const struct request *request)
 {
     bool has_least = request->least_percent != CLI_NOT_GIVEN;
     if (request->trait == BREAKDOWN_TRAIT_COUNT)
-        return "--by takes function, line, tier, module, class, thread or process";
+        return "--by takes " TRAITS;
     if (request->sort && !g_strv_contains((const char *[]){"self", "total", NULL}, request->sort))
         return "--sort takes self or total";
     if ((request->top != CLI_NOT_GIVEN && request->top < 0) || request->depth < 0)
         return "--top and --depth need a number from 0 up";
     if (has_least && !(request->least_percent >= 0 && request->least_percent <= 100))
         return "--min needs a percentage from 0 to 100";
+    if (request->all_frames && request->filter.is_own)
+        return "choose one of --own and --all-frames";
     if (request->callers && request->callees)
         return "choose one of --callers and --callees";
     if (!wants_tree(request))
@@ -114,7 +128,9 @@ static struct breakdown *sum_up(const struct request *request, struct profile *p
     if (request->trait != BREAKDOWN_CLASS)
         sites_make_leaves(profile);
     bool by_total = g_strcmp0(request->sort, "total") == 0;
-    return breakdown_create(profile, request->trait,
+    bool groups_pools =
+        request->trait == BREAKDOWN_THREAD && !request->json && !request->filter.thread;
+    return breakdown_create(profile, groups_pools ? BREAKDOWN_POOL : request->trait,
                             by_total ? BREAKDOWN_BY_TOTAL : BREAKDOWN_BY_SELF);
 }
 
@@ -141,6 +157,28 @@ static int count_sites(const struct breakdown *breakdown)
     for (size_t i = 0; i < breakdown->rows->len; i++)
         count += breakdown->order != BREAKDOWN_BY_SELF || breakdown_row(breakdown, i)->self;
     return CLAMP(count, 1, SITE_ROWS);
+}
+
+static void show_overview(const struct request *request, struct profile *profile)
+{
+    struct ink ink = start_page(request, profile);
+    AUTO(activities) activities = activities_create(profile);
+    overview_print_activities(&ink, profile, activities);
+    fputc('\n', ink.stream);
+    bool is_folded = activities->has_runtime && !request->all_frames && !request->filter.is_own;
+    if (is_folded)
+        own_frames_keep(profile, g_steal_pointer(&activities));
+    AUTO(breakdown) breakdown = sum_up(request, profile);
+    if (is_folded) {
+        overview_keep_functions(profile, breakdown);
+        ink_print(&ink, INK_FAINT,
+                  "The program's own functions, with the helpers that they call%s; --all-frames "
+                  "lists every frame.\n",
+                  profile->info.is_wall ? ", and without idle time" : "");
+    }
+    report_table_print(&ink, profile, breakdown,
+                       request->top != CLI_NOT_GIVEN ? request->top : DEFAULT_ROWS);
+    pager_close(ink.stream);
 }
 
 static void show_table(const struct request *request, struct profile *profile)
@@ -204,7 +242,10 @@ static int run(const struct command *command, int argc, char **argv)
     AUTO(profile) profile = cli_open_profiles(request.arguments.operands, &request.filter, &error);
     if (!profile)
         return cli_fail(error);
-    if (!wants_tree(&request))
+    if (!wants_tree(&request) && !request.json && !request.by && !profile_chosen_stream(profile) &&
+        profile_sums(profile)->weight > 0)
+        show_overview(&request, profile);
+    else if (!wants_tree(&request))
         (request.json ? show_table_json : show_table)(&request, profile);
     else if (!show_tree(&request, profile, &error))
         return cli_fail(error);
@@ -219,7 +260,7 @@ const struct command command_report = {
     .examples = "  jitscope report\n"
                 "  jitscope report profile.jitscope --tree --thread main --time 2-\n"
                 "  jitscope report --callers 'java.util.HashMap.*'\n"
-                "  jitscope report --by tier\n"
+                "  jitscope report --by package --own\n"
                 "  jitscope report --event alloc --by class\n"
                 "  jitscope report coverage.jitscope --help",
     .run = run,

@@ -1,2 +1,5 @@
-jitscope_embed(jitscope_core coverage_page_styles
-  ${PROJECT_SOURCE_DIR}/web/theme.css ${PROJECT_SOURCE_DIR}/web/coverage/page.css)
+set(web ${PROJECT_SOURCE_DIR}/web)
+jitscope_embed(jitscope_core coverage_page_styles ${web}/theme.css ${web}/coverage/page.css)
+jitscope_embed(jitscope_core coverage_page_body ${web}/coverage/body.html)
+jitscope_embed(jitscope_core coverage_page_script
+  ${web}/dom.js ${web}/block.js ${web}/coverage/page.js)

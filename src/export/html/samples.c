@@ -9,6 +9,8 @@
 
 #include "base/binary/bytes.h"
 #include "base/clock.h"
+#include "base/containers/each.h"
+#include "export/html/threads.h"
 #include "view/frame.h"
 
 #define TICK (100 * MICROSECOND)
@@ -17,6 +19,7 @@ enum frame_flag {
     FRAME_INLINED = 1 << 0,
     FRAME_GUESSED = 1 << 1,
     FRAME_TRUNCATED = 1 << 2,
+    FRAME_HELPER = 1 << 3,
 };
 
 /*
@@ -32,13 +35,15 @@ struct ranked_column {
 struct node {
     uint32_t id;
     uint32_t frame;
+    uint8_t activity;
 };
 
 struct writer {
     const struct profile *profile;
     const uint32_t *line_of_location;
+    struct activities *activities;
     GByteArray *function_words, *function_lines, *code_words, *code_numbers;
-    GByteArray *frames, *parents;
+    GByteArray *frames, *parents, *node_activities;
     struct ranked_column node_frames, lines;
 
     struct text_table labels; /* those that are not the profile's */
@@ -81,6 +86,16 @@ static uint32_t intern_function(struct writer *writer, const struct frame *frame
     return *id;
 }
 
+static bool has_lines(const struct profile *profile, const struct profile_code *code)
+{
+    if (!code->positions)
+        return false;
+    FOR_EACH_IN (code->positions, struct profile_position, position)
+        if (profile_source(profile, position->source)->line)
+            return true;
+    return false;
+}
+
 static uint32_t intern_code(struct writer *writer, uint32_t code_id)
 {
     uint32_t *id = row_table_slot(&writer->code_ids, code_id, 0);
@@ -99,6 +114,7 @@ static uint32_t intern_code(struct writer *writer, uint32_t code_id)
             code->unload_time / TICK,
             code->flags & PROFILE_CODE_LATE,
             code->flags & PROFILE_CODE_AMBIGUOUS,
+            has_lines(writer->profile, code),
         };
         for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
             bytes_put_uleb(writer->code_numbers, numbers[i]);
@@ -121,7 +137,8 @@ static uint32_t intern_frame(struct writer *writer, const struct frame *frame, u
     return *id;
 }
 
-static struct node intern_node(struct writer *writer, struct node parent, uint32_t frame)
+static struct node intern_node(struct writer *writer, struct node parent, uint32_t frame,
+                               uint8_t activity)
 {
     uint32_t *id = row_table_slot(&writer->node_ids, parent.id, frame);
     if (!*id) {
@@ -129,9 +146,12 @@ static struct node intern_node(struct writer *writer, struct node parent, uint32
         if (writer->node_count == writer->known_nodes)
             bytes_put_uleb(writer->parents, writer->node_count - parent.id);
         put_ranked(&writer->node_frames, parent.frame, frame);
+        /* Most have their caller's, which is 0. */
+        bytes_put_uleb(writer->node_activities,
+                       parent.id && activity == parent.activity ? 0 : activity + 1);
         *id = ++writer->node_count;
     }
-    return (struct node){*id, frame};
+    return (struct node){*id, frame, activity};
 }
 
 /* Stacks are added as samples first reach them, so those of filtered samples never are. */
@@ -146,12 +166,15 @@ static struct node intern_stack(struct writer *writer, uint32_t stack)
     for (size_t i = writer->pending->len; i-- > 0;) {
         stack = g_array_index(writer->pending, uint32_t, i);
         uint32_t flags = stack == PROFILE_TRUNCATED_STACK ? FRAME_TRUNCATED : 0;
+        uint32_t location = profile_stack(writer->profile, stack)->location;
+        if (!writer->activities->is_own[profile_location(writer->profile, location)->code])
+            flags |= FRAME_HELPER;
         g_array_set_size(writer->expanded, 0);
-        frame_expand(writer->profile, profile_stack(writer->profile, stack)->location,
-                     writer->expanded);
+        frame_expand(writer->profile, location, writer->expanded);
         for (size_t j = 0; j < writer->expanded->len; j++) {
             const struct frame *frame = &g_array_index(writer->expanded, struct frame, j);
-            node = intern_node(writer, node, intern_frame(writer, frame, flags));
+            node = intern_node(writer, node, intern_frame(writer, frame, flags),
+                               writer->activities->stacks[stack].activity);
         }
         writer->node_of_stack[stack] = node;
     }
@@ -184,16 +207,8 @@ static void put_samples(struct writer *writer, struct html_block *block)
     }
 }
 
-static void add_threads_and_modules(struct html_block *block, const struct profile *profile)
+static void add_modules_and_kinds(struct html_block *block, const struct profile *profile)
 {
-    json_t *threads = html_block_array(block, "threads");
-    for (size_t id = 0; id < profile->threads->len; id++) {
-        const struct profile_thread *thread = profile_thread(profile, id);
-        json_array_append_new(threads,
-                              json_pack("{ss ss sI sI}", "name", thread->name, "process",
-                                        profile_process_name(profile, id), "pid",
-                                        (json_int_t)thread->pid, "tid", (json_int_t)thread->tid));
-    }
     json_t *modules = html_block_array(block, "modules");
     for (size_t id = 0; id < profile->modules->len; id++)
         json_array_append_new(modules, json_string(profile_module(profile, id)->path));
@@ -206,6 +221,7 @@ static void writer_clear(struct writer *writer)
 {
     ranked_column_clear(&writer->node_frames);
     ranked_column_clear(&writer->lines);
+    activities_destroy(writer->activities);
     text_table_clear(&writer->labels);
     row_table_clear(&writer->function_ids);
     row_table_clear(&writer->code_ids);
@@ -222,6 +238,7 @@ void html_add_samples(struct html_block *block, const struct profile *profile,
     AUTO_CLEAR(writer) writer = {
         .profile = profile,
         .line_of_location = line_of_location,
+        .activities = activities_create(profile),
         .node_of_stack = g_new0(struct node, profile->stacks->len),
         .expanded = g_array_new(false, false, sizeof(struct frame)),
         .pending = g_array_new(false, false, sizeof(uint32_t)),
@@ -232,11 +249,13 @@ void html_add_samples(struct html_block *block, const struct profile *profile,
     writer.code_numbers = html_block_column(block, "codeNumbers");
     writer.frames = html_block_column(block, "frames");
     writer.parents = html_block_column(block, "nodeParents");
+    writer.node_activities = html_block_column(block, "nodeActivities");
     writer.node_frames.ranks = html_block_column(block, "nodeFrameRanks");
     writer.node_frames.values = html_block_column(block, "nodeFrameValues");
     writer.lines.ranks = html_block_column(block, "sampleLineRanks");
     writer.lines.values = html_block_column(block, "sampleLineValues");
     put_samples(&writer, block);
-    add_threads_and_modules(block, profile);
+    html_add_threads(block, profile, writer.activities);
+    add_modules_and_kinds(block, profile);
     json_object_set_new(block->head, "tick", json_real(clock_seconds(TICK)));
 }

@@ -27,6 +27,16 @@ void perf_events_init(struct perf_events *events)
     events->pool = perf_fd_pool_create(events->rings, 2);
 }
 
+void perf_events_widen(struct perf_events *events)
+{
+    events->is_system_wide = true;
+    struct perf_event_attr *leader = &events->group.members[0];
+    if (leader->type == PERF_TYPE_SOFTWARE && leader->config == PERF_COUNT_SW_TASK_CLOCK &&
+        events->group.count == 1)
+        leader->config = PERF_COUNT_SW_CPU_CLOCK;
+    leader->exclude_idle = true;
+}
+
 void perf_events_clear(struct perf_events *events)
 {
     g_clear_pointer(&events->pool, perf_fd_pool_destroy);
@@ -81,7 +91,7 @@ int perf_events_open_thread(struct perf_events *events, pid_t tid, bool awaits_e
             perf_fd_pool_open(events->pool, &reporter, 1, tid,
                               &g_array_index(events->rings, struct perf_ring, i), ROLE_REPORTER);
     enum start start = awaits_exec ? START_AT_EXEC : START_AT_SWITCH;
-    if (!failure) {
+    if (!failure && !events->is_system_wide) {
         struct perf_event_attr meter = perf_attribute(PERF_COUNT_SW_TASK_CLOCK);
         meter.inherit = true;
         set_start(&meter, start, is_on(events, ROLE_METER));
@@ -115,7 +125,9 @@ struct sampler_totals perf_events_count(struct perf_events *events)
 /* A thread whose group cannot be opened shows as time in which nothing was counted. */
 void perf_events_follow(struct perf_events *events, const struct batch *batch)
 {
-    for (size_t i = 0; !events->group.members[0].inherit && i < batch->events->len; i++) {
+    for (size_t i = 0;
+         !events->group.members[0].inherit && !events->is_system_wide && i < batch->events->len;
+         i++) {
         const struct event *event = batch_event(batch, i);
         if (event->type == EVENT_FORK)
             open_groups(events, event->tid, START_NOW);

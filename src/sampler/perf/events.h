@@ -17,6 +17,7 @@ struct perf_events {
     unsigned left_level;    /* the one that was on before */
     uint64_t handover_time; /* when both were on; zero it to have the next switch set it */
     const GArray *rings;
+    bool is_system_wide;
     bool is_paused;
     bool has_counters; /* the user named events */
 
@@ -26,6 +27,8 @@ struct perf_events {
 };
 
 void perf_events_init(struct perf_events *events);
+/* Then the one thread to open is -1, which stands for all. CPU time is not metered. */
+void perf_events_widen(struct perf_events *events);
 void perf_events_clear(struct perf_events *events);
 
 /* They are off until perf_events_switch(), or with `awaits_exec` until then. Returns 0 or errno. */

@@ -37,6 +37,7 @@ enum {
     WAKEUPS = 8, /* as a ring fills */
     WAKEUPS_AT_LOW_RATE = 3,
     LOW_RATE = 2000,
+    TIMER_LIMIT = 100000, /* Hz */
 };
 
 struct perf_sampler {
@@ -316,7 +317,7 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
         !options->counters || counter_is_clock(&options->counters->counters[0]);
     perf->sampler.has_small_rings = perf->sampler.largest_copy < LARGEST_COPY / 2;
     /* The kernel does not swap a group that is read with each sample. */
-    if (events->group.count == 1 && !options->is_for_news)
+    if (events->group.count == 1 && !options->is_for_news && !options->is_system_wide)
         perf->isolation = perf_isolation_create(&events->group);
     perf->deltas = options->counters ? count_deltas_create(options->counters) : NULL;
     if (events->group.is_partial)
@@ -341,28 +342,42 @@ static void plan_events(struct perf_sampler *perf, const struct sampler_options 
 static bool open_threads(struct perf_sampler *perf, const struct sampler_options *options,
                          GError **error)
 {
+    int refusal = options->is_system_wide ? perf_events_open_thread(&perf->events, -1, false) : 0;
+    if (refusal == EACCES || refusal == EPERM)
+        return error_set_code(
+            error, ERROR_PERMISSION,
+            "-a needs root, CAP_PERFMON or kernel.perf_event_paranoid=0; as a plain "
+            "user, name your processes with -p");
+    if (refusal)
+        return perf_refusal_explain(refusal, error);
     FOR_EACH_IN (options->pids, pid_t, pid) {
+        bool is_named = pid < &g_array_index(options->pids, pid_t, options->named_count);
         int failure = options->awaits_exec ? perf_events_open_thread(&perf->events, *pid, true) : 0;
         if (failure)
             return perf_refusal_explain(failure, error);
         if (!options->awaits_exec &&
             !perf_attach_threads(
-                &(struct perf_attach){&perf->events, *pid, perf->early, read_early, perf}, error))
+                &(struct perf_attach){&perf->events, *pid, perf->early, read_early, perf},
+                is_named ? error : NULL) &&
+            is_named)
             return false;
     }
     return true;
 }
 
+uint32_t sampler_highest_rate(void)
+{
+    return MIN(file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", TIMER_LIMIT),
+               TIMER_LIMIT);
+}
+
 static bool check_rate(uint32_t hz, GError **error)
 {
-    const int64_t timer_limit = 100000;
-    int64_t limit = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", timer_limit);
-    if (hz <= MIN(limit, timer_limit))
-        return true;
-    return error_set_code(error, ERROR_USAGE,
+    return hz <= sampler_highest_rate() ||
+           error_set_code(error, ERROR_USAGE,
                           "cannot sample at %s Hz, because the kernel's limit is %s; lower -F%s",
-                          TEXT_COUNT(hz), TEXT_COUNT(MIN(limit, timer_limit)),
-                          hz <= timer_limit ? ", or raise kernel.perf_event_max_sample_rate" : "");
+                          TEXT_COUNT(hz), TEXT_COUNT(sampler_highest_rate()),
+                          hz <= TIMER_LIMIT ? ", or raise kernel.perf_event_max_sample_rate" : "");
 }
 
 struct sampler *perf_sampler_create(const struct sampler_options *options, GError **error)
@@ -389,6 +404,8 @@ struct sampler *perf_sampler_create(const struct sampler_options *options, GErro
         return NULL;
     }
     plan_events(perf, options);
+    if (options->is_system_wide)
+        perf_events_widen(&perf->events);
     if (!open_threads(perf, options, error))
         return NULL;
     if (!options->awaits_exec)

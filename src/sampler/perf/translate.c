@@ -46,6 +46,9 @@ static void add_sample(const struct perf_record *record, const struct perf_event
 {
     struct perf_sample sample;
     perf_sample_read(&sample, record, leader);
+    /* Such a sample of a whole CPU is of the idle task, or of another pid namespace. */
+    if ((pid_t)sample.pid <= 0)
+        return;
     struct event event = perf_translate_sample(&sample, record->time, leader, batch);
     event.sample.stack = batch_keep(batch, sample.stack.next, cursor_left(&sample.stack));
     event.type = perf_breakpoint_is_hit(sample.stack_limit) ? EVENT_HIT : EVENT_SAMPLE;
@@ -55,6 +58,8 @@ static void add_sample(const struct perf_record *record, const struct perf_event
 static void add_news(const struct perf_record *record, enum event_type type, struct batch *batch)
 {
     struct perf_news news = perf_record_news(record);
+    if ((pid_t)news.pid <= 0)
+        return;
     struct event event = {type, news.pid, news.tid, record->time,
                           .parent = {news.parent_pid, news.parent_tid}};
     if (type == EVENT_MAP) {

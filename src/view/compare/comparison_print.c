@@ -177,6 +177,7 @@ json_t *comparison_page_json(const struct comparison *comparison)
     struct comparison_options options = comparison->options;
     options.by_total = !options.by_total;
     AUTO(comparison) other = comparison_create(comparison->sides, &options);
-    return json_pack("{s:o, s:[o, o]}", "whole", verdict_json(comparison, &comparison->whole),
-                     "measures", verdicts_json(comparison), verdicts_json(other));
+    return json_pack("{s:o, s:o, s:o}", "whole", verdict_json(comparison, &comparison->whole),
+                     options.by_total ? "self" : "total", verdicts_json(comparison),
+                     options.by_total ? "total" : "self", verdicts_json(other));
 }

@@ -44,7 +44,8 @@ static const char *write_margin(void *context, const struct listing_line *line, 
         g_string_append_printf(remarks, "%s%s each time for this block", remarks->len ? "; " : "",
                                FIGURE_BRIEF_TIME(time));
     if (ends_in_branch(block, line) && coverage_ran(block->count))
-        g_string_append_printf(remarks, "%staken: %s; not taken: %s", remarks->len ? "; " : "",
+        g_string_append_printf(remarks, "%s%staken: %s; not taken: %s", remarks->len ? "; " : "",
+                               block->taken && block->not_taken ? "" : "one way only; ",
                                COVERAGE_COUNT(block->taken, has_counts),
                                COVERAGE_COUNT(block->not_taken, has_counts));
     return block ? coverage_count_text(margin->buffer, block->count, has_counts) : "";

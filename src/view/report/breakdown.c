@@ -6,6 +6,8 @@
 #include "base/containers/sort.h"
 #include "profile/streams.h"
 #include "view/counts.h"
+#include "view/report/sample_rows.h"
+#include "view/report/scope.h"
 #include "view/stack_walk.h"
 
 /* For each stack: its samples in each state that the profile has, and its events' counts. */
@@ -19,7 +21,6 @@ struct builder {
     struct row_table source_rows; /* a source and its code to a row's number, from 1 */
     struct row_table named_rows;  /* a name's number to the same */
     GArray *depths;               /* for each row, how often the stack at hand holds it */
-    GArray *scripts;              /* the rows of its scripts' frames, as size_t, innermost last */
     GArray *frames;               /* scratch */
     size_t states;
     struct amounts self, total;
@@ -28,7 +29,8 @@ struct builder {
 const char *breakdown_trait_name(enum breakdown_trait trait)
 {
     static const char *const names[BREAKDOWN_TRAIT_COUNT] = {
-        "function", "line", "tier", "module", "class", "thread", "process",
+        "function", "line",     "tier",   "module", "class",
+        "package",  "activity", "thread", "pool",   "process",
     };
     return names[trait];
 }
@@ -45,22 +47,6 @@ static int length_without_place(const char *label, const char *file)
     return strlen(label) - (g_str_has_suffix(label, place) ? strlen(place) : 0);
 }
 
-/* What precedes the last "." or "::" that lies outside brackets. */
-static char *class_of(const struct profile *profile, const struct frame *frame)
-{
-    const char *name = profile_function(profile, frame->function)->name, *end = NULL;
-    if (frame->kind == CODE_CLASS)
-        return g_strdup(name);
-    int depth = 0;
-    for (const char *next = name; *next && (depth || *next != ' '); next++) {
-        depth += strchr("<([{", *next) ? 1 : depth && strchr(">)]}", *next) ? -1 : 0;
-        if (!depth && (g_str_has_prefix(next, "::") ||
-                       (*next == '.' && frame->kind != CODE_NATIVE && frame->kind != CODE_KERNEL)))
-            end = next;
-    }
-    return end > name ? g_strndup(name, end - name) : g_strdup("[no class]");
-}
-
 /* For any trait but the function, as a text of the breakdown's own. */
 static const char *name_frame(const struct profile *profile, struct breakdown *breakdown,
                               const struct frame *frame)
@@ -73,7 +59,9 @@ static const char *name_frame(const struct profile *profile, struct breakdown *b
     else if (breakdown->trait == BREAKDOWN_MODULE)
         name = *module_path(profile, frame) ? module_path(profile, frame) : "[unknown]";
     else if (breakdown->trait == BREAKDOWN_CLASS)
-        line = class_of(profile, frame);
+        line = scope_class_of(profile, frame);
+    else if (breakdown->trait == BREAKDOWN_PACKAGE)
+        line = scope_package_of(profile, frame);
     else if (source->line)
         line = g_strdup_printf("%.*s (%s:%u)", length_without_place(name, source->file), name,
                                source->file, source->line);
@@ -83,9 +71,8 @@ static const char *name_frame(const struct profile *profile, struct breakdown *b
     return text_table_add(&breakdown->names, name, strlen(name));
 }
 
-/* Returns its number, from 1. */
-static uint32_t add_row(const struct profile *profile, struct breakdown *breakdown,
-                        const char *name, const struct frame *frame)
+uint32_t breakdown_add_row(const struct profile *profile, struct breakdown *breakdown,
+                           const char *name, const struct frame *frame)
 {
     struct breakdown_row row = {name, .frame = *frame};
     row.self_counts = g_new0(uint64_t, profile->events->len);
@@ -108,7 +95,7 @@ static uint32_t find_row(struct builder *builder, const struct frame *frame)
         number = row_table_slot(&builder->named_rows, text_table_number(name), 0);
     }
     if (!*number) {
-        *number = add_row(profile, breakdown, name, frame);
+        *number = breakdown_add_row(profile, breakdown, name, frame);
         g_array_set_size(builder->depths, *number);
     }
     return *number;
@@ -163,19 +150,6 @@ static uint64_t take(const struct builder *builder, struct amounts amounts, size
     return all;
 }
 
-static bool is_script(const struct builder *builder, const struct frame *frame)
-{
-    return profile_function(builder->profile, frame->function)->is_script;
-}
-
-static void add_to_script(struct builder *builder, uint32_t stack)
-{
-    const GArray *scripts = builder->scripts;
-    for (size_t state = 0; scripts->len && state < builder->states; state++)
-        breakdown_row(builder->breakdown, g_array_index(scripts, size_t, scripts->len - 1))
-            ->innermost += builder->self.samples[stack * builder->states + state];
-}
-
 /* A recursive function's total counts only where it is outermost. */
 static void add_frames(struct builder *builder, uint32_t stack, struct amounts totals)
 {
@@ -191,8 +165,6 @@ static void add_frames(struct builder *builder, uint32_t stack, struct amounts t
                         by_self ? row->by_state : NULL);
         if (g_array_index(builder->depths, uint32_t, index)++ == 0)
             total = take(builder, totals, stack, row->total_counts, by_self ? NULL : row->by_state);
-        if (is_script(builder, frame))
-            g_array_append_val(builder->scripts, index);
         row->self += self;
         row->total += total;
         row->inlined += frame->inlined ? self : 0;
@@ -203,7 +175,6 @@ static void add_frames(struct builder *builder, uint32_t stack, struct amounts t
             tier->total += total;
         }
     }
-    add_to_script(builder, stack);
 }
 
 static void drop_frames(struct builder *builder, uint32_t stack)
@@ -212,8 +183,6 @@ static void drop_frames(struct builder *builder, uint32_t stack)
     for (size_t i = 0; i < frames->len; i++) {
         const struct frame *frame = &g_array_index(frames, struct frame, i);
         size_t index = row_of_frame(builder, frame);
-        if (is_script(builder, frame))
-            g_array_set_size(builder->scripts, builder->scripts->len - 1);
         g_array_index(builder->depths, uint32_t, index)--;
     }
 }
@@ -254,12 +223,10 @@ static void sum_frames(const struct profile *profile, struct breakdown *breakdow
     g_autofree uint64_t *total_counts = stack_totals(profile, self_counts, profile->events->len);
     g_autoptr(GArray) depths = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
-    g_autoptr(GArray) scripts = g_array_new(false, false, sizeof(size_t));
     struct builder builder = {
         .profile = profile,
         .breakdown = breakdown,
         .depths = depths,
-        .scripts = scripts,
         .frames = frames,
         .states = states,
         .self = {self, self_counts},
@@ -268,46 +235,6 @@ static void sum_frames(const struct profile *profile, struct breakdown *breakdow
     stack_walk(profile, (struct stack_visitor){enter, leave, &builder});
     row_table_clear(&builder.source_rows);
     row_table_clear(&builder.named_rows);
-}
-
-/* For each thread, the one whose row it has: for a process, its first. */
-static uint32_t *find_leaders(const struct profile *profile, bool by_process)
-{
-    AUTO_CLEAR(id_table) firsts = {0};
-    uint32_t *leaders = g_new0(uint32_t, profile->threads->len);
-    for (uint32_t id = 1; id < profile->threads->len; id++) {
-        const struct profile_thread *thread = profile_thread(profile, id);
-        uint32_t *first = id_table_slot(&firsts, thread->pid,
-                                        profile_string_number(profile_process_name(profile, id)));
-        *first = *first ?: id;
-        leaders[id] = by_process ? *first : id;
-    }
-    return leaders;
-}
-
-static void sum_threads(const struct profile *profile, struct breakdown *breakdown)
-{
-    g_autofree uint32_t *leaders = find_leaders(profile, breakdown->trait == BREAKDOWN_PROCESS);
-    g_autofree uint32_t *numbers = g_new0(uint32_t, profile->threads->len);
-    FOR_EACH_SAMPLE (profile, sample) {
-        uint32_t leader = leaders[sample->thread];
-        const struct profile_thread *thread = profile_thread(profile, leader);
-        const char *name = breakdown->trait == BREAKDOWN_PROCESS
-                               ? profile_process_name(profile, leader)
-                               : thread->name;
-        if (!numbers[leader])
-            numbers[leader] = add_row(profile, breakdown, *name ? name : "[unknown]",
-                                      &(struct frame){.thread = leader});
-        struct breakdown_row *row = breakdown_row(breakdown, numbers[leader] - 1);
-        row->total = row->self += sample->weight;
-        row->by_state[sample->state] += sample->weight;
-        if (profile->events->len) {
-            counts_add(profile, row->self_counts, sample->counts);
-            counts_add(profile, row->total_counts, sample->counts);
-        }
-        if (!(profile_stack(profile, sample->stack)->flags & PROFILE_STACK_TRUNCATED))
-            row->complete += sample->weight;
-    }
 }
 
 static int compare_tiers(const void *a, const void *b, G_GNUC_UNUSED void *context)
@@ -319,9 +246,6 @@ static int compare_tiers(const void *a, const void *b, G_GNUC_UNUSED void *conte
 static int compare_rows(const void *a, const void *b, void *breakdown)
 {
     const struct breakdown_row *left = a, *right = b;
-    if (((struct breakdown *)breakdown)->order == BREAKDOWN_BY_INNERMOST &&
-        left->innermost != right->innermost)
-        return COMPARE(right->innermost, left->innermost);
     int by_self = COMPARE(right->self, left->self), by_total = COMPARE(right->total, left->total);
     if (by_total && (!by_self || ((struct breakdown *)breakdown)->order == BREAKDOWN_BY_TOTAL))
         return by_total;
@@ -336,8 +260,7 @@ static void clear_row(void *pointer)
     g_free(row->total_counts);
 }
 
-struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
-                                   enum breakdown_order order)
+static struct breakdown *create_empty(enum breakdown_trait trait, enum breakdown_order order)
 {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
     *breakdown = (struct breakdown){
@@ -346,7 +269,11 @@ struct breakdown *breakdown_create(const struct profile *profile, enum breakdown
         .rows = g_array_new(false, false, sizeof(struct breakdown_row)),
     };
     g_array_set_clear_func(breakdown->rows, clear_row);
-    (trait >= BREAKDOWN_THREAD ? sum_threads : sum_frames)(profile, breakdown);
+    return breakdown;
+}
+
+static struct breakdown *finish(struct breakdown *breakdown)
+{
     for (size_t i = 0; i < breakdown->rows->len; i++) {
         struct breakdown_row *row = breakdown_row(breakdown, i);
         breakdown->samples += row->self;
@@ -354,6 +281,26 @@ struct breakdown *breakdown_create(const struct profile *profile, enum breakdown
             g_qsort_with_data(row->tiers, row->tier_count, sizeof *row->tiers, compare_tiers, NULL);
     }
     return breakdown;
+}
+
+struct breakdown *breakdown_by_activity(const struct profile *profile,
+                                        const struct activities *activities)
+{
+    struct breakdown *breakdown = create_empty(BREAKDOWN_ACTIVITY, BREAKDOWN_BY_SELF);
+    sample_rows_sum_activities(profile, activities, breakdown);
+    return finish(breakdown);
+}
+
+struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
+                                   enum breakdown_order order)
+{
+    if (trait == BREAKDOWN_ACTIVITY) {
+        AUTO(activities) activities = activities_create(profile);
+        return breakdown_by_activity(profile, activities);
+    }
+    struct breakdown *breakdown = create_empty(trait, order);
+    (trait >= BREAKDOWN_THREAD ? sample_rows_sum_threads : sum_frames)(profile, breakdown);
+    return finish(breakdown);
 }
 
 size_t breakdown_rank(struct breakdown *breakdown, size_t limit)

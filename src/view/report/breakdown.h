@@ -1,6 +1,7 @@
 /* Samples summed by one trait of their frames or their threads. */
 #pragma once
 
+#include "view/activity/activity.h"
 #include "view/frame.h"
 
 enum breakdown_trait {
@@ -9,7 +10,10 @@ enum breakdown_trait {
     BREAKDOWN_TIER,
     BREAKDOWN_MODULE,
     BREAKDOWN_CLASS, /* of what was allocated or locked, if the stream has that; else of the code */
+    BREAKDOWN_PACKAGE,
+    BREAKDOWN_ACTIVITY, /* from here on, a sample has one row */
     BREAKDOWN_THREAD,
+    BREAKDOWN_POOL, /* by thread, but those whose names differ only in a final number share a row */
     BREAKDOWN_PROCESS,
     BREAKDOWN_TRAIT_COUNT,
 };
@@ -25,8 +29,9 @@ struct breakdown_row {
     uint64_t self;      /* samples taken there */
     uint64_t total;     /* samples whose stack holds it, however often */
     uint64_t inlined;   /* the part of `self` that was taken in inlined copies */
-    uint64_t innermost; /* samples whose innermost frame of a script it is */
-    uint64_t complete;  /* threads and processes: samples with a whole stack */
+    uint32_t members;   /* of a pool */
+    enum activity activity;
+    uint64_t complete;            /* threads and processes: samples with a whole stack */
     struct breakdown_tier *tiers; /* functions and lines: the hottest first; else NULL */
     size_t tier_count;
     /* If the profile has events, their counts in `self` and in `total`; else NULL. */
@@ -37,7 +42,6 @@ struct breakdown_row {
 enum breakdown_order {
     BREAKDOWN_BY_SELF,
     BREAKDOWN_BY_TOTAL,
-    BREAKDOWN_BY_INNERMOST,
 };
 
 struct breakdown {
@@ -52,6 +56,10 @@ struct breakdown {
 struct breakdown *breakdown_create(const struct profile *profile, enum breakdown_trait trait,
                                    enum breakdown_order order);
 void breakdown_destroy(struct breakdown *breakdown);
+
+/* The same for BREAKDOWN_ACTIVITY, given what that would work out. */
+struct breakdown *breakdown_by_activity(const struct profile *profile,
+                                        const struct activities *activities);
 
 /* Puts the first `limit` rows, or with 0 all, in order. Returns how many those are. */
 size_t breakdown_rank(struct breakdown *breakdown, size_t limit);

@@ -60,7 +60,7 @@ static const struct call_frame *share(struct builder *builder, const struct fram
                                   (uint64_t)frame->thread << 32 | traits);
     if (!*id) {
         struct call_frame shared = {make_name(builder, frame), frame->function, frame->thread,
-                                    frame->inlined};
+                                    frame->inlined, frame->kind};
         g_ptr_array_add(builder->tree->frames, g_memdup2(&shared, sizeof shared));
         *id = builder->tree->frames->len;
     }

@@ -8,6 +8,7 @@ struct call_frame {
     const char *name;
     uint32_t function, thread;
     bool inlined;
+    enum code_kind kind;
 };
 
 struct call_node {

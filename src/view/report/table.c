@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/containers/each.h"
 #include "base/text.h"
 #include "view/amount.h"
 #include "view/counts.h"
@@ -14,7 +13,6 @@
 
 enum {
     WIDEST_PLACE = 22,
-    SCRIPT_ROWS = 10,
 };
 
 struct table {
@@ -30,7 +28,8 @@ struct table {
 static const char *plural_name(enum breakdown_trait trait)
 {
     static const char *const names[BREAKDOWN_TRAIT_COUNT] = {
-        "functions", "lines", "tiers", "modules", "classes", "threads", "processes",
+        "functions", "lines",      "tiers",   "modules", "classes",
+        "packages",  "activities", "threads", "pools",   "processes",
     };
     return names[trait];
 }
@@ -55,6 +54,8 @@ static char *describe_place(const struct table *table, const struct breakdown_ro
     const struct profile_thread *thread = profile_thread(table->profile, row->frame.thread);
     if (row->tiers)
         return describe_code(table->profile, row);
+    if (row->members > 1)
+        return g_strdup_printf("%u threads", row->members);
     if (!thread->pid)
         return g_strdup("");
     return table->breakdown->trait == BREAKDOWN_PROCESS
@@ -103,7 +104,8 @@ static void print_extra_headings(const struct table *table)
 
 static void print_headings(const struct table *table)
 {
-    const char *trait = breakdown_trait_name(table->breakdown->trait);
+    const char *trait = breakdown_trait_name(
+        table->breakdown->trait == BREAKDOWN_POOL ? BREAKDOWN_THREAD : table->breakdown->trait);
     ink_print(table->ink, INK_TITLE, "%7s ", table->of_threads ? "Share" : "Self");
     ink_print(table->ink, INK_TITLE, "%9s ", amount_heading(table->profile));
     if (table->of_threads)
@@ -157,43 +159,14 @@ static void print_rest(const struct table *table, size_t shown)
               TEXT_COUNT(breakdown->rows->len - shown));
 }
 
-/* Where an interpreter's C functions have the self time, the table says nothing of the program. */
-static bool hides_scripts(const struct breakdown *breakdown)
-{
-    uint64_t self = 0, innermost = 0;
-    FOR_EACH_IN (breakdown->rows, struct breakdown_row, row) {
-        self += row->innermost ? row->self : 0;
-        innermost += row->innermost;
-    }
-    return breakdown->trait <= BREAKDOWN_LINE && breakdown->order == BREAKDOWN_BY_SELF &&
-           innermost > breakdown->samples / 2 && self < innermost / 4;
-}
-
-static void print_scripts(const struct table *table, struct breakdown *breakdown)
-{
-    ink_print(table->ink, INK_TITLE,
-              "\n%7s %9s %7s %9s  In the script, with the native code that it calls\n", "Own", "",
-              "Total", "");
-    breakdown->order = BREAKDOWN_BY_INNERMOST;
-    size_t shown = breakdown_rank(breakdown, SCRIPT_ROWS);
-    breakdown->order = BREAKDOWN_BY_SELF;
-    for (size_t i = 0; i < shown && breakdown_row(breakdown, i)->innermost; i++) {
-        const struct breakdown_row *row = breakdown_row(breakdown, i);
-        print_amount(table, row->innermost > breakdown->samples / 20 ? INK_HOT : INK_PLAIN,
-                     row->innermost);
-        print_amount(table, INK_PLAIN, row->total);
-        fprintf(table->ink->stream, " %s\n", row->name);
-    }
-}
-
 void report_table_print(const struct ink *ink, const struct profile *profile,
                         struct breakdown *breakdown, size_t limit)
 {
     struct table table = {ink,       profile,
-                          breakdown, breakdown->trait >= BREAKDOWN_THREAD,
+                          breakdown, breakdown->trait >= BREAKDOWN_ACTIVITY,
                           "Code",    .counts = counts_columns(profile)};
     if (table.of_threads)
-        table.place_heading = breakdown->trait == BREAKDOWN_THREAD ? "Pid/tid" : "Pid";
+        table.place_heading = breakdown->trait == BREAKDOWN_PROCESS ? "Pid" : "Pid/tid";
     size_t shown = breakdown_rank(breakdown, limit);
     for (size_t i = 0; i < shown; i++) {
         g_autofree char *place = describe_place(&table, breakdown_row(breakdown, i));
@@ -212,8 +185,13 @@ void report_table_print(const struct ink *ink, const struct profile *profile,
                   breakdown->order == BREAKDOWN_BY_TOTAL
                       ? "each row's total, with all that it calls"
                       : "each row's self samples; --sort total adds what it calls");
-    if (hides_scripts(breakdown))
-        print_scripts(&table, breakdown);
+    for (size_t i = 0; i < shown; i++) {
+        if (breakdown_row(breakdown, i)->members > 1) {
+            ink_print(ink, INK_FAINT, "\nWith --thread '%s', a pool's threads have a row each.\n",
+                      breakdown_row(breakdown, i)->name);
+            break;
+        }
+    }
 }
 
 static json_t *code_json(const struct profile *profile, enum breakdown_trait trait,
@@ -251,6 +229,8 @@ static json_t *row_json(const struct profile *profile, enum breakdown_trait trai
         json_object_set_new(object, "pid", json_integer(thread->pid));
         if (trait == BREAKDOWN_THREAD)
             json_object_set_new(object, "tid", json_integer(thread->tid));
+        if (trait == BREAKDOWN_POOL)
+            json_object_set_new(object, "threads", json_integer(row->members));
         json_object_set_new(object, "complete_stacks", json_integer(row->complete));
     }
     return object;

@@ -249,8 +249,13 @@ void info_print_brief(const struct ink *ink, const struct profile *profile)
     struct shortfalls shortfalls =
         shortfalls_find(&summary.stacks, &profile->totals, &profile->info);
     uint32_t hz = profile->info.requested_hz;
-    if (*profile->info.command)
-        ink_print(ink, INK_TITLE, "%s\n", profile->info.command);
+    /* A compiler's command line would fill the screen. `info` has all of it. */
+    const glong longest = 200;
+    g_autofree char *command = g_utf8_substring(
+        profile->info.command, 0, MIN(g_utf8_strlen(profile->info.command, -1), longest));
+    if (*command)
+        ink_print(ink, INK_TITLE, "%s%s\n", command,
+                  strlen(command) < strlen(profile->info.command) ? "…" : "");
     if (summary.samples)
         ink_print(ink, INK_PLAIN, "%s of stacks are whole and named; ",
                   FIGURE_SHARE(summary.stacks.whole_named, summary.samples));

@@ -1,8 +1,8 @@
 /* Calls, for ever, a function whose time is that of 40 steps which each wait for the last. */
 #include <stdio.h>
 
-#define STEP(x) ((x) * (x) ^ 0x1235)
-#define FIVE(x) x = STEP(x), x = STEP(x), x = STEP(x), x = STEP(x), x = STEP(x)
+#define STEP(x) ((x) = (x) * (x) ^ 0x1235)
+#define FIVE(x) STEP(x), STEP(x), STEP(x), STEP(x), STEP(x)
 
 volatile unsigned sink;
 
