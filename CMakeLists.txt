@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.18)
 project(jitscope VERSION 0.1.0 LANGUAGES C ASM)
 
 if(NOT CMAKE_BUILD_TYPE)

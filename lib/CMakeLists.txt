@@ -5,6 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(APPEND sources ../src/base/binary/call_frame.c ../src/base/binary/cursor.c)
 
 add_library(libjitscope SHARED ${sources})
+add_library(jitscope::jitscope ALIAS libjitscope)
 add_library(libjitscope_objects OBJECT ${sources})
 target_compile_definitions(libjitscope_objects PRIVATE JITSCOPE_STATIC_LIBRARY)
 foreach(target libjitscope libjitscope_objects)
@@ -19,7 +20,7 @@ target_link_options(libjitscope PRIVATE
   LINKER:--version-script=${version_script},-Bsymbolic,-z,nodelete,-z,now)
 target_link_libraries(libjitscope PRIVATE -pthread ${CMAKE_DL_LIBS})
 set_target_properties(libjitscope PROPERTIES
-  VERSION 1.0.0 SOVERSION 1 EXPORT_NAME jitscope LINK_DEPENDS ${version_script})
+  VERSION 1.1.0 SOVERSION 1 EXPORT_NAME jitscope LINK_DEPENDS ${version_script})
 
 # The archive holds one object, so its internal names are local and cannot clash with a program's.
 add_custom_command(OUTPUT jitscope.o

@@ -12,6 +12,7 @@
 
 #include "base/binary/call_frame.h"
 #include "buffer.h"
+#include "refusal.h"
 
 /* How a record starts in the plain form. The last two fields exist only in an FDE. */
 struct eh_frame_record {
@@ -30,7 +31,8 @@ static inline struct eh_frame_record *eh_frame_next(const struct eh_frame_record
 int eh_frame_copy(struct buffer *out, const struct jitscope_code_desc *desc);
 
 /* Appends what desc->frame_steps say. */
-int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *desc);
+int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *desc,
+                        struct refusal *why);
 
 /* Reads a pointer from any .eh_frame in this process. An indirect one is not followed. */
 static inline uint64_t eh_frame_read_pointer(struct cursor *cursor, uint8_t encoding)

@@ -1,6 +1,4 @@
 /* Turns a simple frame description into .eh_frame. */
-#include <errno.h>
-
 #include "base/binary/dwarf_numbers.h"
 #include "eh_frame.h"
 #include "machine.h"
@@ -145,8 +143,6 @@ static bool recall(struct writer *writer)
 
 static bool write_step(struct writer *writer, const struct jitscope_frame_step *step)
 {
-    if (step->offset < writer->offset || step->reg >= machine.registers)
-        return false;
     advance(writer, step->offset);
     switch (step->kind) {
     case JITSCOPE_STEP_PUSH:
@@ -175,6 +171,44 @@ static bool write_step(struct writer *writer, const struct jitscope_frame_step *
     }
 }
 
+static const char *explain_failure(enum jitscope_step_kind kind)
+{
+    switch (kind) {
+    case JITSCOPE_STEP_PUSH:
+    case JITSCOPE_STEP_SAVE:
+        return "the register's slot is not a multiple of 8 bytes deep, or is outside this frame";
+    case JITSCOPE_STEP_POP:
+    case JITSCOPE_STEP_ADJUST_STACK:
+    case JITSCOPE_STEP_RESTORE:
+        return "the stack pointer leaves the frame; in a prologue, value is negative";
+    case JITSCOPE_STEP_SET_FRAME:
+        return "reg must be a general register that has been saved, and point into the frame";
+    case JITSCOPE_STEP_LEAVE_FRAME:
+        return "no frame register is set, or the stack pointer leaves the frame";
+    case JITSCOPE_STEP_REMEMBER:
+        return "four frames are remembered already";
+    case JITSCOPE_STEP_RECALL:
+        return "no frame has been remembered";
+    case JITSCOPE_STEP_TOGGLE_SIGNING:
+        return "only AArch64 signs return addresses";
+    default:
+        return "kind is not a JITSCOPE_STEP_ constant";
+    }
+}
+
+/* Returns why it cannot be written, or NULL. */
+static const char *add_step(struct writer *writer, const struct jitscope_frame_step *step,
+                            size_t code_size)
+{
+    if (step->offset > code_size)
+        return "offset is beyond code_size";
+    if (step->offset < writer->offset)
+        return "offset is less than the one before";
+    if (step->reg >= machine.registers)
+        return "reg is not a DWARF register number of this processor";
+    return write_step(writer, step) ? NULL : explain_failure(step->kind);
+}
+
 /* The frame as a call leaves it. Without an augmentation, pointers are absolute. */
 static size_t write_cie(struct buffer *out)
 {
@@ -194,7 +228,8 @@ static size_t write_cie(struct buffer *out)
     return cie;
 }
 
-int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *desc)
+int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *desc,
+                        struct refusal *why)
 {
     struct frame notes[NOTE_LIMIT];
     struct writer writer = {
@@ -204,9 +239,9 @@ int eh_frame_from_steps(struct buffer *out, const struct jitscope_code_desc *des
     };
     size_t fde = eh_frame_begin_fde(out, write_cie(out), (uintptr_t)desc->code, desc->code_size);
     for (size_t i = 0; i < desc->frame_step_count; i++) {
-        const struct jitscope_frame_step *step = &desc->frame_steps[i];
-        if (step->offset > desc->code_size || !write_step(&writer, step))
-            return -EINVAL;
+        const char *fault = add_step(&writer, &desc->frame_steps[i], desc->code_size);
+        if (fault)
+            return refuse_element(why, "frame_steps", i, fault);
     }
     eh_frame_end_record(out, fde);
     buffer_put_unsigned(out, 0, 4);

@@ -8,7 +8,7 @@
 #include "eh_frame.h"
 
 /* Checks it and writes its entry, with no sequence or time yet. 0 or a negative errno value. */
-int entry_build(struct buffer *out, const struct jitscope_code_desc *given);
+int entry_build(struct buffer *out, const struct jitscope_code_desc *given, struct refusal *why);
 
 static inline size_t entry_padded(size_t size)
 {

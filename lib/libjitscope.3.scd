@@ -10,6 +10,7 @@ libjitscope - make generated code known to exceptions, backtraces, profilers and
 #include <jitscope/jit.h>
 
 int jitscope_register(const struct jitscope_code_desc *desc, jitscope_code **out);
+int jitscope_check(const struct jitscope_code_desc *desc, char *reason, size_t reason_size);
 int jitscope_move(jitscope_code *code, const void *new_address);
 int jitscope_unregister(jitscope_code *code);
 int jitscope_lookup(const void *address, struct jitscope_code_info *info,
@@ -37,6 +38,10 @@ running in the code or have it on its stack.
 These three take constant time, whatever the number of functions, and make a system call only when
 the library needs more memory, which it reuses, or when a recording starts to follow new pages.
 
+*jitscope_check*() says why *jitscope_register*() refuses a description. It returns the same value,
+except that it does not look for overlaps, and it registers nothing. It copies as much of the reason
+as fits, with a NUL.
+
 *jitscope_lookup*() finds the function that holds _address_. It fills in _info_, whose _struct_size_
 the caller sets, and copies as much of the name as fits, with a NUL. Either may be NULL. It takes no
 lock, and is the only function here that is async-signal-safe.
@@ -61,7 +66,8 @@ _eh_frame_, _eh_frame_size_
 
 _frame_steps_, _frame_step_count_
 	Unwind rules as a list of what each instruction does to the frame: a push, a pop, a change of
-	the stack pointer, a new frame pointer. _jit.h_ lists the kinds.
+	the stack pointer, a new frame pointer. _jit.h_ lists the kinds, and names the registers,
+	such as *JITSCOPE_X86_64_RBP* and *JITSCOPE_AARCH64_LR*.
 
 _flags_
 	*JITSCOPE_FRAMELESS* says that the code changes neither the stack pointer nor a callee-saved
@@ -92,6 +98,7 @@ that unwinder's own list. That works, but costs what the unwinder charges.
 inside another shared object: from there, pass it *\_\_register_frame* and *\_\_deregister_frame*.
 
 *jitscope_mirror_to_gdb*() announces all code, present and future, through the GDB JIT interface.
+While a debugger is attached, it stops the program at each change, which then takes milliseconds.
 
 # RETURN VALUE
 

@@ -164,7 +164,7 @@ int jitscope_register(const struct jitscope_code_desc *desc, jitscope_code **out
     struct jitscope_block *block = NULL;
     struct buffer entry;
     buffer_init(&entry);
-    int result = entry_build(&entry, desc);
+    int result = entry_build(&entry, desc, &(struct refusal){0});
     if (result == 0) {
         lock();
         result = add_entry((const struct jitscope_entry *)entry.bytes, &block);

@@ -7,7 +7,7 @@ install(DIRECTORY jmh DESTINATION ${CMAKE_INSTALL_DATADIR}/jitscope)
 
 # In the checkout's layout, so that the pages' links hold.
 install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
-install(DIRECTORY ../docs ../examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY ../docs ../examples TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
@@ -32,3 +32,10 @@ string(REGEX MATCH "^[0-9]+" capstone_major ${CAPSTONE_VERSION})
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, libcapstone${capstone_major}, libpfm4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
 include(CPack)
+
+# Only the release archive has it; see tools/release.py.
+if(NOT JITSCOPE_SANITIZE)
+  add_executable(launcher launcher.c)
+  target_include_directories(launcher PRIVATE ../src)
+  target_link_options(launcher PRIVATE -static)
+endif()

@@ -130,6 +130,13 @@ typedef struct jitscope_code jitscope_code;
 int jitscope_register(const struct jitscope_code_desc *desc, jitscope_code **out);
 
 /*
+ * Says why jitscope_register() refuses a description, such as "lines[3]: offset is beyond
+ * code_size". It returns the same value, except that it does not look for overlaps, and it
+ * registers nothing. Copies as much of the reason as fits, with a NUL; it is "" if there is none.
+ */
+int jitscope_check(const struct jitscope_code_desc *desc, char *reason, size_t reason_size);
+
+/*
  * For these two, no thread may be running in the code or have it on its stack. Move after the
  * bytes have arrived; unregister before the memory is reused.
  */

@@ -1,8 +1,8 @@
 #include <errno.h>
-#include <locale.h>
 #include <malloc.h>
 #include <stdio.h>
 
+#include "base/files/own_program.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/exhaustion.h"
@@ -76,12 +76,11 @@ static void end_like_program(int status, G_GNUC_UNUSED void *context)
 
 int main(int argc, char **argv)
 {
-
     on_exit(end_like_program, NULL);
     exhaustion_prepare();
 
     /* Only the character set: numbers and order must not vary with the user's language. */
-    setlocale(LC_CTYPE, "C.UTF-8");
+    own_program_use_utf8();
 
     /* Left alone, this limit rises to 32 MB, and memory that a burst of samples took stays ours. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);

@@ -91,8 +91,8 @@ def test_drcov_lists_the_blocks_that_ran_from_the_start_of_the_module(covered):
 def test_the_page_has_lines_and_names_stay_text(covered):
     page = covered.jitscope("export", "-f", "html").stdout
     assert re.search(r'<div class="never"> +28 +never +complain\(count\);</div>', page)
-        assert page.count("<script") == page.count("<script type=")
-assert "&lt;script&gt;" in page
+    assert page.count("<script") == page.count("<script type=")
+    assert "&lt;script&gt;" in page
     assert "count++" not in covered.jitscope("export", "-f", "html", "--no-source").stdout
 
 

@@ -107,9 +107,9 @@ def known(box):
 
 
 def test_focus_exclude_and_no_inline(known):
-    assert known.stacks("in", "--focus", "C.lex").total() == 60
-    assert known.stacks("in", "--focus", "C.lex", "--exclude", "E::emit").total() == 40
-    assert known.stacks("in", "--focus", "a/d/E.emit", "--focus", "C.parse").total() == 100
+    assert known.stacks("in", "--focus", "*.lex").total() == 60
+    assert known.stacks("in", "--focus", "*.lex", "--exclude", "E::emit").total() == 40
+    assert known.stacks("in", "--focus", "a/d/E.emit", "--focus", "C::parse").total() == 100
     assert shares(known, "in", "--no-inline")["a.b.C.parse"] == 50
     assert shares(known, "in", "--own")["a.d.E.emit"] == 30
     assert "lexx" in known.refusal("report", "in", "--focus", "lexx")

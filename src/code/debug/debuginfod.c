@@ -180,7 +180,8 @@ static char *describe_missing(void)
     if (count > MAX_LISTED)
         g_string_append_printf(names, " and %u more", count - MAX_LISTED);
     g_autofree char *cause =
-        failure == ELIBACC ? g_strdup("its client is not installed; install libdebuginfod1")
+        failure == ELIBACC    ? g_strdup("its client is not installed; install libdebuginfod1")
+        : failure == ELIBEXEC ? g_strdup("its client is not installed; install debuginfod-find")
         : failure ? g_strdup_printf("%s; check DEBUGINFOD_URLS, or unset it", g_strerror(failure))
                   : g_strdup("the wait ended first; set " DEBUGINFOD_WAIT_VARIABLE
                              " to more seconds, or unset DEBUGINFOD_URLS");

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/files/file.h"
+#include "base/files/own_program.h"
 #include "base/late_library.h"
 #include "base/spawn.h"
 
@@ -36,7 +37,8 @@ static int spawn(pid_t *pid, const char *build_id, int output)
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
     posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
     char *words[] = {"jitscope", DEBUGINFOD_FETCH_COMMAND, (char *)build_id, NULL};
-    return spawn_in_own_session(pid, "/proc/self/exe", &files, words, environ);
+    g_autofree char *program = own_program_path();
+    return spawn_in_own_session(pid, program, &files, words, environ);
 }
 
 void debuginfod_fetch_start(struct debuginfod_fetch *fetch, const char *build_id)
@@ -127,9 +129,25 @@ static int download(const char *build_id, char path[static PATH_MAX])
     return fd < 0 ? -fd : 0;
 }
 
+/* The host's client library would need the host's C library, so an archive asks its program. */
+static int download_with_program(const char *build_id, char path[static PATH_MAX])
+{
+    char *words[] = {"debuginfod-find", "debuginfo", (char *)build_id, NULL};
+    g_autofree char *output = NULL, *complaint = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint,
+                      &status, NULL))
+        return ELIBEXEC;
+    if (status != 0)
+        return strstr(complaint, g_strerror(ENOENT)) ? ENOENT : ECOMM;
+    g_strlcpy(path, g_strchomp(output), PATH_MAX);
+    return 0;
+}
+
 void debuginfod_fetch_serve(const char *build_id)
 {
     struct message message = {0};
-    message.failure = download(build_id, message.path);
+    g_autofree char *archive = own_program_archive_folder();
+    message.failure = (archive ? download_with_program : download)(build_id, message.path);
     _exit(!send_message(&message, 0));
 }
