@@ -25,6 +25,10 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wformat=2;-Wstrict-prototypes;-Wmissing-prototypes>"
   "$<$<BOOL:${JITSCOPE_WERROR}>:-Werror>")
+# GCC 10 takes every designated initialiser that leaves a field out for a mistake.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  add_compile_options(-Wno-missing-field-initializers)
+endif()
 if(JITSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${JITSCOPE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${JITSCOPE_SANITIZE})

@@ -34,6 +34,12 @@ install_packages() {
             grep -qxF "installed:$package" <<<"$installed" || missing+=("$package")
         done
     done <tools/packages.txt
+    # Debian 11 has no Zydis, and runs that of Debian 12.
+    if [[ " ${missing[*]} " == *" libzydis-dev "* ]] && grep -qx VERSION_CODENAME=bullseye /etc/os-release; then
+        unpack_from_debian bookworm zydis libzydis4.0 libzydis-dev libzycore-dev
+        export CMAKE_PREFIX_PATH=$JITSCOPE_TOOLS/zydis/usr
+        read -ra missing <<<"${missing[*]/libzydis-dev/}"
+    fi
     [[ ${#missing[@]} -eq 0 ]] || apt_install "${missing[@]}"
 }
 
@@ -72,7 +78,7 @@ unpack_from_debian() (
     [[ -d $prefix ]] && exit
     echo "dev: unpacking from Debian $suite: $*" >&2
     # shellcheck disable=SC2016  # apt expands it
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -1)
     work=$(mktemp -d)
     trap 'rm -r "$work"' EXIT
     cd "$work" && mkdir -p lists/partial "$JITSCOPE_TOOLS" || exit

@@ -9,3 +9,6 @@
  */
 int spawn_in_own_session(pid_t *pid, const char *path, posix_spawn_file_actions_t *files,
                          char *const *words, char *const *environment);
+
+/* Has the child close this descriptor and all above it. */
+void spawn_close_from(posix_spawn_file_actions_t *files, int first);

@@ -126,7 +126,7 @@ struct profile *import_open_all(const char *const *paths, GError **error)
 {
     if (!import_check_distinct(paths, error))
         return NULL;
-    g_autoptr(GPtrArray) filled = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GArray) filled = g_array_new(true, false, sizeof(char *));
     const char *empty = NULL;
     size_t count = 0;
     for (; paths[count]; count++) {
@@ -134,10 +134,10 @@ struct profile *import_open_all(const char *const *paths, GError **error)
         if (stat(paths[count], &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
             empty = empty ?: paths[count];
         else
-            g_ptr_array_add(filled, (char *)paths[count]);
+            g_array_append_val(filled, paths[count]);
     }
     struct profile *whole =
-        merge_files(filled->len ? (const char *const *)filled->pdata : paths, error);
+        merge_files(filled->len ? (const char *const *)filled->data : paths, error);
     if (whole && empty)
         profile_warn(whole, "%zu of the files are empty, such as %s", count - filled->len, empty);
     return whole;

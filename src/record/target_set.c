@@ -90,12 +90,13 @@ static char *program_name(const struct target_set *set, const struct target *tar
 static const char *join(struct target_set *set, char *(*describe)(const struct target_set *set,
                                                                   const struct target *target))
 {
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_null_terminated(1, g_free, true);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < set->named_count; i++) {
         g_autofree char *text = describe(set, &g_array_index(set->targets, struct target, i));
         if (text && !g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
             g_ptr_array_add(texts, g_steal_pointer(&text));
     }
+    g_ptr_array_add(texts, NULL);
     g_autofree char *joined = g_strjoinv("; ", (char **)texts->pdata);
     return g_string_chunk_insert(set->texts, joined);
 }

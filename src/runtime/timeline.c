@@ -198,27 +198,50 @@ bool timeline_has_advanced(const struct runtime_process *process)
     return process->state->timeline->has_advanced;
 }
 
+static gboolean take_first(void *change, G_GNUC_UNUSED void *value, void *first)
+{
+    *(struct change **)first = change;
+    return true;
+}
+
+static struct change *first_pending(const struct timeline *timeline)
+{
+    struct change *first = NULL;
+    g_tree_foreach(timeline->pending, take_first, &first);
+    return first;
+}
+
 void timeline_advance(struct runtime_process *process)
 {
     process->state->timeline->has_advanced = true;
-    for (GTreeNode *node; (node = g_tree_node_first(process->state->timeline->pending));) {
-        struct change *change = g_tree_node_key(node);
+    for (struct change *change; (change = first_pending(process->state->timeline));) {
         if (change->time > process->time)
             break;
         apply_pending(process, change);
     }
 }
 
+struct look_ahead {
+    uint64_t address;
+    int left;
+    struct change *found;
+};
+
+static gboolean look_at(void *key, G_GNUC_UNUSED void *value, void *context)
+{
+    struct change *change = key;
+    struct look_ahead *look = context;
+    if (change->code && !change->code->is_punctual && look->address >= change->start &&
+        look->address < change->end)
+        look->found = change;
+    return look->found || --look->left == 0;
+}
+
 bool timeline_look_ahead(struct runtime_process *process, uint64_t address)
 {
-    GTreeNode *node = g_tree_node_first(process->state->timeline->pending);
-    for (int i = 0; node && i < LOOK_AHEAD_CHANGES; i++, node = g_tree_node_next(node)) {
-        struct change *change = g_tree_node_key(node);
-        if (change->code && !change->code->is_punctual && address >= change->start &&
-            address < change->end) {
-            apply_pending(process, change);
-            return true;
-        }
-    }
-    return false;
+    struct look_ahead look = {address, LOOK_AHEAD_CHANGES, NULL};
+    g_tree_foreach(process->state->timeline->pending, look_at, &look);
+    if (look.found)
+        apply_pending(process, look.found);
+    return look.found;
 }

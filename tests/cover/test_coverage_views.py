@@ -9,7 +9,6 @@ import struct
 import pytest
 
 from support.coverage import entries, instrument, modules
-from support.machine import CALL
 from support.sandbox import IS_ROOT
 
 ODD_NAME = "<script>alert(1)</script>"

@@ -20,8 +20,11 @@ CHECKOUT = HERE.parents[1]
 HOME = Path(os.environ["JITSCOPE_TOOLS"]) / "arm64"
 SYSROOT = HOME / "sysroot"
 DISK = HOME / "disk.ext4"
-KERNEL = HOME / "vmlinuz"
-INITRD = HOME / "initrd"
+# The kernel may be that of another release of Debian, such as bullseye's 5.10.
+KERNEL_SUITE = os.environ.get("JITSCOPE_KERNEL", "")
+BOOT = HOME / KERNEL_SUITE
+KERNEL = BOOT / "vmlinuz"
+INITRD = BOOT / "initrd"
 
 MODULES = ["virtio_mmio", "virtio_blk", "virtio_console", "crc32c_generic", "ext4"]
 MODULES += ["9pnet_virtio", "9p"]
@@ -61,24 +64,28 @@ def wanted_packages() -> set[str]:
     return wanted
 
 
-def apt(program: str, *arguments: str) -> str:
+def apt(program: str, *arguments: str, home: Path = HOME) -> str:
+    for folder in ("lists/partial", "archives/partial"):
+        (home / "apt" / folder).mkdir(parents=True, exist_ok=True)
     settings = {
-        "Dir::State": HOME / "apt",
+        "Dir::State": home / "apt",
         "Dir::State::status": os.devnull,
-        "Dir::Cache": HOME / "apt",
+        "Dir::Cache": home / "apt",
         "APT::Architecture": "arm64",
         "APT::Architectures": "arm64",
         "APT::Install-Recommends": "false",
         "APT::Sandbox::User": getpass.getuser(),
         "Acquire::Languages": "none",
     }
+    if home != HOME:
+        settings |= {"Dir::Etc::SourceList": home / "sources.list", "Dir::Etc::SourceParts": "-"}
     # The host's hooks would clean or refresh the host's own caches.
     hooks = ["APT::Update::Post-Invoke", "APT::Update::Post-Invoke-Success"]
-    configuration = HOME / "apt/apt.conf"
+    configuration = home / "apt/apt.conf"
     configuration.write_text("".join(f"#clear {hook};\n" for hook in hooks))
     options = [f"-o{name}={value}" for name, value in settings.items()]
     command = [program, "-qq", "-c", str(configuration), *options, *arguments]
-    return subprocess.check_output(command, cwd=HOME / "apt", text=True)
+    return subprocess.check_output(command, cwd=home / "apt", text=True)
 
 
 def unpack(package: Path, folder: Path, *options: str) -> None:
@@ -97,22 +104,30 @@ def load_order(name: str, modules: dict[str, Path]) -> list[Path]:
 
 
 def fetch_kernel() -> None:
-    (name,) = re.findall(r"Depends: (\S+)", apt("apt-cache", "depends", "linux-image-arm64"))
-    apt("apt-get", "download", name)
-    (package,) = (HOME / "apt").glob(f"{name}_*.deb")
+    BOOT.mkdir(exist_ok=True)
+    if KERNEL_SUITE:
+        query = ["indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+        mirror = apt("apt-get", *query).split()[0]
+        key = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg"
+        (BOOT / "sources.list").write_text(f"deb [{key}] {mirror} {KERNEL_SUITE} main\n")
+        apt("apt-get", "update", home=BOOT)
+    depends = apt("apt-cache", "depends", "linux-image-arm64", home=BOOT)
+    (name,) = re.findall(r"Depends: (linux-image\S+)", depends)
+    apt("apt-get", "download", name, home=BOOT)
+    (package,) = (BOOT / "apt").glob(f"{name}_*.deb")
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
         unpack(package, Path(scratch))
         modules = {path.stem: path for path in Path(scratch).rglob("*.ko")}
         needed = dict.fromkeys(path for name in MODULES for path in load_order(name, modules))
-        (HOME / "boot").mkdir(exist_ok=True)
+        (BOOT / "boot").mkdir(exist_ok=True)
         for number, path in enumerate(needed):
-            shutil.copy(path, HOME / f"boot/{number:02}.ko")
+            shutil.copy(path, BOOT / f"boot/{number:02}.ko")
         shutil.copy(next(Path(scratch).glob("boot/vmlinuz-*")), KERNEL)
     package.unlink()
 
 
 def make_initrd() -> None:
-    boot = HOME / "boot"
+    boot = BOOT / "boot"
     shutil.copy(SYSROOT / "bin/busybox", boot)
     (boot / "init").write_text(FIRST_INIT)
     (boot / "init").chmod(0o755)
@@ -148,8 +163,6 @@ def make_disk() -> None:
 
 def fetch(packages: set[str]) -> None:
     print(f"dev: fetching an arm64 system into {HOME}", file=sys.stderr)
-    for folder in ("lists/partial", "archives/partial"):
-        (HOME / "apt" / folder).mkdir(parents=True, exist_ok=True)
     for folder in ("bin", "sbin", "lib"):
         (SYSROOT / "usr" / folder).mkdir(parents=True, exist_ok=True)
         if not (SYSROOT / folder).is_symlink():
@@ -179,3 +192,6 @@ def ensure() -> None:
         if packages != present:
             fetch(packages)
             record.write_text("\n".join(sorted(packages)))
+        elif not INITRD.exists():
+            fetch_kernel()
+            make_initrd()

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "base/files/file.h"
+#include "base/spawn.h"
 #include "target/launch.h"
 #include "target/status.h"
 
@@ -23,7 +24,7 @@ static void start_witness(struct signal_relay *relay)
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, theirs, STDIN_FILENO);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO);
+    spawn_close_from(&files, STDERR_FILENO);
 
     posix_spawnattr_t attributes;
     sigset_t all;

@@ -30,7 +30,7 @@ struct request {
     struct cli_arguments arguments;
 
     const struct export_format *format;
-    GPtrArray *paths[2];
+    GArray *paths[2]; /* of strings, with NULL after them */
     char *pattern;
     struct runs sides[2];
 };
@@ -44,7 +44,7 @@ static void request_clear(struct request *request)
     cli_arguments_clear(&request->arguments);
     g_free(request->pattern);
     for (int side = BEFORE; side <= AFTER; side++) {
-        g_clear_pointer(&request->paths[side], g_ptr_array_unref);
+        g_clear_pointer(&request->paths[side], g_array_unref);
         g_clear_pointer(&request->sides[side].list, g_array_unref);
         profile_destroy(request->sides[side].profile);
     }
@@ -93,11 +93,11 @@ static void sort_operands(struct request *request)
         !g_str_equal(arguments->operands[count - 2], SEPARATOR))
         count -= (request->pattern = cli_take_pattern(arguments)) != NULL;
     for (int side = BEFORE; side <= AFTER; side++)
-        request->paths[side] = g_ptr_array_new_null_terminated(1, NULL, true);
+        request->paths[side] = g_array_new(true, false, sizeof(char *));
     for (int i = 0, side = BEFORE; i < count; i++) {
         bool is_separator = g_str_equal(arguments->operands[i], SEPARATOR);
         if (!is_separator)
-            g_ptr_array_add(request->paths[side], arguments->operands[i]);
+            g_array_append_val(request->paths[side], arguments->operands[i]);
         if (is_separator || !request->has_separator)
             side = AFTER;
     }
@@ -146,7 +146,7 @@ static struct profile *open_run(const struct request *request, const char *path,
 
 static bool open_side(struct request *request, int side, GError **error)
 {
-    const char *const *paths = (const char *const *)request->paths[side]->pdata;
+    const char *const *paths = (const char *const *)request->paths[side]->data;
     struct runs *runs = &request->sides[side];
     runs->list = g_array_new(false, false, sizeof(struct run));
     if (!import_check_distinct(paths, error) ||
@@ -173,9 +173,10 @@ static bool open_profiles(struct request *request, GError **error)
     return true;
 }
 
-static char *name_runs(const GPtrArray *paths)
+static char *name_runs(const GArray *paths)
 {
-    g_autofree char *first = text_printable(paths->pdata[0], strlen(paths->pdata[0]));
+    const char *path = g_array_index(paths, char *, 0);
+    g_autofree char *first = text_printable(path, strlen(path));
     return paths->len > 1 ? g_strdup_printf("%s and %u more", first, paths->len - 1)
                           : g_strdup(first);
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define SECTION_RELR 19 /* SHT_RELR, which glibc names from 2.36 on */
+
 static bool find_code(struct binary *binary)
 {
     FOR_EACH_IN (binary->sections, Elf64_Shdr, section) {
@@ -126,7 +128,7 @@ bool binary_read_tables(struct binary *binary, GError **error)
             read_symbols(binary, section);
         else if (section->sh_type == SHT_RELA && section->sh_flags & SHF_ALLOC)
             read_relocations(binary, section, binary->arch->relative_relocation);
-        else if (section->sh_type == SHT_RELR)
+        else if (section->sh_type == SECTION_RELR)
             read_packed_relocations(binary, section);
     }
     sort_by_address(binary->symbols);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/containers/search.h"
+#include "base/portability/perf_flags.h"
 #include "target/target.h"
 
 enum {
@@ -47,13 +48,12 @@ static int open_event(pid_t tid, int cpu, uint64_t address)
         .sample_type = PERF_SAMPLE_TIME,
         .wakeup_events = 1,
         .inherit = true,
-        .inherit_thread = true,
-        .remove_on_exec = true,
         .exclude_kernel = true,
         .exclude_hv = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
+    perf_flags_set(&attributes, PERF_FLAG_INHERIT_THREAD | PERF_FLAG_REMOVE_ON_EXEC, true);
     return syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 

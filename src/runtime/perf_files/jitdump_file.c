@@ -59,10 +59,10 @@ GBytes *jitdump_file_record(const struct jitdump_file *file, uint64_t offset,
     uint32_t header[2] = {0}; /* type and size */
     if (!offset)
         return NULL;
-    const void *held =
-        file->content ? g_bytes_get_region(file->content, sizeof header, offset, 1) : NULL;
-    if (held)
-        memcpy(header, held, sizeof header);
+    size_t held_size = 0;
+    const char *held = file->content ? g_bytes_get_data(file->content, &held_size) : NULL;
+    if (offset < held_size && held_size - offset >= sizeof header)
+        memcpy(header, held + offset, sizeof header);
     else
         file_read_at(file->fd, header, sizeof header, offset);
     if (header[0] != type || header[1] <= JITDUMP_RECORD_HEADER_SIZE)

@@ -6,6 +6,7 @@
 #include "base/containers/each.h"
 #include "base/error.h"
 #include "base/files/file.h"
+#include "base/portability/perf_flags.h"
 #include "sampler/perf/fd_pool.h"
 #include "target/target.h"
 
@@ -45,9 +46,9 @@ static struct perf_event_attr describe(const struct perf_group *group, uint64_t 
     perf_breakpoint_describe(&attribute, address);
     /* Before Linux 5.13, child processes get it too. Their hits are not asked for, and are dropped.
      */
-    attribute.inherit_thread = attribute.remove_on_exec = true;
-    if (!is_accepted(attribute))
-        attribute.inherit_thread = attribute.remove_on_exec = false;
+    const uint64_t flags = PERF_FLAG_INHERIT_THREAD | PERF_FLAG_REMOVE_ON_EXEC;
+    perf_flags_set(&attribute, flags, true);
+    perf_flags_set(&attribute, flags, is_accepted(attribute));
     return attribute;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/files/file.h"
+#include "base/portability/perf_flags.h"
 
 /* The other roles are levels. */
 enum {
@@ -21,9 +22,10 @@ void perf_events_init(struct perf_events *events)
     struct perf_event_attr *reporter = &events->reporter;
     *reporter = perf_attribute(PERF_COUNT_SW_DUMMY);
     reporter->inherit = reporter->task = reporter->comm = reporter->comm_exec = true;
-    reporter->mmap = reporter->mmap2 = reporter->build_id = true;
+    reporter->mmap = reporter->mmap2 = true;
+    perf_flags_set(reporter, PERF_FLAG_BUILD_ID, true);
     AUTO_CLOSE int trial = perf_open(reporter, 0, -1);
-    reporter->build_id = trial >= 0;
+    perf_flags_set(reporter, PERF_FLAG_BUILD_ID, trial >= 0);
     events->pool = perf_fd_pool_create(events->rings, 2);
 }
 

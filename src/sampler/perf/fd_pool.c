@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/low_latency.h"
+#include <linux/close_range.h>
 
 struct held_event {
     int fd, role;
@@ -130,7 +131,7 @@ static void take_own_table(struct table *table, struct job *job)
         g_hash_table_add(kept, GINT_TO_POINTER(fd));
         last_ring = MAX(last_ring, fd);
     }
-    if (close_range(last_ring + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0) {
+    if (syscall(SYS_close_range, last_ring + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0) {
         job->failure = EMFILE;
         return;
     }

@@ -1,7 +1,6 @@
 /*
  * GLib's MIN, MAX and CLAMP evaluate an argument twice. If it reads another process's memory, the
- * second value escapes the bound that the first was checked against. These evaluate each once, and
- * the build puts them before every source file.
+ * second value escapes the bound that the first was checked against. These evaluate each once.
  */
 #pragma once
 
