@@ -12,7 +12,7 @@ function(jitscope_list name folder prefix)
   endforeach()
   list(SORT words)
   string(JOIN "" text ${words})
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${text}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${text}" NEWLINE_STYLE UNIX)
 endfunction()
 
 # jitscope_embed(TARGET SYMBOL FILE...) links the files, joined, into TARGET as
@@ -25,7 +25,7 @@ function(jitscope_embed target symbol)
   endforeach()
   string(APPEND text "1: .byte 0\n.balign 8\n${symbol}_size: .quad 1b - ${symbol}\n"
                      ".section .note.GNU-stack,\"\",%progbits\n")
-  file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
+  file(CONFIGURE OUTPUT ${source} CONTENT "${text}" NEWLINE_STYLE UNIX)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
   target_sources(${target} PRIVATE ${source})
 endfunction()

@@ -1,31 +1,39 @@
-"""./dev fuzz: runs each parser's target. Corpora and findings stay in build-fuzz/runs/."""
+"""./dev fuzz: fuzzes each parser and each reader of a heap. Corpora and findings stay in build-fuzz/runs/."""
 
 import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from fuzz.heaps import RUNTIMES, fuzz_heap
 from fuzz.seeds import PARSERS
 from support.sandbox import ROOT, Sandbox, Toolbox
 
 BUILD = ROOT / "build-fuzz"
+NAMES = [*PARSERS, *RUNTIMES]
+
+
+@contextmanager
+def sandbox() -> Iterator[Sandbox]:
+    with closing(Toolbox()) as toolbox, closing(Sandbox(toolbox)) as box:
+        yield box
 
 
 def sow(name: str, corpus: Path) -> None:
-    toolbox = Toolbox()
-    box = Sandbox(toolbox)
-    try:
+    with sandbox() as box:
         seeds = PARSERS[name][1](box)
-    finally:
-        box.close()
-        toolbox.close()
-    corpus.mkdir(parents=True)
+corpus.mkdir(parents=True)
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
 
 
 def fuzz(name: str, seconds: int) -> bool:
+    if name in RUNTIMES:
+        with sandbox() as box:
+            return fuzz_heap(box, name, BUILD, seconds)
     folder = BUILD / "runs" / name
     if not (folder / "corpus").exists():
         sow(name, folder / "corpus")
@@ -42,9 +50,9 @@ def fuzz(name: str, seconds: int) -> bool:
 
 parser = argparse.ArgumentParser(prog="./dev fuzz")
 parser.add_argument("-s", "--seconds", type=int, default=300)
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(PARSERS))
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
 arguments = parser.parse_args()
-for unknown in set(arguments.names) - set(PARSERS):
-    parser.error(f"no parser '{unknown}'; there are {', '.join(PARSERS)}")
-results = [fuzz(name, arguments.seconds) for name in arguments.names or PARSERS]
+for unknown in set(arguments.names) - set(NAMES):
+    parser.error(f"no target '{unknown}'; there are {', '.join(NAMES)}")
+results = [fuzz(name, arguments.seconds) for name in arguments.names or NAMES]
 sys.exit(not all(results))

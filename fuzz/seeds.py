@@ -6,10 +6,10 @@ import struct
 import subprocess
 from collections.abc import Callable
 
-from support import editing
+from support import dotnet, editing
 from support import jitdump as dump
 from support.recording import chunk_starts
-from support.sandbox import PROGRAMS, Sandbox
+from support.sandbox import PROGRAMS, TOOLS, Sandbox
 
 ADDRESS = 4096
 # push rbp; mov rbp, rsp; a loop; pop rbp; ret
@@ -124,6 +124,23 @@ def cpuprofile(box: Sandbox) -> list[bytes]:
     return [box.path("out").read_bytes()]
 
 
+def nettrace(box: Sandbox) -> list[bytes]:
+    tracing = {
+        "DOTNET_EnableEventPipe": "1",
+        "DOTNET_EventPipeOutputPath": "out",
+        "DOTNET_EventPipeConfig": "Microsoft-Windows-DotNETRuntime:0x10:5",
+        "DOTNET_EventPipeRundown": "0",
+    }
+    box.run(*dotnet.build(box, TOOLS.joinpath, "split/Split.cs"), env=dotnet.ENVIRONMENT | tracing)
+    return [box.path("out").read_bytes()]
+
+
+def go_table(box: Sandbox) -> list[bytes]:
+    box.path("main.go").write_text("package main\nfunc main() {}\n")
+    box.run("go", "build", "-ldflags=-s -w", "-o", "out", "main.go")
+    return [box.path("out").read_bytes()]
+
+
 def unpack_maps(content: bytes) -> bytes:
     """Stores each map in a raw Zstandard block, so that changes to it reach the parser."""
     rebuilt, at = b"", 0
@@ -222,6 +239,8 @@ PARSERS: dict[str, tuple[str, Callable[[Sandbox], list[bytes]]]] = {
     "pprof": ("import", pprof),
     "perf_script": ("import", perf_script),
     "cpuprofile": ("import", cpuprofile),
+    "nettrace": ("nettrace", nettrace),
+    "go_table": ("go_table", go_table),
     "perf_data": ("import", perf_data),
     "coverage": ("coverage", coverage),
     "binary": ("binary", binary),

@@ -10,7 +10,7 @@ installation's prefix, and the pages named _docs/..._ lie beside it.
 
 A FILE is recognised by its content, and is _profile.jitscope_ unless one is named. Several
 files are merged. A PATTERN is a glob on a function's name. Options may stand before or after
-operands, up to *--*. An output named *-* is standard output.
+operands, up to *--*; but for *record*, *top* and *cover*, all that follows a program's name is that program's. An output named *-* is standard output.
 
 # EXIT STATUS
 

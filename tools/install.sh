@@ -70,6 +70,11 @@ install_conda() {
     micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
 }
 
+debian_mirror() {
+    # shellcheck disable=SC2016  # apt expands it
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
 # unpack_from_debian SUITE NAME PACKAGE...: makes $JITSCOPE_TOOLS/NAME from packages of another
 # release of Debian. The machine's own lists of packages do not change.
 unpack_from_debian() (
@@ -77,9 +82,8 @@ unpack_from_debian() (
     shift 2
     [[ -d $prefix ]] && exit
     echo "dev: unpacking from Debian $suite: $*" >&2
-    # shellcheck disable=SC2016  # apt expands it
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -1)
-    work=$(mktemp -d)
+        mirror=$(debian_mirror)
+work=$(mktemp -d)
     trap 'rm -r "$work"' EXIT
     cd "$work" && mkdir -p lists/partial "$JITSCOPE_TOOLS" || exit
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list

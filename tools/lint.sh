@@ -52,7 +52,7 @@ tidy=(-P "$(nproc)" -n 8 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics)
 own_flags=(-P "$(nproc)" -I FILE clang-tidy --quiet --extra-arg=-fno-caret-diagnostics FILE --
     -D_GNU_SOURCE -Iinclude -Itests/programs -isystem "$(llvm-config --includedir)"
     -isystem "$jni" -isystem "$jni/linux")
-on '^(src|lib|fuzz|probe|tests/unit)/.*\.c$' "${tidy[@]}" -p build
+on '^(src|lib|fuzz|packaging|probe|tests/unit)/.*\.c$' "${tidy[@]}" -p build
 on '^tests/thread_sanitizer/.*\.c$' "${own_flags[@]}" "${glib[@]}"
 on '^(examples|bench|tests/programs)/.*\.(c|cpp)$' "${own_flags[@]}"
 

@@ -41,7 +41,8 @@ export class Baseline {
   /** @type {WeakMap<Box, string>} */
   #verdicts = new WeakMap();
 
-    /** @param {Profile} profile The first. @param {Profile} later It gets the functions that are gone.
+  /** @param {Profile} profile The first.
+   * @param {Profile} later It gets the functions that are gone.
    * @param {{ scale: number, tolerance: number, names: string[] }} terms `scale`: what one of the
    *   first's samples weighs.
    * @param {{ whole: Judged, self: Judged[], total: Judged[] }} verdicts */
@@ -78,13 +79,19 @@ export class Baseline {
       element("span", { className: "tag" }, ...shades("slower"), "slower"),
       element("span", { className: "tag" }, ...shades("faster"), "faster"),
       element("span", { className: "tag" }, swatch("dust"), "within noise"),
-      `Shades: by under ${small} of the run, up to ${large}, and more. Widths and code are from after.`,
+      `Shades: by under ${small} of the run, up to ${large}, and more. `,
+      "Widths and code are of the later run.",
     );
     const { percent, verdict } = this.#changeOfRow(this.whole);
     const runs = [this.counts.profile, this.later].flatMap(({ facts, measures }, i) => [
       element("span", { className: "muted" }, i ? "After" : "Before"),
       element("strong", {}, this.names[i]),
-      element("span", {}, formatAmount(measures[0], facts.samples), i ? `: ${percent}, ${verdict}` : ""),
+      element(
+        "span",
+        {},
+        formatAmount(measures[0], facts.samples),
+        i ? `: ${percent}, ${verdict}` : "",
+      ),
       element("code", { className: "muted", title: facts.command }, facts.command),
     ]);
     byId("runs").append(...runs);
@@ -143,10 +150,17 @@ export class Baseline {
     if (!before || !after) percent = before ? "gone" : after ? "new" : "";
     const isNoise = verdict === "noise";
     const shade = isNoise ? "dust" : `${verdict}-${step}`;
-    return { before, after, difference, percent, shade, verdict: isNoise ? "within noise" : verdict };
+    return {
+      before,
+      after,
+      difference,
+      percent,
+      shade,
+      verdict: isNoise ? "within noise" : verdict,
+    };
   }
 
-/** @param {FlameTree} tree @param {Box} box */
+  /** @param {FlameTree} tree @param {Box} box */
   #samplesBefore(tree, box) {
     return this.#twinsOf(tree, box).reduce((sum, twin) => sum + twin.total, 0);
   }

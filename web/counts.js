@@ -17,10 +17,11 @@ export class Counts {
     const { samples, nodes, frames } = profile;
     this.profile = profile;
     this.measure = profile.measures.find(({ name }) => name === measure) ?? profile.measures[0];
-        [this.from, this.to] = [from, to || Infinity];
+    this.from = from;
+    this.to = to || Infinity;
     this.first = profile.sampleAt(from);
     this.last = profile.sampleAt(this.to + profile.longestSample);
-const wanted = new Set(threads);
+    const wanted = new Set(threads);
     this.hasThread = Uint8Array.from(profile.threads, ({ key }) =>
       Number(!wanted.size || wanted.has(key)),
     );
@@ -120,7 +121,7 @@ const wanted = new Set(threads);
   outermost(marks) {
     const { nodes } = this.profile;
     const found = [];
-    for (let node = 1; node < nodes.count; ) {
+    for (let node = 1; node < nodes.count;) {
       if (!marks[nodes.function[node]]) {
         node++;
         continue;

@@ -52,13 +52,15 @@ export class FlameGraph {
     byId("flame-status").textContent = lines.join(". ");
   }
 
-    /** Selects the next box of a function that was found, from the widest on. @param {number} step */
+  /** Selects the next box that matches, from the widest on. @param {number} step */
   selectMatch(step) {
     if (!this.shown?.matches?.boxes.length) return;
     const { tree, cursor, matches } = this.shown;
     const { boxes } = matches;
     const at = boxes.indexOf(cursor);
-    const next = /** @type {Box} */ (boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length));
+    const next = /** @type {Box} */ (
+      boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length)
+    );
     // Zoom no further than it takes to read the box.
     const widest = (next.total * this.scroller.clientWidth) / NARROWEST_LABEL;
     let zoom = next;
@@ -83,7 +85,7 @@ export class FlameGraph {
     return box && matches.areBelow(box) ? 0.55 : 0.18;
   }
 
-draw() {
+  draw() {
     hideTooltip();
     const { clientWidth, clientHeight, scrollTop } = this.scroller;
     if (!this.shown || !clientWidth) return;
@@ -144,7 +146,7 @@ draw() {
       if (box.depth <= bottom) this.placed.push({ x: 0, width, depth: box.depth, box });
 
     let rows = 0;
-    for (let pending = [zoom], box; (box = pending.pop()); ) {
+    for (let pending = [zoom], box; (box = pending.pop());) {
       const { depth } = box;
       if (depth > bottom) {
         if (!this.deepest.has(box)) this.deepest.set(box, tree.deepest(box));

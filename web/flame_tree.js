@@ -108,7 +108,7 @@ export class FlameTree {
   find(address) {
     const [first, length] = address.split(".").map(Number);
     const path = [];
-    for (let node = first; this.nodes.function[node] && path.length < length; ) {
+    for (let node = first; this.nodes.function[node] && path.length < length;) {
       path.push(this.nodes.function[node]);
       node = this.nodes.parent[node];
     }

@@ -12,6 +12,8 @@ import { comparisonColumns, profileColumns } from "./table_columns.js";
 export class FunctionTable {
   /** @type {number[]} */
   order = [];
+  /** @type {{ counts: Counts, marks: Uint8Array | null, sort: string } | undefined} */
+  shown;
 
   /** @param {Profile} profile @param {Store} store @param {Baseline} [baseline] */
   constructor(profile, store, baseline) {
@@ -40,7 +42,7 @@ export class FunctionTable {
     return this.store.state.sort || `-${this.columns[0].key}`;
   }
 
-  /** @param {string} key @param {string} text @param {string} first The order at the first click. */
+  /** @param {string} key @param {string} text @param {string} first Its order at first. */
   #heading(key, text, first) {
     const second = first === key ? `-${key}` : key;
     const onclick = () => this.store.go({ sort: this.#sort === first ? second : first });

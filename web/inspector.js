@@ -4,7 +4,13 @@ import { CodeView } from "./code_view.js";
 import { byId, formatShare } from "./dom.js";
 import { describeMeasures } from "./measures.js";
 import { remembering } from "./remembering.js";
-import { describeCode, describeSamples, findVersions, firstVersion, versionButton } from "./versions.js";
+import {
+  describeCode,
+  describeSamples,
+  findVersions,
+  firstVersion,
+  versionButton,
+} from "./versions.js";
 
 /** @import { Baseline } from "./baseline.js" */
 /** @import { Counts } from "./counts.js" */

@@ -50,7 +50,7 @@ function explainEmptiness({ view, focus }, counts, amount) {
   if (amount) return "";
   if (!counts.all) return "No sample is selected. Esc widens the selection.";
   if (view === "table") return "No function matches the search.";
-  return `${counts.profile.functions[focus].label} has no samples here. Esc goes back to all stacks.`;
+  return `${counts.profile.functions[focus].label} has no samples here. Esc shows all stacks.`;
 }
 
 /** @param {Profile} later */
@@ -77,7 +77,9 @@ function start(events, profile, listings, baseline) {
 
   const ownProfile = remembering(() => keepOwnFrames(profile));
   const [exactCountsFor, ownCountsFor] = [() => profile, ownProfile].map((stacks) =>
-    remembering((threads, from, to, measure) => new Counts(stacks(), { threads, from, to, measure })),
+    remembering(
+      (threads, from, to, measure) => new Counts(stacks(), { threads, from, to, measure }),
+    ),
   );
   const boxesFor = remembering((tree, marks) => marks && new Matches(tree, marks));
   const treeFor = remembering((counts, inverted, focus) => new FlameTree(counts, inverted, focus));
@@ -90,7 +92,7 @@ function start(events, profile, listings, baseline) {
 
   store.onChange = () => {
     if (events.follow(store.state.event)) return;
-        const focused = document.activeElement;
+    const focused = document.activeElement;
     const { view, threads, from, to, measure, frames, search, focus, theme } = store.state;
     const exact = exactCountsFor(threads, from, to, measure);
     const isOwn = frames ? frames === "own" : profile.hasRuntime;
@@ -111,7 +113,7 @@ function start(events, profile, listings, baseline) {
     Object.assign(byId("empty"), { textContent: excuse, hidden: !excuse });
     toolbar.keepFocus(focused);
   };
-matchMedia("(prefers-color-scheme: dark)").onchange = () => {
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => {
     timeline.draw();
     flameGraph.draw();
   };

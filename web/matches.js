@@ -35,7 +35,7 @@ export class Matches {
     if (this.#boxes) return this.#boxes;
     const found = (this.#boxes = /** @type {Box[]} */ ([]));
     const pending = [this.tree.root];
-    for (let box; found.length < MOST_MATCHES && (box = pending.pop()); ) {
+    for (let box; found.length < MOST_MATCHES && (box = pending.pop());) {
       if (this.marks[box.function]) found.push(box);
       else
         for (const child of this.tree.children(box))

@@ -12,7 +12,7 @@ export function readNodes({ columns }, frameCount) {
   const frame = new Uint32Array(count);
   const activity = new Uint8Array(count);
   const growth = new Column(columns.sampleGrowth.bytes);
-  for (let node = 1; node < count; ) {
+  for (let node = 1; node < count;) {
     for (let i = 0, length = growth.next(); i < length; i++, node++) {
       parent[node] = node - 1 - (i ? 0 : columns.nodeParents.next());
       frame[node] = frames.next(frame[parent[node]]);

@@ -43,7 +43,8 @@ function foldNodes({ written, nodes, frames, activities, categories }, childOf) 
     const activity = activities[written.activity[node]];
     const isKept = !frames[frame].helper && !activity.isOneFrame;
     kept[node] = isKept ? childOf(kept[parent], frame) : kept[parent];
-    hasOwnFrame[node] = hasOwnFrame[parent] | Number(isKept && frames[frame].category !== truncated);
+    hasOwnFrame[node] =
+      hasOwnFrame[parent] | Number(isKept && frames[frame].category !== truncated);
     const isNamed = activity.isOneFrame || !hasOwnFrame[node];
     leaves[nodes.renumbered[node]] = isNamed ? childOf(kept[node], activity.frame) : kept[node];
   }

@@ -85,7 +85,8 @@ export class Profile {
     this.threads = readThreads(block, this.samples, running.weight);
     /** In seconds, the longest wait that one sample stands for. */
     this.longestSample =
-      this.facts.wallPeriod && this.facts.wallPeriod * this.samples.weight.reduce((a, b) => Math.max(a, b), 0);
+      this.facts.wallPeriod &&
+      this.facts.wallPeriod * this.samples.weight.reduce((a, b) => Math.max(a, b), 0);
     /** @type {Ratio[]} */
     this.ratios = head.ratios ?? [];
     /** @type {Slice[][]} */

@@ -45,7 +45,10 @@ function amountFigures(facts) {
       poor: facts.wholeNamed < 0.98 * facts.samples,
     },
     {
-      text: amount + (facts.wallPeriod ? " of wall time" : "") + (duration ? ` in ${formatTime(duration)}` : ""),
+      text:
+        amount +
+        (facts.wallPeriod ? " of wall time" : "") +
+        (duration ? ` in ${formatTime(duration)}` : ""),
       meaning: `From ${plural(facts.threads, "thread")} of ${processes}.`,
       known: true,
       headline: true,

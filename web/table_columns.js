@@ -34,9 +34,11 @@ export function profileColumns() {
   ];
   /** @param {Counts} counts @param {number} id */
   const tierBar = (counts, id) => {
-    const parts = counts.selfByCategory(id).map(([name, weight]) =>
-      barPart(name, weight / counts.largestSelf, `${name}: ${counts.formatNumber(weight)}`),
-    );
+    const parts = counts
+      .selfByCategory(id)
+      .map(([name, weight]) =>
+        barPart(name, weight / counts.largestSelf, `${name}: ${counts.formatNumber(weight)}`),
+      );
     return element("span", { className: "bar" }, ...parts);
   };
   return [

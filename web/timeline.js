@@ -61,7 +61,8 @@ export class Timeline {
   /** If the ends have crossed, the one that was not typed gives way.
    * @param {string} key @param {number} seconds */
   #type(key, seconds) {
-    const { from, to } = { ...this.store.state, [key]: seconds };
+    const from = key === "from" ? seconds : this.store.state.from;
+    const to = key === "to" ? seconds : this.store.state.to;
     const hasCrossed = to > 0 && from >= to;
     this.store.go({ from, to, ...(hasCrossed && { [key === "from" ? "to" : "from"]: 0 }) });
   }
@@ -71,10 +72,14 @@ export class Timeline {
     if (measure === this.measure) return;
     this.measure = measure;
     const sums = new Float64Array(this.tracks.length);
-    measure.weight.forEach((weight, i) => (sums[this.trackOfThread[this.profile.samples.thread[i]]] += weight));
+    measure.weight.forEach(
+      (weight, i) => (sums[this.trackOfThread[this.profile.samples.thread[i]]] += weight),
+    );
     const all = sums.reduce((a, b) => a + b, 0);
     this.tracks.forEach(({ button }, i) => {
-      const amount = measure.period ? formatTime(sums[i] * measure.period) : formatShare(sums[i], all);
+      const amount = measure.period
+        ? formatTime(sums[i] * measure.period)
+        : formatShare(sums[i], all);
       button.children[1].textContent = amount;
     });
     this.draw();
@@ -113,11 +118,13 @@ export class Timeline {
     }
   }
 
-    /** Samples by track, bar and kind. Among all states, waiting is a last kind of its own.
+  /** Samples by track, bar and kind. Among all states, waiting is a last kind of its own.
    * @param {number} bars @param {Measure} measure */
   #sum(bars, { name, weight, period = 0 }) {
     const { samples, frames, categories, duration, measures } = this.profile;
-    const running = name ? weight : (measures.find((each) => each.name === "running")?.weight ?? weight);
+    const running = name
+      ? weight
+      : (measures.find((each) => each.name === "running")?.weight ?? weight);
     const kindOfFrame = Uint8Array.from(frames, (frame) => frame.code.kind);
     const kinds = categories.length + 1;
     const weights = new Float64Array(this.tracks.length * bars * kinds);
@@ -142,7 +149,7 @@ export class Timeline {
     return { weights, tallest: period ? duration / bars / period : tallest };
   }
 
-/** @param {number} width */
+  /** @param {number} width */
   #drawAxis(width) {
     const { duration } = this.profile;
     const least = (duration * 80) / width;

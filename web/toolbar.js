@@ -138,17 +138,20 @@ export class Toolbar {
   }
 
   focusView() {
-    ["flame", "table-rows", "assembly", "source"].map((id) => byId(id)).find(isShown)?.focus();
+    ["flame", "table-rows", "assembly", "source"]
+      .map((id) => byId(id))
+      .find(isShown)
+      ?.focus();
   }
 
-    /** Keys need somewhere to go after what had the focus is hidden, or has done its work.
+  /** Keys need somewhere to go after what had the focus is hidden, or has done its work.
    * @param {Element | null} focused Before the change. */
   keepFocus(focused) {
     if (focused?.isConnected && (!isShown(focused) || focused.closest(".inspector-head")))
       this.focusView();
   }
 
-/** Undoes one thing: the most local first. */
+  /** Undoes one thing: the most local first. */
   #stepBack() {
     const { store } = this;
     const { search, zoom, focus, from, to, threads } = store.state;

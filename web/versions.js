@@ -26,7 +26,7 @@ export function findVersions(counts, id) {
     const version = found.get(code) ?? { code, inlined: code.owner !== id, self: 0, total: 0 };
     found.set(code, version);
     version.total += counts.total(node);
-    for (let inner = node; inner < nodes.end[node]; ) {
+    for (let inner = node; inner < nodes.end[node];) {
       if (inner > node && !profile.frameOf(inner).inlined) {
         inner = nodes.end[inner];
         continue;
@@ -45,7 +45,9 @@ export function findVersions(counts, id) {
  * @param {Version[]} versions */
 export function firstVersion(versions) {
   const withLines = versions.filter(({ code, self }) => code.hasLines && self);
-  return (withLines.length ? withLines : versions).reduce((a, b) => ((b.self - a.self || b.total - a.total) > 0 ? b : a));
+  return (withLines.length ? withLines : versions).reduce((a, b) =>
+    (b.self - a.self || b.total - a.total) > 0 ? b : a,
+  );
 }
 
 /** @param {Profile} profile @param {Code} code */

@@ -8,12 +8,16 @@
 
 #define AT(address) ((const void *)(uintptr_t)(address))
 
+static char reason[200]; /* for the last description that was tried */
+
 /* Registers, and takes back what succeeded. */
 static int try_desc(const struct jitscope_code_desc *desc)
 {
     jitscope_code *code;
     errno = EDOM;
     int result = jitscope_register(desc, &code);
+    assert_int_equal(jitscope_check(desc, reason, sizeof reason), result == -EEXIST ? 0 : result);
+    assert_int_equal(*reason != '\0', result != 0 && result != -EEXIST);
     assert_int_equal(errno, EDOM);
     if (result == 0)
         assert_int_equal(jitscope_unregister(code), 0);
@@ -80,6 +84,9 @@ UNIT_TEST(refuses_impossible_steps_and_tables)
 {
     assert_int_equal(TRY_STEPS({4, JITSCOPE_STEP_ADJUST_STACK, 0, -16}), 0);
     assert_int_equal(TRY_STEPS({4, JITSCOPE_STEP_ADJUST_STACK, 0, 16}), -EINVAL);
+    assert_string_equal(
+        reason,
+        "frame_steps[0]: the stack pointer leaves the frame; in a prologue, value is negative");
     assert_int_equal(TRY_STEPS({17, JITSCOPE_STEP_PUSH, 3, 0}), -EINVAL);
     assert_int_equal(TRY_STEPS({2, JITSCOPE_STEP_PUSH, 3, 0}, {1, JITSCOPE_STEP_POP, 3, 0}),
                      -EINVAL);

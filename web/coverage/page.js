@@ -96,7 +96,8 @@ addEventListener("keydown", (event) => {
 // The event does not bubble.
 document.addEventListener(
   "toggle",
-  ({ target }) => target instanceof HTMLDetailsElement && target.dataset.listing && showListing(target),
+  ({ target }) =>
+    target instanceof HTMLDetailsElement && target.dataset.listing && showListing(target),
   { capture: true },
 );
 applyFilter();

@@ -3,7 +3,7 @@
 const struct activity_rules activities_hotspot = {
     .files = GLOBS("libjvm.so", "libjli.so", "libjava.so", "libnio.so", "libnet.so", "libzip.so",
                    "libjimage.so", "libverify.so", "libmanagement*.so", "libjsvml.so",
-                   "libinstrument.so"),
+                   "libinstrument.so", "java", "javac"),
     .collection =
         GLOBS("VM_GC*::doit*", "VM_GenCollect*::doit", "VM_G1*::doit", "VM_ParallelGC*::doit",
               "VM_Parallel*Collect*::doit", "VM_Serial*::doit", "VM_CollectFor*::doit",
