@@ -1,4 +1,4 @@
-"""./dev fuzz: fuzzes each parser and each reader of a heap. Corpora and findings stay in build-fuzz/runs/."""
+"""./dev fuzz: fuzzes each parser and each reader of a heap. Corpora stay in build-fuzz/runs/."""
 
 import argparse
 import os
@@ -25,7 +25,7 @@ def sandbox() -> Iterator[Sandbox]:
 def sow(name: str, corpus: Path) -> None:
     with sandbox() as box:
         seeds = PARSERS[name][1](box)
-corpus.mkdir(parents=True)
+    corpus.mkdir(parents=True)
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
 

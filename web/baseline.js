@@ -78,7 +78,7 @@ export class Baseline {
     byId("legend").replaceChildren(
       element("span", { className: "tag" }, ...shades("slower"), "slower"),
       element("span", { className: "tag" }, ...shades("faster"), "faster"),
-      element("span", { className: "tag" }, swatch("dust"), "within noise"),
+      element("span", { className: "tag" }, swatch("dust"), "within noise, or like the rest"),
       `Shades: by under ${small} of the run, up to ${large}, and more. `,
       "Widths and code are of the later run.",
     );
@@ -137,30 +137,27 @@ export class Baseline {
   /** @param {FlameTree} tree @param {Box} box */
   #changeOfBox(tree, box) {
     const before = this.#samplesBefore(tree, box);
-    return this.#changeOfRow(["", before, box.total, 0, this.#verdict(tree, box)]);
+    const same = this.#rowsOf(tree, box).find((row) => row[1] === before && row[2] === box.total);
+    const noise = same?.[3] ?? Infinity;
+    return this.#changeOfRow(["", before, box.total, noise, this.#verdict(tree, box)]);
   }
 
   /** @param {Judged} row @returns {Change} */
-  #changeOfRow([, samples, after, , verdict]) {
+  #changeOfRow([, samples, after, noise, found]) {
     const before = samples * this.scale;
     const difference = after - before;
     const size = Math.abs(difference) / Math.max(this.whole[1] * this.scale, this.whole[2]);
     const step = SHADE_STEPS.filter((least) => size >= least).length;
     let percent = `${difference < 0 ? "" : "+"}${((100 * difference) / before).toFixed(1)}%`;
     if (!before || !after) percent = before ? "gone" : after ? "new" : "";
-    const isNoise = verdict === "noise";
-    const shade = isNoise ? "dust" : `${verdict}-${step}`;
-    return {
-      before,
-      after,
-      difference,
-      percent,
-      shade,
-      verdict: isNoise ? "within noise" : verdict,
-    };
+        const shade = found === "noise" ? "dust" : `${found}-${step}`;
+    // A change beyond the noise has no verdict if all the program shares it.
+    const excuse = Math.abs(difference) > noise ? "like the rest" : "within noise";
+    const verdict = found === "noise" ? excuse : found;
+    return { before, after, difference, percent, shade, verdict };
   }
 
-  /** @param {FlameTree} tree @param {Box} box */
+/** @param {FlameTree} tree @param {Box} box */
   #samplesBefore(tree, box) {
     return this.#twinsOf(tree, box).reduce((sum, twin) => sum + twin.total, 0);
   }

@@ -94,7 +94,7 @@ static bool write_svg(const struct profile *profile, const struct export_options
         const struct call_node *node = call_tree_node(tree, box->node);
         const char *name = box->node ? node->frame->name : "all";
         double x = MARGIN + box->start * scale, width = node->total * scale;
-        uint32_t y = HEAD_HEIGHT + (deepest - box->depth) * BOX_HEIGHT;
+        uint32_t y = HEAD_HEIGHT + box->depth * BOX_HEIGHT;
         put(stream,
             "<g><title>%s (%s, %s)</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" "
             "fill=\"%s\"/>",

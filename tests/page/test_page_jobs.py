@@ -37,7 +37,7 @@ def test_a_comparison_says_what_grew_most(page, box):
     box.jitscope("diff", "old", "<new>", "-o", "change.html")
     page.open(box.path("change.html"))
     assert page.texts("#runs strong") == ["old", "<new>"]
-    assert page.texts("#legend .tag") == ["slower", "faster", "within noise"]
+    assert page.texts("#legend .tag") == ["slower", "faster", "within noise, or like the rest"]
     much, little = page.color_at(0.2, 2), page.color_at(0.86, 2)
     assert much[1] < little[1] < little[0]
     page.press("3")
@@ -192,7 +192,7 @@ def test_coverage_opens_searches_sorts_and_marks(page, box):
         "#include <stdio.h>\n"
         '__attribute__((noipa)) void unused(int n) { while (n--) puts("<b>"); }\n'
         "__attribute__((noipa)) int whole(int n) { return n + 1; }\n"
-        "int main(int count, char **words) { if (count > 5) unused(count); return !whole(count); }\n"
+        "int main(int n, char **words) { if (n > 5) unused(n); return !whole(n); }\n"
     )
     box.run("gcc", "-O2", "-g", "a.c")
     box.jitscope("cover", "./a.out")

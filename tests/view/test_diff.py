@@ -85,7 +85,7 @@ def test_the_flame_graph_is_coloured_by_change(folded, browser):
         "emit": "+0.8% from 4,000, within noise",
         "check": "-25.0% from 2,000, faster",
     }
-    assert browser.texts("#legend .tag") == ["slower", "faster", "within noise"]
+    assert browser.texts("#legend .tag") == ["slower", "faster", "within noise, or like the rest"]
     slower, _, faster = (browser.color_at(across, 2) for across in places.values())
     assert slower[0] > slower[2] and faster[2] > faster[0]
 

@@ -14,7 +14,7 @@ ALL = ("-e", "cpu,alloc,lock", "--alloc-interval", "512k")
 
 @pytest.fixture(scope="module")
 def box(module_box):
-    """It has `profile.jitscope`, which mostly allocates, `more`, with three times that, and `locks`."""
+    """`profile.jitscope` mostly allocates, `more` does three times that, and `locks` waits."""
 
     def record(program, count, name):
         recorder = rounds.begin(module_box, program, *ALL)
