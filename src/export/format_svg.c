@@ -1,4 +1,4 @@
-/* A flame graph as a picture, with its root at the bottom. Pointing at a box shows its figures. */
+/* A flame graph as a picture, with its root on top. Pointing at a box shows its figures. */
 #include "export/export.h"
 #include "view/amount.h"
 #include "view/figure.h"

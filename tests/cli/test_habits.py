@@ -134,4 +134,4 @@ def test_the_whole_machine(box):
     box.jitscope("record", "-a", "-F", 200, "--", late, 3, 200, root=True)
     assert before.pid in sampled_pids(box, root=True)
     stacks = box.stacks(root=True)
-    assert stacks.through("_start", "main", "sixty") and stacks.through("_start", "main", "work")
+    assert all(stacks.whole().through("main*", name) for name in ("sixty", "work"))

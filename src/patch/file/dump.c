@@ -42,7 +42,7 @@ static void find_reasons(struct writer *writer)
         for (; pin_holds_bytes(pin) && item < disasm->items->len &&
                disasm_item(disasm, item)->offset < pin->offset + pin->size;
              item++)
-            writer->reasons[item] = writer->reasons[item] ?: pin->reason;
+            writer->reasons[item] = pin->role ? pin->reason : writer->reasons[item] ?: pin->reason;
     }
     for (uint32_t i = 0; i < disasm->items->len; i++) {
         const struct disasm_item *item = disasm_item(disasm, i);
