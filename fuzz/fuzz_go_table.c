@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         struct extent extent = function.extent;
         AUTO(code) code = code_create(CODE_NATIVE, extent.start, extent.end - extent.start);
-        fputs(function.name, fuzz_sink());
+        g_free(g_strdup(function.name));
         go_names_describe(table, code);
         go_rule_find(table, image->arch, extent.end - 1, &(struct frame_rule){0});
     }

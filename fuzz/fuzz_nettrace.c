@@ -4,7 +4,7 @@
 
 static void visit(G_GNUC_UNUSED void *context, const struct nettrace_method *method)
 {
-    fprintf(fuzz_sink(), "%s %s %s", method->type, method->name, method->signature);
+    g_free(g_strconcat(method->type, method->name, method->signature, NULL));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

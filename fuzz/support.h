@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* The path of a file that holds the data, until the next call. */
 const char *fuzz_file(const uint8_t *data, size_t size);
 
-/* A stream that discards. */
+/* A new stream that discards. */
 FILE *fuzz_sink(void);
 
 /* Opens the data as any viewing command would, and shows it. */

@@ -164,7 +164,7 @@ def test_a_kill_of_the_process_that_serves_the_probes_is_told(box, edited):
     status = Path(f"/proc/{program.pid}/status")
     wait_until(lambda: "TracerPid:\t0\n" not in status.read_text())
     os.kill(int(re.search(r"TracerPid:\t(\d+)", status.read_text())[1]), signal.SIGKILL)
-    assert "start the program again" in command.communicate()[1]
+    assert "results are lost" in command.communicate()[1]
 
 
 @pytest.mark.parametrize("command", ["export big.folded -o out/a.html", "instrument big -o out/a"])

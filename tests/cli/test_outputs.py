@@ -116,12 +116,12 @@ def test_record_exports_the_arguments_only_if_asked(box, flags):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("record -o x.png -- touch ran", "would not be a .svg file: record writes a recording"),
+        ("record -o x.png -- touch ran", "would not be a .png file: record writes a recording"),
         ("record -o x.JFR -- touch ran", ".html"),
         ("record -o x.json -- touch ran", ".speedscope.json"),
         ("record -o x.jitscope.gz -- touch ran", "would not be a .gz file"),
         ("record -o perf.data -- touch ran", "would not be a perf.data file"),
-        ("record --every 1 -o x.png -- touch ran", "would not be a .svg file"),
+        ("record --every 1 -o x.png -- touch ran", "would not be a .png file"),
         ("export -o x.png", "x.png tells no format that jitscope writes"),
         ("code -o x.html -- touch ran", "code writes text"),
         ("code -o x.json -- touch ran", "--json"),

@@ -59,7 +59,7 @@ def test_progress_shows_on_a_terminal_only(box):
         (("--", "./plain.txt"), 1, "chmod +x"),
         (("-p", "4194000"), 1, "no process 4194000"),
         (("-p", "one"), 2, "not a process id"),
-        (("-p", "1", "--", "true"), 2, "not both"),
+        (("-a", "-p", "4194000"), 2, "choose one of -a and -p"),
         (("-F", "0", "--", "true"), 2, "-F needs"),
         (("-F", "9000000", "--", "true"), 2, "the kernel's limit"),
         (("-d", "soon", "--", "true"), 2, "-d needs"),

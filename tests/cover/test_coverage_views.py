@@ -92,7 +92,7 @@ def test_the_page_has_lines_and_names_stay_text(covered):
     assert re.search(r'<div class="never"> +28 +never +complain\(count\);</div>', page)
     assert page.count("<script") == page.count("<script type=")
     assert "&lt;script&gt;" in page
-    assert "count++" not in covered.jitscope("export", "-f", "html", "--no-source").stdout
+    assert "complain(count)" not in covered.jitscope("export", "-f", "html", "--no-source").stdout
 
 
 def test_results_merge(covered):

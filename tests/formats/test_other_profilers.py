@@ -68,7 +68,7 @@ def test_a_cpuprofile_from_node(box):
     names = {node["id"]: node["callFrame"]["functionName"] for node in profile["nodes"]}
     counts = Counter(names[node] for node in profile["samples"])
     stacks = box.stacks("a.cpuprofile")
-    assert stacks.total() == counts.total() - counts["(idle)"]
+    assert stacks.total() == counts.total()
     assert stacks.ending("spin (*a.js:1)").total() == counts["spin"] > 0
 
     box.path("cut.cpuprofile").write_text(box.path("a.cpuprofile").read_text()[:-99])

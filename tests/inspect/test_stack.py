@@ -83,7 +83,7 @@ def test_registered_code_has_its_lines_and_inlined_calls(box, library):
 
 def test_refusals(box):
     assert "number of a process" in box.refusal("stack", status=2)
-    assert "number of a process" in box.refusal("stack", "java", status=2)
+    assert "nor the name" in box.refusal("stack", "no-such-name", status=2)
     assert "no process" in box.refusal("stack", 2**31 - 1)
     if IS_ROOT:
         assert "another user" in box.refusal("stack", os.getpid())

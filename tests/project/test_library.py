@@ -149,7 +149,7 @@ def test_exports_are_the_header_and_the_manual(library):
     header = (library.prefix / "include/jitscope/jit.h").read_text()
     declared = set(re.findall(r"^(?:int|void) (jitscope_\w+)\(", header, re.MULTILINE))
     protocols = {"_Unwind_Find_FDE", "__jit_debug_descriptor", "__jit_debug_register_code"}
-    versions = {"JITSCOPE_0.1", "GCC_3.0"}
+    versions = {"JITSCOPE_0.1", "JITSCOPE_0.2", "GCC_3.0"}
     assert defined_symbols("-D", library.shared) == declared | protocols | versions
     assert defined_symbols("-g", library.archive) == declared | protocols
     manual = (library.prefix / "share/man/man3/libjitscope.3").read_text()

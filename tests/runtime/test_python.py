@@ -59,7 +59,7 @@ def test_a_launched_program_has_its_functions_and_lines(box, any_python):
     }
     assert lines[23] > 2 * lines[24] and lines[12] + lines[13] > 0.95 * lines[23]
     assert not box.warnings()
-    own = box.jitscope("report").stdout.split("In the script")[1].splitlines()
+    own = box.jitscope("report").stdout.split("lists every frame.\n")[1].splitlines()
     assert "hot_a (" in own[1] and "hot_b (" in own[2]
 
 

@@ -69,7 +69,7 @@ def test_the_page_filters_by_state(thirds, browser):
     assert "work" in browser.texts("#table .name")
     browser.call("selectOption", "#measure", "blocked")
     blocked = thirds.json("info")["states"]["blocked"]
-    assert browser.text("#selected").startswith(f"{blocked:,} samples selected")
+    assert f"of wall time ({blocked:,} samples) selected" in browser.text("#selected")
     assert "wait_in_poll" in browser.texts("#table .name")
     assert browser.state["measure"] == "blocked"
 

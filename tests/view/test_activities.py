@@ -106,14 +106,20 @@ def known(box):
     return box
 
 
-def test_focus_exclude_and_no_inline(known):
+def test_focus_exclude_and_own(known):
     assert known.stacks("in", "--focus", "*.lex").total() == 60
     assert known.stacks("in", "--focus", "*.lex", "--exclude", "E::emit").total() == 40
     assert known.stacks("in", "--focus", "a/d/E.emit", "--focus", "C::parse").total() == 100
-    assert shares(known, "in", "--no-inline")["a.b.C.parse"] == 50
     assert shares(known, "in", "--own")["a.d.E.emit"] == 30
     assert "lexx" in known.refusal("report", "in", "--focus", "lexx")
     assert "leaves no sample" in known.refusal("report", "in", "--exclude", "main")
+
+
+def test_no_inline_gives_a_function_the_samples_of_what_it_inlined(box):
+    stacks = box.record(box.compile("shares.c"), 100)
+    outer = box.stacks("--no-inline")
+    assert stacks.through("inlined_thirty") and not outer.through("inlined_thirty")
+    assert outer.through("thirty").total() == stacks.through("thirty").total()
 
 
 @pytest.mark.parametrize("command", ["report", "annotate", "export", "diff", "explain"])

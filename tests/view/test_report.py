@@ -64,7 +64,7 @@ def test_a_table_is_headed_by_its_doubts_and_sums_the_rows_that_it_omits(folded)
     assert "10.0% of stacks do not reach" in text
     assert "5.0% of stacks hold code that nothing describes" in text
     assert "\x1b" not in text
-    assert body(folded, "a.folded", "--sort", "total", "-n2") == [
+    assert body(folded, "a.folded", "--by", "function", "--sort", "total", "-n2") == [
         "- 90.0% 90 main",
         "70.0% 70 70.0% 70 lex",
         "30.0% 30 in 5 more; --top 0 lists all",
