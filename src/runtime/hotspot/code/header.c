@@ -151,8 +151,8 @@ bool hotspot_header_read_each(const struct hotspot_vm *vm, const uint64_t *block
 {
     size_t size = header_size(vm), done = 0;
     g_autofree uint8_t *batch = g_malloc(MIN(count, REMOTE_MEMORY_MAX_BATCH) * size);
-    for (size_t got;
-         (got = remote_memory_read_each(vm->memory, blocks + done, count - done, size, batch));) {
+    for (size_t got; done < count && (got = remote_memory_read_each(vm->memory, blocks + done,
+                                                                    count - done, size, batch));) {
         for (size_t i = 0; i < got; i++, done++) {
             struct hotspot_header header;
             if (parse(vm, blocks[done], cursor_over(batch + i * size, size), &header))
