@@ -105,7 +105,7 @@ def test_a_map_that_is_not_the_users_is_neither_read_nor_removed(box, secret, to
     else:
         os.chown(shutil.copy(secret, path), STRANGER, STRANGER)
     names, said = names_in(box, toy)
-    assert "secret" not in names and "was ignored" in said and path.exists()
+    assert "secret" not in names and "was ignored" in said and os.path.lexists(path)
 
 
 def perf_names(box):

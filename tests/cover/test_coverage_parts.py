@@ -14,7 +14,7 @@ ENTRIES = {"with_cold": 1000, "with_part": 1000, "cloned": 2000, "main": 1, "nev
 
 @pytest.fixture(scope="module")
 def covered(module_box):
-    program = module_box.compile(SOURCE, "-O3")
+    program = module_box.compile(SOURCE, "-O3", "-freorder-blocks-and-partition")
     symbols = module_box.run("nm", program).stdout
     for pattern in (r"with_coldi\.cold", r"with_parti\.part\.0", r"clonedii\.constprop\.1"):
         assert re.search(pattern, symbols), "the compiler no longer makes this part"

@@ -32,11 +32,20 @@ void v8_isolates_clear(struct v8_isolates *isolates)
     g_clear_pointer(&isolates->builtins, v8_builtins_destroy);
 }
 
+/* This scans the engine's file, and where it fails each sample would have it done again. */
+static void find_builtins(struct v8_isolates *isolates, struct v8_heap *heap)
+{
+    if (!time_share_begin(&isolates->builtin_searches, SEARCH_PARTS * SECOND))
+        return;
+    isolates->builtins = v8_builtins_create(heap);
+    time_share_end(&isolates->builtin_searches, SEARCH_PARTS);
+}
+
 static struct v8_isolate *add(struct v8_isolates *isolates, uint64_t address)
 {
     struct v8_heap *heap = v8_heap_create(isolates->v8, address);
     if (heap && v8_heap_find_roots(heap) && !isolates->builtins)
-        isolates->builtins = v8_builtins_create(heap);
+        find_builtins(isolates, heap);
     if (!heap || !heap->script_list || !isolates->builtins) {
         g_clear_pointer(&heap, v8_heap_destroy);
         return NULL;

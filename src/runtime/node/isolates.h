@@ -18,7 +18,7 @@ struct v8_isolates {
     const struct v8 *v8;
     GPtrArray *all;
     struct v8_builtins *builtins; /* NULL until the first isolate has been found */
-    struct time_share searches, listings;
+    struct time_share searches, builtin_searches, listings;
 
     uint64_t next_search;
     unsigned failed_searches; /* that found none at all, in a process with generated code */
