@@ -57,6 +57,7 @@ def test_keys_lead_to_callers_assembly_threads_and_a_recording(box):
     assert box.stacks(saved).share("main", "sixty") > 30
 
 
+@pytest.mark.breadth
 def test_a_launched_script_is_shown_by_its_own_functions_and_ends_with_it(box):
     box.path("a.js").write_text("console.log('noise'); function 回す() { for (;;); } 回す()")
     terminal = Terminal(box, "node", "a.js")

@@ -8,7 +8,9 @@ from page.test_page_code import select, settled
 from support import machine
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox-esr", marks=pytest.mark.breadth)]
+)
 def page(request):
     if machine.EMULATED:
         pytest.skip("the virtual machine has no browser")

@@ -63,6 +63,7 @@ def test_the_page_has_the_commands_own_frames(javac, browser):
         browser.press("o")
 
 
+@pytest.mark.breadth
 def test_the_first_screen_of_tsc(box):
     shutil.copytree(ROOT / "node_modules/typescript/lib", box.path("lib"))
     box.path("a.ts").write_text("export const answer: number = 42;\n")
