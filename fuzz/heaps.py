@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from support import java
-from support.sandbox import ROOT, TOOLS, Sandbox
+from support.sandbox import TOOLS, Sandbox
 
 # Each runs for long enough to be recorded a few times.
 RUNTIMES: dict[str, Callable[[Sandbox], list[Any]]] = {
@@ -45,7 +45,7 @@ def record(box: Sandbox, jitscope: Path, pid: int, environment: dict[str, str]) 
 
 def fuzz_heap(box: Sandbox, name: str, build: Path, seconds: int) -> bool:
     jitscope = Path(shutil.copy(build / "jitscope", box.path("fuzzed")))
-    library = box.compile(ROOT / "fuzz/garbled_reads.c", "-shared", "-fPIC")
+    library = box.compile("garbled_reads.c", "-shared", "-fPIC")
     end, count = time.monotonic() + seconds, 0
     while time.monotonic() < end:
         process = box.start(*RUNTIMES[name](box), stdout=subprocess.DEVNULL)

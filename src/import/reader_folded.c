@@ -125,7 +125,7 @@ static enum code_kind take_kind(struct span *name)
     if (name->length <= 4)
         return CODE_NATIVE;
     const char *mark = name->start + name->length - 4;
-    if (memcmp(mark, "_[", 2) != 0 || mark[3] != ']' || !memchr("kji01", mark[2], 5))
+    if (memcmp(mark, "_[", 2) != 0 || mark[3] != ']' || !mark[2] || !strchr("kji01", mark[2]))
         return CODE_NATIVE;
     name->length -= 4;
     return mark[2] == 'k'   ? CODE_KERNEL

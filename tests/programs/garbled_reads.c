@@ -45,6 +45,7 @@ static void spoil_word(char *bytes, size_t words)
     memcpy(place, &choices[next() % (sizeof choices / sizeof *choices)], sizeof word);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 ssize_t process_vm_readv(pid_t pid, const struct iovec *ours, unsigned long our_count,
                          const struct iovec *theirs, unsigned long their_count, unsigned long flags)
 {
