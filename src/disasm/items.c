@@ -69,7 +69,7 @@ static void claim(struct search *search, struct disasm_item item)
 static bool decode_at(const struct search *search, uint32_t offset, struct instruction *instruction)
 {
     const struct disasm *disasm = search->disasm;
-    return can_claim(search, offset, 1, false) &&
+    return offset % disasm->set->alignment == 0 && can_claim(search, offset, 1, false) &&
            disasm->set->decode(disasm->bytes + offset, disasm->size - offset,
                                disasm->address + offset, instruction) &&
            can_claim(search, offset, instruction->length, false);
@@ -126,7 +126,7 @@ static bool is_table_entry(const struct search *search, const struct disasm_item
         return false;
     uint64_t target = disasm_entry_target(disasm, entry) - disasm->address;
     bool is_in_table = target >= entry->table && target < entry->offset + entry->size;
-    return target < disasm->size && !is_in_table &&
+    return target < disasm->size && target % disasm->set->alignment == 0 && !is_in_table &&
            (search->owners[target] == UNCLAIMED || search->owners[target] == CODE_START);
 }
 

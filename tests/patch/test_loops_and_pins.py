@@ -55,7 +55,7 @@ def test_a_loop_without_pins_moves_as_a_whole_and_back_under_its_thread(box):
 def test_an_edit_goes_into_and_out_of_a_loop_that_never_ends(box):
     program = Program(box, [box.compile("editing/edited.c")])
     program.ask("spin")
-    text = replace(program.dump("endless"), "0x2222", "@", *GROWTH)
+    text = replace(program.dump("endless"), "^xor|^eor", "@", *GROWTH)
     assert [change["moves_loop"] for change in program.patch(text)["changes"]] == [True]
     sampled_detour(box, program, "endless")
     assert program.patch(text, "--revert")["action"] == "revert"

@@ -46,6 +46,12 @@ def listing(box, code, **options):
     return function["instructions"]
 
 
+def test_numbers_that_look_like_a_jump_table_start_no_instruction_between_two(box):
+    code = assemble(box, "adr x0, 1f; ret; 1: .long 10, 14; .rept 8; br x8; isb; .endr")
+    addresses = [int(line["address"], 16) for line in listing(box, code)]
+    assert [address for address in addresses if address % 4] == []
+
+
 def test_targets_literals_and_split_addresses_are_named(box):
     lines = listing(box, assemble(box, ASSEMBLY))
     assert [(line.get("label"), line["text"], line.get("comment")) for line in lines] == [
