@@ -142,16 +142,20 @@ def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
     assert (stacks.through("Overloads.work*") + stacks.unknown()).share("Overloads.work*") > 75
 
 
+def collector(version, flags, *marks):
+    return pytest.param((version, flags), marks=marks, id=f"{version} {flags}")
+
+
 COLLECTORS = [
-    (8, "-XX:+UseConcMarkSweepGC"),
-    (11, "-XX:+UseG1GC"),
-    (27, "-XX:+UseG1GC"),
-    (17, "-XX:+UseParallelGC"),
-    (17, "-XX:+UseZGC"),
-    (21, "-XX:+UseShenandoahGC"),
-    (21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
-    (25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders"),
-    (25, "-XX:+UseZGC"),
+    collector(8, "-XX:+UseConcMarkSweepGC"),
+    collector(11, "-XX:+UseG1GC", breadth),
+    collector(27, "-XX:+UseG1GC", breadth),
+    collector(17, "-XX:+UseParallelGC"),
+    collector(17, "-XX:+UseZGC", breadth),
+    collector(21, "-XX:+UseShenandoahGC", breadth),
+    collector(21, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UsePerfData"),
+    collector(25, "-XX:+UseSerialGC -XX:+UseCompactObjectHeaders", breadth),
+    collector(25, "-XX:+UseZGC"),
 ]
 is_misnamed = mixing(r"(?:host|Guest)(\d+)", 3)
 
@@ -167,7 +171,7 @@ def start_churning(box, version, flags, milliseconds):
     return recorder, int(line)
 
 
-@pytest.fixture(scope="module", params=COLLECTORS, ids=str)
+@pytest.fixture(scope="module", params=COLLECTORS)
 def churned(toolbox, request):
     box = Sandbox(toolbox)
     recorder, _ = start_churning(box, *request.param, 400)
@@ -204,8 +208,9 @@ def record_stalled_churn(box, version, flags):
     return box.stacks("--thread", "main"), int(unloaded), warnings
 
 
-@pytest.mark.parametrize(("version", "flags"), COLLECTORS)
-def test_a_recorder_that_stalls_gives_no_wrong_name(box, version, flags):
+@pytest.mark.parametrize("jvm", COLLECTORS)
+def test_a_recorder_that_stalls_gives_no_wrong_name(box, jvm):
+    version, flags = jvm
     stacks, unloaded, warnings = record_stalled_churn(box, version, flags)
     assert unloaded >= 5 and CURE in warnings
     hosted = stacks.through("Churn.host?", "Churn.run")

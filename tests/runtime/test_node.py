@@ -182,6 +182,7 @@ def test_a_server_that_was_started_without_us(box, node):
     assert server.communicate() == ("", "") and server.returncode == 0
 
 
+@pytest.mark.brief
 def test_workers_have_their_names_and_forked_children_are_followed(box, any_node):
     box.copy("node/family.js")
     stacks = record_cleanly(box, any_node, any_node, "--no-warnings", "family.js")
@@ -191,6 +192,7 @@ def test_workers_have_their_names_and_forked_children_are_followed(box, any_node
 
 
 @pytest.mark.parametrize("way", ["npm", "no environment", "test runner"])
+@pytest.mark.brief
 def test_started_by_another_program(box, node, way):
     box.copy("node/family.js")
     box.path("package.json").write_text(json.dumps({"scripts": {"go": "node family.js inChild"}}))
@@ -227,6 +229,7 @@ def test_byte_code_that_a_program_ships_is_accepted_and_named(box, node):
     assert stacks.through("shipped *") and is_rejected == "false\n"
 
 
+@pytest.mark.brief
 def test_where_nothing_can_be_written(box):
     if box.run("unshare", "-rm", "true", status=None).returncode:
         pytest.skip("user namespaces are not allowed")

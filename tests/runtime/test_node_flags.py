@@ -60,6 +60,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.brief
 def test_an_unknown_layout_is_noticed_and_its_cure_works(box, optional_runtime, layout):
     node, env = altered_node(box, optional_runtime, LAYOUTS[layout])
     stacks = record(box, node, env=env)
@@ -73,6 +74,7 @@ def test_an_unknown_layout_is_noticed_and_its_cure_works(box, optional_runtime, 
 
 @pytest.mark.parametrize("value", ["environment", "all"])
 @pytest.mark.parametrize("version", nodes.FEW)
+@pytest.mark.brief
 def test_flags_give_names_and_leave_no_file(box, optional_runtime, version, value):
     stacks = record(
         box, nodes.find(version, optional_runtime), f"--runtime-option=node.flags={value}"

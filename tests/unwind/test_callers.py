@@ -51,13 +51,13 @@ def on(*usual, breadth=()):
     return pytest.mark.parametrize("runtime", [*usual, *more])
 
 
-@on("node", "dotnet", breadth=["node26", "java", "luajit", "python", "go"])
+@on("dotnet", breadth=["node", "node26", "java", "luajit", "python", "go"])
 def test_native_code_without_tables_keeps_its_callers(box, optional_runtime, runtime):
     leaves = record_bare(box, optional_runtime, runtime)
     assert leaves.ending("enter", "outer", "middle", "leaf") == leaves
 
 
-@on(pytest.param("node", marks=pytest.mark.arm64), breadth=["dotnet"])
+@on(pytest.param("node", marks=[pytest.mark.arm64, pytest.mark.brief]), "dotnet")
 def test_another_jit_inside_a_runtime_keeps_its_callers(box, optional_runtime, runtime):
     leaves = record_bare(box, optional_runtime, runtime, "-DGENERATED")
     assert leaves.ending("enter", "outer", "middle", "[[]unknown*guessed]", "leaf") == leaves
