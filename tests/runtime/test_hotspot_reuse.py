@@ -1,6 +1,7 @@
 """A JVM gives the addresses of freed code and methods to others, and we read it late."""
 
 import re
+import signal
 import zipfile
 from functools import cache
 from itertools import pairwise
@@ -140,6 +141,20 @@ def test_code_that_was_not_freed_keeps_its_name_after_the_end(box, version):
     # A third of the work is done after the recorder has stopped.
     stacks = box.stacks()
     assert (stacks.through("Overloads.work*") + stacks.unknown()).share("Overloads.work*") > 75
+
+
+def test_code_that_is_first_sampled_too_late_to_read_is_told_to_lack_its_inlined_calls(box):
+    command = java(box, 17, "-Xbatch", "-XX:ReservedCodeCacheSize=240m", "Overloads")
+    recorder = box.start_jitscope("record", "-F", HZ, "--paused", "--", *command)
+    pid = int(recorder.stdout.readline())
+    await_idle(recorder)
+    recorder.send_signal(signal.SIGUSR2)
+    await_idle(recorder)
+    with stopped(recorder):
+        print(file=recorder.stdin, flush=True)
+        await_exit(pid)
+    assert "lack their lines and inlined calls" in recorder.communicate()[1]
+    assert box.stacks().through("Overloads.*")
 
 
 def collector(version, flags, *marks):

@@ -376,7 +376,7 @@ static void finish(void *state, enum runtime_end end)
     if (hotspot->has_set_flag && end == RUNTIME_LEFT)
         hotspot_flag_set(&hotspot->vm, PRECISE_FLAG, false);
     if (hotspot->phase == READING) {
-        hotspot_warn_of_unknown_methods(hotspot->process->host, &hotspot->walker);
+        hotspot_warn_of_late_reading(hotspot->process->host, &hotspot->walker);
         hotspot_compilations_finish(hotspot->compilations);
         hotspot_obstacles_clear(&hotspot->obstacles);
         g_clear_pointer(&hotspot->chunks, script_reader_release);

@@ -35,7 +35,7 @@ static bool are_many(const struct hotspot_walker *walker, struct hotspot_stack_c
     return unknown.count > MAX(FEW_STACKS, walker->stacks.count / 100);
 }
 
-void hotspot_warn_of_unknown_methods(struct runtime_host *host, const struct hotspot_walker *walker)
+void hotspot_warn_of_late_reading(struct runtime_host *host, const struct hotspot_walker *walker)
 {
     if (are_many(walker, walker->unknown_while_running))
         runtime_warn(host, "some frames read " HOTSPOT_UNKNOWN_METHOD
@@ -46,4 +46,9 @@ void hotspot_warn_of_unknown_methods(struct runtime_host *host, const struct hot
         runtime_warn(host, "the last frames read " HOTSPOT_UNKNOWN_METHOD
                            ", because the JVM ended before jitscope had caught up; record on a "
                            "less busy machine");
+    if (are_many(walker, walker->without_scopes))
+        runtime_warn(
+            host,
+            "some stacks lack their lines and inlined calls, because the JVM freed "
+            "their code, or ended, before jitscope had read it; record on a less busy machine");
 }

@@ -8,5 +8,4 @@ void hotspot_warn_of_layout(struct runtime_host *host, const struct hotspot_vm *
                             const char *lacking);
 
 /* Says nothing if they are few. */
-void hotspot_warn_of_unknown_methods(struct runtime_host *host,
-                                     const struct hotspot_walker *walker);
+void hotspot_warn_of_late_reading(struct runtime_host *host, const struct hotspot_walker *walker);

@@ -177,8 +177,10 @@ enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwin
     if (!hotspot_code_cache_holds(walker->cache, unwind_current(walk)->pc))
         return UNWIND_DECLINED;
     struct hotspot_caller_choice choice = begin_choice(walker, walk);
-    search_frame(walker, &choice);
+    const struct hotspot_blob *blob = search_frame(walker, &choice);
     count_frame(walker, walk);
+    if (blob && blob->type == HOTSPOT_COMPILED && !blob->described)
+        count_stack(&walker->without_scopes, walk->time);
     struct code *code = code_of(unwind_current(walk)->image);
     if (walk->frames->len == 1 && (code->kind == CODE_INTERPRETED || code->kind == CODE_BASELINE))
         hotspot_obstacles_sample(walker->obstacles, code, choice.method);

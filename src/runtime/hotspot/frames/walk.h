@@ -20,6 +20,8 @@ struct hotspot_walker {
     struct code *unknown_method, *parked_frames; /* what stands in for frames that cannot be read */
     uint64_t continuation_return; /* into the frame that enters a virtual thread; 0 if not known */
     struct hotspot_stack_count stacks, unknown_while_running, unknown_after_end;
+    struct hotspot_stack_count
+        without_scopes; /* the code has a name, but was gone when first read */
 };
 
 /* Makes the stand-ins. The caller sets the rest. */
