@@ -27,7 +27,10 @@ def lacks_a_program(item, call):
         machine.EMULATED
         and not item.get_closest_marker("arm64")
         and call.excinfo.errisinstance(FileNotFoundError)
-        and call.excinfo.traceback[-1].name == "_execute_child"
+        and (
+            call.excinfo.traceback[-1].name in ("_execute_child", "build")
+            or str(call.excinfo.value.filename).startswith("/usr/")
+        )
     )
 
 

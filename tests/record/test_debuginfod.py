@@ -7,8 +7,10 @@ import threading
 
 import pytest
 
-from support import perf
+from support import machine, perf
 from support.sandbox import wait_until
+
+pytestmark = machine.needs("libdebuginfod1")
 
 PATIENT = {"JITSCOPE_DEBUGINFOD_WAIT": "1h"}
 HASTY = {"JITSCOPE_DEBUGINFOD_WAIT": "700ms"}

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from support import java
+from support import java, machine
 from support.sandbox import PROGRAMS, wait_until
 from support.stacks import Stacks
 
@@ -102,7 +102,7 @@ def test_java_keeps_its_code_and_its_blocked_threads_from_file_to_file(box):
         return box.json("annotate", *names, "HotLoop.*")["functions"]
 
     version = max(versions(late), key=lambda version: version["samples"])
-    assert any("0x5bd1e995" in instruction["text"] for instruction in version["instructions"])
+    assert any(machine.HOT_CONSTANT in row["text"] for row in version["instructions"])
     assert any(instruction["line"] for instruction in version["instructions"])
     (merged,) = [other for other in versions(*names) if other["address"] == version["address"]]
     assert merged["samples"] > version["samples"]
@@ -130,6 +130,7 @@ def test_focus_and_counts_hold_in_each_file(box):
     assert stacks.total() == pytest.approx(150, abs=40)
 
 
+@machine.needs("diffutils")
 def test_the_script_gets_each_labelled_file_whatever_its_name(box):
     name = "-a b;$(touch hit)'`touch hit`"
     script = 'cmp - "$1" && echo "$JITSCOPE_FROM $JITSCOPE_UNTIL $1" >>sent; echo chatter'

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.sandbox import attach, stall
 
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -154,7 +155,11 @@ def test_node_is_not_offered_the_flags_that_it_has(box):
 @pytest.mark.parametrize(
     ("command", "lack"),
     [
-        (("perl", "-e", "$x += $_ for 1 .. 1e7"), "Perl's subroutines"),
+        pytest.param(
+            ("perl", "-e", "$x += $_ for 1 .. 1e7"),
+            "Perl's subroutines",
+            marks=machine.needs("perl"),
+        ),
         (("luajit", "-e", "local x = 0 for i = 1, 2e8 do x = x + i end"), "Lua's callers"),
     ],
     ids=["perl", "luajit"],

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.java import java
 
 C_PARTS = [("work",), ("wait_in_poll",), ("wait_in_epoll",)]
@@ -93,6 +94,7 @@ def test_blocks_too_short_to_catch_are_shown_as_such(box):
     assert blocked.share("[blocks too short to catch]") + blocked.share("*nanosleep") > 95
 
 
+@machine.needs("libc6-dbg")
 def test_an_idle_process_is_not_woken(box):
     program = box.start(box.compile("family.c"), "threads", 50, 1, 1)
     program.stdout.readline()

@@ -1,15 +1,24 @@
 """The processor that the tests run on, and the compilers for it."""
 
+import errno
 import json
 import os
 import platform
 import subprocess
+
+import pytest
 
 ARCH = platform.machine()
 
 # Under `./dev test --arch arm64`, a folder that has the same path on the emulator's host.
 EXCHANGE = os.environ.get("JITSCOPE_EXCHANGE")
 EMULATED = EXCHANGE is not None
+NO_SUCH_TOOL = 127
+
+
+def needs(package):
+    """Marks a test that needs a package which the virtual machine lacks."""
+    return pytest.mark.skipif(EMULATED, reason=f"the virtual machine has no {package}")
 
 
 def pick(**choices):
@@ -43,4 +52,6 @@ def build(*command):
     with open(os.environ["JITSCOPE_HOST_PORT"], "r+b", buffering=0) as port:
         port.write(json.dumps(command).encode() + b"\n")
         answer = json.loads(port.readline())
+    if answer["status"] == NO_SUCH_TOOL:
+        raise FileNotFoundError(errno.ENOENT, answer["output"], command[0])
     assert answer["status"] == 0, answer["output"]

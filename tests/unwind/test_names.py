@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support import machine
 from support.coverage import library_of
 from support.sandbox import PROGRAMS
 
@@ -87,6 +88,7 @@ def test_a_separate_compressed_debug_file_gives_names_and_inlines(box, method):
 
 
 @pytest.mark.parametrize("limit", ["unlimited", "1000000"], ids=["inflated in memory", "no room"])
+@machine.needs("libc6-dbg")
 def test_a_debug_package_gives_the_lines_that_addr2line_does(box, limit):
     record = [box.toolbox.jitscope, "record", "-F", 8192, "--"]
     box.run("prlimit", f"--fsize={limit}", *record, "sqlite3", input=QUERY)

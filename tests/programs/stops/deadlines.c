@@ -59,7 +59,8 @@ static bool in_epoll(void)
 static bool in_epoll_pwait2(void)
 {
     struct epoll_event event;
-    return TIMED(epoll_pwait2, epoll_create1(0), (long)&event, 1, (long)&limit) == 0;
+    long result = TIMED(epoll_pwait2, epoll_create1(0), (long)&event, 1, (long)&limit);
+    return result == -ENOSYS ? in_epoll() : result == 0; /* it came with Linux 5.11 */
 }
 
 static bool in_ppoll(void)
