@@ -1,18 +1,29 @@
 """An exported page in a headless browser, used through its mouse and keyboard."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
 BOX_HEIGHT = 18
+
+
+def major_version(program):
+    return int(re.search(r"\d+", subprocess.check_output([program, "--version"], text=True))[0])
 
 
 class Browser:
     def __init__(self, name="chromium"):
         program = shutil.which(name)
         assert program, f"{name} is not on PATH"
+        if name.startswith("firefox") and major_version(program) <= 140:
+            pytest.skip(
+                "Playwright cannot drive this Firefox; Debian's security updates have a newer one"
+            )
         self._driver = subprocess.Popen(
             ["node", Path(__file__).with_name("driver.mjs"), program],
             stdin=subprocess.PIPE,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import machine
+from support import machine, node
 from support.sandbox import attach, stall
 
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -140,6 +140,8 @@ def test_pythons_c_frames_do_not_pass_for_its_script(box, optional_runtime):
 
 
 def test_nodes_interpreter_does_not_pass_for_its_script(box):
+    if node.is_18(box):
+        pytest.skip("Debian's Node has no symbols for its interpreter")
     script = ["--jitless", "-e", "for (let i = 0; i < 3e7; i++);"]
     box.record("node", *script, flags=("--runtime-option", "node.flags=environment"))
     (cure,) = re.findall(r"node.flags=\w+", shortfall(box, "missing_script")["cure"])

@@ -182,6 +182,8 @@ def test_compilations_agree_with_the_jvm(box, version):
 @pytest.mark.parametrize("version", node.FEW)
 @statistical
 def test_deoptimisations_agree_with_v8(box, optional_runtime, version):
+    if node.is_18(box, node.find(version, optional_runtime)):
+        pytest.skip("in Node 18, only code that was sampled has its deoptimisations")
     script = box.copy("explain/surprises.js")
     command = (
         node.find(version, optional_runtime),

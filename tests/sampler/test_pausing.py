@@ -38,11 +38,10 @@ def marking(library):
     return library.compile("../phases.c", "-Wl,-u,jitscope_region_begin", static=True)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_program_brackets_its_own_region(box, marking, engine):
-    # The leak check traces its own process, which it cannot do during one of our stops.
-    command = ["env", "ASAN_OPTIONS=detect_leaks=0", marking, "regions", PHASE]
-    box.record(*command, hz=HZ, flags=("--paused", "--engine", engine))
+    box.record(marking, "regions", PHASE, hz=HZ, flags=("--paused", "--engine", engine))
     assert_only_the_second_phase(box)
 
 

@@ -21,10 +21,13 @@ def flags_it_knows(box, node, *flags):
     return [flag for flag in flags if box.run(node, flag, "-v", status=None).returncode == 0]
 
 
+def is_18(box, node="node"):
+    return box.run(node, "--version").stdout.startswith("v18.")
+
+
 def always_optimise(box):
     """The flag that has V8 optimise every function, which Node 20 renamed."""
-    is_old = box.run("node", "--version").stdout.startswith("v18.")
-    return "--always-opt" if is_old else "--always-turbofan"
+    return "--always-opt" if is_18(box) else "--always-turbofan"
 
 
 def record_briefly(box, node, *arguments, hz):

@@ -60,6 +60,13 @@ GArray *code_list_select(const struct profile *profile, struct code_choice choic
     return NULL;
 }
 
+/* Versions that were found at one moment have one time, and then the lower tier came first. */
+static bool is_older(const struct profile_code *code, const struct profile_code *other)
+{
+    return code->load_time == other->load_time && code->kind == CODE_BASELINE &&
+           other->kind == CODE_OPTIMIZED;
+}
+
 uint32_t code_list_choose(const struct profile *profile, const GArray *codes, GError **error)
 {
     if (codes->len == 0)
@@ -74,7 +81,8 @@ uint32_t code_list_choose(const struct profile *profile, const GArray *codes, GE
             return error_set(error,
                              "both '%s' and '%s' match; name one function, or give its address",
                              label, profile_function(profile, code->function)->label);
-        if (code->bytes && g_bytes_get_size(code->bytes))
+        if (code->bytes && g_bytes_get_size(code->bytes) &&
+            !(chosen && is_older(code, profile_code(profile, chosen))))
             chosen = id;
     }
     if (!chosen)
