@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from page.browser import Browser
 from support import machine, sanitizers
 from support.library import Library
-from support.sandbox import TOOLS, Sandbox, Toolbox
+from support.sandbox import TOOLS, Sandbox, Toolbox, WrongStatus
 
 # The exit status when only statistical tests failed, each on an assertion. CI repeats those alone.
 REPEATABLE = os.EX_TEMPFAIL
@@ -21,17 +22,18 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
-def lacks_a_program(item, call):
+def missing_program(item, call):
     """The virtual machine holds only the programs that the marked tests need."""
-    return (
-        machine.EMULATED
-        and not item.get_closest_marker("arm64")
-        and call.excinfo.errisinstance(FileNotFoundError)
-        and (
-            call.excinfo.traceback[-1].name in ("_execute_child", "build")
-            or str(call.excinfo.value.filename).startswith("/usr/")
+    if not machine.EMULATED or item.get_closest_marker("arm64"):
+        return None
+    error, raiser = call.excinfo.value, call.excinfo.traceback[-1].name
+    if isinstance(error, FileNotFoundError):
+        is_program = raiser in ("_execute_child", "build") or f"{error.filename}".startswith(
+            "/usr/"
         )
-    )
+        return error.filename if is_program else None
+    refusal = re.search(r"cannot run '(.*?)': (command not found|No such file)", str(error))
+    return refusal[1] if refusal and isinstance(error, WrongStatus) else None
 
 
 def is_repeatable(item, call):
@@ -49,9 +51,8 @@ def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
     if not report.failed or not call.excinfo:
         return
-    if lacks_a_program(item, call):
+    if missing := missing_program(item, call):
         report.outcome = "skipped"
-        missing = call.excinfo.value.filename
         report.longrepr = (str(item.path), 0, f"the virtual machine has no {missing}")
     elif is_repeatable(item, call):
         item.session.stash.setdefault(repeatable_failures, []).append(item.nodeid)

@@ -157,6 +157,7 @@ def test_a_recording_moves_counters_and_changes_no_count(box):
     assert "no samples in this build" in box.refusal("instrument", *other)
 
 
+@machine.needs("gdb")
 def test_the_copy_can_be_profiled_and_debugged(box):
     copy, _ = instrument(box, known_program(box), "--counts")
     box.record(copy, 16, status=3)

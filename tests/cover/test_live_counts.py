@@ -94,7 +94,7 @@ def test_counts_of_several_threads_are_the_known_ones(box, start):
         lines = line_counts(box, "counted.c")
         assert lines[line_with("counted.c", "one pass in ten")] == 3 * 8 * CALLS
         # A line counts as its busiest block, and for AArch64 GCC copies this one into both ways.
-        busiest = pick(x86_64=30, aarch64=27)
+        busiest = pick(x86_64=30, aarch64=27 if start is native else 30)
         assert lines[line_with("counted.c", "every pass")] == busiest * 8 * CALLS
 
 

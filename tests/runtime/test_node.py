@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import machine
 from support import node as nodes
 from support.sandbox import ROOT, Sandbox, attach
 
@@ -230,6 +231,7 @@ def test_byte_code_that_a_program_ships_is_accepted_and_named(box, node):
 
 
 @pytest.mark.brief
+@machine.needs("base-files")
 def test_where_nothing_can_be_written(box):
     if box.run("unshare", "-rm", "true", status=None).returncode:
         pytest.skip("user namespaces are not allowed")

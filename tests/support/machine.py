@@ -49,6 +49,7 @@ def build(*command):
     if not EMULATED:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return
+    os.sync()  # or the host would miss the sources that a test has just written
     with open(os.environ["JITSCOPE_HOST_PORT"], "r+b", buffering=0) as port:
         port.write(json.dumps(command).encode() + b"\n")
         answer = json.loads(port.readline())
