@@ -43,6 +43,7 @@ def test_static_libgcc(box, library, flags, static):
 @plain_build_only
 @pytest.mark.parametrize("unwinder", ["libunwind.so.1", "libunwind.a"])
 @pytest.mark.parametrize("static", [False, True])
+@machine.needs("libunwind-14-dev")
 def test_llvm_libunwind(box, library, unwinder, static):
     # Taken whole, or the linker would leave to libgcc what the program itself does not call.
     flags = ["-Wl,--no-as-needed,--whole-archive", f"-l:{unwinder}", "-Wl,--no-whole-archive"]
@@ -96,6 +97,7 @@ def test_threads_and_signal_handlers(box, library):
 
 
 @plain_build_only
+@machine.needs("libtsan2")
 def test_threads_and_signal_handlers_under_thread_sanitizer(box):
     sources = [
         *ROOT.glob("lib/*.c"),
@@ -131,6 +133,7 @@ def test_calc_computes_while_it_replaces_code(box, library):
 
 
 @pytest.mark.parametrize("engine", ["mcjit", "orc"])
+@machine.needs("llvm-dev")
 def test_llvm_client_finds_each_function(box, library, engine):
     env = {**library.env, "ASAN_OPTIONS": "detect_leaks=0"}  # LLVM keeps its globals
     output = box.run(library.example("llvm_client"), engine, 20, env=env).stdout.splitlines()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import sanitizers
+from support import machine, sanitizers
 
 
 @pytest.mark.breadth
@@ -15,6 +15,7 @@ from support import sanitizers
         ("thread", "race", "data race"),
     ],
 )
+@machine.needs("libasan8")
 def test_a_report_is_found(box, sanitizer, fault, report):
     flags = ("-O0", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all")
     program = box.compile("misbehaves.c", *flags)
