@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import machine, node
+from support import node
 from support.sandbox import attach, stall
 
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -157,11 +157,7 @@ def test_node_is_not_offered_the_flags_that_it_has(box):
 @pytest.mark.parametrize(
     ("command", "lack"),
     [
-        pytest.param(
-            ("perl", "-e", "$x += $_ for 1 .. 1e7"),
-            "Perl's subroutines",
-            marks=machine.needs("perl"),
-        ),
+        (("perl", "-e", "$x += $_ for 1 .. 1e7"), "Perl's subroutines"),
         (("luajit", "-e", "local x = 0 for i = 1, 2e8 do x = x + i end"), "Lua's callers"),
     ],
     ids=["perl", "luajit"],

@@ -51,7 +51,11 @@ def on(*usual, breadth=()):
     return pytest.mark.parametrize("runtime", [*usual, *more])
 
 
-@on("dotnet", breadth=["node", "node26", "java", "luajit", "python", "go"])
+@on(
+    pytest.param("node", marks=pytest.mark.brief),
+    "dotnet",
+    breadth=["node26", "java", "luajit", "python", "go"],
+)
 def test_native_code_without_tables_keeps_its_callers(box, optional_runtime, runtime):
     leaves = record_bare(box, optional_runtime, runtime)
     assert leaves.ending("enter", "outer", "middle", "leaf") == leaves
