@@ -83,8 +83,18 @@ static void warn_of_wrong_frames(struct runtime_process *process)
                      name);
 }
 
+static void find_remains(struct runtime_process *process)
+{
+    void **states = process->state->adapters;
+    for (size_t i = 0; runtime_adapters[i]; i++)
+        if (!states[i] && runtime_adapters[i]->find_remains)
+            states[i] = runtime_adapters[i]->find_remains(process->host->shared[i], process);
+}
+
 void runtime_process_destroy(struct runtime_process *process, enum runtime_end end)
 {
+    if (end == RUNTIME_EXITED)
+        find_remains(process);
     runtime_process_poll(process);
     runtime_process_advance(process, UINT64_MAX);
     FOR_EACH_ACTIVE (process, finish) {

@@ -97,6 +97,9 @@ struct runtime_adapter {
     void *(*mapped)(void *shared, void *state, struct runtime_process *process,
                     const struct map_entry *entry, const struct mapping *mapping);
 
+    /* Returns a state for a process that exited without one: its mappings may have been missed. */
+    void *(*find_remains)(void *shared, struct runtime_process *process);
+
     /* Returns the state of a child that was forked. The child has its parent's code already. */
     void *(*fork)(void *state, struct runtime_process *child);
 

@@ -62,8 +62,13 @@ def test_with_neither_engine_both_cures_are_named(box):
     assert run.stdout == "" and "PERFMON" in line and "SYS_PTRACE" in line
 
 
-def test_code_needs_neither_engine(box, library):
-    command = ("code", "--", *library.calc()[:-1], 30)
+# The program comes and goes while jitscope stands still.
+UNSEEN = '(sleep 0.3; kill -CONT $PPID) & kill -STOP $PPID; exec "$@"'
+
+
+@pytest.mark.parametrize("prefix", [(), ("sh", "-c", UNSEEN, "sh")], ids=["plain", "unseen"])
+def test_code_needs_neither_engine(box, library, prefix):
+    command = ("code", "--", *prefix, *library.calc())
     assert "pyramids" in refusing(box, "perf_event_open,ptrace", *command, env=library.env).stderr
 
 

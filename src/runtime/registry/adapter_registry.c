@@ -86,6 +86,18 @@ static void *mapped(void *shared, void *state, struct runtime_process *process,
     return followers;
 }
 
+static void *find_remains(void *shared, struct runtime_process *process)
+{
+    const struct registry_watch *watch = shared;
+    uint64_t address =
+        watch->mailbox ? registry_mailbox_find(watch->mailbox, process->target.pid) : 0;
+    if (!address)
+        return NULL;
+    GPtrArray *followers = g_ptr_array_new();
+    g_ptr_array_add(followers, registry_follower_create(watch, process, address));
+    return followers;
+}
+
 static void poll(void *state)
 {
     const GPtrArray *followers = state;
@@ -128,6 +140,7 @@ const struct runtime_adapter adapter_registry = {
     .stop = stop,
     .inspect_file = find_registry,
     .mapped = mapped,
+    .find_remains = find_remains,
     .fork = fork_state,
     .poll = poll,
     .find_pins = find_pins,

@@ -150,7 +150,7 @@ static bool open_newer_journal(struct registry_follower *follower, uint64_t addr
     const struct target *target = &follower->process->target;
     struct registry_mailbox *mailbox = follower->watch->mailbox;
     uint64_t current = follower->journal.header.start_time;
-    uint64_t after = MAX(current, follower->ledger.start_time);
+    uint64_t after = MAX(current, follower->process->start_time);
     AUTO_CLOSE int file =
         mailbox ? registry_mailbox_take(mailbox, target->pid, follower->address, after) : -1;
     struct registry_journal journal;

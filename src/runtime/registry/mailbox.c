@@ -151,6 +151,21 @@ int registry_mailbox_take(struct registry_mailbox *mailbox, pid_t pid, uint64_t 
     return file;
 }
 
+uint64_t registry_mailbox_find(struct registry_mailbox *mailbox, pid_t pid)
+{
+    for (size_t i = mailbox->letters->len; i < MAX_WAITING && accept_letter(mailbox); i++)
+        continue;
+    for (size_t i = mailbox->letters->len; i-- > 0;) {
+        struct letter *letter = &g_array_index(mailbox->letters, struct letter, i);
+        if (letter->pid != pid)
+            continue;
+        if (letter->connection < 0 || receive(letter))
+            return letter->header.registry;
+        g_array_remove_index(mailbox->letters, i);
+    }
+    return 0;
+}
+
 void registry_mailbox_return(struct registry_mailbox *mailbox, pid_t pid, int file)
 {
     struct letter letter = {pid, .connection = -1};

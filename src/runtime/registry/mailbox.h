@@ -18,5 +18,8 @@ uint64_t registry_mailbox_watcher(const struct registry_mailbox *mailbox);
 int registry_mailbox_take(struct registry_mailbox *mailbox, pid_t pid, uint64_t registry,
                           uint64_t time);
 
+/* The address of the registry whose journal the process sent last, or 0. */
+uint64_t registry_mailbox_find(struct registry_mailbox *mailbox, pid_t pid);
+
 /* Gives a file back, because it may be that of the program which the process has executed. */
 void registry_mailbox_return(struct registry_mailbox *mailbox, pid_t pid, int file);
