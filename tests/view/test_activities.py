@@ -87,8 +87,8 @@ def test_the_first_screen_of_a_python_program(box):
     ids=["serial", "g1", "node"],
 )
 def test_a_known_share_of_collection(box, command):
-    stacks = box.record(*command(box), hz=1000)
-    known = 100 * 1000 * float(box.recorded.stdout.split()[0]) / stacks.total()
+    box.record(*command(box), hz=1000)
+    known = float(box.recorded.stdout.split()[0])
     assert shares(box, "--by", "activity")["garbage collection"] == pytest.approx(known, abs=3)
 
 

@@ -1,4 +1,4 @@
-// Works, then collects. Prints the CPU seconds that the whole process spent collecting.
+// Works, then collects. Prints the collection's percentage of the whole process's CPU time.
 const seconds = () => process.cpuUsage().user / 1e6;
 const live = Array.from({ length: 100_000 }, (_, i) => ({ i }));
 let sink = live.length;
@@ -10,4 +10,4 @@ function work() {
 for (const end = seconds() + 1; seconds() < end; ) work();
 const start = seconds();
 while (seconds() < start + 0.6) globalThis.gc();
-console.log(seconds() - start, live.length);
+console.log(100 * (1 - start / seconds()), live.length);
