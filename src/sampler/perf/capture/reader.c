@@ -51,7 +51,8 @@ struct attempt {
     struct captured_thread *thread;
     struct perf_sample sample;
     struct stack_extent extent;
-    bool is_deep; /* it is captured for its native stack, and not just for its script */
+    bool is_deep;   /* it is captured for its native stack, and not just for its script */
+    bool is_prompt; /* we had its CPU in time */
     struct event event;
 };
 
@@ -77,7 +78,8 @@ static bool is_prompt(struct capture_reader *reader, uint64_t delay)
 static bool capture_in_place(struct capture_reader *reader, struct attempt *attempt)
 {
     uint64_t before = read_run_time(reader, attempt->thread);
-    if (!is_prompt(reader, before - MIN(before, attempt->sample.enabled_time)))
+    attempt->is_prompt = is_prompt(reader, before - MIN(before, attempt->sample.enabled_time));
+    if (!attempt->is_prompt)
         return false;
     struct event_sample *sample = &attempt->event.sample;
     struct cursor top = attempt->sample.stack;
@@ -158,7 +160,7 @@ static double note_attempt(struct captured_thread *thread, uint64_t time, bool i
     return thread->failure_rate;
 }
 
-/* Whether the scheduler lets us in at once does not depend on what the thread is doing. */
+/* How soon the scheduler lets us in does not depend on what the thread is doing. */
 static void defer(const struct attempt *attempt, uint32_t weight)
 {
     AUTO_LOCK(&attempt->thread->lock);
@@ -180,7 +182,7 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
                             batch);
         g_byte_array_set_size(batch->bytes, length);
         bool is_bad_luck = failure_rate <= MOSTLY && reader->failures_in_a_row <= LONGEST_BAD_LUCK;
-        if (is_bad_luck && !reader->has_preempted) {
+        if (is_bad_luck && !attempt->is_prompt) {
             defer(attempt, unverified.sample.weight);
             return;
         }
@@ -199,7 +201,7 @@ static void capture(struct capture_reader *reader, struct attempt *attempt)
 static void take_sample(struct capture_reader *reader, const struct perf_record *record)
 {
     struct capture_list *list = reader->list;
-    struct attempt attempt;
+    struct attempt attempt = {0};
     perf_sample_read(&attempt.sample, record, &list->attribute);
     AUTO(captured_thread) thread = attempt.thread = capture_list_find(list, attempt.sample.tid);
     if (!thread)

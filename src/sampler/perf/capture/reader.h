@@ -7,7 +7,7 @@
  * - that time has not grown during the copy, and
  * - the top of the copy is the kernel's own, byte for byte.
  *
- * A sample at which it did not get the CPU leaves its weight to the next.
+ * A sample at which it did not get the CPU in time leaves its weight to the next.
  * Where the scheduler seldom lets it, as before Linux 6.12 or from another cgroup, it stops the
  * thread by ptrace, and takes registers and stack anew.
  */
