@@ -205,7 +205,7 @@ static void judge_call(struct judge *judge, const struct site *site, GArray *fin
     g_array_append_val(findings, finding);
 }
 
-void evidence_judge_calls(const struct evidence *evidence, GArray *findings)
+void evidence_search_calls(const struct evidence *evidence, GArray *findings)
 {
     const struct profile *profile = evidence->profile;
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(struct site));

@@ -48,5 +48,5 @@ struct finding evidence_finding(const struct evidence *evidence, enum finding_ki
                                 uint32_t function, uint32_t source);
 
 /* These append struct finding. */
-void evidence_judge_calls(const struct evidence *evidence, GArray *findings);
-void evidence_judge_tiers(const struct evidence *evidence, GArray *findings);
+void evidence_search_calls(const struct evidence *evidence, GArray *findings);
+void evidence_search_tiers(const struct evidence *evidence, GArray *findings);

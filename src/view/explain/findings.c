@@ -31,8 +31,8 @@ GArray *findings_create(const struct profile *profile)
         return findings;
     AUTO_CLEAR(evidence) evidence;
     evidence_init(&evidence, profile);
-    evidence_judge_calls(&evidence, findings);
-    evidence_judge_tiers(&evidence, findings);
+    evidence_search_calls(&evidence, findings);
+    evidence_search_tiers(&evidence, findings);
     g_array_sort(findings, compare_findings);
     return findings;
 }

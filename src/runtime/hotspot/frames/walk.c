@@ -143,9 +143,12 @@ static void count_stack(struct hotspot_stack_count *stacks, uint64_t time)
     stacks->last_time = time;
 }
 
-static void count_frame(struct hotspot_walker *walker, const struct unwind_walk *walk)
+static void count_frame(struct hotspot_walker *walker, const struct unwind_walk *walk,
+                        const struct hotspot_blob *blob)
 {
     count_stack(&walker->stacks, walk->time);
+    if (blob && blob->type == HOTSPOT_COMPILED && !blob->described)
+        count_stack(&walker->without_scopes, walk->time);
     if (code_of(unwind_current(walk)->image)->kind == CODE_UNKNOWN)
         count_stack(hotspot_history_has_ended(walker->history) ? &walker->unknown_after_end
                                                                : &walker->unknown_while_running,
@@ -178,9 +181,7 @@ enum unwind_step hotspot_walker_step(struct hotspot_walker *walker, struct unwin
         return UNWIND_DECLINED;
     struct hotspot_caller_choice choice = begin_choice(walker, walk);
     const struct hotspot_blob *blob = search_frame(walker, &choice);
-    count_frame(walker, walk);
-    if (blob && blob->type == HOTSPOT_COMPILED && !blob->described)
-        count_stack(&walker->without_scopes, walk->time);
+    count_frame(walker, walk, blob);
     struct code *code = code_of(unwind_current(walk)->image);
     if (walk->frames->len == 1 && (code->kind == CODE_INTERPRETED || code->kind == CODE_BASELINE))
         hotspot_obstacles_sample(walker->obstacles, code, choice.method);
