@@ -169,12 +169,9 @@ def test_children_are_followed_through_fork_and_exec(box):
     assert box.json("info")["process_count"] >= 495
 
 
-def test_two_recorders_share_little_locked_memory(box):
+def test_two_recorders_share_little_locked_memory(box, tight):
     command = ("record", "-F", 2000, "--", box.compile("shares.c"), 500)
-    recorders = [
-        box.start_jitscope(command[0], "-o", name, *command[1:], **limits(memlock=65536))
-        for name in "ab"
-    ]
+    recorders = [box.start_jitscope(command[0], "-o", name, *command[1:], **tight) for name in "ab"]
     results = [(recorder.wait(), recorder.stderr.read()) for recorder in recorders]
     assert any(status == 0 for status, _ in results)
     for name, (status, said) in zip("ab", results, strict=True):
