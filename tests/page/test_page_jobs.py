@@ -168,8 +168,8 @@ def test_the_inspector_explains_its_figures_and_takes_keys_when_large(page, box)
     )
     calls = "".join(f"a_function_with_a_long_name_{i}();" for i in range(6))
     box.path("a.c").write_text(
-        "static inline void spin(void) { for (volatile int i = 0; i < 2e7; i++); }\n"
-        f"{hosts}int main(void) {{ {calls} }}\n"
+        "static inline void spin(void) { for (volatile int i = 0; i < 1e6; i++); }\n"
+        f"{hosts}int main(void) {{ for (int i = 0; i < 20; i++) {{ {calls} }} }}\n"
     )
     box.run("gcc", "-O2", "-g", "a.c")
     box.record("./a.out")

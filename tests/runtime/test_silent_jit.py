@@ -28,6 +28,7 @@ def stacks(request, module_box, words):
     return module_box.record("grep", "-cP", PATTERNS[request.param], words)
 
 
+@pytest.mark.statistical
 def test_stacks_are_whole_and_marked_as_guessed(stacks, module_box):
     assert stacks.percent(stacks.whole()) >= 90
     generated = stacks.unknown().whole()
