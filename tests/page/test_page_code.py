@@ -151,7 +151,7 @@ def test_what_is_missing_is_explained_and_the_rest_is_shown(browser, native, box
 
 
 def test_compiled_versions_are_told_apart(browser, box):
-    box.record("node", box.copy("hot_loop/hot_loop.js"))
+    box.record("node", "--concurrent-recompilation-delay=150", box.copy("hot_loop/hot_loop.js"))
     box.jitscope("export", "-o", "node.html")
     known = {each["address"]: each for each in box.json("annotate", "churn")["functions"][::-1]}
     page = select(browser, box.path("node.html"), "^churn ")

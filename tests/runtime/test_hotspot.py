@@ -198,6 +198,7 @@ def test_an_overload_is_one_function_in_every_tier(box, flags):
 
 @pytest.mark.breadth
 @pytest.mark.parametrize("version", HOMES)
+@pytest.mark.statistical
 def test_javac_on_real_sources(box, version):
     stacks = box.record(*javac_on_itself(box, version, ["parser", "tree", "util"]), hz=1024)
     compiler = stacks.through("com.sun.tools.javac.*")

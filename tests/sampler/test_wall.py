@@ -41,6 +41,7 @@ def test_thirds_with_the_ptrace_engine(box):
     assert box.recorded.stdout.split()[3] == "0"
 
 
+@pytest.mark.statistical
 def test_thirds_in_java_with_whole_mixed_stacks(box):
     stacks = box.record(*java(box, 17, "Thirds", 8, 100), hz=1000, flags=["--wall"])
     parts = [("Thirds.main", f"Thirds.{name}") for name in ("work", "waitInPoll", "waitInEpoll")]
