@@ -14,6 +14,7 @@ enum {
     SMALLEST_COPY = 2048,
     MODEST_COPY = 16384,
     HEADROOM = 512,
+    HEADROOM_PARTS = 32, /* of the largest copy; with roomy rings, enough for a call into libc */
     FEW_SAMPLES = 32,
 };
 
@@ -49,11 +50,11 @@ void stack_copy_policy_reset(struct stack_copy_policy *policy)
 void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usage usage,
                               bool is_losing)
 {
-
     policy->samples += usage.walks;
     policy->peak = MAX(policy->peak, usage.peak);
     uint64_t peak = policy->peak;
-    unsigned roomy = stack_copy_policy_level_for(policy, peak + peak / 2 + HEADROOM);
+    uint64_t headroom = MAX(peak / 2 + HEADROOM, policy->sizes[0] / HEADROOM_PARTS);
+    unsigned roomy = stack_copy_policy_level_for(policy, peak + headroom);
     if (usage.peak > policy->sizes[policy->level] && policy->level > 0)
         policy->patience = CLAMP(4.0 * policy->patience, PATIENCE_AFTER_CUT * policy->hz,
                                  LONGEST_PATIENCE * policy->hz);
@@ -61,7 +62,6 @@ void stack_copy_policy_update(struct stack_copy_policy *policy, struct stack_usa
         policy->level = roomy;
         policy->samples = 0;
         policy->peak = usage.peak;
-
     } else if (is_losing && policy->samples >= FEW_SAMPLES &&
                policy->level < stack_copy_policy_level_for(policy, 2 * peak)) {
         /* Smaller copies make the ring last longer, and a rare cut beats a sure loss. */

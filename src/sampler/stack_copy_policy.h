@@ -11,7 +11,7 @@
 #include "sampler/stack_usage.h"
 
 enum {
-    STACK_COPY_MAX_LEVELS = 6
+    STACK_COPY_MAX_LEVELS = 5
 };
 
 struct stack_copy_policy {

@@ -59,6 +59,11 @@ UNIT_TEST(a_rare_deep_stack_is_not_cut_to_save_copying)
     assert_true(sample_afresh((struct thread){20000, 50000, 1, 500, ENDLESS}).percent_cut == 0);
 }
 
+UNIT_TEST(a_shallow_program_keeps_room_for_a_call_into_libc)
+{
+    assert_true(sample_afresh((struct thread){800, 2600, 100, 10 * HZ, ENDLESS}).percent_cut == 0);
+}
+
 UNIT_TEST(bursts_of_deep_stacks_lose_only_their_start)
 {
     const unsigned bursts[] = {1, 10, 100, 1000, 10000}, rarities[] = {2, 20, 100, 190, 400};
@@ -85,6 +90,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shallow_stacks_get_small_copies),
         cmocka_unit_test(a_rare_deep_stack_is_not_cut_to_save_copying),
+        cmocka_unit_test(a_shallow_program_keeps_room_for_a_call_into_libc),
         cmocka_unit_test(bursts_of_deep_stacks_lose_only_their_start),
         cmocka_unit_test(a_program_that_goes_deep_gets_the_largest_copy),
     };
