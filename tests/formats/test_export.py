@@ -95,7 +95,8 @@ def test_pprof_tells_wall_time_from_cpu_time(box):
 
 
 def test_counters_are_carried(box):
-    box.record(box.compile("shares.c"), 50, hz=1000, flags=["-e", "task-clock,page-faults"])
+    flags = ["-e", "task-clock,page-faults"]
+    box.record(box.compile("faults.c"), 1, 2, 2000, hz=1000, flags=flags)
     faults = box.stacks("--event", "page-faults").total()
     for flags in ([], ["--event", "page-faults"]):
         box.jitscope("export", "-o", "out.pb.gz", *flags)
