@@ -37,7 +37,6 @@ def start_named(box, name):
     return name, process
 
 
-@pytest.mark.statistical
 def test_attaching_to_a_parent_follows_its_children(box):
     server = box.start("/usr/bin/python3", "-c", PREFORK)
     children = set(map(int, server.stdout.readline().split()))

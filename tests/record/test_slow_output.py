@@ -26,7 +26,7 @@ def test_samples_are_named_and_packed_while_a_reader_stalls(box):
         box.path("profile.jitscope").write_bytes(pipe.read()[4096:])
     assert recorder.wait() == 0
     info = box.json("info")
-    assert not box.warnings()
+    assert not info["warnings"]
     assert info["cpu_seconds"] == pytest.approx(milliseconds / 1000, rel=0.1)
 
 

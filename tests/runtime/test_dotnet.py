@@ -29,7 +29,7 @@ def test_methods_are_named_in_whole_stacks(box, program):
     assert {"tier0", "precompiled", "optimized"} <= {
         function["tier"] for function in box.json("code")["functions"]
     }
-    assert not box.warnings()
+    assert not box.json("info")["warnings"]
     assert not list(box.path("tmp").iterdir())
 
 

@@ -173,7 +173,6 @@ COLLECTORS = [
     collector(25, "-XX:+UseZGC"),
 ]
 is_misnamed = mixing(r"(?:host|Guest)(\d+)", 3)
-DEOPTIMIZED = ("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset")
 
 
 def start_churning(box, version, flags, milliseconds):
@@ -199,8 +198,7 @@ def churned(toolbox, request):
 def test_deoptimisation_unloading_and_flushing_give_no_wrong_name(churned):
     assert churned.percent(churned.whole()) > 99
     upset = churned.through("Churn.upset")
-    misnamed = upset - upset.unknown() - upset.through(*DEOPTIMIZED)
-    assert misnamed.total() <= 0.01 * upset.total()
+    assert upset.share("Churn.deoptimize", "Churn.trusting", "Churn.middle", "Churn.upset") > 99
     assert not churned.through("Churn.host?").where(is_misnamed)
 
 
@@ -210,7 +208,6 @@ def test_what_is_read_before_a_collection_has_its_name(churned):
     read_in_time = churned.through("Churn.hostSlowly", "Churn.host?")
     assert read_in_time.share("Churn.run", "Churn$Guest*") > 50
     assert not read_in_time.unknown()
-    assert churned.through("Churn.upset").share(*DEOPTIMIZED) > 99
 
 
 def record_stalled_churn(box, version, flags):

@@ -66,7 +66,7 @@ def test_every_kind_of_code_is_in_one_stack(mixed):
     assert stacks.share("RegExp:(a|b)[*]c\\d") > 10
     assert stacks.share("sorting (mixed.js:24)", "Builtin:ArrayPrototypeSort", "(anon*:25)") > 0.5
     assert stacks.share("spin") > 10
-    assert not box.warnings()
+    assert not box.json("info")["warnings"]
 
 
 def test_builtins_have_one_name_wherever_they_run(mixed):
@@ -269,7 +269,7 @@ def test_a_killed_node_keeps_the_names_of_its_last_code(box, node):
     box.copy("node/family.js")
     stacks = box.record(node, "family.js", "untilKilled", status=-9).through("untilKilled *")
     assert stacks.percent(stacks.unknown()) < 1
-    assert not box.warnings()
+    assert not box.json("info")["warnings"]
 
 
 @pytest.mark.arm64

@@ -45,16 +45,11 @@ def test_a_recorder_that_stalls_gives_no_wrong_name(box, optional_runtime, versi
 
 @pytest.mark.statistical
 @pytest.mark.parametrize("version", nodes.FEW)
-def test_closures_that_have_moved_keep_their_names(box, optional_runtime, version, request):
-    node = nodes.find(version, optional_runtime)
-    recorder, _ = start(box, node, "scavenges", 600)
+def test_closures_that_have_moved_keep_their_names(box, optional_runtime, version):
+    recorder, _ = start(box, nodes.find(version, optional_runtime), "scavenges", 600)
     assert recorder.wait() == 0
     hosted = box.stacks().through("host?*")
-    assert hosted.share("outer*", "inner*") > 50
-    if nodes.is_18(box, node):
-        reason = "Node 18 clears the link from deoptimised code to its function"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-    assert hosted.percent(hosted.unknown()) < 5
+    assert hosted.share("outer*", "inner*") > 50 and hosted.percent(hosted.unknown()) < 5
 
 
 def test_what_ran_after_the_last_reading_is_unknown_and_the_user_is_told(box):

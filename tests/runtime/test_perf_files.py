@@ -24,8 +24,8 @@ def play(box, *scene, **options):
 @pytest.mark.parametrize("variant", ["dump", "dump-at-exit", "untimed-dump", "map"])
 def test_a_reused_address_belongs_to_the_function_of_the_time(box, variant):
     stacks = play(box, "reuse", variant)
-    assert stacks.share("main", "run", "first") == box.percent(50, within=4)
-    assert stacks.share("main", "run", "second") == box.percent(50, within=4)
+    assert stacks.share("main", "run", "first") == pytest.approx(50, abs=4)
+    assert stacks.share("main", "run", "second") == pytest.approx(50, abs=4)
     assert box.json("info")["ambiguous_stacks"] == 0
     code = {
         function["name"]: [instruction["text"] for instruction in function["instructions"]]
@@ -48,20 +48,20 @@ def test_a_wrong_clock_loses_no_names(box, variant):
 
 def test_a_line_written_in_pieces_among_garbled_ones(box):
     stacks = play(box, "torn_map")
-    assert stacks.share("first") == box.percent(50, within=5)
-    assert stacks.share("second") == box.percent(50, within=5)
+    assert stacks.share("first") == pytest.approx(50, abs=5)
+    assert stacks.share("second") == pytest.approx(50, abs=5)
     assert "2 lines were rejected" in box.recorded.stderr
 
 
 def test_a_map_that_is_written_anew_is_read_anew(box):
-    assert play(box, "rewritten_map").share("second") == box.percent(50, within=5)
+    assert play(box, "rewritten_map").share("second") == pytest.approx(50, abs=5)
     assert not box.warnings()
 
 
 def test_a_map_beside_a_dump_only_fills_gaps(box):
     stacks = play(box, "map_and_dump")
-    assert stacks.share("first") == box.percent(50, within=5)
-    assert stacks.share("second") == box.percent(50, within=5)
+    assert stacks.share("first") == pytest.approx(50, abs=5)
+    assert stacks.share("second") == pytest.approx(50, abs=5)
     assert not stacks.through("rival")
 
 
@@ -123,8 +123,8 @@ def test_each_load_is_a_version_except_those_that_v8_repeats(box, name, versions
 
 def test_a_forked_child_has_its_parents_code_and_its_own(box):
     stacks = play(box, "forks")
-    assert stacks.share("main", "first") == box.percent(50, within=5)
-    assert stacks.share("main", "second") == box.percent(50, within=5)
+    assert stacks.share("main", "first") == pytest.approx(50, abs=5)
+    assert stacks.share("main", "second") == pytest.approx(50, abs=5)
     first, second = box.json("code")["functions"]
     assert first["pid"] != second["pid"]
 

@@ -187,7 +187,7 @@ def test_trampolines_show_functions_in_whole_stacks(box, python):
     assert spin.share("_start", "main (calls.py)", "light (calls.py)") == pytest.approx(25, abs=4)
     info = box.json("info")
     assert info["guessed_stacks"] < 0.05 * info["samples"]
-    assert not box.warnings()
+    assert not info["warnings"]
     assert not maps_left(box)
 
 

@@ -29,8 +29,11 @@ def stacks(request, module_box, words):
 
 
 @pytest.mark.statistical
-def test_stacks_are_whole_and_marked_as_guessed(stacks, module_box):
+def test_most_stacks_are_whole(stacks):
     assert stacks.percent(stacks.whole()) >= 90
+
+
+def test_stacks_have_their_callers_and_are_marked_as_guessed(stacks, module_box):
     generated = stacks.unknown().whole()
     assert stacks.percent(generated) > 50
     assert generated.share("__libc_start_main*", "pcre2_jit_match*", GUESSED) > 99.9

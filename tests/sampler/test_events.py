@@ -42,7 +42,7 @@ def test_a_focus_keeps_nothing_else(focused):
     assert focused.stacks().share("touch") == 100
     info = focused.json("info")
     assert info["focus"] == "touch" and info["unfocused_samples"] > info["samples"]
-    assert info["achieved_hz"] + info["lost"] / info["cpu_seconds"] == pytest.approx(1000, rel=0.1)
+    assert info["achieved_hz"] == pytest.approx(1000, rel=0.1)
 
 
 def test_annotate_has_a_column_for_each_event(focused):

@@ -10,7 +10,7 @@ import pytest
 from test_ptrace_engine import states
 
 from support.lag import await_idle, holding
-from support.sandbox import IS_ROOT, OVERFLOW, attach, limits, wait_until
+from support.sandbox import IS_ROOT, attach, limits, wait_until
 
 # Kernel time is told by clock ticks, so the run must last for some hundreds of them.
 IDLE, BUSY, MILLISECONDS = 2000, 8, 500
@@ -93,7 +93,7 @@ def test_other_records_that_are_lost_do_not_count_as_samples(box, tight):
 def test_lost_news_of_processes_is_a_warning(box, tight):
     script = 'kill -STOP $PPID; "$0" children 300 1; kill -CONT $PPID; "$0" children 50 4'
     box.record("sh", "-c", script, box.compile("family.c"), **tight)
-    assert OVERFLOW in box.recorded.stderr
+    assert "full buffers also lost news" in box.recorded.stderr
 
 
 def stop_between_samples(recorder, program):

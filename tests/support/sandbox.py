@@ -12,8 +12,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import pytest
-
 from support import machine, sanitizers
 from support.stacks import Stacks
 
@@ -25,8 +23,6 @@ SANITIZER = os.environ.get("JITSCOPE_SANITIZED")
 SANITIZED = SANITIZER is not None
 IS_ROOT = os.geteuid() == 0
 TIMEOUT = 120
-# Any recording may warn of this, if the machine holds jitscope up for some milliseconds.
-OVERFLOW = "full buffers also lost news"
 
 
 class WrongStatus(Exception):
@@ -169,19 +165,12 @@ class Sandbox:
         return json.loads(self.jitscope(arguments[0], "--json", *arguments[1:], **options).stdout)
 
     def warnings(self, *files, **options):
-        """All that a recording warns of but OVERFLOW, as one text."""
-        warnings = self.json("info", *files, **options)["warnings"]
-        return " ".join(line for line in warnings if OVERFLOW not in line)
-
-    def percent(self, known, within):
-        """A known share in the last recording. Samples that were lost may all have been its own."""
-        info = self.json("info")
-        return pytest.approx(known, abs=within + 100 * info["lost"] / info["samples"])
+        """All that a recording warns of, as one text."""
+        return " ".join(self.json("info", *files, **options)["warnings"])
 
     def refusal(self, *arguments, status=1, **options):
         """Expects a failure that is explained in one line, and returns the line."""
-        lines = self.jitscope(*arguments, status=status, **options).stderr.splitlines()
-        (line,) = (line for line in lines if OVERFLOW not in line)
+        (line,) = self.jitscope(*arguments, status=status, **options).stderr.splitlines()
         return line
 
     def stacks(self, *arguments, **options):

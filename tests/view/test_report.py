@@ -162,6 +162,6 @@ def test_a_recording_by_thread_module_and_time(recorded):
 def test_kernel_time_is_an_amount_of_its_own(recorded):
     info = recorded.json("info")
     assert info["unsampled_kernel_seconds"] == pytest.approx(0.2, abs=0.08)
-    assert info["samples"] + info["lost"] == pytest.approx(0.5 * 8192, rel=0.1)
+    assert info["samples"] == pytest.approx(0.5 * 8192, rel=0.1)
     assert "was in the kernel, and is in no sample" in recorded.jitscope("report").stdout
     assert "in the kernel" in recorded.jitscope("info").stdout
